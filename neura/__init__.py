@@ -1,0 +1,1 @@
+"""A compiler and simulator for coarse-grained reconfigurable arrays."""

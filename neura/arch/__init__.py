@@ -1,0 +1,1 @@
+"""The architecture model, its reader and the shipped specs."""

@@ -1,0 +1,76 @@
+"""An array of tiles, with every default and override resolved."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+Coord = tuple[int, int]
+"""(x, y): x is the column and grows east, y is the row and grows north."""
+
+REGISTERS_PER_FILE = 8
+"""Register r is in file r // 8. A file has one read port and one write port."""
+
+MAX_OPERANDS = 4
+"""How many of an op's operands may come from links and registers."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tile:
+    """Starts one op a cycle on one of its units. `registers` is a whole number of files."""
+
+    at: Coord
+    units: frozenset[str]
+    registers: int
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """Takes one value a cycle. One driven in cycle t is at `target` in cycle t + latency."""
+
+    source: Coord
+    target: Coord
+    latency: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Costs:
+    """Cycles spent outside the array."""
+
+    host_op: int = 1
+    host_iteration: int = 1
+    launch: int = 4
+    launch_value: int = 1
+    config_slot: int = 1
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """One array. Removed tiles and their links are absent; both are sorted by position.
+
+    With `support_counter` some tile has a `counter` unit; without it none has.
+    """
+
+    rows: int
+    columns: int
+    ctrl_mem_items: int
+    support_counter: bool
+    tiles: tuple[Tile, ...]
+    links: tuple[Link, ...]
+    latencies: tuple[tuple[str, int], ...] = ()
+    costs: Costs = Costs()
+
+    @cached_property
+    def tile_at(self) -> dict[Coord, Tile]:
+        return {tile.at: tile for tile in self.tiles}
+
+    @cached_property
+    def link_between(self) -> dict[tuple[Coord, Coord], Link]:
+        return {(link.source, link.target): link for link in self.links}
+
+    @cached_property
+    def units(self) -> frozenset[str]:
+        """The units that at least one tile has."""
+        return frozenset(unit for tile in self.tiles for unit in tile.units)
+
+    def latency(self, unit: str | None) -> int:
+        """An op started in cycle t drives its links and registers in cycle t + latency - 1."""
+        return next((cycles for name, cycles in self.latencies if name == unit), 1)

@@ -1,0 +1,21 @@
+"""The function units that an architecture file can list."""
+
+BASIC_UNITS = (
+    *("add", "mul", "div", "logic", "shift", "cmp", "sel", "type_conv"),
+    *("fadd", "fmul", "fdiv", "fmul_fadd", "fadd_fadd"),
+    *("mem", "mem_indexed", "counter", "return"),
+)
+
+# One unit for each function, named as in MLIR's math dialect.
+FUNCTION_UNITS = (
+    *("sqrt", "cbrt", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "erf"),
+    *("sin", "cos", "tan", "asin", "acos", "atan", "atan2"),
+    *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
+    *("floor", "ceil", "trunc", "round", "roundeven", "copysign", "fma"),
+    *("powf", "fpowi", "ipowi", "ctlz", "cttz", "ctpop"),
+)
+
+# The C++ Neura's ops need these. Our compiler emits none of them, but bare graphs may ask for them.
+GRAPH_UNITS = ("grant", "phi", "constant", "alloca", "loop_control", "extract_predicate", "vfmul")
+
+UNITS = BASIC_UNITS + FUNCTION_UNITS + GRAPH_UNITS

@@ -1,0 +1,1 @@
+"""IR to the host program and to tile instructions."""

@@ -1,0 +1,1 @@
+"""A kernel as a graph of the array's operations."""

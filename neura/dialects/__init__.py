@@ -1,0 +1,1 @@
+"""The ops that Neura reads and prints, with their syntax and verifiers."""

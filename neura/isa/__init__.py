@@ -1,0 +1,1 @@
+"""The operation table, instructions and the files of a bundle."""

@@ -1,0 +1,1 @@
+"""Places and routes a dataflow graph on an array."""

@@ -1,0 +1,77 @@
+"""What the mapper is given and what it returns: plain values, free of any IR."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from neura.arch.model import Coord
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """An op. It takes one slot of a tile that has `unit`, or of any tile if that is None."""
+
+    op: str
+    unit: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Edge:
+    """Iteration n + `distance` of node `target` depends on iteration n of node `source`.
+
+    A data edge needs a route. An order edge only says that the target starts at least `delay`
+    cycles after the source.
+    """
+
+    source: int
+    target: int
+    distance: int = 0
+    kind: Literal["data", "order"] = "data"
+    delay: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Graph:
+    """One iteration of a loop. Edges name nodes by their position."""
+
+    nodes: tuple[Node, ...]
+    edges: tuple[Edge, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Placement:
+    """Where and when a node starts in iteration 0."""
+
+    tile: Coord
+    time: int
+
+
+Step = tuple[int, int] | tuple[int, int, int]
+"""Where a value is in one cycle: (x, y), or (x, y, r) when it waits in register r."""
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    """The way of one value to one consumer.
+
+    `path` has a step for each cycle from the source's time to the target's time + distance × II.
+    It starts with the source's tile, once for each cycle of the op's latency. After that, a hop
+    is the tile it leads to, once for each cycle of the link's latency, and a wait is a register
+    of the tile that the value is at.
+    """
+
+    source: int
+    target: int
+    distance: int
+    path: tuple[Step, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Mapping:
+    """A modulo schedule: a placement for each node and a route for each data edge, in order.
+
+    The earliest node starts at time 0.
+    """
+
+    ii: int
+    placements: tuple[Placement, ...]
+    routes: tuple[Route, ...]

@@ -1,0 +1,1 @@
+"""Runs a bundle cycle by cycle."""

@@ -1,0 +1,1 @@
+"""The commands: arguments in, API called, exit status out."""
