@@ -1,0 +1,14 @@
+# counter_4x4 with diagonal links: a tile has up to eight neighbours.
+support_counter: true
+
+per_cgra_defaults:
+  rows: 4
+  columns: 4
+  ctrl_mem_items: 20
+  base_topology: king_mesh
+
+tile_defaults:
+  num_registers: 32
+  fu_types: [add, mul, div, fadd, fmul, fdiv, logic, cmp, sel, shift, type_conv,
+             fadd_fadd, fmul_fadd, grant, loop_control, phi, constant, return,
+             alloca, mem, mem_indexed, counter, extract_predicate]

@@ -1,0 +1,146 @@
+"""The keys of an architecture file: where each belongs and what it holds."""
+
+from dataclasses import dataclass, field
+
+from neura.arch.topology import TOPOLOGIES
+from neura.arch.units import UNITS
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Number:
+    """A whole number from `low` to `high`."""
+
+    low: int
+    high: int
+
+
+@dataclass(frozen=True)
+class Flag:
+    """True or false."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One of `names`, each of which is a `noun`."""
+
+    noun: str
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ListOf:
+    item: "Kind"
+    example: str
+    may_be_null: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    """Keys with values. `spellings` maps other names to those in `keys`."""
+
+    keys: dict[str, "Kind"]
+    required: tuple[str, ...] = ()
+    spellings: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Unused:
+    """Anything: a key that other tools read, and that has no effect here."""
+
+
+Kind = Number | Flag | Choice | ListOf | Section | Unused
+
+COST_FIELDS = {
+    "host_op": "host_op",
+    "host_loop_iteration": "host_iteration",
+    "launch": "launch",
+    "launch_per_value": "launch_value",
+    "config_per_slot": "config_slot",
+}
+"""The field of `Costs` that each key of `cycle_costs` sets."""
+
+TILE_POSITION = ("tile_x", "tile_y")
+LINK_POSITION = ("src_tile_x", "src_tile_y", "dst_tile_x", "dst_tile_y")
+TILE_CGRA = ("cgra_x", "cgra_y")
+LINK_CGRA = ("src_cgra_x", "src_cgra_y", "dst_cgra_x", "dst_cgra_y")
+
+_SIDE = Number(1, 64)
+_LATENCY = Number(1, 128)
+_COORDINATE = Number(-1_000_000, 1_000_000)
+_TOPOLOGY = Choice("topology", TOPOLOGIES)
+
+_ARRAY = Section(
+    {
+        "rows": _SIDE,
+        "columns": _SIDE,
+        "ctrl_mem_items": Number(1, 1024),
+        "base_topology": _TOPOLOGY,
+        "memory": Unused(),
+    },
+    spellings={"configmemsize": "ctrl_mem_items"},
+)
+_TILE = Section(
+    {"num_registers": Number(0, 1024), "fu_types": ListOf(Choice("unit", UNITS), "[add, mul]")}
+)
+_LINK = Section({"latency": _LATENCY, "bandwidth": Unused()})
+
+
+def _overrides(defaults: Section, position: tuple[str, ...], cgra: tuple[str, ...]) -> ListOf:
+    keys = {**dict.fromkeys(position + cgra, _COORDINATE), **defaults.keys, "existence": Flag()}
+    example = "- {" + ", ".join(f"{key}: {n}" for n, key in enumerate(position)) + ", ...}"
+    return ListOf(Section(keys, required=position), example, may_be_null=True)
+
+
+SPEC = Section(
+    {
+        "format_version": Number(1, 1_000_000),
+        "support_counter": Flag(),
+        "per_cgra_defaults": _ARRAY,
+        "tile_defaults": _TILE,
+        "tile_overrides": _overrides(_TILE, TILE_POSITION, TILE_CGRA),
+        "link_defaults": _LINK,
+        "link_overrides": _overrides(_LINK, LINK_POSITION, LINK_CGRA),
+        "fu_latencies": Section(dict.fromkeys(UNITS, _LATENCY)),
+        "cycle_costs": Section(dict.fromkeys(COST_FIELDS, Number(0, 1_000_000))),
+        "multi_cgra_defaults": Section(
+            {"rows": _SIDE, "columns": _SIDE, "base_topology": _TOPOLOGY, "memory": Unused()}
+        ),
+        "scratchpad": Section(
+            {
+                "bytes": Number(1, 1 << 40),
+                "banks": Number(1, 1024),
+                "transfer_latency": Number(0, 1_000_000),
+                "transfer_bytes_per_cycle": Number(1, 1_000_000),
+            }
+        ),
+        "architecture": Unused(),
+        "extensions": Unused(),
+        "simulator": Unused(),
+    },
+    spellings={"cgra_defaults": "per_cgra_defaults"},
+)
+
+
+def _homes() -> dict[str, list[str]]:
+    homes = {key: ["at the top level"] for key in (*SPEC.keys, *SPEC.spellings)}
+    for name, kind in SPEC.keys.items():
+        section = kind.item if isinstance(kind, ListOf) else kind
+        place = f"in an entry of '{name}'" if isinstance(kind, ListOf) else f"under '{name}'"
+        if isinstance(section, Section):
+            for key in (*section.keys, *section.spellings):
+                homes.setdefault(key, []).append(place)
+    return homes
+
+
+HOMES = _homes()
+"""The places where each key may stand, in words."""
+
+NEVER_UNUSED = frozenset(
+    key
+    for section in (SPEC, _ARRAY, _TILE)
+    for key, kind in section.keys.items()
+    if not isinstance(kind, Unused)
+)
+"""Keys that, inside an unused section, can only have been indented by mistake."""
