@@ -4,6 +4,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from neura.arch.model import Coord
+from neura.errors import NeuraError
+
+
+class MappingError(NeuraError):
+    """The graph does not map on the array. The cause says why."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,108 @@
+"""Lower bounds on II: no legal mapping goes below them."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from neura.arch.model import Architecture
+from neura.mapper.graph import Edge, Graph, MappingError
+
+
+@dataclass(frozen=True, slots=True)
+class Bounds:
+    """The least II that the recurrences allow, and the least that the units allow."""
+
+    rec_mii: int
+    res_mii: int
+
+    @property
+    def mii(self) -> int:
+        return max(self.rec_mii, self.res_mii)
+
+
+def lower_bounds(graph: Graph, arch: Architecture) -> Bounds:
+    """Raises MappingError if no II will do: a unit is missing, or a cycle has no distance."""
+    return Bounds(res_mii=_resource_bound(graph, arch), rec_mii=_recurrence_bound(graph, arch))
+
+
+def edge_delay(graph: Graph, arch: Architecture, edge: Edge) -> int:
+    """The fewest cycles from the start of the edge's source to the start of its target."""
+    return edge.delay if edge.kind == "order" else arch.latency(graph.nodes[edge.source].unit)
+
+
+def earliest_times(count: int, gaps: list[tuple[int, int, int]]) -> list[int] | None:
+    """The least times >= 0 with time[b] >= time[a] + gap for each (a, b, gap), if there are any."""
+    times = [0] * count
+    gaps = sorted(gaps)
+    # A simple path takes one more sweep for each node that it leaves by a backward edge.
+    for _ in range(len({a for a, b, _ in gaps if b <= a}) + 2):
+        settled = True
+        for a, b, gap in gaps:
+            if times[a] + gap > times[b]:
+                times[b] = times[a] + gap
+                settled = False
+        if settled:
+            return times
+    return None
+
+
+def _recurrence_bound(graph: Graph, arch: Architecture) -> int:
+    edges = [(e.source, e.target, edge_delay(graph, arch, e), e.distance) for e in graph.edges]
+
+    def allows(ii: int) -> bool:
+        gaps = [(a, b, delay - distance * ii) for a, b, delay, distance in edges]
+        return earliest_times(len(graph.nodes), gaps) is not None
+
+    low, high = 1, 1
+    while not allows(high):
+        if high > sum(max(delay, 0) for _, _, delay, _ in edges):
+            raise MappingError("an op depends on itself within one iteration")
+        low, high = high + 1, high * 2
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (low, middle) if allows(middle) else (middle + 1, high)
+    return low
+
+
+def _resource_bound(graph: Graph, arch: Architecture) -> int:
+    """Hall's condition: the ops confined to any set of tiles must fit in its slots."""
+    kinds = Counter(tile.units for tile in arch.tiles)
+    demand: Counter[tuple[int, ...]] = Counter()
+    for unit, count in Counter(node.unit for node in graph.nodes).items():
+        hosts = tuple(k for k, units in enumerate(kinds) if unit is None or unit in units)
+        if not hosts:
+            op = next(node.op for node in graph.nodes if node.unit == unit)
+            lack = f"no tile has the '{unit}' unit" if unit else "the array has no tile"
+            raise MappingError(
+                f"{lack}, which '{op}' needs",
+                fix="add the unit to a tile's fu_types in the architecture file",
+            )
+        demand[hosts] += count
+    sizes = list(kinds.values())
+    ii = max([1, *(-(-count // sum(sizes[k] for k in hosts)) for hosts, count in demand.items())])
+    ii = max(ii, -(-len(graph.nodes) // max(len(arch.tiles), 1)))
+    while not _fits(demand, [size * ii for size in sizes]):
+        ii += 1
+    return ii
+
+
+def _fits(demand: Counter[tuple[int, ...]], room: list[int]) -> bool:
+    """Matches ops to kinds of tile by augmenting paths. An op is the kinds that can run it."""
+    guests: list[Counter[tuple[int, ...]]] = [Counter() for _ in room]
+
+    def seat(hosts: tuple[int, ...], tried: set[int]) -> bool:
+        for kind in hosts:
+            if room[kind]:
+                room[kind] -= 1
+                guests[kind][hosts] += 1
+                return True
+        fresh = [kind for kind in hosts if kind not in tried]
+        tried.update(fresh)
+        for kind in fresh:
+            for other in +guests[kind]:
+                if seat(other, tried):
+                    guests[kind][other] -= 1
+                    guests[kind][hosts] += 1
+                    return True
+        return False
+
+    return all(seat(hosts, set()) for hosts, count in demand.items() for _ in range(count))

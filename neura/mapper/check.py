@@ -1,0 +1,117 @@
+"""Replays a mapping against the machine's rules. It shares no logic with the mapper."""
+
+from collections.abc import Hashable
+
+from neura.arch.model import MAX_OPERANDS, REGISTERS_PER_FILE, Architecture
+from neura.errors import NeuraError
+from neura.mapper.graph import Graph, Mapping, Route
+
+
+class IllegalMapping(NeuraError):
+    """A mapping breaks a rule of the machine. `rule` is the rule's name."""
+
+    def __init__(self, rule: str, detail: str) -> None:
+        super().__init__(f"illegal mapping ({rule}): {detail}")
+        self.args = (rule, detail)
+        self.rule = rule
+
+
+class _Ledger:
+    """Who uses each resource in each slot."""
+
+    def __init__(self, ii: int) -> None:
+        self.ii = ii
+        self.users: dict[tuple[str, Hashable, int], Hashable] = {}
+        self.sources: dict[Hashable, Hashable] = {}
+
+    def claim(self, rule: str, resource: Hashable, cycle: int, user: Hashable) -> None:
+        slot = cycle % self.ii
+        if self.users.setdefault((rule, resource, slot), user) != user:
+            raise IllegalMapping(rule, f"{resource} has two users in slot {slot}")
+
+    def fill(self, rule: str, resource: Hashable, cycle: int, value: int, source: Hashable) -> None:
+        """Claims a link or register for one iteration's value, which comes from `source`."""
+        self.claim(rule, resource, cycle, (value, cycle))
+        if self.sources.setdefault((rule, resource, cycle), source) != source:
+            raise IllegalMapping("tree", f"{rule} {resource} has two sources in cycle {cycle}")
+
+
+def check_mapping(graph: Graph, arch: Architecture, mapping: Mapping) -> None:
+    """Raises IllegalMapping, naming the first broken rule."""
+    ii, placements = mapping.ii, mapping.placements
+    if not 1 <= ii <= arch.ctrl_mem_items:
+        raise IllegalMapping("control memory", f"II {ii} is not in 1..{arch.ctrl_mem_items}")
+    if len(placements) != len(graph.nodes):
+        raise IllegalMapping("placements", f"{len(placements)} for {len(graph.nodes)} nodes")
+    if (start := min((p.time for p in placements), default=0)) != 0:
+        raise IllegalMapping("start", f"the earliest node is at time {start}, not 0")
+
+    ledger = _Ledger(ii)
+    for index, (node, placement) in enumerate(zip(graph.nodes, placements)):
+        tile = arch.tile_at.get(placement.tile)
+        if tile is None:
+            raise IllegalMapping("tile", f"node {index} is on {placement.tile}, which is absent")
+        if node.unit is not None and node.unit not in tile.units:
+            raise IllegalMapping("unit", f"node {index} needs '{node.unit}' on {tile.at}")
+        ledger.claim("op slot", tile.at, placement.time, index)
+
+    for edge in graph.edges:
+        gap = placements[edge.target].time + edge.distance * ii - placements[edge.source].time
+        if edge.kind == "order" and gap < edge.delay:
+            raise IllegalMapping("order", f"node {edge.target} is too early for {edge.source}")
+
+    wanted = [(e.source, e.target, e.distance) for e in graph.edges if e.kind == "data"]
+    if [(r.source, r.target, r.distance) for r in mapping.routes] != wanted:
+        raise IllegalMapping("routes", "they are not the graph's data edges, in order")
+    operands: list[set[tuple[int, int]]] = [set() for _ in graph.nodes]
+    for route in mapping.routes:
+        operands[route.target].add((route.source, route.distance))
+        if len(operands[route.target]) > MAX_OPERANDS:
+            raise IllegalMapping("operands", f"node {route.target} has over {MAX_OPERANDS}")
+        _replay(route, arch.latency(graph.nodes[route.source].unit), arch, mapping, ledger)
+
+
+def _replay(
+    route: Route, latency: int, arch: Architecture, mapping: Mapping, ledger: _Ledger
+) -> None:
+    source, target = mapping.placements[route.source], mapping.placements[route.target]
+    name, path = f"the route from {route.source} to {route.target}", route.path
+    steps = target.time + route.distance * mapping.ii - source.time + 1
+    if len(path) != steps:
+        raise IllegalMapping("path length", f"{name} has {len(path)} steps, not {steps}")
+    if steps <= latency or path[:latency] != (source.tile,) * latency:
+        raise IllegalMapping("op latency", f"{name} does not wait for its source's result")
+
+    def read(register: tuple[int, int, int], cycle: int) -> None:
+        x, y, number = register
+        ledger.claim("read port", (x, y, number // REGISTERS_PER_FILE), cycle, number)
+
+    here, k, stay = source.tile, latency, 0
+    holder: Hashable = "result"
+    while k < steps:
+        before, step, cycle = path[k - 1], path[k], source.time + k
+        if len(before) == 3 and step != before:
+            read(before, cycle - 1)
+        if len(step) == 3:
+            x, y, number = step
+            if (x, y) != here or not 0 <= number < arch.tile_at[here].registers:
+                raise IllegalMapping("no register", f"{name} is on {here} and waits in {step}")
+            stay = stay + 1 if step == before else 1
+            if stay > mapping.ii:
+                raise IllegalMapping("stay", f"{name} is in register {step} for over II cycles")
+            ledger.fill("register", step, cycle, route.source, holder)
+            if step != before:
+                ledger.claim("write port", (x, y, number // REGISTERS_PER_FILE), cycle - 1, number)
+            holder, k = step, k + 1
+            continue
+        link = arch.link_between.get((here, step))
+        if link is None:
+            raise IllegalMapping("no link", f"{name} hops from {here} to {step}")
+        if path[k : k + link.latency] != (step,) * link.latency:
+            raise IllegalMapping("link latency", f"{name} leaves the link to {step} too early")
+        ledger.fill("link", (here, step), cycle - 1, route.source, holder)
+        holder, here, k = (here, step), step, k + link.latency
+    if here != target.tile:
+        raise IllegalMapping("arrival", f"{name} ends on {here}, not {target.tile}")
+    if len(last := path[-1]) == 3:
+        read(last, source.time + steps - 1)
