@@ -1,0 +1,1 @@
+"""Programs to measure Neura on, and the commands that measure it."""
