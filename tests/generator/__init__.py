@@ -1,0 +1,1 @@
+"""Hypothesis strategies for random programs and arrays."""
