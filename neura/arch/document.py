@@ -1,5 +1,7 @@
 """YAML text as a tree of nodes that know their place, with limits on its size."""
 
+import re
+import unicodedata
 from dataclasses import dataclass
 
 import yaml
@@ -11,6 +13,7 @@ MAX_DEPTH = 32
 MAX_VALUES = 500_000
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_ODD_SPACE = re.compile("[\u00a0\u2000-\u200b\u202f\u3000]")
 _TAG = "tag:yaml.org,2002:"
 _PLAIN_TAGS = {_TAG + kind for kind in ("str", "int", "float", "bool", "null", "seq", "map")}
 
@@ -31,6 +34,22 @@ def describe(node: yaml.Node) -> str:
     if isinstance(node, yaml.SequenceNode):
         return "a list"
     return "nothing" if is_null(node) else quote(node.value)
+
+
+def blame_odd_space(error: NeuraError, text: str) -> NeuraError:
+    """Pasted text can hold spaces that YAML takes for letters. Name one at or before an error."""
+    where = error.diagnostic.where
+    assert where is not None
+    lines = text.split("\n")
+    for number in (where.line, where.line - 1):
+        line = lines[number - 1] if 0 < number <= len(lines) else ""
+        if odd := _ODD_SPACE.search(line.partition("#")[0]):
+            return NeuraError(
+                f"YAML does not take this {unicodedata.name(odd.group()).lower()} for a space",
+                Location(where.file, number, odd.start() + 1),
+                "type a plain space in its place",
+            )
+    return error
 
 
 @dataclass(slots=True)
@@ -179,6 +198,12 @@ class Document:
                 "YAML does not allow a tab here",
                 Location(self._name, mark.line + 1, tab + 1),
                 "indent with spaces",
+            )
+        if line.startswith("```"):
+            return NeuraError(
+                "this line is a Markdown code fence, not YAML",
+                Location(self._name, mark.line + 1, 1),
+                "remove the lines that start with ```",
             )
         cause = f"invalid YAML: {error.problem}"
         if error.context and error.context_mark:

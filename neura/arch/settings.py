@@ -1,6 +1,7 @@
 """A YAML document checked against the schema, as values that know their place."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -8,7 +9,7 @@ from typing import Any, TypeVar, cast
 
 import yaml
 
-from neura.arch.document import Document, describe, is_null, quote
+from neura.arch.document import Document, blame_odd_space, describe, is_null, quote
 from neura.arch.schema import (
     FORMAT_VERSION,
     HOMES,
@@ -51,12 +52,15 @@ class Settings:
 
 def read_settings(text: str, name: str) -> tuple[Settings, dict[str, Location]]:
     """The checked contents of a spec, and the first place of each unused key in it."""
-    document = Document(text, name)
-    if document.root is None:
-        return Settings(Location(name)), {}
-    checker = _Checker(document)
-    checker.check_version(document.root)
-    return checker.section(document.root, SPEC, "the file"), checker.unused
+    try:
+        document = Document(text, name)
+        if document.root is None:
+            return Settings(Location(name)), {}
+        checker = _Checker(document)
+        checker.check_version(document.root)
+        return checker.section(document.root, SPEC, "the file"), checker.unused
+    except NeuraError as error:
+        raise blame_odd_space(error, text) from None
 
 
 def _fold(text: str) -> str:
@@ -64,7 +68,7 @@ def _fold(text: str) -> str:
 
 
 def _suggest(word: str, names: Iterable[str]) -> str | None:
-    close = get_close_matches(word[:80], list(names), n=1)
+    close = get_close_matches(unicodedata.normalize("NFKC", word[:80]), list(names), n=1)
     return f"did you mean '{close[0]}'?" if close else None
 
 
