@@ -40,10 +40,10 @@ def blame_odd_space(error: NeuraError, text: str) -> NeuraError:
     """Pasted text can hold spaces that YAML takes for letters. Name one at or before an error."""
     where = error.diagnostic.where
     assert where is not None
-    lines = text.split("\n")
-    for number in (where.line, where.line - 1):
-        line = lines[number - 1] if 0 < number <= len(lines) else ""
-        if odd := _ODD_SPACE.search(line.partition("#")[0]):
+    lines = [line.partition("#")[0] for line in text.split("\n")[: where.line]]
+    written = [(number, line) for number, line in enumerate(lines, 1) if line.strip(" ")]
+    for number, line in written[-2:]:
+        if odd := _ODD_SPACE.search(line):
             return NeuraError(
                 f"YAML does not take this {unicodedata.name(odd.group()).lower()} for a space",
                 Location(where.file, number, odd.start() + 1),

@@ -69,6 +69,7 @@ CASES = [
     ("{}\n---\n{}", "3:1", "more than one YAML document", "---"),
     (ARRAY + "rows:\u00a02\n  columns: 2", "2:8", "no-break space", "plain space"),
     ("per_cgra_defaults:\n\u00a0\u00a0rows: 2", "2:1", "no-break space", "plain space"),
+    ("support_counter:\u00a0no\n\n# x\nsimulator: 1", "1:17", "no-break space", "plain space"),
     ("```yaml\n{}\n```", "1:1", "Markdown code fence", "remove"),
     (ARRAY + "base_topology: ｍｅｓｈ", "2:18", "unknown topology", "did you mean 'mesh'?"),
     ("a: \0", "1:4", "U+0000", "remove it"),
