@@ -1,0 +1,58 @@
+"""The dialects that Neura reads, and what its passes share."""
+
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from xdsl.context import Context
+from xdsl.ir import Dialect
+
+from neura.errors import Diagnostic
+
+if TYPE_CHECKING:
+    from neura.arch.model import Architecture
+
+_DIALECTS = {
+    "affine": ("neura.dialects.affine", "Affine"),
+    "arith": ("neura.dialects.arith", "Arith"),
+    "builtin": ("xdsl.dialects.builtin", "Builtin"),
+    "func": ("xdsl.dialects.func", "Func"),
+    "llvm": ("neura.dialects.undefined", "LLVM"),
+    "math": ("xdsl.dialects.math", "Math"),
+    "memref": ("neura.dialects.memref", "MemRef"),
+    "neura": ("neura.dialects.neura", "Neura"),
+    "scf": ("xdsl.dialects.scf", "Scf"),
+    "taskflow": ("neura.dialects.taskflow", "Taskflow"),
+    "ub": ("neura.dialects.undefined", "UB"),
+}
+
+
+class NeuraContext(Context):
+    """xDSL's context, with the target and the warnings and remarks that passes have made."""
+
+    def __init__(self, architecture: "Architecture | None" = None) -> None:
+        # Unregistered attributes are kept as text. The parser refuses unregistered ops itself.
+        super().__init__(allow_unregistered=True)
+        self._architecture = architecture
+        self.diagnostics: list[Diagnostic] = []
+
+    @property
+    def architecture(self) -> "Architecture":
+        """The target; the default one is loaded when a pass first asks."""
+        if self._architecture is None:
+            from neura.arch.reader import load_architecture
+
+            self._architecture = load_architecture(None)
+        return self._architecture
+
+
+def make_context(architecture: "Architecture | None" = None) -> NeuraContext:
+    context = NeuraContext(architecture)
+    for name, (module, variable) in _DIALECTS.items():
+        context.register_dialect(name, partial(_load, module, variable))
+    return context
+
+
+def _load(module: str, variable: str) -> Dialect:
+    dialect: Dialect = getattr(import_module(module), variable)
+    return dialect

@@ -1,0 +1,82 @@
+"""MLIR text to a verified module."""
+
+import sys
+from pathlib import Path
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import LocationAttr, ModuleOp, UnknownLoc
+
+from neura import files
+from neura.errors import Location, NeuraError
+from neura.frontend.expand import expand_shorthands
+from neura.frontend.limits import MAX_FILE_BYTES
+from neura.frontend.operation_parser import OperationParser
+from neura.frontend.origins import StatedLocations, read_locations
+from neura.frontend.spellings import fold_counter_bounds, respell
+from neura.frontend.verify import verify_module
+
+STDIN = "<stdin>"
+
+
+def read_source(path: str | Path) -> tuple[str, str]:
+    """The text of an MLIR file, or of standard input for `-`, and its name for messages."""
+    if str(path) == "-":
+        name, data = STDIN, sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if sys.stdin else b""
+    else:
+        name, data = str(path), files.read_bytes(path, MAX_FILE_BYTES)
+    _check_size(len(data), name)
+    if data.startswith(b"ML\xefR"):
+        raise NeuraError(
+            "this is MLIR bytecode, not text", Location(name), "convert it with mlir-opt FILE"
+        )
+    return files.decode(data, name), name
+
+
+def read_module(ctx: Context, path: str | Path) -> ModuleOp:
+    """The verified module in a file, or on standard input for `-`."""
+    return parse_module(ctx, *read_source(path))
+
+
+def parse_module(ctx: Context, text: str, name: str, first_line: int = 1) -> ModuleOp:
+    """The verified module in `text`, which starts at `first_line` of the file `name`.
+
+    An error points into `text`. Only then do operations take the locations that the text gives
+    them, with `loc(...)` or with the printer's closing comment.
+    """
+    _check_size(len(text), name)
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    parser = OperationParser(ctx, text, name, first_line)
+    module = parser.read()
+
+    # An operation that replaces another shares its location object, and so finds its origin.
+    ops = list(module.walk())
+    places = [op.location for op in ops]
+    printed = read_locations(text, ops)
+    origins: dict[int, LocationAttr] = dict(zip(map(id, places), printed or ()))
+    stated = StatedLocations(parser.location_aliases)
+    for key, (_, location) in parser.stated.items():
+        if (origin := stated.resolve(location)) is not None:
+            origins[key] = origin
+
+    respell(module, parser.resources)
+    verify_module(module)
+    expand_shorthands(module)
+    if printed is None:  # What Neura printed must come back as it was.
+        fold_counter_bounds(module)
+
+    for op in module.walk():
+        op.location = origins.get(id(op.location), op.location)
+        for region in op.regions:
+            for block in region.blocks:
+                for argument in block.args:
+                    argument.location = UnknownLoc()
+    return module
+
+
+def _check_size(size: int, name: str) -> None:
+    if size > MAX_FILE_BYTES:
+        raise NeuraError(
+            f"the input is larger than the limit of {MAX_FILE_BYTES:,} bytes",
+            Location(name),
+            "check that it is the right file, or split it",
+        )

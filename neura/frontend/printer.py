@@ -1,0 +1,85 @@
+"""A module to text that reads back as the same module."""
+
+from collections.abc import Mapping
+from io import StringIO
+
+from xdsl.dialects import arith, func
+from xdsl.dialects.builtin import (
+    AffineMapAttr,
+    AffineSetAttr,
+    AnyFloat,
+    DenseIntOrFPElementsAttr,
+    ModuleOp,
+)
+from xdsl.ir import Attribute, Operation
+from xdsl.printer import Printer
+
+from neura.dialects.affine_syntax import print_map, print_set
+from neura.dialects.dense import float_text, print_dense
+from neura.dialects.elements import float_bits, is_scalar
+from neura.frontend.origins import format_locations
+from neura.frontend.syntax import SYNTAX
+
+
+class _Printer(Printer):
+    with_locations = False
+
+    def print_op(self, op: Operation) -> None:
+        syntax = SYNTAX.get(op.name)
+        if self.print_generic_format:
+            super().print_op(op)
+        elif isinstance(op, ModuleOp) or _has_short_name(op):
+            self._print_results(op)
+            self.print_string(op.name.partition(".")[2])
+            op.print(self)
+        elif syntax is not None and syntax.print is not None:
+            self._print_results(op)
+            self.print_string(op.name)
+            syntax.print(self, op)
+        elif isinstance(op, arith.CmpiOp | arith.CmpfOp) and op.attributes:
+            # xDSL's custom form would lose the attributes.
+            self._print_results(op)
+            self.print_string(f'"{op.name}"')
+            self.print_op_with_default_format(op)
+        else:
+            super().print_op(op)
+        if self.with_locations:
+            self.print_string(" ")
+            self.print_attribute(op.location)
+
+    def print_attr_dict(self, attr_dict: Mapping[str, Attribute]) -> None:
+        super().print_attr_dict(dict(sorted(attr_dict.items())))
+
+    def print_attribute(self, attribute: Attribute) -> None:
+        if isinstance(attribute, AffineMapAttr):
+            print_map(self, attribute.data)
+        elif isinstance(attribute, AffineSetAttr):
+            print_set(self, attribute.data)
+        elif isinstance(attribute, DenseIntOrFPElementsAttr):
+            print_dense(self, attribute)
+            self.print_string(" : ")
+            self.print_attribute(attribute.type)
+        else:
+            super().print_attribute(attribute)
+
+    def print_float(self, value: float, type: AnyFloat) -> None:
+        if is_scalar(type):
+            self.print_string(float_text(float_bits(value, type), type))
+        else:
+            super().print_float(value, type)
+
+
+def _has_short_name(op: Operation) -> bool:
+    return isinstance(op, func.ReturnOp | func.CallOp) and isinstance(op.parent_op(), func.FuncOp)
+
+
+def print_module(module: ModuleOp, generic: bool = False, debuginfo: bool = False) -> str:
+    """The module's text. Locations are in a closing comment, or with `debuginfo` in `loc(...)`."""
+    stream = StringIO()
+    printer = _Printer(stream, print_generic_format=generic)
+    printer.with_locations = debuginfo
+    printer.print_op(module)
+    stream.write("\n")
+    if not debuginfo:
+        stream.write(f"{format_locations(list(module.walk()))}\n")
+    return stream.getvalue()
