@@ -1,7 +1,7 @@
 """The affine operations that hold regions: `for`, `if`, `parallel`, and their `yield`."""
 
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Self
 
 from xdsl.dialects.builtin import (
@@ -301,7 +301,7 @@ def _split(
     ends = list(accumulate(groups.get_values(), initial=0))
     return tuple(
         (AffineMap(map.num_dims, map.num_symbols, map.results[start:end]), operands)
-        for start, end in zip(ends, ends[1:])
+        for start, end in pairwise(ends)
     )
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, i1, i64
 from xdsl.ir import Attribute, Dialect, Operation, SSAValue
-from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, traits_def
+from xdsl.irdl import IRDLOperation, base, irdl_op_definition, operand_def, result_def, traits_def
 from xdsl.parser import Parser
 from xdsl.traits import NoMemoryEffect, Pure
 from xdsl.utils.exceptions import VerifyException
@@ -34,7 +34,7 @@ class IndexCastUIOp(IRDLOperation):
 
     name = "arith.index_castui"
     input = operand_def(IntegerType | IndexType)
-    result = result_def(IntegerType | IndexType)
+    result = result_def(base(IntegerType) | base(IndexType))
     traits = traits_def(Pure())
     assembly_format = "$input attr-dict `:` type($input) `to` type($result)"
 

@@ -27,7 +27,7 @@ def is_scalar(type: Attribute) -> bool:
 
 def bit_width(type: Attribute) -> int:
     if isinstance(type, IntegerType):
-        return type.width.data
+        return int(type.width.data)
     return 32 if isinstance(type, Float32Type) else 64
 
 
@@ -61,14 +61,12 @@ def float_bits(value: float, type: Attribute) -> int:
 
 def float_value(bits: int, type: Attribute) -> float:
     """The inverse of `float_bits`."""
-    value: float
     if isinstance(type, Float32Type):
-        (value,) = struct.unpack("<f", bits.to_bytes(4, "little"))
+        value = float(struct.unpack("<f", bits.to_bytes(4, "little"))[0])
         if not math.isnan(value):
             return value
         bits = bits >> 31 << 63 | 0x7FF << 52 | (bits & _F32_FRACTION) << 29
-    (value,) = struct.unpack("<d", bits.to_bytes(8, "little"))
-    return value
+    return float(struct.unpack("<d", bits.to_bytes(8, "little"))[0])
 
 
 def float_attribute(bits: int, type: Attribute) -> FloatAttr:

@@ -10,7 +10,6 @@ from xdsl.dialects.builtin import (
     StringAttr,
     TensorType,
     UnitAttr,
-    UnrankedMemRefType,
 )
 from xdsl.dialects.memref import (
     AllocaOp,
@@ -81,9 +80,9 @@ class ReshapeOp(IRDLOperation):
     """A view of a contiguous `source` whose sizes are read from the memref `shape`."""
 
     name = "memref.reshape"
-    source = operand_def(MemRefType | UnrankedMemRefType)
+    source = operand_def(MemRefType)
     shape = operand_def(MemRefType)
-    result = result_def(MemRefType | UnrankedMemRefType)
+    result = result_def(MemRefType)
     traits = traits_def(MemoryReadEffect())
     assembly_format = "$source `(` $shape `)` attr-dict `:` functional-type(operands, results)"
 

@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     AffineMapAttr,
     AnyFloat,
+    ArrayAttr,
     DenseIntOrFPElementsAttr,
     DenseResourceAttr,
     FileLineColLoc,
@@ -126,7 +127,7 @@ class AttributeParser(Parser):
         parts: list[LocationAttr] = []
         with self.in_parens():
             self._parse_location_parts(parts)
-        return FusedLoc(tuple(parts), NoneAttr())
+        return FusedLoc(ArrayAttr(parts), NoneAttr())
 
     def _parse_location_parts(self, parts: list[LocationAttr]) -> None:
         with self._nested():

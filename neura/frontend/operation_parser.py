@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import cast
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import (
@@ -239,13 +240,14 @@ class OperationParser(AttributeParser):
     def resolve_operand(
         self, operand: UnresolvedOperand, type: AttributeInvT
     ) -> SSAValue[AttributeInvT]:
-        if (found := self.lookup(operand).type) is not type and found != type:
+        value = self.lookup(operand)
+        if (found := value.type) is not type and found != type:
             self.raise_error(
                 f"{operand.span.text} has type {found}, but is used as {type}\n"
                 "correct the type, or convert the value first",
                 operand.span,
             )
-        return super().resolve_operand(operand, found)  # type: ignore[return-value]
+        return cast("SSAValue[AttributeInvT]", value)
 
 
 def _is_supported(kind: type[Operation]) -> bool:

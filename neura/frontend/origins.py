@@ -9,9 +9,10 @@ After a checksum of the operations' names comes one entry for each operation, in
 import json
 import re
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from xdsl.dialects.builtin import (
+    ArrayAttr,
     FileLineColLoc,
     FusedLoc,
     IntAttr,
@@ -20,7 +21,7 @@ from xdsl.dialects.builtin import (
     StringAttr,
     UnknownLoc,
 )
-from xdsl.ir import Operation
+from xdsl.ir import Attribute, Operation
 
 _MARK = "// locations: "
 _ENTRY = re.compile(r'"(?:[^"\\]|\\.)*+"|\S+')
@@ -68,12 +69,17 @@ def read_locations(text: str, ops: Sequence[Operation]) -> list[LocationAttr] | 
             found.append(last)
         elif entry.startswith('"'):
             try:
-                file = StringAttr(json.loads(entry))
+                file = StringAttr(json.loads(entry).encode().decode())  # No lone surrogates.
             except ValueError:
                 return None
         else:
             return None
     return found if len(found) == len(ops) else None
+
+
+def _parts(location: FusedLoc) -> Iterator[Attribute]:
+    assert isinstance(location.locations, ArrayAttr)
+    return iter(location.locations)
 
 
 class StatedLocations:
@@ -85,7 +91,7 @@ class StatedLocations:
 
     def resolve(self, location: FusedLoc) -> FileLineColLoc | None:
         # A chain of aliases may be long, or a cycle, so this keeps its own stack.
-        stack = [("", iter(location.locations))]
+        stack = [("", _parts(location))]
         found = None
         while stack and found is None:
             part = next(stack[-1][1], None)
@@ -99,6 +105,6 @@ class StatedLocations:
                     found = self._known[name]
                 elif name in self._aliases:
                     self._known[name] = None
-                    stack.append((name, iter(self._aliases[name].locations)))
+                    stack.append((name, _parts(self._aliases[name])))
         self._known.update((name, found) for name, _ in stack)
         return found

@@ -45,6 +45,7 @@ def parse_module(ctx: Context, text: str, name: str, first_line: int = 1) -> Mod
     """
     _check_size(len(text), name)
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    name = name.encode(errors="backslashreplace").decode()  # A path need not be UTF-8.
     parser = OperationParser(ctx, text, name, first_line)
     module = parser.read()
 

@@ -1,7 +1,9 @@
 """A module to text that reads back as the same module."""
 
+from collections import ChainMap
 from collections.abc import Mapping
 from io import StringIO
+from typing import cast
 
 from xdsl.dialects import arith, func
 from xdsl.dialects.builtin import (
@@ -11,7 +13,7 @@ from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
     ModuleOp,
 )
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.printer import Printer
 
 from neura.dialects.affine_syntax import print_map, print_set
@@ -46,6 +48,21 @@ class _Printer(Printer):
         if self.with_locations:
             self.print_string(" ")
             self.print_attribute(op.location)
+
+    def print_ssa_value(self, value: SSAValue) -> str:
+        # Setting a hint drops one numeric suffix. Any that stayed could clash with one added here.
+        while (hint := value.name_hint) and hint[-1].isdigit():
+            value.name_hint = hint
+            if value.name_hint == hint:
+                break
+        return super().print_ssa_value(value)
+
+    def enter_scope(self) -> None:
+        # xDSL would copy every name in the function for each task in it.
+        outer = self._ssa_names.pop()
+        self._ssa_names.append({})
+        super().enter_scope()
+        self._ssa_names[-2:] = outer, cast("dict[str, int]", ChainMap({}, outer))
 
     def print_attr_dict(self, attr_dict: Mapping[str, Attribute]) -> None:
         super().print_attr_dict(dict(sorted(attr_dict.items())))

@@ -121,9 +121,9 @@ class _Structure:
 def _symbols(module: ModuleOp) -> dict[Attribute, Operation]:
     symbols: dict[Attribute, Operation] = {}
     for op in module.body.block.ops if len(module.regions) == 1 and module.body.blocks else ():
-        if isinstance(name := op.properties.get("sym_name"), StringAttr):
-            if symbols.setdefault(SymbolRefAttr(name), op) is not op:
-                raise error_at(op, f"@{name.data} is defined twice", "rename one of them")
+        name = op.properties.get("sym_name")
+        if isinstance(name, StringAttr) and symbols.setdefault(SymbolRefAttr(name), op) is not op:
+            raise error_at(op, f"@{name.data} is defined twice", "rename one of them")
     return symbols
 
 

@@ -5,6 +5,7 @@ A figure that either side leaves dynamic agrees with any other.
 
 from collections.abc import Sequence
 from functools import reduce
+from itertools import pairwise
 
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
@@ -158,7 +159,7 @@ def check_regrouping(op: memref.CollapseShapeOp | memref.ExpandShapeOp) -> None:
         old = strides_of(source)
         for group in groups:
             used = [axis for axis in group if sizes[axis] != 1] or group[-1:]
-            if not all(_agree(old[a], times(old[b], sizes[b])) for a, b in zip(used, used[1:])):
+            if not all(_agree(old[a], times(old[b], sizes[b])) for a, b in pairwise(used)):
                 raise VerifyException(f"dimensions {group} of {source} are not contiguous")
             strides.append(old[used[-1]])
     _check_layout(result, strides, offset_of(source))

@@ -1,0 +1,59 @@
+"""What every command shares: messages, exit statuses and the architecture option."""
+
+import os
+import sys
+from argparse import ArgumentParser
+from collections.abc import Callable
+
+from neura.errors import Diagnostic, NeuraError, UsageError
+
+# As a shell reports a process that SIGINT or SIGPIPE ended.
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+
+def report(diagnostic: Diagnostic) -> None:
+    print(diagnostic, file=sys.stderr)
+
+
+def run(body: Callable[[], int]) -> int:
+    """Run a command, and turn whatever stops it into a message and an exit status."""
+    try:
+        status = body()
+        if sys.stdout is not None:
+            sys.stdout.flush()
+        return status
+    except NeuraError as error:
+        report(error.diagnostic)
+        return 2 if isinstance(error, UsageError) else 1
+    except BrokenPipeError:
+        _discard_output()
+        return _PIPE_CLOSED
+    except KeyboardInterrupt:
+        report(Diagnostic("error", "interrupted"))
+        return _INTERRUPTED
+    except MemoryError:
+        report(Diagnostic("error", "out of memory", fix="use a smaller problem size"))
+        return 1
+    except OSError as error:
+        cause = error.strerror or str(error)
+        report(Diagnostic("error", f"{error.filename}: {cause}" if error.filename else cause))
+        try:
+            sys.stdout.flush()
+        except OSError:
+            _discard_output()
+        return 1
+
+
+def _discard_output() -> None:
+    """Keep Python from failing again, when it flushes standard output at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def add_architecture_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--architecture-spec",
+        metavar="FILE",
+        help="the target: a YAML file, or the name of a shipped one such as no_counter_4x4 "
+        "(default: a 4x4 array with counters)",
+    )

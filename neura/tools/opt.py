@@ -1,0 +1,167 @@
+"""`neura-opt`: reads IR, runs passes on it, and prints it."""
+
+import re
+import sys
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
+from typing import NoReturn
+
+from xdsl.passes import ModulePass
+
+from neura import files
+from neura.arch.reader import load_architecture
+from neura.errors import NeuraError, UsageError
+from neura.frontend.context import NeuraContext, make_context
+from neura.frontend.expectations import unexpected
+from neura.frontend.parser import parse_module, read_source
+from neura.frontend.printer import print_module
+from neura.frontend.verify import verify_module
+from neura.passes.registry import PASSES
+from neura.passes.spec import parse_pass, parse_pipeline
+from neura.tools.command import add_architecture_option, report, run
+
+_SEPARATOR = re.compile(r"^[ \t]*+// -----[ \t]*+$\n?", re.MULTILINE)
+_ONLY_COMMENTS = re.compile(r"(?:\s++|//[^\n]*+)*+")
+_SWITCHES = {
+    "--split-input-file": "treat each part between '// -----' lines as a file of its own",
+    "--verify-diagnostics": "check the diagnostics against the 'expected-error' comments",
+    "--mlir-print-op-generic": "print every operation in generic form",
+    "--mlir-print-debuginfo": "print each operation's location as loc(...)",
+    "--mlir-print-ir-after-all": "print the IR to standard error after each pass",
+}
+_LONG_OPTIONS = (*_SWITCHES, "--pass-pipeline", "--architecture-spec", "--output", "--help")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return run(lambda: _optimize(*_parse_arguments(sys.argv[1:] if argv is None else argv)))
+
+
+class _Arguments(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(message, fix="see 'neura-opt --help'")
+
+
+def _argument_parser() -> ArgumentParser:
+    width = max(map(len, PASSES))
+    listing = "\n".join(f"  --{name:{width}}  {entry[2]}" for name, entry in PASSES.items())
+    parser = _Arguments(
+        prog="neura-opt",
+        usage="%(prog)s [FILE] [-p PIPELINE | --PASS ...] [options]",
+        description="Read MLIR, run passes on it, and print the result.",
+        epilog=f"passes, as --PASS or --PASS='option=value ...', run in the order given:\n{listing}",
+        formatter_class=RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument(
+        "file", metavar="FILE", nargs="?", default="-", help="the input (default: standard input)"
+    )
+    parser.add_argument(
+        "-p",
+        "--pass-pipeline",
+        metavar="PIPELINE",
+        action="append",
+        help="passes, as a,b{option=value} or builtin.module(func.func(a,b{option=value}))",
+    )
+    add_architecture_option(parser)
+    parser.add_argument(
+        "-o", "--output", metavar="OUT", default="-", help="written only if all goes well"
+    )
+    for switch, meaning in _SWITCHES.items():
+        parser.add_argument(switch, action="store_true", help=meaning)
+    return parser
+
+
+def _parse_arguments(argv: Sequence[str]) -> tuple[Namespace, list[ModulePass]]:
+    # The flags of passes are taken out first: argparse would give `--cse FILE` the file.
+    flags: list[tuple[str, str]] = []
+    rest: list[str] = []
+    known = [*_LONG_OPTIONS, *(f"--{name}" for name in PASSES)]
+    for index, argument in enumerate(argv):
+        if argument == "--":
+            rest += argv[index:]
+            break
+        if f"-{argument.partition('=')[0]}" in known:  # MLIR's tools also take one dash.
+            argument = f"-{argument}"
+        flag, _, options = argument.partition("=")
+        if not flag.startswith("--") or flag in _LONG_OPTIONS:
+            rest.append(argument)
+        elif flag in known:
+            flags.append((flag[2:], options))
+        else:
+            near = get_close_matches(flag[:100], known, n=1)
+            fix = f"did you mean '{near[0]}'?" if near else "see 'neura-opt --help'"
+            raise UsageError(f"unknown pass or option '{flag}'", fix=fix)
+    arguments = _argument_parser().parse_args(rest)
+    if flags and arguments.pass_pipeline:
+        raise UsageError(
+            f"--{flags[0][0]} cannot be used with --pass-pipeline", fix="put it in the pipeline"
+        )
+    passes = [p for text in arguments.pass_pipeline or () for p in parse_pipeline(text)]
+    return arguments, passes + [parse_pass(name, options) for name, options in flags]
+
+
+def _optimize(arguments: Namespace, passes: Sequence[ModulePass]) -> int:
+    architecture = None
+    if arguments.architecture_spec is not None:
+        architecture = load_architecture(arguments.architecture_spec, report)
+    text, name = read_source(arguments.file)
+    outputs: list[str] = []
+    failed = False
+    for part, first_line in _parts(text) if arguments.split_input_file else [(text, 1)]:
+        ctx = make_context(architecture)
+        output = ""
+        try:
+            if not (arguments.split_input_file and _ONLY_COMMENTS.fullmatch(part)):
+                output = _process(ctx, part, name, first_line, passes, arguments)
+        except UsageError:
+            raise
+        except NeuraError as error:
+            ctx.diagnostics.append(error.diagnostic)
+        outputs.append(output)
+        diagnostics = ctx.diagnostics
+        if arguments.verify_diagnostics:
+            diagnostics = unexpected(diagnostics, part, name, first_line)
+        for diagnostic in diagnostics:
+            report(diagnostic)
+            failed |= diagnostic.severity == "error"
+    data = "// -----\n".join(outputs).encode()
+    if arguments.output == "-":
+        sys.stdout.buffer.write(data)
+    elif not failed:
+        files.write_bytes(arguments.output, data)
+    return int(failed)
+
+
+def _parts(text: str) -> Iterator[tuple[str, int]]:
+    """Each part of a split file, with the number of its first line."""
+    line = 1
+    for part in _SEPARATOR.split(text):
+        yield part, line
+        line += part.count("\n") + 1
+
+
+def _process(
+    ctx: NeuraContext,
+    text: str,
+    name: str,
+    first_line: int,
+    passes: Sequence[ModulePass],
+    arguments: Namespace,
+) -> str:
+    module = parse_module(ctx, text, name, first_line)
+    style = arguments.mlir_print_op_generic, arguments.mlir_print_debuginfo
+    for pass_ in passes:
+        pass_.apply(ctx, module)
+        try:
+            verify_module(module)
+        except NeuraError as error:
+            raise NeuraError(
+                f"after the pass '{pass_.name}': {error.diagnostic.cause}",
+                error.diagnostic.where,
+                "the pass should not have made this IR; please report it with the input",
+            ) from None
+        if arguments.mlir_print_ir_after_all:
+            header = f"// -----// IR Dump After {pass_.name} //----- //"
+            print(header, print_module(module, *style), sep="\n", file=sys.stderr)
+    return print_module(module, *style)
