@@ -1,0 +1,73 @@
+"""The types of the host's statements. The simulator runs native code, so it trusts no file."""
+
+from collections.abc import Container, Sequence
+
+from neura.isa.host import Statement
+from neura.isa.kernel import Kernel
+from neura.isa.ops import OPS
+from neura.isa.types import WIDTH, BufferType, Constant, Type
+
+_BLOCKS = {"for": 1, "layout": 1, "if": 2, "while": 2}
+
+
+def _kind(type: Type) -> object:
+    """What two types must share for a value to pass from one to the other."""
+    return (type.element, type.rank) if isinstance(type, BufferType) else WIDTH[type]
+
+
+def check_statement(
+    statement: Statement,
+    variables: Sequence[Type],
+    kernels: dict[str, Kernel],
+    data: Container[str],
+) -> None:
+    """Raises ValueError unless the statement's operands, results and blocks suit its op."""
+    given = [x.type if isinstance(x, Constant) else variables[x] for x in statement.operands]
+    made = [variables[x] for x in statement.results]
+    op = statement.op
+    if op in ("launch", "wait") and statement.name not in kernels:
+        raise ValueError(f"the bundle has no kernel '{statement.name}'")
+    if op == "global" and statement.name not in data:
+        raise ValueError(f"the bundle has no data '{statement.name}'")
+    if op in OPS:
+        fits = len(made) == 1 and OPS[op].accepts(list(map(str, given)), str(made[0]))
+    else:
+        operands, results = _signature(statement, given, made, kernels)
+        fits = list(map(_kind, [*given, *made])) == list(map(_kind, [*operands, *results]))
+        fits = fits and len(given) == len(operands)
+    if not fits or len(statement.blocks) != _BLOCKS.get(op, 0):
+        raise ValueError(f"the operands, results or blocks do not suit '{op}'")
+
+
+def _signature(
+    statement: Statement, given: list[Type], made: list[Type], kernels: dict[str, Kernel]
+) -> tuple[Sequence[Type], Sequence[Type]]:
+    match statement.op, given, made:
+        case "set", _, _:
+            return made, made
+        case "layout", _, _:
+            return [], []
+        case "for", _, _:
+            return ["index"] * 3, ["index"]
+        case (("if" | "while" | "check"), _, _):
+            return ["i1"], []
+        case "launch", _, _:
+            return kernels[statement.name].parameters, ["index"]
+        case "wait", _, _:
+            return ["index"], [type for type, _ in kernels[statement.name].results]
+        case "load", [BufferType() as buffer, *_], _:
+            return [buffer, *["index"] * buffer.rank], [buffer.element]
+        case "store", [_, BufferType() as buffer, *_], _:
+            return [buffer.element, buffer, *["index"] * buffer.rank], []
+        case (("size" | "stride"), [BufferType() as buffer, *_], _):
+            return [buffer, "index"], ["index"]
+        case "offset", [BufferType() as buffer], _:
+            return [buffer], ["index"]
+        case "free", [BufferType() as buffer], _:
+            return [buffer], []
+        case (("alloc" | "scratch" | "global"), _, [BufferType() as buffer]):
+            return ["index"] * (2 + 2 * buffer.rank), [buffer]
+        case "view", [BufferType() as source, *_], [BufferType() as view]:
+            if source.element == view.element:
+                return [source, *["index"] * (1 + 2 * view.rank)], [view]
+    raise ValueError(f"the host has no '{statement.op}' for these operands")

@@ -1,0 +1,231 @@
+"""Reads a kernel's YAML, and refuses instructions that the array could not hold."""
+
+from collections import defaultdict
+
+from neura.arch.model import MAX_OPERANDS, REGISTERS_PER_FILE, Architecture, Coord
+from neura.errors import NeuraError
+from neura.isa.kernel import (
+    MOVE,
+    Argument,
+    Destination,
+    Immediate,
+    Instruction,
+    Kernel,
+    Port,
+    Register,
+    Result,
+    Source,
+)
+from neura.isa.operands import read_immediate, read_operand, spell
+from neura.isa.ops import OPS, runs_on_array, unit_of
+from neura.isa.records import REPAIR, Record, load, location, number, reading, records
+from neura.isa.types import WIDTH, BufferType, Type, parse_type
+
+MAX_TIME = 1 << 16
+
+
+def read_kernel(text: str, name: str, arch: Architecture) -> Kernel:
+    top = load(text, name)
+    with reading(top):
+        head, config = records([top["kernel"], top["array_config"]])
+    found: list[tuple[Instruction, Record]] = []
+    with reading(config):
+        ii = number(config["compiled_ii"], 1, arch.ctrl_mem_items)
+        if (int(config["columns"]), int(config["rows"])) != (arch.columns, arch.rows):
+            raise ValueError("the size is not that of the bundle's array")
+        for core in records(config["cores"]):
+            with reading(core):
+                if (tile := (int(core["column"]), int(core["row"]))) not in arch.tile_at:
+                    raise ValueError(f"the array has no tile {tile}")
+                for entry in records(core["entries"]):
+                    for slot in records(entry["instructions"]):
+                        for record in records(slot["operations"]):
+                            found.append((_instruction(record, tile, slot, ii), record))
+    with reading(head):
+        kernel = Kernel(
+            str(head["name"]),
+            ii,
+            number(head["rec_mii"]),
+            number(head["res_mii"]),
+            tuple(map(parse_type, head["arguments"])),
+            tuple(_bounds(*bounds) for bounds in head["counters"]),
+            tuple(
+                (each["type"], read_immediate(each["initial"], each["type"]))
+                for each in records(head["results"])
+            ),
+            tuple(sorted((each for each, _ in found), key=lambda each: each.id)),
+            location(head.get("location")),
+        )
+        for bound in (bound for bounds in kernel.counters for bound in bounds):
+            _check_immediate(kernel, bound, "index")
+        for type, initial in kernel.results:
+            _check_immediate(kernel, initial, type)
+        if kernel.counters and not arch.support_counter:
+            raise ValueError("the array has no counters")
+        if not kernel.counters and all(each.opcode != "exit" for each in kernel.instructions):
+            raise ValueError("with no counter and no EXIT, nothing ends the run")
+    for each, record in found:
+        with reading(record):
+            _check_types(each, kernel)
+            _check_places(each, kernel, arch)
+    _check_resources(found, ii, arch)
+    return kernel
+
+
+def _bounds(start: str, end: str, step: str) -> tuple[Immediate, Immediate, Immediate]:
+    return tuple(read_immediate(text, "index") for text in (start, end, step))  # type: ignore[return-value]
+
+
+def _instruction(record: Record, tile: Coord, slot: Record, ii: int) -> Instruction:
+    with reading(record):
+        opcode, time = record["opcode"].lower(), number(record["time_step"], 0, MAX_TIME)
+        if opcode != MOVE and not runs_on_array(opcode):
+            raise ValueError(f"the array has no op {record['opcode']}")
+        if divmod(time, ii) != (int(record["invalid_iterations"]), int(slot["index_per_ii"])):
+            raise ValueError("time_step is not invalid_iterations × II + index_per_ii")
+        types = tuple(map(str, record.get("src_types", ())))
+        sources = []
+        for position, entry in enumerate(records(record.get("src_operands", []))):
+            type = types[position] if position < len(types) else None
+            if isinstance(place := read_operand(entry["operand"], type, tile), Result):
+                raise ValueError("a result cannot be read")
+            initial = tuple(read_immediate(text, type) for text in entry.get("initial", ()))
+            sources.append(Source(place, initial))
+        destinations: list[Destination] = []
+        for entry in records(record.get("dst_operands", [])):
+            if not isinstance(target := read_operand(entry["operand"], None, tile), Destination):
+                raise ValueError("an argument cannot be written")
+            destinations.append(target)
+        return Instruction(
+            int(record["id"]),
+            tile,
+            time,
+            opcode,
+            tuple(sources),
+            tuple(destinations),
+            types,
+            record.get("type"),
+            record.get("guarded") == "true",
+            tuple(
+                tuple(number(text, -(1 << 63), (1 << 63) - 1) for text in row)
+                for row in record.get("subscripts", ())
+            ),
+            record.get("flat") == "true",
+            number(record.get("level", "0")),
+            location(record.get("location")),
+        )
+
+
+def _parameter(kernel: Kernel, argument: Argument) -> Type:
+    if argument.number >= len(kernel.parameters):
+        raise ValueError(f"the kernel has no {spell(argument)}")
+    return kernel.parameters[argument.number]
+
+
+def _check_immediate(kernel: Kernel, operand: object, type: str) -> None:
+    if isinstance(operand, Argument):
+        given = _parameter(kernel, operand)
+        if isinstance(given, BufferType) != (type == "buffer") or (
+            isinstance(given, str) and WIDTH[given] != WIDTH.get(type)
+        ):
+            raise ValueError(f"{spell(operand)} is {given}, not {type}")
+
+
+def _check_types(each: Instruction, kernel: Kernel) -> None:
+    if each.opcode == MOVE:
+        if len(each.sources) != 1 or not isinstance(each.sources[0].place, Port | Register):
+            raise ValueError("a move reads one link or register")
+        if each.guarded or each.sources[0].initial:
+            raise ValueError("a move has no guard and no initial values")
+        return
+    if len(each.types) != len(each.sources):
+        raise ValueError("src_types and src_operands differ in length")
+    for source, type in zip(each.sources, each.types):
+        for operand in (source.place, *source.initial):
+            _check_immediate(kernel, operand, type)
+        if type == "buffer" and (not isinstance(source.place, Argument) or source.initial):
+            raise ValueError("a buffer must be an argument")
+    if not _fits(each, kernel):
+        operands = ", ".join(each.types)
+        raise ValueError(f"{each.opcode.upper()} does not take ({operands}) to {each.type}")
+
+
+def _fits(each: Instruction, kernel: Kernel) -> bool:
+    types = each.types[: len(each.types) - each.guarded]
+    if each.guarded and each.types[-1:] != ("i1",):
+        return False
+    if each.opcode in OPS:
+        op = OPS[each.opcode]
+        return op.accepts(types, str(each.type)) and each.guarded <= op.divides
+    if each.opcode == "exit":
+        return (each.types, each.type) == (("i1",), None)
+    if each.opcode == "counter":
+        return (each.types, each.type) == ((), "index") and each.level < len(kernel.counters)
+    if types[each.stores :][:1] != ("buffer",):
+        return False
+    buffer = kernel.parameters[each.buffer]
+    assert isinstance(buffer, BufferType)
+    indices = len(types) - each.stores - 1
+    if each.opcode.endswith("indexed"):
+        if [len(row) for row in each.subscripts] != [indices + 1] * (each.flat or buffer.rank):
+            return False
+    elif indices != 1:
+        return False
+    result = None if each.stores else "index" if each.opcode == "gep" else buffer.element
+    wanted = (buffer.element,) * each.stores + ("buffer",) + ("index",) * indices
+    return (types, each.type) == (wanted, result)
+
+
+def _check_places(each: Instruction, kernel: Kernel, arch: Architecture) -> None:
+    tile = arch.tile_at[each.tile]
+    unit = None if each.opcode == MOVE else unit_of(each.opcode)
+    if unit is not None and unit not in tile.units:
+        raise ValueError(f"tile {each.tile} has no '{unit}' unit")
+    if each.destinations and each.type is None and each.opcode != MOVE:
+        raise ValueError(f"{each.opcode.upper()} has no result")
+    places = [source.place for source in each.sources]
+    if sum(isinstance(place, Port | Register) for place in places) > MAX_OPERANDS:
+        raise ValueError(f"an op has at most {MAX_OPERANDS} operands that are not immediates")
+    links = [(place.other, each.tile) for place in places if isinstance(place, Port)]
+    links += [(each.tile, place.other) for place in each.destinations if isinstance(place, Port)]
+    for link in links:
+        if link not in arch.link_between:
+            raise ValueError("the array has no link from {} to {}".format(*link))
+    for place in (*places, *each.destinations):
+        if isinstance(place, Register) and place.number >= tile.registers:
+            raise ValueError(f"tile {each.tile} has no register {spell(place)}")
+        if isinstance(place, Result) and place.number >= len(kernel.results):
+            raise ValueError(f"the kernel has no {spell(place)}")
+
+
+def _check_resources(found: list[tuple[Instruction, Record]], ii: int, arch: Architecture) -> None:
+    """One user for each slot, link and register port in each cycle; a driver for each link read."""
+    users: dict[tuple[str, int], set[object]] = defaultdict(set)
+
+    def claim(resource: str, time: int, user: object, record: Record) -> None:
+        users[resource, time % ii].add(user)
+        if len(users[resource, time % ii]) > 1:
+            raise NeuraError(f"{resource} is used twice in slot {time % ii}", record.where, REPAIR)
+
+    def port(kind: str, each: Instruction, register: Register) -> str:
+        return f"the {kind} port of file {register.number // REGISTERS_PER_FILE} of {each.tile}"
+
+    for position, (each, record) in enumerate(found):
+        if each.opcode != MOVE:
+            claim(f"tile {each.tile}", each.time, position, record)
+        for source in each.sources:
+            if isinstance(source.place, Register):
+                claim(port("read", each, source.place), each.time, source.place, record)
+        done = each.time + each.latency(arch) - 1
+        for place in each.destinations:
+            if isinstance(place, Register):
+                claim(port("write", each, place), done, (position, place), record)
+            elif isinstance(place, Port):
+                claim(f"the link from {each.tile} to {place.other}", done, position, record)
+    for each, record in found:
+        for source in each.sources:
+            if isinstance(source.place, Port):
+                link = arch.link_between[source.place.other, each.tile]
+                resource = f"the link from {link.source} to {link.target}"
+                if (resource, (each.time - link.latency) % ii) not in users:
+                    raise NeuraError(f"nothing drives {resource} in time", record.where, REPAIR)

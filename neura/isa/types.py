@@ -1,0 +1,141 @@
+"""Scalar and buffer types, and the words that hold their values.
+
+A scalar type is its MLIR name: `i1` to `i64`, `index`, `f32` or `f64`. A word is a value's bits as
+an unsigned integer.
+"""
+
+import ctypes
+import math
+import struct
+from dataclasses import dataclass
+
+WIDTH = {f"i{bits}": bits for bits in range(1, 65)} | {"index": 64, "f32": 32, "f64": 64}
+
+
+def is_float(type: str) -> bool:
+    return type in ("f32", "f64")
+
+
+def byte_size(type: str) -> int:
+    """The bytes that an element takes in memory."""
+    return next(size for size in (1, 2, 4, 8) if WIDTH[type] <= 8 * size)
+
+
+def to_word(type: str, value: float) -> int:
+    """`value` wrapped or rounded to `type`."""
+    if type == "f32":
+        return int.from_bytes(struct.pack("<f", ctypes.c_float(value).value), "little")
+    if type == "f64":
+        return int.from_bytes(struct.pack("<d", value), "little")
+    return int(value) & ((1 << WIDTH[type]) - 1)
+
+
+def signed(type: str, word: int) -> int:
+    return word - (word >> (WIDTH[type] - 1) << WIDTH[type])
+
+
+def real(type: str, word: int) -> float:
+    value: float = struct.unpack(
+        "<f" if type == "f32" else "<d", word.to_bytes(byte_size(type), "little")
+    )[0]
+    return value
+
+
+@dataclass(frozen=True, slots=True)
+class Constant:
+    type: str
+    word: int
+
+    @staticmethod
+    def of(type: str, value: float) -> "Constant":
+        return Constant(type, to_word(type, value))
+
+    @staticmethod
+    def parse(type: str, text: str) -> "Constant":
+        """The inverse of `str`."""
+        if not is_float(type):
+            return Constant.of(type, int(text))
+        if text.startswith("0x"):
+            return Constant(type, int(text, 16) & ((1 << WIDTH[type]) - 1))
+        return Constant.of(type, float(text))
+
+    @property
+    def signed(self) -> int:
+        return signed(self.type, self.word)
+
+    def __str__(self) -> str:
+        if not is_float(self.type):
+            return str(self.word if self.type == "i1" else self.signed)
+        value = real(self.type, self.word)
+        if not math.isfinite(value):
+            return f"{self.word:#x}"
+        short = float(f"{value:.7g}")
+        return repr(short if to_word(self.type, short) == self.word else value)
+
+
+def index(value: int) -> Constant:
+    return Constant.of("index", value)
+
+
+@dataclass(frozen=True, slots=True)
+class BufferType:
+    """A strided view of memory, counted in elements. None is a figure known only at run time."""
+
+    element: str
+    shape: tuple[int | None, ...]
+    strides: tuple[int | None, ...]
+    offset: int | None = 0
+
+    @staticmethod
+    def row_major(element: str, shape: tuple[int | None, ...]) -> "BufferType":
+        strides: list[int | None] = []
+        stride: int | None = 1
+        for size in reversed(shape):
+            strides.insert(0, stride)
+            stride = None if size is None or stride is None else stride * size
+        return BufferType(element, shape, tuple(strides))
+
+    @staticmethod
+    def parse(text: str) -> "BufferType":
+        """The inverse of `str`."""
+
+        def figure(item: str) -> int | None:
+            return None if item.strip() == "?" else int(item)
+
+        head, _, layout = text.removeprefix("memref<").removesuffix(">").partition(", strided<[")
+        *sizes, element = head.replace("index", "@").split("x")
+        element = element.replace("@", "index")
+        shape = tuple(map(figure, sizes))
+        strides, _, offset = layout.removesuffix(">").partition("], offset: ")
+        found = BufferType.row_major(element, shape)
+        if layout:
+            steps = tuple(map(figure, strides.split(","))) if strides else ()
+            found = BufferType(element, shape, steps, figure(offset))
+        if element not in WIDTH or len(found.strides) != len(shape):
+            raise ValueError(f"'{text}' is not a type")
+        return found
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    def __str__(self) -> str:
+        def figure(item: int | None) -> str:
+            return "?" if item is None else str(item)
+
+        text = "x".join([*map(figure, self.shape), self.element])
+        if self != BufferType.row_major(self.element, self.shape):
+            strides = ", ".join(map(figure, self.strides))
+            text += f", strided<[{strides}], offset: {figure(self.offset)}>"
+        return f"memref<{text}>"
+
+
+Type = str | BufferType
+
+
+def parse_type(text: str) -> Type:
+    return text if text in WIDTH else BufferType.parse(text)
+
+
+def element_of(type: Type) -> str:
+    return type.element if isinstance(type, BufferType) else type
