@@ -1,0 +1,28 @@
+"""Compares the outputs of two runs."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from neura.sim.memory import Array
+
+
+def differences(found: Mapping[str, Array], expected: Mapping[str, Array]) -> list[str]:
+    """A line for each output whose bits differ. Any NaN equals any other."""
+    lines = [f"{name} is not expected" for name in found if name not in expected]
+    for name, want in expected.items():
+        if (got := found.get(name)) is None:
+            lines.append(f"{name} is missing")
+        elif (got.shape, got.dtype) != (want.shape, want.dtype):
+            lines.append(f"{name} is {got.dtype}{got.shape}, not {want.dtype}{want.shape}")
+        else:
+            bits = f"u{want.itemsize}"
+            wrong = got.view(bits) != want.view(bits)
+            if want.dtype.kind == "f":
+                wrong &= ~(np.isnan(got) & np.isnan(want))
+            if wrong.any():
+                at = np.unravel_index(np.argmax(wrong), want.shape)
+                place = f"{name}[{', '.join(map(str, at))}]" if at else name
+                count = f" ({np.count_nonzero(wrong)} of {want.size} differ)" * bool(at)
+                lines.append(f"{place} is {got[at]}, not {want[at]}{count}")
+    return lines

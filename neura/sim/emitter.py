@@ -1,0 +1,211 @@
+"""Writes LLVM IR over the machine's state. Every value is a 64-bit word unless said otherwise."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from neura.isa.ops import Op
+from neura.isa.types import WIDTH, byte_size, is_float, signed
+from neura.sim.faults import Site
+from neura.sim.limits import MAX_LOOP_BOUND
+from neura.sim.state import Layout, Slot, Word
+
+
+def literal(word: int) -> str:
+    return str(signed("index", word & ((1 << 64) - 1)))
+
+
+def _llvm_type(type: str) -> str:
+    return {"f32": "float", "f64": "double", "index": "i64"}.get(type, type)
+
+
+class Module:
+    """The functions of one program. Each takes the state, and returns 0 or a site's number."""
+
+    def __init__(self) -> None:
+        self.layout = Layout()
+        self.sites = [Site("message", None)]
+        self.parts: dict[str, None] = {}
+
+    def site(self, site: Site) -> int:
+        self.sites.append(site)
+        return len(self.sites) - 1
+
+    def text(self) -> str:
+        return "\n".join(self.parts)
+
+
+class Function:
+    def __init__(self, module: Module, name: str) -> None:
+        self.module = module
+        self._lines = [f"define i32 @{name}(ptr %state) {{"]
+        self._cold: list[str] = []
+        self._count = 0
+
+    def close(self) -> None:
+        self.module.parts["\n".join([*self._lines, "ret i32 0", *self._cold, "}"])] = None
+
+    def line(self, text: str) -> None:
+        self._lines.append(text)
+
+    def label(self) -> str:
+        self._count += 1
+        return f"b{self._count}"
+
+    def start(self, label: str) -> None:
+        """Falls through into a new block."""
+        self.line(f"br label %{label}\n{label}:")
+
+    def value(self, text: str) -> str:
+        self._count += 1
+        self._lines.append(f"%v{self._count} = {text}")
+        return f"%v{self._count}"
+
+    def op(self, name: str, left: object, right: object) -> str:
+        if (name, str(right)) in (("add", "0"), ("mul", "1")):
+            return str(left)
+        if (name, str(left)) == ("add", "0"):
+            return str(right)
+        return self.value(f"{name} i64 {left}, {right}")
+
+    def select(self, condition: str, yes: object, no: object) -> str:
+        return self.value(f"select i1 {condition}, i64 {yes}, i64 {no}")
+
+    def pointer(self, word: int | str) -> str:
+        return self.value(f"getelementptr i64, ptr %state, i64 {word}")
+
+    def get(self, word: int | str) -> str:
+        return self.value(f"load i64, ptr {self.pointer(word)}")
+
+    def set(self, word: int, value: object) -> None:
+        self.line(f"store i64 {value}, ptr {self.pointer(word)}")
+
+    def increase(self, word: int, amount: object) -> None:
+        if amount:
+            self.set(word, self.op("add", self.get(word), amount))
+
+    @contextmanager
+    def when(self, condition: str) -> Iterator[None]:
+        then, after = self.label(), self.label()
+        self.line(f"br i1 {condition}, label %{then}, label %{after}\n{then}:")
+        yield
+        self.start(after)
+
+    def fault_if(self, condition: str, site: Site, values: Sequence[object] = ()) -> None:
+        bad, good = self.label(), self.label()
+        self.line(f"br i1 {condition}, label %{bad}, label %{good}\n{good}:")
+        lines, self._lines = self._lines, self._cold
+        self.line(f"{bad}:")
+        for position, value in enumerate(values):
+            self.set(Word.FAULT + position, value)
+        self.line(f"ret i32 {self.module.site(site)}")
+        self._lines = lines
+
+    def call(self, callee: str, arguments: str = "ptr %state") -> None:
+        """Calls a function, and passes on its fault."""
+        status = self.value(f"call i32 {callee}({arguments})")
+        bad, good = self.label(), self.label()
+        failed = self.value(f"icmp ne i32 {status}, 0")
+        self.line(f"br i1 {failed}, label %{bad}, label %{good}\n{good}:")
+        self._cold.append(f"{bad}:\nret i32 {status}")
+
+    def _narrow(self, word: str, type: str) -> str:
+        if WIDTH[type] < 64:
+            word = self.value(f"trunc i64 {word} to i{WIDTH[type]}")
+        if is_float(type):
+            word = self.value(f"bitcast i{WIDTH[type]} {word} to {_llvm_type(type)}")
+        return word
+
+    def _widen(self, value: str, type: str) -> str:
+        if is_float(type):
+            value = self.value(f"bitcast {_llvm_type(type)} {value} to i{WIDTH[type]}")
+        return self.value(f"zext i{WIDTH[type]} {value} to i64") if WIDTH[type] < 64 else value
+
+    def holds(self, word: str) -> str:
+        """A predicate's word as an i1."""
+        return self._narrow(word, "i1")
+
+    def compute(
+        self,
+        op: Op,
+        types: Sequence[str],
+        result: str,
+        words: Sequence[str],
+        site: Site,
+        context: Sequence[str] = (),
+    ) -> str:
+        operands = [self._narrow(word, type) for word, type in zip(words, types)]
+        first = types[0]
+        if op.divides:
+            zero = self.value(f"icmp eq {_llvm_type(first)} {operands[1]}, 0")
+            self.fault_if(zero, replace(site, kind="division"), context)
+        fields = dict(zip("abc", operands)) | {
+            "t": _llvm_type(first),
+            "u": _llvm_type(types[-1]),
+            "r": _llvm_type(result),
+            "s": first.replace("index", "i64"),
+            "q": result.replace("index", "i64"),
+            "w": WIDTH[first],
+            "m": WIDTH[first] - 1,
+            "f": "f" * (first == "f32"),
+        }
+        if op.needs:
+            self.module.parts[op.needs.format(**fields)] = None
+        values: list[str] = []
+        for template in op.llvm.split("; "):
+            values.append(self.value(template.format(*values, **fields)))
+        return self._widen(values[-1], result)
+
+    def check_loop(self, start: str, end: str, step: str, site: Site) -> None:
+        """Faults unless the loop ends without its index wrapping round."""
+        if not step.isdigit() or step == "0":
+            self.fault_if(self.op("icmp sle", step, 0), replace(site, kind="step"), [step])
+        for word in (start, end, step):
+            if word.startswith("%") or abs(int(word)) >= MAX_LOOP_BOUND:
+                shifted = self.op("add", word, MAX_LOOP_BOUND - 1)
+                far = self.op("icmp uge", shifted, 2 * MAX_LOOP_BOUND - 1)
+                self.fault_if(far, replace(site, kind="bound"))
+
+    def _figure(self, known: int | None, word: int) -> str:
+        return self.get(word) if known is None else literal(known)
+
+    def element(
+        self, buffer: Slot, indices: Sequence[str], site: Site, context: Sequence[str] = ()
+    ) -> str:
+        """The position in its allocation of the element at `indices`, each of them checked."""
+        type = buffer.buffer
+        position = self._figure(type.offset, buffer.offset)
+        for dimension, index in enumerate(indices):
+            size = self._figure(type.shape[dimension], buffer.sizes[dimension])
+            self.fault_if(
+                self.op("icmp uge", index, size),
+                replace(site, kind="subscript", buffer=buffer),
+                [*context, index, dimension, size],
+            )
+            stride = self._figure(type.strides[dimension], buffer.strides[dimension])
+            position = self.op("add", position, self.op("mul", index, stride))
+        return position
+
+    def address(self, buffer: Slot, position: str, site: Site, context: Sequence[str] = ()) -> str:
+        """The address of an element of the allocation, checked."""
+        extent = self.get(buffer.extent)
+        self.fault_if(
+            self.op("icmp uge", position, extent),
+            replace(site, kind="address", buffer=buffer),
+            [*context, position, extent],
+        )
+        size = byte_size(buffer.buffer.element)
+        return self.op("add", self.get(buffer.at), self.op("mul", position, size))
+
+    def load(self, address: str, type: str) -> str:
+        bits = 8 * byte_size(type)
+        word = self.value(f"load i{bits}, ptr {self.value(f'inttoptr i64 {address} to ptr')}")
+        word = self._widen(word, f"i{bits}")
+        return self.op("and", word, (1 << WIDTH[type]) - 1) if WIDTH[type] < bits else word
+
+    def store(self, address: str, type: str, word: str) -> None:
+        bits = 8 * byte_size(type)
+        if 1 < WIDTH[type] < bits:
+            word = self.op("ashr", self.op("shl", word, 64 - WIDTH[type]), 64 - WIDTH[type])
+        pointer = self.value(f"inttoptr i64 {address} to ptr")
+        self.line(f"store i{bits} {self._narrow(word, f'i{bits}')}, ptr {pointer}")

@@ -1,0 +1,246 @@
+"""Native code that runs a kernel's instructions cycle by cycle.
+
+The code has one block for each of the II slots. All that a kernel knows is in the state, so it can
+stop before any cycle and go on from there.
+"""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from neura.arch.model import Architecture
+from neura.isa.kernel import Argument, Immediate, Instruction, Kernel
+from neura.isa.ops import OPS
+from neura.isa.types import Constant
+from neura.sim.emitter import Function, Module, literal
+from neura.sim.faults import Site
+from neura.sim.state import Word
+from neura.sim.wiring import Step, wire
+
+ENDLESS = 1 << 50
+"""More iterations than any run is allowed."""
+
+
+class Fabric:
+    """Emits `start`, to be called once the arguments are in place, and `finish`."""
+
+    def __init__(self, module: Module, kernel: Kernel, arch: Architecture, number: int) -> None:
+        self.module, self.kernel, self.arch = module, kernel, arch
+        self.start, self.finish, self._run = (f"{n}{number}" for n in ("start", "finish", "run"))
+        take = module.layout.take
+        self.parameters = [module.layout.place(type) for type in kernel.parameters]
+        self.results = take(len(kernel.results))
+        self.resident, self.last_launch = take(), take()
+        self._cycle, self._stop, self._iterations, self._round = take(), take(), take(), take()
+        self._counters = tuple((take(), take(), take()) for _ in kernel.counters)
+        self._periods = [take() for _ in kernel.counters]
+        # Each counter op has an index of its own, and the iterations left until that moves on.
+        self._counts = {each: take(2) for each in kernel.ops if each.opcode == "counter"}
+        self._steps = wire(kernel, arch, module.layout, self.results)
+        self._length = kernel.length(arch)
+        self.configuration_cycles = kernel.configuration_cycles(arch)
+        self._site = Site("limit", kernel.location, kernel=kernel, counters=self._counters)
+        self._emit_start()
+        self._emit_run()
+        self._emit_finish()
+
+    def _immediate(self, f: Function, operand: Immediate) -> str:
+        if isinstance(operand, Constant):
+            return literal(operand.word)
+        return f.get(self.parameters[operand.number].at)
+
+    def _emit_start(self) -> None:
+        f = Function(self.module, self.start)
+        iterations = "1" if self.kernel.counters else str(ENDLESS)
+        reached = "true"
+        for bounds, words in zip(self.kernel.counters, self._counters):
+            start, end, step = (self._immediate(f, bound) for bound in bounds)
+            with f.when(reached):
+                f.check_loop(start, end, step, self._site)
+            reached = f.value(f"and i1 {reached}, {f.op('icmp slt', start, end)}")
+            span = f.op("sub", f.op("sub", end, start), 1)
+            trips = f.op("add", f.op("udiv", span, f.select(reached, step, 1)), 1)
+            for word, value in zip(words, (start, step, f.select(reached, trips, 0))):
+                f.set(word, value)
+        for level in reversed(range(len(self.kernel.counters))):
+            trips = f.get(self._counters[level][2])
+            f.set(self._periods[level], iterations)
+            wide = [f.value(f"zext i64 {value} to i128") for value in (iterations, trips)]
+            product = f.value(f"mul i128 {wide[0]}, {wide[1]}")
+            capped = f.value(f"call i128 @llvm.umin.i128(i128 {product}, i128 {ENDLESS})")
+            iterations = f.value(f"trunc i128 {capped} to i64")
+        for each, count in self._counts.items():
+            f.set(count, f.get(self._counters[each.level][0]))
+            f.set(count + 1, f.get(self._periods[each.level]))
+        for position, (_, initial) in enumerate(self.kernel.results):
+            f.set(self.results + position, self._immediate(f, initial))
+        f.set(self._iterations, iterations)
+        f.set(self._cycle, 0)
+        f.close()
+
+    def _end(self, f: Function) -> str:
+        """The length of the run, as far as is known."""
+        iterations = f.get(self._iterations)
+        end = f.op("add", f.op("mul", iterations, self.kernel.ii), self._length - self.kernel.ii)
+        return f.select(f.op("icmp eq", iterations, 0), 0, end)
+
+    def _stop_at_end(self, f: Function) -> None:
+        end, stop = self._end(f), f.get(self._stop)
+        f.set(self._stop, f.select(f.op("icmp slt", end, stop), end, stop))
+
+    def _emit_finish(self) -> None:
+        f = Function(self.module, self.finish)
+        started = f.get(Word.STARTED)
+        f.set(self._stop, f.op("sub", f.get(Word.LIMIT), started))
+        f.call(f"@{self._run}")
+        cycles = f.get(self._cycle)
+        f.fault_if(f.op("icmp slt", cycles, self._end(f)), self._site)
+        f.increase(Word.FABRIC_CYCLES, cycles)
+        waited = f.op("sub", f.op("add", started, cycles), f.get(Word.CLOCK))
+        with f.when(f.op("icmp sgt", waited, 0)):
+            f.increase(Word.CLOCK, waited)
+            f.increase(Word.WAITED_CYCLES, waited)
+        f.set(Word.RUNNING, 0)
+        f.close()
+
+    def _emit_run(self) -> None:
+        """Runs from the cycle reached to the cycle in `_stop`, or to the end."""
+        f, ii = Function(self.module, self._run), self.kernel.ii
+        slots = defaultdict(list)
+        for step in self._steps:
+            slots[step.time % ii].append(step)
+        self._stop_at_end(f)
+        cycle = f.get(self._cycle)
+        f.set(self._round, f.op("udiv", cycle, ii))
+        cases = " ".join(f"i64 {slot}, label %slot{slot}" for slot in range(1, ii))
+        f.line(f"switch i64 {f.op('urem', cycle, ii)}, label %slot0 [{cases}]")
+        for slot in range(ii):
+            f.line(f"slot{slot}:")
+            going = f.op("icmp slt", f.get(self._cycle), f.get(self._stop))
+            f.line(f"br i1 {going}, label %cycle{slot}, label %stop\ncycle{slot}:")
+            self._emit_cycle(f, slots[slot])
+            f.increase(self._cycle, 1)
+            f.increase(self._round, int(slot == ii - 1))
+            f.line(f"br label %slot{(slot + 1) % ii}")
+        f.line("stop:")
+        f.close()
+
+    def _emit_cycle(self, f: Function, steps: list[Step]) -> None:
+        # Every read of a cycle comes before its writes, in the words and in memory.
+        overwritten = {word for step in steps for word in step.writes}
+        read = sorted({word for step in steps for word in step.reads if word in overwritten})
+        early = {word: f.get(word) for word in read}
+        groups = defaultdict(list)
+        addresses: dict[int, int] = {}
+        for position, step in enumerate(steps):
+            stores = step.instruction is not None and step.instruction.stores
+            groups[stores, step.time // self.kernel.ii].append((position, step))
+        written: list[int] = []
+        if sum(len(group) for (stores, _), group in groups.items() if stores) > 1:
+            for position, step in enumerate(steps):
+                if step.instruction and step.instruction.stores:
+                    addresses[position] = self.module.layout.take()
+                    f.set(addresses[position], 0)
+        for (_, stage), group in sorted(groups.items()):
+            iteration = f.op("add", f.get(self._round), -stage)
+            with f.when(f.op("icmp ult", iteration, f.get(self._iterations))):
+                for position, step in group:
+                    words = [
+                        None if word is None else early.get(word) or f.get(word)
+                        for word in step.reads
+                    ]
+                    if step.instruction is None:
+                        result = words[0]
+                    else:
+                        if position in addresses:
+                            written.append(addresses[position])
+                        result = self._emit_op(f, step.instruction, words, iteration, written)
+                    for word in step.writes:
+                        f.set(word, result)
+
+    def _emit_op(
+        self,
+        f: Function,
+        each: Instruction,
+        words: list[str | None],
+        iteration: str,
+        written: list[int],
+    ) -> str:
+        """`written` are the words that hold this cycle's store addresses, a store's own last."""
+        operands = []
+        for source, word in zip(each.sources, words):
+            if word is None:
+                assert isinstance(source.place, Constant | Argument)
+                word = self._immediate(f, source.place)
+            for trip, initial in enumerate(source.initial):
+                word = f.select(f.op("icmp eq", iteration, trip), self._immediate(f, initial), word)
+            operands.append(word)
+        if not each.guarded:
+            return self._execute(f, each, operands, iteration, written)
+        result = self.module.layout.take()
+        f.set(result, 0)
+        with f.when(f.holds(operands[-1])):
+            f.set(result, self._execute(f, each, operands[:-1], iteration, written))
+        return f.get(result)
+
+    def _execute(
+        self,
+        f: Function,
+        each: Instruction,
+        operands: list[str],
+        iteration: str,
+        written: list[int],
+    ) -> str:
+        site = replace(self._site, location=each.location, instruction=each)
+        if each.opcode in OPS:
+            op, types = OPS[each.opcode], each.types[: len(operands)]
+            context = [iteration, f.get(self._cycle)] if op.divides else []
+            return f.compute(op, types, str(each.type), operands, site, context)
+        if each.opcode == "counter":
+            return self._count(f, each)
+        if each.opcode == "exit":
+            self._exit(f, each, operands[0], iteration)
+            return "0"
+        buffer, indices = self.parameters[each.buffer], operands[each.stores + 1 :]
+        if each.opcode == "gep":
+            return f.op("add", f.get(buffer.offset), indices[0])
+        context = [iteration, f.get(self._cycle)]
+        if each.opcode.endswith("indexed"):
+            subscripts = []
+            for constant, *factors in each.subscripts:
+                total = str(constant)
+                for index, factor in zip(indices, factors):
+                    total = f.op("add", total, f.op("mul", index, factor)) if factor else total
+                subscripts.append(total)
+            if each.flat:
+                indices = [f.op("add", f.get(buffer.offset), subscripts[0])]
+            else:
+                indices = [f.element(buffer, subscripts, site, context)]
+        address = f.address(buffer, indices[0], site, context)
+        if not each.stores:
+            return f.load(address, buffer.buffer.element)
+        for other in written[:-1]:
+            same = f.op("icmp eq", address, f.get(other))
+            f.fault_if(same, replace(site, kind="collision"), context)
+        if written:
+            f.set(written[-1], address)
+        f.store(address, buffer.buffer.element, operands[0])
+        return "0"
+
+    def _count(self, f: Function, each: Instruction) -> str:
+        count = self._counts[each]
+        index, left = f.get(count), f.op("sub", f.get(count + 1), 1)
+        f.set(count + 1, left)
+        with f.when(f.op("icmp eq", left, 0)):
+            start, end, step = (self._immediate(f, x) for x in self.kernel.counters[each.level])
+            following = f.op("add", index, step)
+            f.set(count, f.select(f.op("icmp slt", following, end), following, start))
+            f.set(count + 1, f.get(self._periods[each.level]))
+        return index
+
+    def _exit(self, f: Function, each: Instruction, go_on: str, iteration: str) -> None:
+        with f.when(f.value(f"xor i1 {f.holds(go_on)}, true")):
+            done = each.time + each.latency(self.arch) - 1
+            begun = f.op("add", iteration, done // self.kernel.ii + 1)
+            with f.when(f.op("icmp ult", begun, f.get(self._iterations))):
+                f.set(self._iterations, begun)
+                self._stop_at_end(f)

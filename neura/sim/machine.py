@@ -1,0 +1,198 @@
+"""A bundle compiled to native code, ready to run on any inputs."""
+
+import ctypes
+import math
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import llvmlite.binding as llvm
+import numpy as np
+
+from neura.errors import NeuraError, UsageError
+from neura.isa.bundle import Bundle
+from neura.isa.host import Statement
+from neura.isa.types import WIDTH, BufferType, byte_size, element_of, signed
+from neura.sim.emitter import Module
+from neura.sim.fabric import Fabric
+from neura.sim.faults import explain
+from neura.sim.host import Host
+from neura.sim.limits import DEFAULT_MAX_CYCLES, MOST_CYCLES
+from neura.sim.memory import Array, Memory, Refused, dtype_of
+from neura.sim.state import Slot, Word, words_of
+
+_Service = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_int32, ctypes.c_int32)
+_Entry = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)
+
+
+@dataclass(frozen=True, slots=True)
+class Cycles:
+    total: int
+    fabric: int
+    host: int
+    launch: int
+    config: int
+    transfer: int = 0
+
+
+@dataclass(frozen=True)
+class Run:
+    """`outputs` has each memref argument as `argN` and each returned value as `resultN`."""
+
+    outputs: dict[str, Array]
+    cycles: Cycles
+    launches: int
+    host_arithmetic: int
+    """The ops on data that the host ran: all but those on indices and predicates."""
+
+
+def _compile(text: str) -> llvm.ExecutionEngine:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    # Optimising would take longer than most runs do.
+    target = llvm.Target.from_default_triple().create_target_machine(opt=0, jit=True)
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(text), target)
+    engine.finalize_object()
+    return engine
+
+
+class Machine:
+    def __init__(self, bundle: Bundle) -> None:
+        self.bundle = bundle
+        self.module = Module()
+        self.host = Host(self.module, bundle)
+        self._engine = _compile(self.module.text())
+        self.entry = _Entry(self._engine.get_function_address("host"))
+
+    def run(self, inputs: Sequence[Array], max_cycles: int = DEFAULT_MAX_CYCLES) -> Run:
+        """Runs on arguments that `check_inputs` has passed, and leaves them as they are."""
+        if not 0 < max_cycles <= MOST_CYCLES:
+            raise UsageError(f"the cycle limit must be between 1 and {MOST_CYCLES:,}")
+        try:
+            return _Execution(self, max_cycles).run(inputs)
+        except Refused as refusal:
+            raise NeuraError(refusal.args[0], fix=refusal.args[1]) from None
+
+
+class _Execution:
+    """One run: its state, its memory, and the services that the native code asks for."""
+
+    def __init__(self, machine: Machine, max_cycles: int) -> None:
+        self.machine, self.host, self.program = machine, machine.host, machine.bundle.host
+        self.state = np.zeros(machine.module.layout.size, np.int64)
+        self.memory = Memory()
+        self.globals: dict[tuple[str, int], int] = {}
+        self.resident: list[Fabric] = []
+        self.freeable: set[int] = set()
+        self.failure: Exception | None = None
+        self.service = _Service(self._serve)
+        self.state[Word.SERVICE] = ctypes.cast(self.service, ctypes.c_void_p).value or 0
+        self.state[Word.LIMIT] = max_cycles
+
+    def _words(self, slot: Slot) -> Array:
+        return self.state[slot.at : slot.at + words_of(slot.type)]
+
+    def run(self, inputs: Sequence[Array]) -> Run:
+        arguments = self.host.variables[: self.program.arguments]
+        for slot, array in zip(arguments, inputs, strict=True):
+            array = array.view(dtype_of(element_of(slot.type)))
+            if isinstance(slot.type, BufferType):
+                self._words(slot)[:] = self.memory.place(slot.type, array)
+            else:
+                bits = int.from_bytes(array.tobytes(), "little") & ((1 << WIDTH[slot.type]) - 1)
+                self.state[slot.at] = signed("index", bits)
+        if site := self._call():
+            raise self._fault(site, arguments)
+        outputs = {
+            f"arg{n}": self._value(slot).view(inputs[n].dtype)
+            for n, slot in enumerate(arguments)
+            if isinstance(slot.type, BufferType)
+        }
+        for n, variable in enumerate(self.program.results):
+            outputs[f"result{n}"] = self._value(self.host.variables[variable])
+        word = {name: int(self.state[name]) for name in Word}
+        launch, config = word[Word.LAUNCH_CYCLES], word[Word.CONFIG_CYCLES]
+        host = word[Word.CLOCK] - launch - config - word[Word.WAITED_CYCLES]
+        cycles = Cycles(word[Word.CLOCK], word[Word.FABRIC_CYCLES], host, launch, config)
+        return Run(outputs, cycles, word[Word.LAUNCHES], word[Word.HOST_ARITHMETIC])
+
+    def _call(self) -> int:
+        """Runs the native code on a thread of its own, so that Ctrl-C still reaches this one."""
+        status: list[int] = []
+        thread = threading.Thread(
+            target=lambda: status.append(self.machine.entry(self.state.ctypes.data)), daemon=True
+        )
+        stack = threading.stack_size(256 << 20)  # Unoptimised code gives each value its own slot.
+        thread.start()
+        threading.stack_size(stack)
+        try:
+            thread.join()
+        finally:
+            if thread.is_alive():
+                self.state[Word.LIMIT] = -1
+        return status[0]
+
+    def _fault(self, number: int, arguments: list[Slot]) -> Exception:
+        sites = self.machine.module.sites
+        if isinstance(self.failure, Refused):
+            return NeuraError(self.failure.args[0], sites[number].location, self.failure.args[1])
+        if self.failure:
+            return self.failure
+        fault = explain(sites[number], sites, self.state.tolist())
+        for n, slot in enumerate(arguments):
+            if fault.overrun and fault.overrun[0] == self.state[slot.at]:
+                fault.argument = n
+        return fault
+
+    def _value(self, slot: Slot) -> Array:
+        if isinstance(slot.type, BufferType):
+            return self.memory.view(slot.type, self._words(slot).tolist()).copy()
+        word = int(self.state[slot.at]) & ((1 << WIDTH[slot.type]) - 1)
+        value = word if slot.type == "i1" else signed(slot.type, word)
+        return np.array(value, f"i{byte_size(slot.type)}").view(dtype_of(slot.type))
+
+    def _serve(self, request: int, site: int) -> int:
+        try:
+            statement, kept = self.host.requests[request]
+            if statement.op == "launch":
+                self._configure(self.host.fabrics[statement.name])
+            elif statement.op == "free":
+                address = int(self.state[self.host.slot(statement.operands[0]).at])
+                if address in self.freeable:
+                    self.freeable.remove(address)
+                    self.memory.free(address)
+            else:
+                self._allocate(statement, kept)
+        except Exception as error:  # It cannot pass through native code; `_fault` raises it.
+            self.failure = error
+            return site
+        return 0
+
+    def _configure(self, fabric: Fabric) -> None:
+        arch = self.machine.bundle.arch
+        self.resident.sort(key=lambda each: int(self.state[each.last_launch]))
+        self.resident.append(fabric)
+        while sum(each.kernel.ii for each in self.resident) > arch.ctrl_mem_items:
+            self.state[self.resident.pop(0).resident] = 0
+        self.state[fabric.resident] = 1
+        self.state[[Word.CLOCK, Word.CONFIG_CYCLES]] += fabric.configuration_cycles
+
+    def _allocate(self, statement: Statement, kept: int) -> None:
+        slot = self.host.variables[statement.results[0]]
+        sizes, extent = self.state[slot.sizes].tolist(), int(self.state[slot.extent])
+        if min(sizes, default=0) < 0:
+            raise Refused(f"a buffer cannot have the sizes {sizes}", "check how they are computed")
+        size = max(extent % (1 << 64), math.prod(sizes)) * byte_size(slot.buffer.element)
+        if statement.op == "global":
+            if (statement.name, size) not in self.globals:
+                address = self.globals[statement.name, size] = self.memory.allocate(size)
+                self.memory.fill(address, self.program.data[statement.name])
+            address = self.globals[statement.name, size]
+        elif statement.op == "scratch":
+            self.memory.free(int(self.state[kept]))
+            address = self.memory.allocate(size)
+            self.state[kept : kept + 2] = address, extent + 1
+        else:
+            address = self.memory.allocate(size)
+            self.freeable.add(address)
+        self.state[slot.at] = address

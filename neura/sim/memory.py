@@ -1,0 +1,96 @@
+"""The allocations of one run, and NumPy arrays as buffers."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neura.isa.types import BufferType, byte_size, is_float
+from neura.sim.limits import MAX_BYTES
+
+Array = NDArray[Any]
+
+
+class Refused(Exception):
+    """An allocation that cannot be made, with the cause and a way out."""
+
+
+def dtype_of(type: str) -> np.dtype[Any]:
+    if type == "i1":
+        return np.dtype(np.bool_)
+    return np.dtype(f"{'f' if is_float(type) else 'i'}{byte_size(type)}")
+
+
+class Memory:
+    """Freed allocations are kept for reuse, so no stale descriptor points outside of it."""
+
+    def __init__(self) -> None:
+        self._blocks: dict[int, Array] = {}
+        self._live: set[int] = set()
+        self._spare: dict[int, list[int]] = defaultdict(list)
+        self._bytes = 0
+
+    def allocate(self, size: int) -> int:
+        """The address of `size` bytes of zeros."""
+        # Sizes are rounded up by at most an eighth, so that similar requests reuse a block.
+        shift = max(size.bit_length() - 4, 0)
+        rounded = max(-(-size >> shift) << shift, 64)
+        if self._spare[rounded]:
+            address = self._spare[rounded].pop()
+            self._blocks[address].fill(0)
+        else:
+            if self._bytes + size > MAX_BYTES:
+                raise Refused(
+                    f"{size:,} more bytes would pass the limit of {MAX_BYTES:,} for all buffers",
+                    "use smaller buffers, or free those that a loop hands on",
+                )
+            self._bytes += rounded
+            block = np.zeros(rounded, np.uint8)
+            address = block.ctypes.data
+            self._blocks[address] = block
+        self._live.add(address)
+        return address
+
+    def free(self, address: int) -> None:
+        if address in self._live:
+            self._live.remove(address)
+            self._spare[len(self._blocks[address])].append(address)
+
+    def fill(self, address: int, data: bytes) -> None:
+        block = self._blocks[address]
+        block[: len(data)] = np.frombuffer(data, np.uint8)[: len(block)]
+
+    def place(self, type: BufferType, array: Array) -> list[int]:
+        """Copies `array` into a new buffer of that layout, and returns its descriptor."""
+        strides = list(type.strides)
+        for dimension in reversed(range(type.rank)):
+            if strides[dimension] is None:
+                # Beyond all that the known strides span, so that no two elements meet.
+                spans = (abs(s or 0) * max(n - 1, 0) for s, n in zip(strides, array.shape))
+                strides[dimension] = 1 + sum(spans)
+        reach = [(stride or 0) * max(size - 1, 0) for stride, size in zip(strides, array.shape)]
+        offset = -sum(min(r, 0) for r in reach) if type.offset is None else type.offset
+        extent = offset + 1 + sum(max(r, 0) for r in reach) if array.size else 0
+        address = self.allocate(max(extent, 0) * array.itemsize)
+        descriptor = [address, extent, offset, *array.shape, *(stride or 0 for stride in strides)]
+        self.view(type, descriptor)[...] = array
+        return descriptor
+
+    def view(self, type: BufferType, descriptor: Sequence[int]) -> Array:
+        address, extent, offset, *rest = map(int, descriptor)
+        dtype = dtype_of(type.element)
+        shape, strides = rest[: type.rank], [dtype.itemsize * s for s in rest[type.rank :]]
+        try:
+            if 0 in shape:
+                return np.empty(shape, dtype)
+            block = self._blocks[address][: extent * dtype.itemsize]
+            view = np.ndarray(shape, dtype, block.data, offset * dtype.itemsize, strides)
+        except (ValueError, TypeError, KeyError, OverflowError):
+            raise Refused(
+                f"a {type} reaches outside of its allocation", "check its offset, sizes and strides"
+            ) from None
+        if view.nbytes > MAX_BYTES:
+            raise Refused(f"a {type} holds more than {MAX_BYTES:,} bytes", "use smaller buffers")
+        return view
