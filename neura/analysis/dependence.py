@@ -1,0 +1,283 @@
+"""The one dependence analysis. What it cannot prove independent is dependent."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import IndexType
+from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.ir.affine import AffineConstraintKind
+
+from neura.analysis.linear import Atom, Floor, Linear, Linearizer, expression, values_in
+from neura.analysis.loops import Level, is_loop, level_of, loop_indexed_by
+from neura.analysis.memory import Access, Root, has_distinct_elements, may_overlap
+from neura.analysis.solver import UNBOUNDED, Range, Row, row, solve
+from neura.analysis.values import is_inside, is_pure
+from neura.dialects import affine
+from neura.dialects.scalars import opcodes_of
+
+SAME: Range = (0, 0)
+LATER: Range = (1, math.inf)
+EARLIER: Range = (-math.inf, -1)
+
+_MAX_DEPTH = 24
+_MAX_CONJUNCTION = 6
+
+_Sum = dict[int, int]
+"""Factors by variable. The constant is under the key -1."""
+
+
+class Dependences:
+    """Dependences between accesses inside the loops `levels`, given outermost first.
+
+    A distance in a level is the second access's iteration less the first's. It counts trips, or
+    the index itself where the loop's start or step is not fixed within the nest.
+    """
+
+    def __init__(self, levels: Sequence[Level], sums: Linearizer) -> None:
+        self.levels, self.sums = levels, sums
+        self.positions = {level.index: k for k, level in enumerate(levels) if level.index}
+        self._depths: dict[Atom, int] = {}
+        self._conditions: dict[Operation | None, tuple[Linear, ...]] = {}
+        self._distinct: dict[SSAValue, bool] = {}
+        self._answers: dict[object, tuple[Range, ...] | None] = {}
+
+    def distances(self, a: Access, b: Access, within: Sequence[Range]) -> tuple[Range, ...] | None:
+        """The distances in `within` at which `a` and `b` may touch one element; None if none."""
+        if not may_overlap(a.root, b.root):
+            return None
+        pairs: list[tuple[Linear, Linear]] = []
+        if a.subscripts and b.subscripts and a.buffer is b.buffer:
+            if a.buffer not in self._distinct:
+                self._distinct[a.buffer] = has_distinct_elements(a.buffer)
+            if self._distinct[a.buffer]:
+                pairs = [
+                    (x - x.constant, y - x.constant) for x, y in zip(a.subscripts, b.subscripts)
+                ]
+        box = (*within, *[UNBOUNDED] * (len(self.levels) - len(within)))
+        key = (tuple(pairs), self.conditions(a.op), self.conditions(b.op), box)
+        if key not in self._answers:
+            self._answers[key] = _System(self, box).solve(*key[:3])
+        return self._answers[key]
+
+    def distance(self, a: Access, b: Access, a_is_first: bool) -> int | None:
+        """The fewest flattened iterations by which `b` may follow `a` on one element."""
+        if self.distances(a, b, ()) is None:
+            return None
+        if a_is_first and self.distances(a, b, [SAME] * len(self.levels)) is not None:
+            return 0
+        for carrier in reversed(range(len(self.levels))):
+            if ranges := self.distances(a, b, [*[SAME] * carrier, LATER]):
+                nearest = self._flatten(ranges, carrier)
+                # An outer loop can carry a nearer dependence: the end of a row meets the next.
+                for outer in range(carrier if nearest > 1 else 0):
+                    if ranges := self.distances(a, b, [*[SAME] * outer, LATER]):
+                        nearest = min(nearest, self._flatten(ranges, outer))
+                return nearest
+        return None
+
+    def _flatten(self, ranges: Sequence[Range], carrier: int) -> int:
+        distance = 0
+        for k in range(carrier, len(self.levels)):
+            level, least = self.levels[k], ranges[k][0]
+            if not self.counts_trips(k):
+                least = min(least, 1) if least >= 0 else -math.inf
+            if k == carrier:
+                distance = int(least)
+            elif level.trips:
+                distance = distance * level.trips + int(max(least, 1 - level.trips))
+            elif least > 0:
+                distance = distance * (int(least) + 1) + int(least)
+        return max(distance, 1)
+
+    def counts_trips(self, k: int) -> bool:
+        level = self.levels[k]
+        if len(level.lower) != 1 or (level.step.value or 0) <= 0:
+            return False
+        return not any(map(self.depth, level.lower[0].terms))
+
+    def depth(self, atom: Atom, budget: int = _MAX_DEPTH) -> int:
+        """How many of the levels must stand still for `atom` to keep its value.
+
+        It is one more than there are if a loop further in changes the atom.
+        """
+        if atom not in self._depths:
+            self._depths[atom] = self._find_depth(atom, budget)
+        return self._depths[atom]
+
+    def _find_depth(self, atom: Atom, budget: int) -> int:
+        if not isinstance(atom, SSAValue):
+            return max((self.depth(value, budget) for value in values_in(atom)), default=0)
+        if atom in self.positions:
+            return self.positions[atom] + 1
+        depth = sum(is_inside(atom, level.scope) for level in self.levels)
+        if not depth:
+            return 0
+        if isinstance(atom, OpResult) and is_pure(atom.op) and budget:
+            operands = (term for x in atom.op.operands for term in self._atoms(x))
+            return max((self.depth(term, budget - 1) for term in operands), default=0)
+        parent = atom.owner.parent_op()
+        while parent is not None and parent is not self.levels[depth - 1].scope:
+            if is_loop(parent):
+                return len(self.levels) + 1
+            parent = parent.parent_op()
+        return depth
+
+    def _atoms(self, value: SSAValue) -> Sequence[Atom]:
+        return list(self.sums.of(value).terms) if value.type == IndexType() else [value]
+
+    def conditions(self, op: Operation) -> tuple[Linear, ...]:
+        """Sums that the conditionals around `op` keep at zero or above."""
+        parent, region = op.parent_op(), op.parent_region()
+        if parent is None or region is None:
+            return ()
+        key = region.block.first_op
+        if key not in self._conditions:
+            taken = region is parent.regions[0]
+            found: list[Linear] = []
+            if isinstance(parent, scf.IfOp):
+                found = self._comparisons(parent.cond, taken, _MAX_CONJUNCTION)
+            elif isinstance(parent, affine.IfOp):
+                found = self._constraints(parent, taken)
+            self._conditions[key] = (*self.conditions(parent), *found)
+        return self._conditions[key]
+
+    def _comparisons(self, condition: SSAValue, holds: bool, budget: int) -> list[Linear]:
+        op = condition.owner
+        if not isinstance(op, Operation) or not budget or not (opcodes := opcodes_of(op)):
+            return []
+        if opcodes[0] == ("and" if holds else "or"):
+            return [x for each in op.operands for x in self._comparisons(each, holds, budget - 1)]
+        if not opcodes[0].startswith("icmp") or op.operands[0].type != IndexType():
+            return []
+        excess = self.sums.of(op.operands[0]) - self.sums.of(op.operands[1])
+        match opcodes[0][5:], holds:
+            case ("eq", True) | ("ne", False):
+                return [excess, excess * -1]
+            case ("sge", True) | ("slt", False):
+                return [excess]
+            case ("sgt", True) | ("sle", False):
+                return [excess - 1]
+            case ("sle", True) | ("sgt", False):
+                return [excess * -1]
+            case ("slt", True) | ("sge", False):
+                return [excess * -1 - 1]
+        return []
+
+    def _constraints(self, op: affine.IfOp, hold: bool) -> list[Linear]:
+        found = []
+        condition, operands = op.condition.data, list(map(self.sums.of, op.inputs))
+        for each in condition.constraints:
+            left, right = (
+                expression(x, operands, condition.num_dims) for x in (each.lhs, each.rhs)
+            )
+            found += [left - right] * (each.kind != AffineConstraintKind.le)
+            found += [right - left] * (each.kind != AffineConstraintKind.ge)
+        return found if hold else [found[0] * -1 - 1] if len(found) == 1 else []
+
+
+def conflicts(accesses: Sequence[Access]) -> Iterator[tuple[Access, Access]]:
+    """The pairs, in order, that may overlap and of which one writes; a write with itself too."""
+    earlier: dict[tuple[Root, bool], list[Access]] = defaultdict(list)
+    for access in accesses:
+        earlier[access.root, access.writes].append(access)
+        roots = (
+            dict.fromkeys(root for root, _ in earlier)
+            if access.root is None
+            else (access.root, None)
+        )
+        for root in roots:
+            for writes in (True, False)[: 1 + access.writes]:
+                yield from ((other, access) for other in earlier.get((root, writes), ()))
+
+
+class _System:
+    """The constraints of one question. Variable k is the distance in level k."""
+
+    def __init__(self, owner: Dependences, box: Sequence[Range]) -> None:
+        self.owner, self.box = owner, box
+        self.shared = next((k for k, each in enumerate(box) if each != SAME), len(box))
+        self.count = len(box)
+        self.rows: set[Row] = set()
+        self.known: dict[tuple[Atom, int], _Sum] = {}
+
+    def solve(
+        self,
+        pairs: Sequence[tuple[Linear, Linear]],
+        first: Sequence[Linear],
+        second: Sequence[Linear],
+    ) -> tuple[Range, ...] | None:
+        for k, (low, high) in enumerate(self.box):
+            if low > -math.inf:
+                self._at_least_zero({k: 1, -1: -int(low)})
+            if high < math.inf:
+                self._at_least_zero({k: -1, -1: int(high)})
+            if index := self.owner.levels[k].index:
+                self._atom(index, 1)
+        for a, b in pairs:
+            gap = _plus(self._sum(a, 0), self._sum(b, 1), -1)
+            self._at_least_zero(gap)
+            self._at_least_zero(_plus({}, gap, -1))
+        for side, conditions in enumerate((first, second)):
+            for condition in conditions:
+                self._at_least_zero(self._sum(condition, side))
+        return solve(frozenset(self.rows), len(self.box))
+
+    def _at_least_zero(self, total: _Sum) -> None:
+        self.rows.add(row({v: f for v, f in total.items() if v >= 0}, total.get(-1, 0)))
+
+    def _fresh(self) -> _Sum:
+        self.count += 1
+        return {self.count - 1: 1}
+
+    def _sum(self, linear: Linear, side: int) -> _Sum:
+        total = {-1: linear.constant}
+        for atom, factor in linear.terms.items():
+            total = _plus(total, self._atom(atom, side), factor)
+        return total
+
+    def _atom(self, atom: Atom, side: int) -> _Sum:
+        """The atom's value at the first (0) or the second (1) access."""
+        if self.owner.depth(atom) <= self.shared:
+            side = 0
+        if (atom, side) not in self.known:
+            self.known[atom, side] = self._define(atom, side)
+        return self.known[atom, side]
+
+    def _define(self, atom: Atom, side: int) -> _Sum:
+        if isinstance(atom, Floor):
+            value = self._fresh()
+            rest = _plus(self._sum(atom.dividend, side), value, -atom.divisor)
+            self._at_least_zero(rest)
+            self._at_least_zero(_plus({-1: atom.divisor - 1}, rest, -1))
+            return value
+        if not isinstance(atom, SSAValue):
+            return self._fresh()
+        k = self.owner.positions.get(atom)
+        if k is not None:
+            level = self.owner.levels[k]
+        elif loop := loop_indexed_by(atom):
+            level = level_of(loop, self.owner.sums)
+        else:
+            return self._fresh()
+        step = level.step.value or 0
+        if k is not None and side:
+            stride = step if self.owner.counts_trips(k) else 1
+            value = _plus(self._atom(atom, 0), {k: 1}, stride)
+        elif len(level.lower) == 1 and step > 1:
+            value = _plus(self._sum(level.lower[0], side), self._fresh(), step)
+        else:
+            value = self._fresh()
+        for lower in level.lower:
+            self._at_least_zero(_plus(value, self._sum(lower, side), -1))
+        for upper in level.upper:
+            self._at_least_zero(_plus(self._sum(upper - 1, side), value, -1))
+        return value
+
+
+def _plus(a: _Sum, b: _Sum, scale: int) -> _Sum:
+    total = dict(a)
+    for variable, factor in b.items():
+        total[variable] = total.get(variable, 0) + scale * factor
+    return total

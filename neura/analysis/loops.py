@@ -1,0 +1,107 @@
+"""Loops of every kind, seen alike."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import IndexType
+from xdsl.ir import Block, BlockArgument, Operation, SSAValue
+
+from neura.analysis.linear import Linear, Linearizer
+from neura.dialects import affine
+
+Bounds = tuple[int | SSAValue, int | SSAValue, int | SSAValue]
+"""Start, end and step."""
+
+_LOOPS = frozenset(("affine.for", "affine.parallel", "scf.for", "scf.parallel", "scf.while"))
+
+
+@dataclass(frozen=True, slots=True)
+class Level:
+    """`index` counts from the greatest of `lower` to below the least of `upper`.
+
+    A while loop has no index. `scope` holds the ops that run in each iteration.
+    """
+
+    scope: Operation
+    index: SSAValue | None
+    lower: Sequence[Linear]
+    upper: Sequence[Linear]
+    step: Linear
+
+    @property
+    def most_trips(self) -> int | None:
+        spans = [(upper - lower).value for upper in self.upper for lower in self.lower]
+        known, step = [span for span in spans if span is not None], self.step.value
+        return max(-(-min(known) // step), 0) if known and step and step > 0 else None
+
+    @property
+    def trips(self) -> int | None:
+        spans = [(upper - lower).value for upper in self.upper for lower in self.lower]
+        return None if None in spans else self.most_trips
+
+
+def counted(scope: Operation, index: SSAValue, bounds: Bounds, sums: Linearizer) -> Level:
+    start, end, step = map(sums.of, bounds)
+    return Level(scope, index, [start], [end], step)
+
+
+def level_of(loop: Operation, sums: Linearizer) -> Level:
+    if isinstance(loop, affine.ForOp):
+        return Level(
+            loop,
+            loop.body.block.args[0],
+            sums.results(loop.lower_map.data, loop.lower_operands),
+            sums.results(loop.upper_map.data, loop.upper_operands),
+            Linear(loop.step.value.data),
+        )
+    if isinstance(loop, scf.ForOp):
+        return counted(loop, loop.body.block.args[0], (loop.lb, loop.ub, loop.step), sums)
+    return Level(loop, None, (), (), Linear(1))
+
+
+def loop_indexed_by(value: SSAValue) -> Operation | None:
+    if isinstance(value, BlockArgument) and value.index == 0:
+        loop = value.block.parent_op()
+        return loop if loop and is_for(loop) else None
+    return None
+
+
+def is_loop(op: Operation) -> bool:
+    return op.name in _LOOPS
+
+
+def is_for(op: Operation) -> bool:
+    """Whether `op` is a loop with one index, of type `index`."""
+    return isinstance(op, affine.ForOp) or (isinstance(op, scf.ForOp) and op.lb.type == IndexType())
+
+
+def body_of(loop: Operation) -> Block:
+    return loop.regions[0].block
+
+
+def inits_of(loop: Operation) -> Sequence[SSAValue]:
+    """The first values of what a for loop carries."""
+    return tuple(loop.operands)[len(loop.operands) - len(loop.results) :]
+
+
+def holds_loop(op: Operation) -> bool:
+    """Whether `op` is a loop or has one inside."""
+    return any(map(is_loop, op.walk()))
+
+
+def children(op: Operation) -> Iterator[Operation]:
+    for region in op.regions:
+        for block in region.blocks:
+            yield from block.ops
+
+
+def innermost_loops(op: Operation) -> list[Operation]:
+    found = [loop for child in children(op) if child.regions for loop in innermost_loops(child)]
+    return found or [op] * is_loop(op)
+
+
+def enclosing_loops(op: Operation) -> list[Operation]:
+    """Outermost first."""
+    parent = op.parent_op()
+    return [] if parent is None else enclosing_loops(parent) + [parent] * is_loop(parent)

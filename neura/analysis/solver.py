@@ -1,0 +1,95 @@
+"""Bounds on the integer solutions of linear constraints. It may miss that there are none."""
+
+import math
+from collections.abc import Iterable
+from functools import lru_cache
+
+Row = tuple[tuple[tuple[int, int], ...], int]
+"""(variable, factor) pairs and a constant, whose sum is at least zero."""
+
+Range = tuple[float, float]
+"""Inclusive. An end is an int, or infinite."""
+
+UNBOUNDED: Range = (-math.inf, math.inf)
+
+_ROUNDS = 8
+_MAX_ROWS = 200
+
+
+def row(factors: dict[int, int], constant: int) -> Row:
+    """Divided by its factors' common divisor, which cuts off solutions that are not whole."""
+    divisor = math.gcd(*factors.values()) or 1
+    return tuple(sorted((v, f // divisor) for v, f in factors.items() if f)), constant // divisor
+
+
+@lru_cache(maxsize=1 << 14)
+def solve(rows: frozenset[Row], wanted: int) -> tuple[Range, ...] | None:
+    """The ranges of variables 0 to `wanted` - 1, or None if there is surely no solution."""
+    ordered = sorted(rows)
+    ranges = _propagate(ordered)
+    if ranges is None:
+        return None
+    bounds: list[Row] = []
+    for variable, (low, high) in ranges.items():
+        bounds += [(((variable, 1),), -int(low))] if low > -math.inf else []
+        bounds += [(((variable, -1),), int(high))] if high < math.inf else []
+    if _refuted([*ordered, *bounds]):
+        return None
+    return tuple(ranges.get(variable, UNBOUNDED) for variable in range(wanted))
+
+
+def _propagate(rows: list[Row]) -> dict[int, Range] | None:
+    ranges = {variable: UNBOUNDED for terms, _ in rows for variable, _ in terms}
+    for _ in range(_ROUNDS):
+        before = dict(ranges)
+        for terms, constant in rows:
+            greatest = [factor * ranges[variable][factor > 0] for variable, factor in terms]
+            endless = greatest.count(math.inf)
+            total = constant + sum(int(term) for term in greatest if term != math.inf)
+            if not endless and total < 0:
+                return None
+            for (variable, factor), own in zip(terms, greatest):
+                if endless > (own == math.inf):
+                    continue
+                rest = total if own == math.inf else total - int(own)
+                if abs(rest) > 1 << 200:
+                    continue
+                low, high = ranges[variable]
+                if factor > 0:
+                    ranges[variable] = (max(low, -(rest // factor)), high)
+                else:
+                    ranges[variable] = (low, min(high, rest // -factor))
+        if ranges == before:
+            break
+    return None if any(low > high for low, high in ranges.values()) else ranges
+
+
+def _refuted(rows: Iterable[Row]) -> bool:
+    """Fourier-Motzkin elimination, which gives up when the rows grow too many."""
+    while True:
+        tightest: dict[tuple[tuple[int, int], ...], int] = {}
+        for terms, constant in rows:
+            tightest[terms] = min(constant, tightest.get(terms, constant))
+        if tightest.pop((), 0) < 0:
+            return True
+        signs: dict[int, list[int]] = {}
+        for terms in tightest:
+            for variable, factor in terms:
+                signs.setdefault(variable, [0, 0])[factor > 0] += 1
+        if not signs or len(tightest) > _MAX_ROWS:
+            return False
+        chosen = min(signs, key=lambda v: (math.prod(signs[v]) - sum(signs[v]), v))
+        kept: list[Row] = []
+        sides: tuple[list[tuple[dict[int, int], int]], ...] = ([], [])
+        for terms, constant in tightest.items():
+            factors = dict(terms)
+            if chosen in factors:
+                sides[factors[chosen] > 0].append((factors, constant))
+            else:
+                kept.append((terms, constant))
+        for upper, upper_constant in sides[0]:
+            for lower, lower_constant in sides[1]:
+                a, b = lower[chosen], -upper[chosen]
+                merged = {v: a * upper.get(v, 0) + b * lower.get(v, 0) for v in upper | lower}
+                kept.append(row(merged, a * upper_constant + b * lower_constant))
+        rows = kept

@@ -1,0 +1,131 @@
+"""The ops of a kernel in dataflow form: one for each opcode of the array.
+
+    %v = neura.load_indexed %m, %i if %p {subscripts = affine_map<(d0) -> (d0 + 1)>}
+        : (memref<8xi32>, index, i1) -> i32
+
+An op after `if` acts only while that predicate holds, and otherwise gives zero.
+"""
+
+from collections.abc import Sequence
+from typing import ClassVar, Self
+
+from xdsl.dialects.builtin import (
+    AffineMapAttr,
+    FunctionType,
+    IndexType,
+    IntegerType,
+    MemRefType,
+    UnitAttr,
+)
+from xdsl.ir import Attribute, Operation, OpTraits, SSAValue
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.utils.exceptions import VerifyException
+
+from neura.dialects.scalars import is_memref, scalar_type
+from neura.isa import ops as table
+
+
+class DataflowOp(Operation):
+    """The operation table gives the meaning of most; docs/machine.md gives that of the rest."""
+
+    opcode: ClassVar[str]
+    traits = OpTraits(tuple)
+
+    @classmethod
+    def of(
+        cls, operands: Sequence[SSAValue], result: Attribute | None, guarded: bool = False
+    ) -> Self:
+        return cls.create(
+            operands=operands,
+            result_types=[result] if result else [],
+            properties={"guarded": UnitAttr()} if guarded else {},
+        )
+
+    @property
+    def guard(self) -> SSAValue | None:
+        return self.operands[-1] if "guarded" in self.properties and self.operands else None
+
+    @property
+    def inputs(self) -> Sequence[SSAValue]:
+        """The operands but the guard."""
+        return self.operands[:-1] if self.guard else tuple(self.operands)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        start = parser.pos
+        names = parser.parse_comma_separated_list(
+            parser.Delimiter.NONE, parser.parse_unresolved_operand
+        )
+        guarded = parser.parse_optional_keyword("if") is not None
+        if guarded:
+            names.append(parser.parse_unresolved_operand())
+        attributes = parser.parse_optional_attr_dict()
+        parser.parse_punctuation(":")
+        type = parser.parse_function_type()
+        return cls.create(
+            operands=parser.resolve_operands(names, type.inputs.data, start),
+            result_types=type.outputs.data,
+            properties={"guarded": UnitAttr()} if guarded else {},
+            attributes=attributes,
+        )
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_list(self.inputs, printer.print_ssa_value)
+        if self.guard:
+            printer.print_string(" if ")
+            printer.print_ssa_value(self.guard)
+        printer.print_op_attributes(self.attributes)
+        printer.print_string(" : ")
+        printer.print_attribute(FunctionType.from_lists(self.operand_types, self.result_types))
+
+    def verify_(self) -> None:
+        opcode = self.opcode
+        if self.regions or len(self.results) != (not opcode.startswith(("store", "exit"))):
+            raise VerifyException(f"'{self.name}' has the wrong number of results or regions")
+        if self.guard:
+            divides = opcode in table.OPS and table.OPS[opcode].divides
+            if not divides and not opcode.startswith(("load", "store")):
+                raise VerifyException("only a load, a store or a division can have a guard")
+            if self.guard.type != IntegerType(1):
+                raise VerifyException(f"the guard must be an i1, not {self.guard.type}")
+        if not self._fits():
+            type = FunctionType.from_lists([v.type for v in self.inputs], self.result_types)
+            raise VerifyException(f"'{self.name}' does not exist for {type}")
+
+    def _fits(self) -> bool:
+        opcode, inputs = self.opcode, self.inputs
+        if opcode in table.OPS:
+            if any(map(is_memref, [*inputs, *self.results])):
+                return False
+            *operands, result = (scalar_type(v.type) for v in [*inputs, *self.results])
+            return table.OPS[opcode].accepts(operands, result)
+        if opcode == "exit":
+            return [v.type for v in inputs] == [IntegerType(1)]
+        stores = opcode.startswith("store")
+        if len(inputs) <= stores or not isinstance(buffer := inputs[stores].type, MemRefType):
+            return False
+        indices = inputs[stores + 1 :]
+        wanted = 0 if opcode == "offset" else 1
+        if opcode.endswith("indexed"):
+            flat = "offset" in self.attributes
+            map_ = self.attributes.get("offset" if flat else "subscripts")
+            rank = 1 if flat else buffer.get_num_dims()
+            if not isinstance(map_, AffineMapAttr) or len(map_.data.results) != rank:
+                raise VerifyException(f"'{self.name}' needs a map with {rank} subscripts")
+            wanted = map_.data.num_dims + map_.data.num_symbols
+        value = inputs[0] if stores else self.results[0]
+        moved = buffer.element_type if opcode.startswith(("load", "store")) else IndexType()
+        return value.type == moved and [v.type for v in indices] == [IndexType()] * wanted
+
+
+# `stride` and `offset` read a buffer's descriptor on the host.
+BY_OPCODE: dict[str, type[DataflowOp]] = {
+    opcode: type(
+        f"{opcode.title()}Op", (DataflowOp,), {"name": f"neura.{opcode}", "opcode": opcode}
+    )
+    for opcode in (*table.OPS, *table.SPECIAL_UNITS, "stride", "offset")
+    if opcode != "counter"
+}
+OPS = tuple(BY_OPCODE.values())

@@ -1,0 +1,102 @@
+"""Between MLIR's types, constants and scalar ops and those of the operation table."""
+
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import (
+    Float32Type,
+    Float64Type,
+    FloatAttr,
+    IndexType,
+    IntegerAttr,
+    IntegerType,
+    MemRefType,
+    NoneAttr,
+    StridedLayoutAttr,
+    f32,
+    f64,
+)
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from neura.isa.ops import FLOAT_PREDICATES, INTEGER_PREDICATES, OPS
+from neura.isa.types import WIDTH, BufferType, Constant, Type, is_float, real
+
+_OPCODES: dict[str, tuple[str, ...]] = {
+    **{op.mlir: (op.name,) for op in OPS.values() if op.mlir},
+    **{f"neura.{name}": (name,) for name in OPS},
+    "arith.addui_extended": ("add", "carry"),
+    "arith.mulsi_extended": ("mul", "mulh"),
+    "arith.mului_extended": ("mul", "mulhu"),
+}
+_UNDEFINED = ("llvm.mlir.undef", "llvm.mlir.poison", "ub.poison")
+
+
+def scalar_type(type: Attribute) -> str:
+    if isinstance(type, IntegerType):
+        return f"i{type.width.data}"
+    assert isinstance(type, IndexType | Float32Type | Float64Type)
+    return type.name
+
+
+def buffer_type(type: Attribute) -> BufferType:
+    assert isinstance(type, MemRefType)
+    shape = tuple(None if size < 0 else size for size in type.get_shape())
+    element = scalar_type(type.element_type)
+    if isinstance(layout := type.layout, StridedLayoutAttr):
+        offset = None if isinstance(layout.offset, NoneAttr) else layout.offset.data
+        return BufferType(element, shape, tuple(layout.get_strides()), offset)
+    return BufferType.row_major(element, shape)
+
+
+def type_of(value: SSAValue) -> Type:
+    return buffer_type(value.type) if is_memref(value) else scalar_type(value.type)
+
+
+def is_memref(value: SSAValue) -> bool:
+    return isinstance(value.type, MemRefType)
+
+
+_MLIR_TYPES: dict[str, Attribute] = {
+    **{f"i{bits}": IntegerType(bits) for bits in range(1, 65)},
+    "index": IndexType(),
+    "f32": f32,
+    "f64": f64,
+}
+
+
+def mlir_type(type: str) -> Attribute:
+    return _MLIR_TYPES[type]
+
+
+def constant_made_by(op: object) -> Constant | None:
+    """An undefined value is zero."""
+    if isinstance(op, arith.ConstantOp) and isinstance(op.value, IntegerAttr | FloatAttr):
+        return Constant.of(scalar_type(op.result.type), op.value.value.data)
+    if isinstance(op, Operation) and op.name in _UNDEFINED:
+        return Constant(scalar_type(op.results[0].type), 0)
+    return None
+
+
+def constant_op(constant: Constant) -> Operation:
+    type = mlir_type(constant.type)
+    if is_float(constant.type):
+        assert isinstance(type, Float32Type | Float64Type)
+        return arith.ConstantOp(FloatAttr(real(constant.type, constant.word), type))
+    assert isinstance(type, IntegerType | IndexType)
+    op = arith.ConstantOp(IntegerAttr(constant.signed, type))
+    suffix = "" if constant.type == "index" else f"_{constant.type}"
+    flag = ("false", "true")[constant.word] if constant.type == "i1" else None
+    op.result.name_hint = flag or f"c{constant.signed}{suffix}"
+    return op
+
+
+def opcodes_of(op: Operation) -> tuple[str, ...] | None:
+    """For a scalar op, the entry of the table that gives each result from the op's operands."""
+    if isinstance(op, arith.CmpiOp):
+        return (f"icmp_{INTEGER_PREDICATES[op.predicate.value.data]}",)
+    if isinstance(op, arith.CmpfOp):
+        return (f"fcmp_{FLOAT_PREDICATES[op.predicate.value.data]}",)
+    if op.name in ("arith.index_cast", "arith.index_castui"):
+        before, after = (WIDTH[scalar_type(v.type)] for v in (op.operands[0], op.results[0]))
+        extend = "zext" if op.name.endswith("ui") else "sext"
+        return ("mov" if before == after else "trunc" if after < before else extend,)
+    found = _OPCODES.get(op.name)
+    return None if found is None or is_memref(op.results[0]) else found
