@@ -1,0 +1,253 @@
+"""A function as a host program, op for op. Calls, copies and parallel loops must be gone."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from xdsl.dialects import func, memref, scf
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir.affine import (
+    AffineBinaryOpExpr,
+    AffineConstantExpr,
+    AffineDimExpr,
+    AffineExpr,
+    AffineMap,
+    AffineSymExpr,
+)
+
+from neura.analysis.loops import body_of, inits_of
+from neura.analysis.memory import VIEWS
+from neura.codegen.layouts import describe_allocation, describe_view
+from neura.codegen.statements import Statements
+from neura.dialects import affine, neura, taskflow
+from neura.dialects.dataflow import DataflowOp
+from neura.dialects.location import error_at
+from neura.dialects.memref import global_bytes
+from neura.dialects.scalars import buffer_type, constant_made_by, opcodes_of, type_of
+from neura.dialects.writer import AFFINE_OPCODES, AFFINE_RELATIONS, body_ops, subtrahend, yielded
+from neura.errors import Location
+from neura.isa import host
+from neura.isa.host import HostProgram, Operand
+from neura.isa.types import Constant, index
+
+
+def generate_host(
+    function: func.FuncOp,
+    kernel_names: dict[Operation, str],
+    locate: Callable[[Operation], Location | None],
+) -> HostProgram:
+    translation = _Translation(function, kernel_names, locate)
+    block, s = function.body.block, translation.s
+    arguments = [s.variable(type_of(argument)) for argument in block.args]
+    returned = translation.block(block, arguments)
+    results = [s.variable(type_of(value)) for value in yielded(block)]
+    s.assign(results, returned)
+    body = translation.settle_allocations(tuple(s.current))
+    name, data = function.sym_name.data, dict(translation.data.values())
+    return HostProgram(name, tuple(s.variables), len(arguments), tuple(results), body, data)
+
+
+class _Translation:
+    def __init__(
+        self,
+        function: func.FuncOp,
+        kernel_names: dict[Operation, str],
+        locate: Callable[[Operation], Location | None],
+    ) -> None:
+        module = function.parent_op()
+        assert isinstance(module, ModuleOp)
+        self.globals = {
+            op.sym_name.data: op for op in module.ops if isinstance(op, memref.GlobalOp)
+        }
+        self.kernel_names, self.locate = kernel_names, locate
+        self.s = Statements()
+        self.values: dict[SSAValue, Operand] = {}
+        self.data: dict[str, tuple[str, bytes]] = {}
+        self.depth = 0
+        self.scratch: set[Operand] = set()
+        """Allocations in loops that no later iteration can see, so each can reuse its last."""
+
+    def get(self, values: Sequence[SSAValue]) -> list[Operand]:
+        return [self.values[value] for value in values]
+
+    def block(self, block: Block, arguments: Sequence[Operand] = ()) -> list[Operand]:
+        self.values.update(zip(block.args, arguments))
+        for op in body_ops(block):
+            self.s.location = self.locate(op)
+            self.values.update(zip(op.results, self._op(op)))
+        return self.get(yielded(block))
+
+    def _op(self, op: Operation) -> Sequence[Operand]:
+        s, operands = self.s, self.get(op.operands)
+        if constant := constant_made_by(op):
+            return [constant]
+        if opcodes := opcodes_of(op):
+            return [
+                s.copy(operands[0], type_of(result))
+                if opcode == "mov"
+                else s.value(opcode, type_of(result), operands)
+                for opcode, result in zip(opcodes, op.results)
+            ]
+        if op.name in VIEWS:
+            return [describe_view(s, op, operands)]
+        match op:
+            case memref.LoadOp():
+                return [s.value("load", type_of(op.res), operands)]
+            case memref.StoreOp():
+                s.add("store", (), operands)
+            case affine.LoadOp():
+                indices = self._apply(op.map.data, op.indices)
+                return [s.value("load", type_of(op.result), [operands[0], *indices])]
+            case affine.StoreOp():
+                s.add("store", (), [*operands[:2], *self._apply(op.map.data, op.indices)])
+            case affine.ApplyOp() | affine.MinOp() | affine.MaxOp():
+                return [s.reduce(op.name[-3:], self._apply(op.map.data, op.inputs))]
+            case affine.ForOp():
+                start = s.reduce("max", self._apply(op.lower_map.data, op.lower_operands))
+                end = s.reduce("min", self._apply(op.upper_map.data, op.upper_operands))
+                return self._for(op, [start, end, index(op.step.value.data)])
+            case scf.ForOp():
+                return self._for(op, operands[:3])
+            case scf.WhileOp():
+                return self._while(op)
+            case scf.IfOp():
+                return self._if(op, operands[0], lambda arm: self._arm(op, arm))
+            case affine.IfOp():
+                return self._if(op, self._holds(op), lambda arm: self._arm(op, arm))
+            case _ if op.name == "arith.select":
+                return self._if(op, operands[0], lambda arm: [operands[1 + arm]])
+            case memref.DimOp():
+                return [s.value("size", "index", operands)]
+            case memref.RankOp():
+                return [index(buffer_type(op.source.type).rank)]
+            case DataflowOp() if op.opcode in ("stride", "offset"):
+                return [s.value(op.opcode, "index", operands)]
+            case DataflowOp() if op.opcode == "gep":
+                with s.layout():
+                    offset = s.value("offset", "index", operands[:1])
+                return [s.value("add", "index", [offset, operands[1]])]
+            case memref.AllocOp() | memref.AllocaOp() | memref.GetGlobalOp():
+                return [self._allocate(op, operands)]
+            case memref.DeallocOp():
+                s.add("free", (), operands)
+            case taskflow.TaskOp():
+                return self.block(op.body.block, operands[: len(op.body.block.args)])
+            case neura.KernelOp():
+                results = [s.variable(type_of(result)) for result in op.results]
+                token, name = s.variable("index"), self.kernel_names[op]
+                s.add("launch", [token], operands, name=name)
+                s.add("wait", results, [token], name=name)
+                return results
+            case _:
+                raise error_at(op, f"'{op.name}' cannot run on the host", "lower it to loops first")
+        return []
+
+    def _apply(self, map_: AffineMap, operands: Sequence[SSAValue]) -> list[Operand]:
+        return [self._expression(x, self.get(operands), map_.num_dims) for x in map_.results]
+
+    def _expression(self, expr: AffineExpr, operands: list[Operand], dims: int) -> Operand:
+        match expr:
+            case AffineConstantExpr():
+                return index(expr.value)
+            case AffineDimExpr():
+                return operands[expr.position]
+            case AffineSymExpr():
+                return operands[dims + expr.position]
+        assert isinstance(expr, AffineBinaryOpExpr)
+        negated = subtrahend(expr)
+        sides = [self._expression(side, operands, dims) for side in (expr.lhs, negated or expr.rhs)]
+        return self.s.value("sub" if negated else AFFINE_OPCODES[expr.kind], "index", sides)
+
+    def _holds(self, op: affine.IfOp) -> Operand:
+        condition, operands = op.condition.data, self.get(op.inputs)
+        tests: list[Operand] = []
+        for each in condition.constraints:
+            sides = [
+                self._expression(x, operands, condition.num_dims) for x in (each.lhs, each.rhs)
+            ]
+            tests.append(self.s.value(AFFINE_RELATIONS[each.kind], "i1", sides))
+        return self.s.reduce("and", tests or [Constant("i1", 1)])
+
+    def _arm(self, op: Operation, arm: int) -> list[Operand]:
+        return self.block(op.regions[arm].block) if op.regions[arm].blocks else []
+
+    def _if(
+        self, op: Operation, condition: Operand, arm: Callable[[int], list[Operand]]
+    ) -> list[int]:
+        s = self.s
+        results = [s.variable(type_of(result)) for result in op.results]
+        blocks = [s.block(lambda n=n: s.assign(results, arm(n))) for n in range(2)]  # type: ignore[misc]
+        s.add("if", (), [condition], blocks)
+        return results
+
+    def _carried(self, block: Block, inits: Sequence[SSAValue]) -> list[int]:
+        carried = [
+            self.s.variable(type_of(arg)) for arg in block.args[len(block.args) - len(inits) :]
+        ]
+        self.s.assign(carried, self.get(inits))
+        return carried
+
+    def _hand_on(self, carried: list[int], values: Sequence[Operand]) -> None:
+        for value in values:
+            self.scratch -= self.s.origins[value]
+        self.s.assign(carried, values)
+
+    def _loop_block(self, make: Callable[[], None]) -> host.Block:
+        self.depth += 1
+        block = self.s.block(make)
+        self.depth -= 1
+        return block
+
+    def _for(self, op: Operation, bounds: list[Operand]) -> list[int]:
+        s, block = self.s, body_of(op)
+        carried, count = self._carried(block, inits_of(op)), s.variable("index")
+        type = str(type_of(block.args[0]))
+        with s.layout():
+            bounds = [s.resize(bound, "index") for bound in bounds]
+
+        def body() -> None:
+            with s.layout():
+                narrow = s.resize(count, type)
+            self._hand_on(carried, self.block(block, [narrow, *carried]))
+
+        s.add("for", [count], bounds, [self._loop_block(body)])
+        return carried
+
+    def _while(self, op: scf.WhileOp) -> list[int]:
+        s, before, after = self.s, op.before_region.block, op.after_region.block
+        carried = self._carried(before, op.arguments)
+        condition, *passed = tested = [s.variable(type_of(x)) for x in yielded(before)]
+        blocks = [
+            self._loop_block(lambda: s.assign(tested, self.block(before, carried))),
+            self._loop_block(lambda: self._hand_on(carried, self.block(after, passed))),
+        ]
+        s.add("while", (), [condition], blocks)
+        return passed
+
+    def _allocate(self, op: Operation, operands: list[Operand]) -> int:
+        layout = describe_allocation(self.s, buffer_type(op.results[0].type), operands)
+        buffer = self.s.variable(type_of(op.results[0]))
+        self.s.origins[buffer] = {buffer}
+        if isinstance(op, memref.GetGlobalOp):
+            symbol = op.name_.string_value()
+            if symbol not in self.data:
+                self.data[symbol] = (
+                    f"data_{len(self.data)}",
+                    global_bytes(self.globals[symbol]) or b"",
+                )
+            self.s.add("global", [buffer], layout, name=self.data[symbol][0])
+        else:
+            self.s.add("alloc", [buffer], layout)
+            self.scratch.update([buffer] * bool(self.depth))
+        return buffer
+
+    def settle_allocations(self, block: host.Block) -> host.Block:
+        settled = []
+        for each in block:
+            if each.op == "alloc" and each.results[0] in self.scratch:
+                each = replace(each, op="scratch")
+            elif each.blocks:
+                each = replace(each, blocks=tuple(map(self.settle_allocations, each.blocks)))
+            if each.op != "free" or each.operands[0] not in self.scratch:
+                settled.append(each)
+        return tuple(settled)

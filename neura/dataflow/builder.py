@@ -1,0 +1,96 @@
+"""Makes nodes: folded where that is exact, shared where equal, and of ops that the array has."""
+
+from xdsl.ir import Operation
+
+from neura.arch.model import Architecture
+from neura.dataflow.expansions import EXPANSIONS
+from neura.dataflow.graph import Node, Unsupported, Value, is_immediate, scalar
+from neura.isa.folding import fold
+from neura.isa.ops import ANY_TILE, OPS, SPECIAL_UNITS
+from neura.isa.types import Constant
+
+_OPPOSITE = {"eq": "ne", "slt": "sge", "sgt": "sle", "ult": "uge", "ugt": "ule"}
+_OPPOSITE |= {b: a for a, b in _OPPOSITE.items()}
+
+
+class Builder:
+    """`origin` is the op being lowered, and `guard` the predicate that it runs under."""
+
+    def __init__(self, arch: Architecture, origin: Operation) -> None:
+        self.arch, self.origin = arch, origin
+        self.guard: Value = Constant("i1", 1)
+        self.nodes: list[Node] = []
+        self._shared: dict[tuple[object, ...], Node] = {}
+        self._expanding: set[tuple[str, str]] = set()
+
+    def has(self, opcode: str) -> bool:
+        unit = SPECIAL_UNITS.get(opcode) or OPS[opcode].unit
+        return unit == ANY_TILE or unit in self.arch.units
+
+    def missing(self, opcode: str) -> Unsupported:
+        unit = SPECIAL_UNITS.get(opcode) or OPS[opcode].unit
+        if unit is None:
+            return Unsupported(self.origin, "the array lacks the units to compute it")
+        return Unsupported(
+            self.origin, f"no tile has the '{unit}' unit", f"list '{unit}' in fu_types"
+        )
+
+    def node(
+        self, opcode: str, type: str | None, operands: list[Value], guard: bool = False
+    ) -> Node:
+        """A new node, under the current guard if `guard`."""
+        if not self.has(opcode):
+            raise self.missing(opcode)
+        guarded = guard and self.guard != Constant("i1", 1)
+        node = Node(opcode, type, operands + [self.guard] * guarded, self.origin, guarded)
+        self.nodes.append(node)
+        return node
+
+    def invariant(self, opcode: str, type: str, operands: list[Value]) -> Node:
+        key = (opcode, type, *operands)
+        if key not in self._shared:
+            self._shared[key] = Node(opcode, type, operands, self.origin, invariant=True)
+            self.nodes.append(self._shared[key])
+        return self._shared[key]
+
+    def __call__(self, opcode: str, *given: Value | int, type: str | None = None) -> Value:
+        """An op of the table. An int stands for a constant of the other operands' type."""
+        op = OPS[opcode]
+        rest = given[opcode == "sel" :]
+        common = next((scalar(x) for x in rest if not isinstance(x, int)), type or "index")
+        operands = [Constant.of(common, x) if isinstance(x, int) else x for x in given]
+        type = type or ("i1" if op.shape.endswith("b") else common)
+        if (folded := fold(op, operands, type)) is not None:
+            return folded
+        divisor = operands[-1]
+        faults = op.divides and not (isinstance(divisor, Constant) and divisor.word)
+        if all(map(is_immediate, operands)) and not faults:
+            return self.invariant(opcode, type, operands)
+        if op.commutes and is_immediate(operands[0]):
+            operands.reverse()
+        if not self.has(opcode):
+            return self._expand(opcode, operands, type)
+        key = (opcode, type, *operands, self.guard if faults else None)
+        if key not in self._shared:
+            self._shared[key] = self.node(opcode, type, operands, faults)
+        return self._shared[key]
+
+    def _expand(self, opcode: str, operands: list[Value], type: str) -> Value:
+        failure, key = self.missing(opcode), (opcode, type)
+        if key not in self._expanding:
+            self._expanding.add(key)
+            try:
+                for expansion in EXPANSIONS.get(opcode, ()):
+                    try:
+                        if (value := expansion(self, type, *operands)) is not None:
+                            return value
+                    except Unsupported as inner:
+                        failure = failure if OPS[opcode].unit else inner
+            finally:
+                self._expanding.remove(key)
+        raise failure
+
+    def negate(self, predicate: Value) -> Value:
+        if isinstance(predicate, Node) and predicate.opcode.startswith("icmp_"):
+            return self(f"icmp_{_OPPOSITE[predicate.opcode[5:]]}", *predicate.operands)
+        return self("xor", predicate, 1)

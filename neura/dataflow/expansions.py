@@ -1,0 +1,303 @@
+"""Exact ways to compute an op from other ops, for an array that lacks its unit.
+
+Each takes the builder, the result's type and the operands, and gives None where it does not apply.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Protocol
+
+from neura.dataflow.graph import Value, scalar
+from neura.isa.types import WIDTH, Constant, is_float
+
+
+class Make(Protocol):
+    def __call__(self, opcode: str, *given: Value | int, type: str | None = None) -> Value: ...
+
+
+Expansion = Callable[..., Value | None]
+EXPANSIONS: dict[str, list[Expansion]] = defaultdict(list)
+
+
+def _expands(*opcodes: str) -> Callable[[Expansion], Expansion]:
+    def register(expansion: Expansion) -> Expansion:
+        for opcode in opcodes:
+            EXPANSIONS[opcode].append(expansion)
+        return expansion
+
+    return register
+
+
+def _positive(value: Value) -> int | None:
+    return value.signed if isinstance(value, Constant) and value.signed > 0 else None
+
+
+def _log2(value: Value) -> int | None:
+    number = _positive(value)
+    return number.bit_length() - 1 if number and number.bit_count() == 1 else None
+
+
+@_expands("floordiv")
+def _floordiv_by_shift(m: Make, type: str, a: Value, b: Value) -> Value | None:
+    return None if (shift := _log2(b)) is None else m("ashr", a, shift)
+
+
+def _rounds_away(m: Make, a: Value, b: Value, relation: str) -> Value:
+    """Whether a / b leaves a remainder, and the exact quotient has that relation to zero."""
+    rest = m("rem", a, b)
+    if _positive(b):
+        return m(f"icmp_{relation}", rest, 0)
+    same = m("icmp_slt" if relation == "slt" else "icmp_sge", m("xor", rest, b), 0)
+    return m("and", m("icmp_ne", rest, 0), same)
+
+
+@_expands("floordiv")
+def _floordiv(m: Make, type: str, a: Value, b: Value) -> Value:
+    quotient = m("div", a, b)
+    return m("sel", _rounds_away(m, a, b, "slt"), m("sub", quotient, 1), quotient)
+
+
+@_expands("ceildiv")
+def _ceildiv(m: Make, type: str, a: Value, b: Value) -> Value:
+    quotient = m("div", a, b)
+    return m("sel", _rounds_away(m, a, b, "sgt"), m("add", quotient, 1), quotient)
+
+
+@_expands("ceildivu")
+def _ceildivu(m: Make, type: str, a: Value, b: Value) -> Value:
+    return m("add", m("divu", a, b), m("minu", m("remu", a, b), 1))
+
+
+@_expands("mod")
+def _mod(m: Make, type: str, a: Value, b: Value) -> Value:
+    return m("sub", a, m("mul", m("floordiv", a, b), b))
+
+
+@_expands("carry")
+def _carry(m: Make, type: str, a: Value, b: Value) -> Value:
+    return m("icmp_ult", m("add", a, b), a)
+
+
+def _high_half(m: Make, type: str, a: Value, b: Value, extend: str) -> Value | None:
+    if WIDTH[type] > 32:
+        return None
+    product = m("mul", m(extend, a, type="i64"), m(extend, b, type="i64"))
+    return m("trunc", m("lshr", product, WIDTH[type]), type=type)
+
+
+EXPANSIONS["mulh"].append(lambda m, type, a, b: _high_half(m, type, a, b, "sext"))
+EXPANSIONS["mulhu"].append(lambda m, type, a, b: _high_half(m, type, a, b, "zext"))
+
+
+@_expands("mulhu")
+def _mulhu_by_halves(m: Make, type: str, a: Value, b: Value) -> Value | None:
+    half, odd = divmod(WIDTH[type], 2)
+    if odd:
+        return None
+    mask = (1 << half) - 1
+    a0, b0, a1, b1 = m("and", a, mask), m("and", b, mask), m("lshr", a, half), m("lshr", b, half)
+    first = m("add", m("mul", a1, b0), m("lshr", m("mul", a0, b0), half))
+    second = m("add", m("mul", a0, b1), m("and", first, mask))
+    return m("add", m("add", m("mul", a1, b1), m("lshr", first, half)), m("lshr", second, half))
+
+
+@_expands("mulh")
+def _mulh_from_unsigned(m: Make, type: str, a: Value, b: Value) -> Value:
+    top = WIDTH[type] - 1
+    high = m("sub", m("mulhu", a, b), m("and", m("ashr", a, top), b))
+    return m("sub", high, m("and", m("ashr", b, top), a))
+
+
+@_expands("mul")
+def _mul_by_shifts(m: Make, type: str, a: Value, b: Value) -> Value | None:
+    if not isinstance(b, Constant):
+        return None
+    total: Value = Constant(type, 0)
+    rest = b.word
+    for shift in range(WIDTH[type]):
+        digit = 2 - rest % 4 if rest % 2 else 0  # 1 or -1, so that a run of ones costs two terms
+        if digit:
+            total = m("add" if digit > 0 else "sub", total, m("shl", a, shift))
+        rest = (rest - digit) >> 1
+    return total
+
+
+@_expands("shl")
+def _shl_by_mul(m: Make, type: str, a: Value, b: Value) -> Value | None:
+    return m("mul", a, 1 << min(b.word, 64)) if isinstance(b, Constant) else None
+
+
+@_expands("lshr")
+def _lshr_by_div(m: Make, type: str, a: Value, b: Value) -> Value | None:
+    return m("divu", a, 1 << b.word) if isinstance(b, Constant) and b.word < WIDTH[type] else None
+
+
+@_expands("ashr")
+def _ashr_by_div(m: Make, type: str, a: Value, b: Value) -> Value | None:
+    if not isinstance(b, Constant) or b.word >= WIDTH[type] - 1:
+        return None
+    return m("div", m("sub", a, m("remu", a, 1 << b.word)), 1 << b.word)
+
+
+@_expands("divu")
+def _divu_by_constant(m: Make, type: str, a: Value, b: Value) -> Value | None:
+    if (shift := _log2(b)) is not None:
+        return m("lshr", a, shift)
+    if not isinstance(b, Constant) or b.word < 2:
+        return None
+    # Granlund and Montgomery's division by a reciprocal, which is exact for every dividend.
+    shift = (b.word - 1).bit_length()
+    high = m("mulhu", a, (((1 << shift) - b.word) << WIDTH[type]) // b.word + 1)
+    return m("lshr", m("add", high, m("lshr", m("sub", a, high), 1)), shift - 1)
+
+
+@_expands("div")
+def _div_by_constant(m: Make, type: str, a: Value, b: Value) -> Value | None:
+    if not isinstance(b, Constant) or not b.word:
+        return None
+    sign = m("ashr", a, WIDTH[type] - 1)
+    size = m("divu", m("abs", a), abs(b.signed))
+    flipped = m("xor", size, sign)
+    return m("sub", flipped, sign) if b.signed > 0 else m("sub", sign, flipped)
+
+
+@_expands("remu")
+def _remu_by_mask(m: Make, type: str, a: Value, b: Value) -> Value | None:
+    return None if (shift := _log2(b)) is None else m("and", a, (1 << shift) - 1)
+
+
+EXPANSIONS["rem"].append(lambda m, type, a, b: m("sub", a, m("mul", m("div", a, b), b)))
+EXPANSIONS["remu"].append(lambda m, type, a, b: m("sub", a, m("mul", m("divu", a, b), b)))
+EXPANSIONS["rsqrt"].append(lambda m, type, a: m("fdiv", 1, m("sqrt", a)))
+EXPANSIONS["fmul_fadd"].append(lambda m, type, a, b, c: m("fadd", m("fmul", a, b), c))
+EXPANSIONS["fadd_fadd"].append(lambda m, type, a, b, c: m("fadd", m("fadd", a, b), c))
+
+# On one bit, unsigned minimum, maximum and inequality are the logic ops.
+EXPANSIONS["and"].append(lambda m, type, a, b: m("minu", a, b) if type == "i1" else None)
+EXPANSIONS["or"].append(lambda m, type, a, b: m("maxu", a, b) if type == "i1" else None)
+EXPANSIONS["xor"].append(lambda m, type, a, b: m("add", a, b) if type == "i1" else None)
+EXPANSIONS["zext"].append(
+    lambda m, type, a: m("sel", a, 1, 0, type=type) if scalar(a) == "i1" else None
+)
+EXPANSIONS["sext"].append(
+    lambda m, type, a: m("sel", a, -1, 0, type=type) if scalar(a) == "i1" else None
+)
+
+
+@_expands("xor")
+def _complement(m: Make, type: str, a: Value, b: Value) -> Value | None:
+    return m("sub", b, a) if b == Constant.of(type, -1) else None
+
+
+@_expands("and")
+def _low_bits(m: Make, type: str, a: Value, b: Value) -> Value | None:
+    mask = _positive(b)
+    if mask is None or (mask + 1).bit_count() != 1:
+        return None
+    above = WIDTH[type] - mask.bit_length()
+    return m("lshr", m("shl", a, above), above)
+
+
+def _bits(m: Make, value: Value) -> Value:
+    type = scalar(value)
+    return m("bitcast", value, type=f"i{WIDTH[type]}") if is_float(type) else value
+
+
+def _from_bits(m: Make, value: Value, type: str) -> Value:
+    return m("bitcast", value, type=type) if is_float(type) else value
+
+
+@_expands("sel")
+def _sel_by_mask(m: Make, type: str, condition: Value, a: Value, b: Value) -> Value:
+    yes, no = _bits(m, a), _bits(m, b)
+    mask = condition if type == "i1" else m("sext", condition, type=scalar(yes))
+    return _from_bits(m, m("xor", no, m("and", m("xor", yes, no), mask)), type)
+
+
+@_expands("copysign")
+def _copysign(m: Make, type: str, a: Value, b: Value) -> Value:
+    sign = 1 << WIDTH[type] - 1
+    joined = m("or", m("and", _bits(m, a), sign - 1), m("and", _bits(m, b), sign))
+    return _from_bits(m, joined, type)
+
+
+EXPANSIONS["fabs"].append(lambda m, type, a: _copysign(m, type, a, Constant(type, 0)))
+EXPANSIONS["fneg"].append(
+    lambda m, type, a: _from_bits(m, m("xor", _bits(m, a), 1 << WIDTH[type] - 1), type)
+)
+
+
+@_expands("ftrunc")
+def _ftrunc(m: Make, type: str, a: Value) -> Value:
+    whole = m("sitofp", m("fptosi", a, type="i64"), type=type)
+    return m("sel", m("fcmp_olt", m("fabs", a), 1 << 52), m("copysign", whole, a), a)
+
+
+@_expands("floor")
+def _floor(m: Make, type: str, a: Value) -> Value:
+    whole = m("ftrunc", a)
+    return m("sel", m("fcmp_ogt", whole, a), m("fsub", whole, 1), whole)
+
+
+@_expands("ceil")
+def _ceil(m: Make, type: str, a: Value) -> Value:
+    whole = m("ftrunc", a)
+    return m("sel", m("fcmp_olt", whole, a), m("fadd", whole, 1), whole)
+
+
+@_expands("round")
+def _round(m: Make, type: str, a: Value) -> Value:
+    whole = m("ftrunc", a)
+    far = m("fcmp_oge", m("fabs", m("fsub", a, whole)), Constant.of(type, 0.5))
+    return m("sel", far, m("fadd", whole, m("copysign", 1, a)), whole)
+
+
+@_expands("roundeven")
+def _roundeven(m: Make, type: str, a: Value) -> Value:
+    # From this size on a float has no fraction, so adding it rounds the fraction away.
+    large, size = 1 << (23 if type == "f32" else 52), m("fabs", a)
+    whole = m("copysign", m("fsub", m("fadd", size, large), large), a)
+    return m("sel", m("fcmp_olt", size, large), whole, a)
+
+
+@_expands("ctpop")
+def _ctpop(m: Make, type: str, a: Value) -> Value:
+    span = 1
+    while span < WIDTH[type]:
+        mask = sum(((1 << span) - 1) << start for start in range(0, WIDTH[type], 2 * span))
+        a = m("add", m("and", a, mask), m("and", m("lshr", a, span), mask))
+        span *= 2
+    return a
+
+
+@_expands("cttz")
+def _cttz(m: Make, type: str, a: Value) -> Value:
+    return m("ctpop", m("and", m("xor", a, -1), m("sub", a, 1)))
+
+
+@_expands("ctlz")
+def _ctlz(m: Make, type: str, a: Value) -> Value:
+    for power in range((WIDTH[type] - 1).bit_length()):
+        a = m("or", a, m("lshr", a, 1 << power))
+    return m("ctpop", m("xor", a, -1))
+
+
+def _power(m: Make, multiply: str, base: Value, exponent: int) -> Value:
+    result: Value = Constant.of(scalar(base), 1)
+    for bit in reversed(f"{exponent:b}"):
+        result = m(multiply, result, base) if bit == "1" else result
+        base = m(multiply, base, base)
+    return result
+
+
+@_expands("ipowi")
+def _ipowi(m: Make, type: str, a: Value, b: Value) -> Value | None:
+    return _power(m, "mul", a, b.signed) if isinstance(b, Constant) and b.signed >= 0 else None
+
+
+@_expands("fpowi")
+def _fpowi(m: Make, type: str, a: Value, b: Value) -> Value | None:
+    if not isinstance(b, Constant):
+        return None
+    power = _power(m, "fmul", a, abs(b.signed))
+    return m("fdiv", 1, power) if b.signed < 0 else power

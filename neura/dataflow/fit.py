@@ -1,0 +1,80 @@
+"""Whether a nest fits the array, and roughly what a run of it costs."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+from neura.analysis.kernels import Nest
+from neura.arch.model import Architecture
+from neura.dataflow.graph import Carried, KernelGraph, Node, Unsupported, is_immediate, reachable
+from neura.dataflow.lower import lower
+from neura.errors import Diagnostic
+from neura.isa.kernel import launch_values
+from neura.isa.ops import unit_of
+from neura.isa.types import Constant
+from neura.mapper.bounds import lower_bounds
+from neura.mapper.graph import Graph, Mapping, MappingError
+
+_SURE_SHARE = 0.7
+"""A kernel whose bound is below this share of the control memory is taken to map."""
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    ii: int
+    overhead: int
+    """The cycles of a launch, and of filling and draining the pipeline."""
+
+    def cycles(self, trips: int) -> int:
+        return self.overhead + (trips - 1) * self.ii
+
+
+@lru_cache(maxsize=256)
+def _attempt(graph: Graph, arch: Architecture, effort: int) -> Mapping | Diagnostic:
+    from neura.mapper.search import map_graph  # Passes that only estimate never load it.
+
+    try:
+        return map_graph(graph, arch, effort=effort)
+    except MappingError as error:
+        return error.diagnostic
+
+
+def mapping_of(graph: Graph, arch: Architecture, effort: int = 1) -> Mapping:
+    """Remembers its answers, since programs repeat their kernels. Raises MappingError."""
+    if isinstance(found := _attempt(graph, arch, effort), Diagnostic):
+        raise MappingError(found.cause, fix=found.fix)
+    return found
+
+
+def estimate(nest: Nest, arch: Architecture) -> Estimate:
+    """Raises Unsupported if the nest cannot run on the array."""
+    graph = lower(nest, arch)
+    plain = graph.for_mapper()
+    try:
+        ii = lower_bounds(plain, arch).mii if graph.nodes else 1
+        if ii > _SURE_SHARE * arch.ctrl_mem_items and graph.nodes:
+            ii = mapping_of(plain, arch).ii
+    except MappingError as error:
+        raise Unsupported(nest.scope, error.diagnostic.cause) from None
+    return Estimate(ii, _launch(graph, arch) + _depth(graph, arch))
+
+
+def _launch(graph: KernelGraph, arch: Architecture) -> int:
+    used = {x for node in graph.nodes for x in node.operands}
+    used.update(x for bounds in graph.counters for x in bounds)
+    values = len(graph.results) + sum(
+        isinstance(x, Carried) for x in reachable([*used, *graph.results])
+    )
+    for value in used:
+        if is_immediate(value) and not isinstance(value, Constant):
+            values += launch_values(value.type or "index")
+    host = len(graph.invariants) * arch.costs.host_op
+    return host + arch.costs.launch + values * arch.costs.launch_value
+
+
+def _depth(graph: KernelGraph, arch: Architecture) -> int:
+    done: dict[Node, int] = {}
+    for node in graph.nodes:
+        ready = max((done.get(x, 0) for x in node.operands if isinstance(x, Node)), default=0)
+        done[node] = ready + arch.latency(unit_of(node.opcode))
+    return math.ceil(1.25 * max(done.values(), default=0))  # Routes add to the longest path.

@@ -1,0 +1,128 @@
+"""One iteration of a kernel, as ops of the array and the values between them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from xdsl.ir import Operation, SSAValue
+
+from neura.isa.ops import unit_of
+from neura.isa.types import BufferType, Constant, Type
+from neura.mapper import graph as mapper
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    """An op. One that is `invariant` runs once, on the host, and is an immediate to the rest.
+
+    The other fields are those of an instruction. `after` names the accesses that this one must
+    follow, each with its distance in iterations.
+    """
+
+    opcode: str
+    type: str | None
+    operands: list["Value"]
+    origin: Operation
+    guarded: bool = False
+    invariant: bool = False
+    subscripts: tuple[tuple[int, ...], ...] = ()
+    flat: bool = False
+    level: int = 0
+    after: list[tuple["Node", int]] = field(default_factory=list)
+
+    @property
+    def stores(self) -> bool:
+        return self.opcode.startswith("store")
+
+
+@dataclass(eq=False, slots=True)
+class Carried:
+    """`initial` in the first iteration, and after that `next` of the iteration before."""
+
+    type: str
+    initial: "Value"
+    next: "Value"
+
+
+@dataclass(frozen=True, slots=True)
+class Outside:
+    """A value from outside the kernel, passed at launch."""
+
+    value: SSAValue
+    type: Type
+
+
+Value = Node | Carried | Outside | Constant
+
+
+def is_immediate(value: Value) -> bool:
+    return value.invariant if isinstance(value, Node) else not isinstance(value, Carried)
+
+
+def scalar(value: Value) -> str:
+    """The value's type as an instruction names it."""
+    return "buffer" if isinstance(value.type, BufferType) else str(value.type)
+
+
+def resolve(value: Value) -> tuple[Value, list[Value]]:
+    """What a value is in the end, and what it reads in the iterations before that exists."""
+    initial = []
+    while isinstance(value, Carried):
+        initial.append(value.initial)
+        value = value.next
+    return value, initial
+
+
+def reachable(roots: Iterable[Value]) -> dict[Value, None]:
+    seen: dict[Value, None] = {}
+    stack = list(roots)
+    while stack:
+        if (value := stack.pop()) not in seen:
+            seen[value] = None
+            if isinstance(value, Node):
+                stack += value.operands
+            elif isinstance(value, Carried):
+                stack += (value.initial, value.next)
+    return seen
+
+
+@dataclass
+class KernelGraph:
+    """`nodes` and `invariants` come after the nodes that they use in the same iteration.
+
+    Each of `results` is the last value of the `next` of a carried value, or else its `initial`.
+    """
+
+    counters: list[tuple[Value, Value, Value]]
+    nodes: list[Node]
+    results: list[Carried]
+    invariants: list[Node] = field(default_factory=list)
+
+    def data_edges(self) -> Iterator[tuple[Node, Node, int]]:
+        """Source, target and distance. Equal operands of one op share an edge."""
+        for node in self.nodes:
+            found = (resolve(value) for value in node.operands if not is_immediate(value))
+            for source, distance in dict.fromkeys((each, len(initial)) for each, initial in found):
+                assert isinstance(source, Node)
+                yield source, node, distance
+
+    def for_mapper(self) -> mapper.Graph:
+        number = {node: position for position, node in enumerate(self.nodes)}
+        edges = [
+            mapper.Edge(number[a], number[b], distance) for a, b, distance in self.data_edges()
+        ]
+        edges += [
+            # A load in a store's cycle sees the old value, so a store may share a load's cycle.
+            mapper.Edge(number[earlier], number[node], distance, "order", int(earlier.stores))
+            for node in self.nodes
+            for earlier, distance in node.after
+        ]
+        nodes = tuple(mapper.Node(node.opcode, unit_of(node.opcode)) for node in self.nodes)
+        return mapper.Graph(nodes, tuple(edges))
+
+
+class Unsupported(Exception):
+    """The array cannot run `op`."""
+
+    def __init__(self, op: Operation, reason: str, fix: str | None = None) -> None:
+        super().__init__(reason)
+        self.op, self.reason, self.fix = op, reason, fix

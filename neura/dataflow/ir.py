@@ -1,0 +1,291 @@
+"""A kernel's graph and its mapping as IR, and back."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import (
+    AffineMapAttr,
+    ArrayAttr,
+    DenseArrayBase,
+    IndexType,
+    IntegerAttr,
+    StringAttr,
+    UnitAttr,
+    i32,
+    i64,
+)
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.ir.affine import AffineDimExpr, AffineExpr, AffineMap
+
+from neura.analysis.kernels import counter_id
+from neura.analysis.linear import Linear, expression
+from neura.analysis.loops import Bounds
+from neura.dataflow.graph import (
+    Carried,
+    KernelGraph,
+    Node,
+    Outside,
+    Value,
+    is_immediate,
+    reachable,
+    resolve,
+)
+from neura.dialects import neura
+from neura.dialects.dataflow import BY_OPCODE, DataflowOp
+from neura.dialects.location import error_at
+from neura.dialects.scalars import constant_made_by, mlir_type, opcodes_of, scalar_type, type_of
+from neura.dialects.writer import Writer, body_ops, yielded
+from neura.isa.ops import OPS, runs_on_array
+from neura.isa.types import Constant, index
+from neura.mapper.graph import Mapping, Placement, Route, Step
+
+AGAIN = "compile again from IR that has not been lowered to dataflow"
+
+
+def counter_attributes(level: int, levels: int, first_id: int = 0) -> dict[str, Attribute]:
+    kind = "leaf" if level == levels - 1 else "root" if level == 0 else "relay"
+    return {"counter_id": IntegerAttr(first_id + level, i32), "counter_type": StringAttr(kind)}
+
+
+def _numbers(values: Sequence[int]) -> Attribute:
+    return DenseArrayBase.from_list(i64, list(values))
+
+
+class _Scope:
+    """The SSA values of a graph's values in one block. `index` and i64 differ only in name."""
+
+    def __init__(self, writer: Writer) -> None:
+        self.writer = writer
+        self.values: dict[Value, SSAValue] = {}
+        self._renamed: dict[SSAValue, SSAValue] = {}
+
+    def get(self, value: Value, type: str | None = None) -> SSAValue:
+        if value not in self.values:
+            assert isinstance(value, Constant | Outside)
+            known = value.value if isinstance(value, Outside) else self.writer.constant(value)
+            self.values[value] = known
+        found = self.values[value]
+        if type in ("index", "i64") and found.type in (IndexType(), i64) and type_of(found) != type:
+            if found not in self._renamed:
+                self._renamed[found] = self.writer.cast(found, mlir_type(type))
+            return self._renamed[found]
+        return found
+
+    def add(self, node: Node) -> Operation:
+        self.writer.origin = node.origin
+        result = mlir_type(node.type) if node.type else None
+        operands = list(map(self.get, node.operands, _operand_types(node)))
+        op = self.writer.add(BY_OPCODE[node.opcode].of(operands, result, node.guarded))
+        if op.results:
+            self.values[node] = op.results[0]
+        return op
+
+
+def _operand_types(node: Node) -> list[str | None]:
+    if node.opcode not in OPS:
+        element = [getattr(node.operands[1].type, "element", None)] if node.stores else []
+        return element + ["index"] * (len(node.operands) - len(element))
+    shape = OPS[node.opcode].shape
+    common = node.type if shape[-1] in "sux" else str(node.operands[0].type)
+    return [common if letter in "sux" else None for letter in shape[:-2]] + [None] * node.guarded
+
+
+def write_kernel(graph: KernelGraph, writer: Writer, name: str) -> neura.KernelOp:
+    """Adds the host's share of the graph, then the kernel."""
+    origin, host = writer.origin, _Scope(writer)
+    for node in graph.invariants:
+        host.add(node)
+    writer.origin = origin
+    used = [x for bounds in graph.counters for x in bounds]
+    used += [x for node in graph.nodes for x in node.operands]
+    passed = [x for x in dict.fromkeys(used) if is_immediate(x) and not isinstance(x, Constant)]
+    others = (x for x in reachable(reversed(used)) if isinstance(x, Carried))
+    carried = [*graph.results, *(x for x in others if x not in graph.results)]
+    inputs = [host.get(value) for value in passed]
+    inits = [host.get(each.initial, each.type) for each in carried]
+    body = _Scope(writer.inside(value.type for value in inputs + inits))
+    body.values.update(zip([*passed, *carried], body.writer.block.args))
+    counters = []
+    for level in range(len(graph.counters)):
+        counters.append(_write_counter(graph, level, body))
+    ids = {node: n for n, node in enumerate(graph.nodes)}
+    ordered = {earlier for node in graph.nodes for earlier, _ in node.after}
+    for node in graph.nodes:
+        if node.opcode == "counter":
+            taken = counters[node.level] in body.values.values()
+            body.values[node] = (
+                _write_counter(graph, node.level, body) if taken else counters[node.level]
+            )
+            continue
+        attributes = body.add(node).attributes
+        if node.opcode.endswith("indexed"):
+            attributes["offset" if node.flat else "subscripts"] = _map_of(node)
+        if node in ordered:
+            attributes["id"] = IntegerAttr(ids[node], i64)
+        if node.after:
+            attributes["after"] = ArrayAttr([_numbers([ids[n], d]) for n, d in node.after])
+    body.writer.origin = origin
+    following = [body.get(each.next, each.type) for each in carried]
+    results = following[: len(graph.results)]
+    body.writer.add(neura.YieldOp(following, results))
+    attributes = {"kernel_name": StringAttr(name), "dataflow": UnitAttr()}
+    types = [value.type for value in results]
+    return writer.add(neura.KernelOp(inputs, inits, types, Region(body.writer.block), attributes))
+
+
+def _write_counter(graph: KernelGraph, level: int, body: _Scope) -> SSAValue:
+    start, end, step = graph.counters[level]
+    bounds: Bounds
+    if isinstance(start, Constant) and isinstance(end, Constant) and isinstance(step, Constant):
+        bounds = (start.signed, end.signed, step.signed)
+    else:
+        bounds = (body.get(start, "index"), body.get(end, "index"), body.get(step, "index"))
+    return body.writer.add(
+        neura.CounterOp(bounds, counter_attributes(level, len(graph.counters)))
+    ).index
+
+
+def _map_of(node: Node) -> Attribute:
+    results = []
+    for constant, *factors in node.subscripts:
+        terms = [AffineDimExpr(n) * factor for n, factor in enumerate(factors) if factor]
+        results.append(
+            sum(terms[1:], terms[0]) + constant if terms else AffineExpr.constant(constant)
+        )
+    indices = len(node.operands) - node.stores - node.guarded - 1
+    return AffineMapAttr(AffineMap(indices, 0, tuple(results)))
+
+
+def _integers(op: Operation, attribute: object, group: int) -> list[int]:
+    values = attribute.get_values() if isinstance(attribute, DenseArrayBase) else [0.0]
+    if not values or len(values) % group or not all(isinstance(x, int) for x in values):
+        raise error_at(op, f"'{op.name}' has a malformed attribute", AGAIN)
+    return list(map(int, values))
+
+
+def _items(op: Operation, name: str) -> Sequence[object]:
+    found = op.attributes.get(name, ArrayAttr([]))
+    return found.data if isinstance(found, ArrayAttr) else [None]
+
+
+def integer_attribute(op: Operation, name: str) -> int:
+    if not isinstance(found := op.attributes.get(name), IntegerAttr):
+        raise error_at(op, f"'{op.name}' has no integer '{name}'", "run map-to-accelerator first")
+    return int(found.value.data)
+
+
+def read_kernel(kernel: neura.KernelOp) -> KernelGraph:
+    """The graph of a kernel in dataflow form. Its outside values are the block's arguments."""
+    block: Block = kernel.body.block
+    values: dict[SSAValue, Value] = {arg: Outside(arg, type_of(arg)) for arg in block.args}
+    carried = []
+    for arg in block.args[len(kernel.inputs) :]:
+        carried.append(Carried(scalar_type(arg.type), values[arg], values[arg]))
+        values[arg] = carried[-1]
+    graph = KernelGraph([], [], carried[: len(kernel.results)])
+    for op in body_ops(block):
+        if constant := constant_made_by(op):
+            values[op.results[0]] = constant
+        elif isinstance(op, arith.IndexCastOp) and opcodes_of(op) == ("mov",):
+            values[op.result] = values[op.input]
+        elif node := _read_node(op, graph, values):
+            graph.nodes.append(node)
+            values.update((result, node) for result in op.results)
+    for each, following in zip(carried, yielded(block)):
+        each.next = values[following]
+    _check_carried(kernel, graph, carried)
+    _read_order(graph)
+    return graph
+
+
+def _read_node(op: Operation, graph: KernelGraph, values: dict[SSAValue, Value]) -> Node | None:
+    if isinstance(op, neura.CounterOp):
+        start, end, step = (index(x) if isinstance(x, int) else values[x] for x in op.bounds)
+        level = counter_id(op)
+        if level == len(graph.counters):
+            graph.counters.append((start, end, step))
+        fixed = all(map(is_immediate, (start, end, step)))
+        if level is None or graph.counters[level : level + 1] != [(start, end, step)] or not fixed:
+            raise error_at(op, "the counter does not continue or repeat the kernel's chain", AGAIN)
+        return Node("counter", "index", [], op, level=level) if op.index.uses else None
+    if not isinstance(op, DataflowOp) or not runs_on_array(op.opcode):
+        raise error_at(op, f"'{op.name}' is not an op of the array", AGAIN)
+    type = scalar_type(op.results[0].type) if op.results else None
+    node = Node(op.opcode, type, [values[x] for x in op.operands], op, op.guard is not None)
+    if op.opcode.endswith("indexed"):
+        node.flat = "offset" in op.attributes
+        node.subscripts = _read_subscripts(
+            op, op.attributes["offset" if node.flat else "subscripts"]
+        )
+    return node
+
+
+def _read_subscripts(op: Operation, attribute: Attribute) -> tuple[tuple[int, ...], ...]:
+    assert isinstance(attribute, AffineMapAttr)
+    map_ = attribute.data
+    atoms = Block(arg_types=[IndexType()] * (map_.num_dims + map_.num_symbols)).args
+    sums = [
+        expression(x, [Linear(0, {a: 1}) for a in atoms], map_.num_dims, wrap=True)
+        for x in map_.results
+    ]
+    if any(atom not in atoms for each in sums for atom in each.terms):
+        raise error_at(op, "a memory unit computes only sums of multiples", AGAIN)
+    rows = ((each.constant, *(each.terms.get(atom, 0) for atom in atoms)) for each in sums)
+    return tuple(tuple(index(n).signed for n in row) for row in rows)
+
+
+def _check_carried(kernel: neura.KernelOp, graph: KernelGraph, carried: list[Carried]) -> None:
+    for each in carried:
+        value: Value = each
+        for _ in carried:
+            value = value.next if isinstance(value, Carried) else value
+        if not isinstance(value, Node) or (each in graph.results and resolve(each)[1][1:]):
+            raise error_at(kernel, "a carried value or a result comes from no op", AGAIN)
+    given = yielded(kernel.body.block)
+    if tuple(given[len(carried) :]) != tuple(given[: len(graph.results)]):
+        raise error_at(kernel, "the results are not the first of the carried values", AGAIN)
+    if not graph.counters and all(node.opcode != "exit" for node in graph.nodes):
+        raise error_at(kernel, "with no counter and no exit, nothing ends the kernel", AGAIN)
+
+
+def _read_order(graph: KernelGraph) -> None:
+    named = {
+        integer_attribute(n.origin, "id"): n for n in graph.nodes if "id" in n.origin.attributes
+    }
+    for node in graph.nodes:
+        for item in _items(node.origin, "after"):
+            earlier, distance, *_ = _integers(node.origin, item, 2)
+            if earlier not in named or distance < 0:
+                raise error_at(node.origin, f"it cannot follow op {earlier} by {distance}", AGAIN)
+            node.after.append((named[earlier], distance))
+
+
+def write_mapping(kernel: neura.KernelOp, graph: KernelGraph, mapping: Mapping) -> None:
+    """A route stands on its consumer, as (x, y, register or -1) for each cycle."""
+    kernel.attributes["ii"] = IntegerAttr(mapping.ii, i64)
+    routes: list[list[Attribute]] = [[] for _ in graph.nodes]
+    for route in mapping.routes:
+        routes[route.target].append(_numbers([n for step in route.path for n in (*step, -1)[:3]]))
+    for node, placement, arriving in zip(graph.nodes, mapping.placements, routes):
+        attributes = node.origin.attributes
+        attributes["tile"] = _numbers(placement.tile)
+        attributes["time"] = IntegerAttr(placement.time, i64)
+        if arriving:
+            attributes["routes"] = ArrayAttr(arriving)
+
+
+def read_mapping(kernel: neura.KernelOp, graph: KernelGraph) -> Mapping:
+    ii, placements, paths = integer_attribute(kernel, "ii"), [], []
+    for op in (node.origin for node in graph.nodes):
+        x, y, *_ = _integers(op, op.attributes.get("tile"), 2)
+        placements.append(Placement((x, y), integer_attribute(op, "time")))
+        for item in _items(op, "routes"):
+            flat = _integers(op, item, 3)
+            steps = zip(flat[::3], flat[1::3], flat[2::3])
+            path: list[Step] = [(x, y) if r < 0 else (x, y, r) for x, y, r in steps]
+            paths.append(tuple(path))
+    edges = [edge for edge in graph.for_mapper().edges if edge.kind == "data"]
+    if len(edges) != len(paths):
+        raise error_at(kernel, f"the kernel has {len(paths)} routes for {len(edges)} edges", AGAIN)
+    routes = (Route(e.source, e.target, e.distance, path) for e, path in zip(edges, paths))
+    return Mapping(ii, tuple(placements), tuple(routes))

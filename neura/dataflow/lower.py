@@ -1,0 +1,225 @@
+"""From a nest's ops to its graph: predicates, carried values, loop control and memory order."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from xdsl.dialects import memref, scf
+from xdsl.ir import Operation, SSAValue
+
+from neura.analysis.dependence import Dependences, conflicts
+from neura.analysis.kernels import Nest
+from neura.analysis.linear import Linearizer
+from neura.analysis.loops import counted, level_of
+from neura.analysis.memory import accesses_in
+from neura.analysis.values import constant_of, through_kernel
+from neura.arch.model import Architecture
+from neura.dataflow.accesses import Sum, access
+from neura.dataflow.builder import Builder
+from neura.dataflow.graph import (
+    Carried,
+    KernelGraph,
+    Node,
+    Outside,
+    Unsupported,
+    Value,
+    is_immediate,
+    reachable,
+    scalar,
+)
+from neura.dialects.scalars import constant_made_by, is_memref, opcodes_of, scalar_type, type_of
+from neura.dialects.writer import body_ops, yielded
+from neura.isa.types import Constant, index
+
+TRUE = Constant("i1", 1)
+
+
+def lower(nest: Nest, arch: Architecture, wanted: Sequence[bool] | None = None) -> KernelGraph:
+    """The graph that gives the nest's `wanted` results, by default all. Raises Unsupported."""
+    return _Lowering(nest, arch).graph(wanted)
+
+
+class _Lowering:
+    def __init__(self, nest: Nest, arch: Architecture) -> None:
+        self.nest, self.arch = nest, arch
+        self.b = Builder(arch, nest.scope)
+        self.values: dict[SSAValue, Value | Unsupported] = {}
+        self.sums = Linearizer(exact=True)
+        self.accesses: dict[Operation, Node] = {}
+        self.counters: list[tuple[Value, Value, Value]] = []
+        self.effects: list[Node] = []
+
+    def graph(self, wanted: Sequence[bool] | None) -> KernelGraph:
+        if isinstance(self.nest.scope, scf.WhileOp):
+            makers = self._while(self.nest.scope)
+        elif self.arch.support_counter:
+            makers = self._with_counters()
+        else:
+            makers = self._without_counters()
+        self.b.origin = self.nest.scope
+        results = [make() for make, keep in zip(makers, wanted or [True] * len(makers)) if keep]
+        roots: list[Value] = [*self.effects, *results, *(x for each in self.counters for x in each)]
+        self._give_carried_values_ops(roots, results)
+        live = reachable(roots)
+        self._order({op: node for op, node in self.accesses.items() if node in live})
+        nodes = [node for node in self.b.nodes if node in live]
+        on_array = [node for node in nodes if not node.invariant]
+        return KernelGraph(self.counters, on_array, results, [n for n in nodes if n.invariant])
+
+    def _value(self, value: SSAValue | int) -> Value:
+        if isinstance(value, int):
+            return index(value)
+        found = self.values.get(value)
+        if isinstance(found, Unsupported):
+            raise found
+        return found or constant_of(value) or Outside(through_kernel(value), type_of(value))
+
+    def _carry(self, value: SSAValue, initial: SSAValue) -> Carried:
+        if is_memref(value):
+            raise Unsupported(self.nest.scope, "it carries a memref from one iteration to the next")
+        first = self._value(initial)
+        self.values[value] = carried = Carried(scalar_type(value.type), first, first)
+        return carried
+
+    def _body(self) -> list[Carried]:
+        carried = [self._carry(value, initial) for value, initial, _ in self.nest.carried]
+        self._ops(self.nest.ops)
+        for each, (_, _, following) in zip(carried, self.nest.carried):
+            each.next = self._value(following)
+        return carried
+
+    def _with_counters(self) -> list[Callable[[], Carried]]:
+        for level, (value, (start, end, step)) in enumerate(self.nest.levels):
+            self.counters.append((self._value(start), self._value(end), self._value(step)))
+            self.values[value] = counter = self.b.node("counter", "index", [])
+            counter.level = level
+        return [lambda each=each: each for each in self._body()]  # type: ignore[misc]
+
+    def _without_counters(self) -> list[Callable[[], Carried]]:
+        b, [(value, bounds)] = self.b, self.nest.levels
+        start, end, step = map(self._value, bounds)
+        self.values[value] = count = Carried("index", start, start)
+        count.next = b("add", count, step)
+        # Each iteration decides whether the next is real, which keeps the test off every path.
+        more = b("icmp_slt", count.next, end)
+        self.effects.append(b.node("exit", None, [more]))
+        b.guard = real = Carried("i1", b("icmp_slt", start, end), more)
+        return [self._latch(real, each.next, each.initial) for each in self._body()]
+
+    def _while(self, loop: scf.WhileOp) -> list[Callable[[], Carried]]:
+        b, before, after = self.b, loop.before_region.block, loop.after_region.block
+        carried = [
+            self._carry(value, initial) for value, initial in zip(before.args, loop.arguments)
+        ]
+        b.guard = real = Carried("i1", TRUE, TRUE)
+        self._ops(body_ops(before))
+        b.origin = loop
+        condition, *passed = map(self._value, yielded(before))
+        if any(scalar(value) == "buffer" for value in passed):
+            raise Unsupported(loop, "it passes a memref on")
+        b.guard = real.next = b("and", real, condition)
+        self.effects.append(b.node("exit", None, [real.next]))
+        self.values.update(zip(after.args, passed))
+        self._ops(body_ops(after))
+        for each, following in zip(carried, yielded(after)):
+            each.next = self._value(following)
+        return [self._latch(real, value, Constant(scalar(value), 0)) for value in passed]
+
+    def _latch(self, real: Value, value: Value, initial: Value) -> Callable[[], Carried]:
+        """Keeps the value of the last real iteration, through those begun too early."""
+
+        def make() -> Carried:
+            kept = Carried(scalar(value), initial, initial)
+            kept.next = self.b("sel", real, value, kept)
+            return kept
+
+        return make
+
+    def _ops(self, ops: Iterable[Operation]) -> None:
+        for op in ops:
+            self.b.origin = op
+            if opcodes := opcodes_of(op):
+                self._compute(op, opcodes)
+            elif isinstance(op, scf.IfOp):
+                self._if(op)
+            elif isinstance(op, memref.LoadOp | memref.StoreOp):
+                self._access(op)
+            elif constant_made_by(op) is None:
+                raise Unsupported(op, "the array has no such op")
+
+    def _compute(self, op: Operation, opcodes: Sequence[str]) -> None:
+        for opcode, result in zip(opcodes, op.results):
+            try:
+                operands = list(map(self._value, op.operands))
+                type = scalar_type(result.type)
+                self.values[result] = (
+                    operands[0] if opcode == "mov" else self.b(opcode, *operands, type=type)
+                )
+            except Unsupported as failure:
+                # It matters only if the value is needed: a subscript may fold it away.
+                self.values[result] = failure
+
+    def _if(self, op: scf.IfOp) -> None:
+        b, outer, condition = self.b, self.b.guard, self._value(op.cond)
+        if any(map(is_memref, op.results)):
+            raise Unsupported(op, "it chooses between memrefs")
+        arms = []
+        for region in op.regions:
+            if region.blocks:
+                b.origin = op
+                if ops := body_ops(region.block):
+                    taken = condition if region is op.true_region else b.negate(condition)
+                    b.guard = b("and", outer, taken)
+                    self._ops(ops)
+                arms.append(list(map(self._value, yielded(region.block))))
+        b.origin, b.guard = op, outer
+        for result, *choices in zip(op.results, *arms):
+            self.values[result] = b("sel", condition, *choices)
+
+    def _access(self, op: memref.LoadOp | memref.StoreOp) -> None:
+        stored = self._value(op.value) if isinstance(op, memref.StoreOp) else None
+        node = access(self.b, self._value(op.memref), list(map(self._sum, op.indices)), stored)
+        self.accesses[op] = node
+        if stored:
+            self.effects.append(node)
+        else:
+            self.values[op.results[0]] = node
+
+    def _sum(self, subscript: SSAValue) -> Sum:
+        linear = self.sums.of(subscript)
+        constant, terms = linear.constant, dict[Value, int]()
+        for atom, factor in linear.terms.items():
+            assert isinstance(atom, SSAValue)
+            value = self._value(atom)
+            if isinstance(value, Constant):
+                constant += factor * value.signed
+            else:
+                terms[value] = terms.get(value, 0) + factor
+        return constant, {value: factor for value, factor in terms.items() if factor}
+
+    def _give_carried_values_ops(self, roots: list[Value], results: list[Carried]) -> None:
+        """Adds a move wherever a carried value or a result would have no op to come from."""
+        settled: set[Carried] = set()
+        for value in reachable(roots):
+            path: dict[Carried, None] = {}
+            while isinstance(value, Carried) and value not in settled:
+                path[value] = None
+                cycle = value.next in path
+                indirect = value in results and isinstance(value.next, Carried)
+                if cycle or indirect or is_immediate(value.next):
+                    value.next = self.b.node("mov", value.type, [value.next])
+                value = value.next
+            settled.update(path)
+
+    def _order(self, nodes: dict[Operation, Node]) -> None:
+        sums, nest = Linearizer(), self.nest
+        levels = [counted(nest.scope, value, bounds, sums) for value, bounds in nest.levels]
+        dependences = Dependences(levels or [level_of(nest.scope, sums)], sums)
+        for first, second in conflicts(accesses_in(nodes, sums)):
+            if first is not second:
+                for a, b in ((first, second), (second, first)):
+                    distance = dependences.distance(a, b, a is first)
+                    if distance is not None:
+                        nodes[b.op].after.append((nodes[a.op], min(distance, _FAR)))
+
+
+_FAR = 1 << 20
+"""No schedule spans this many iterations."""
