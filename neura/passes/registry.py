@@ -4,13 +4,30 @@ from importlib import import_module
 
 from xdsl.passes import ModulePass
 
-PASSES: dict[str, tuple[str, str, str]] = {
-    "cse": (
-        "xdsl.transforms.common_subexpression_elimination",
-        "CommonSubexpressionElimination",
-        "merge equal operations",
-    ),
-}
+
+def _ours(name: str, summary: str) -> tuple[str, tuple[str, str, str]]:
+    return name, (f"neura.passes.{name.replace('-', '_')}", name.title().replace("-", ""), summary)
+
+
+_CSE = ("xdsl.transforms.common_subexpression_elimination", "CommonSubexpressionElimination")
+
+PASSES: dict[str, tuple[str, str, str]] = dict(
+    [
+        _ours("dissolve-tasks", "turn tasks, hyperblocks and kernels back into loops"),
+        _ours("inline", "inline every call in the entry function (entry=NAME)"),
+        _ours("normalize-loops", "turn parallel loops and copies into for loops"),
+        _ours("canonicalize", "fold constants and remove dead code"),
+        _ours("simplify-buffers", "move allocations and views out of innermost loops"),
+        ("cse", (*_CSE, "merge equal operations")),
+        _ours("split-loops", "split loops that the array cannot run whole"),
+        _ours("convert-affine-to-taskflow", "put each top-level nest in a task"),
+        _ours("construct-hyperblock-from-task", "find the parts that pipeline as one loop"),
+        _ours("convert-taskflow-to-neura", "turn hyperblocks into kernels"),
+        _ours("lower-kernel-to-dataflow", "turn each kernel into one graph of the array's ops"),
+        _ours("map-to-accelerator", "place and route each kernel"),
+        _ours("generate-code", "write the bundle (dir=DIR)"),
+    ]
+)
 """Name to module, class and summary, in the order of the default pipeline."""
 
 

@@ -1,0 +1,50 @@
+"""What the passes share."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+
+from xdsl.context import Context
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+from xdsl.passes import ModulePass
+
+from neura.dataflow.graph import Unsupported
+from neura.dialects import taskflow
+from neura.dialects.location import location_of
+from neura.errors import Diagnostic
+from neura.frontend.context import NeuraContext
+
+
+@dataclass(frozen=True)
+class Pass(ModulePass):
+    """A pass that can see the architecture, and leave remarks."""
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        assert isinstance(ctx, NeuraContext)
+        self.run(ctx, op)
+
+    def run(self, ctx: NeuraContext, module: ModuleOp) -> None:
+        raise NotImplementedError
+
+
+def functions(module: ModuleOp) -> list[func.FuncOp]:
+    """Those that have a body."""
+    return [op for op in module.ops if isinstance(op, func.FuncOp) and op.body.blocks]
+
+
+def tasks(module: ModuleOp) -> list[taskflow.TaskOp]:
+    return [op for op in module.walk() if isinstance(op, taskflow.TaskOp)]
+
+
+def kernel_names() -> Iterator[str]:
+    return (f"kernel_{n}" for n in count())
+
+
+def remark_on_host(ctx: NeuraContext, failure: Unsupported, loop: Operation) -> None:
+    if failure.op is loop:
+        cause = f"this loop runs on the host: {failure.reason}"
+    else:
+        cause = f"'{failure.op.name}' runs on the host: {failure.reason}"
+    ctx.diagnostics.append(Diagnostic("remark", cause, location_of(failure.op), failure.fix))

@@ -1,0 +1,62 @@
+"""The pass `generate-code`."""
+
+from dataclasses import dataclass
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from neura.analysis.kernels import is_dataflow
+from neura.codegen.host import generate_host
+from neura.codegen.tiles import generate_kernel, portable_location
+from neura.dialects import neura, taskflow
+from neura.dialects.location import error_at, location_of
+from neura.dialects.writer import clone
+from neura.frontend.context import NeuraContext
+from neura.isa.bundle import Bundle, write_bundle
+from neura.passes.base import Pass, functions, kernel_names
+from neura.passes.inline import Inline
+from neura.passes.normalize_loops import NormalizeLoops
+from neura.rewrite.dissolve import dissolve_all
+
+
+@dataclass(frozen=True)
+class GenerateCode(Pass):
+    """Checks every mapping, and writes the bundle to `dir` if given. The IR stays as it is."""
+
+    name = "generate-code"
+    dir: str | None = None
+
+    def run(self, ctx: NeuraContext, module: ModuleOp) -> None:
+        bundle = generate_bundle(ctx, module)
+        if self.dir is not None:
+            write_bundle(bundle.files(), self.dir)
+
+
+def _entry(ctx: NeuraContext, module: ModuleOp, entry: str | None = None) -> func.FuncOp:
+    Inline(entry).run(ctx, module)
+    NormalizeLoops().run(ctx, module)
+    return functions(module)[0]
+
+
+def generate_bundle(ctx: NeuraContext, module: ModuleOp) -> Bundle:
+    function = _entry(ctx, clone(module, {}))
+    names: dict[Operation, str] = {}
+    kernels, fresh = {}, kernel_names()
+    for op in function.walk():
+        if isinstance(op, taskflow.HyperblockOp):
+            raise error_at(op, "a hyperblock cannot run", "run convert-taskflow-to-neura first")
+        if isinstance(op, neura.KernelOp):
+            if not is_dataflow(op) or "ii" not in op.attributes:
+                fix = "run lower-kernel-to-dataflow and map-to-accelerator first"
+                raise error_at(op, "the kernel is not mapped", fix)
+            names[op] = name = next(fresh)
+            kernels[name] = generate_kernel(op, name, ctx.architecture)
+    return Bundle(ctx.architecture, generate_host(function, names, portable_location), kernels)
+
+
+def reference_bundle(ctx: NeuraContext, module: ModuleOp, entry: str | None = None) -> Bundle:
+    """The program, op for op and in its own order, with nothing on the array."""
+    module = clone(module, {})
+    dissolve_all(module)
+    return Bundle(ctx.architecture, generate_host(_entry(ctx, module, entry), {}, location_of), {})

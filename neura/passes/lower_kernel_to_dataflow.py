@@ -1,0 +1,59 @@
+"""The pass `lower-kernel-to-dataflow`."""
+
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import ModuleOp
+
+from neura.analysis.kernels import chain_of, is_dataflow, nest_of
+from neura.dataflow.graph import Unsupported
+from neura.dataflow.ir import write_kernel
+from neura.dataflow.lower import lower
+from neura.dialects import neura
+from neura.dialects.writer import Writer, erase
+from neura.frontend.context import NeuraContext
+from neura.passes.base import Pass, functions, kernel_names, remark_on_host, tasks
+from neura.rewrite.dead_code import remove_dead_code
+from neura.rewrite.dissolve import dissolve
+from neura.rewrite.kernels import form_kernels, reform
+
+
+@dataclass(frozen=True)
+class LowerKernelToDataflow(Pass):
+    """Turns each kernel's body into straight-line ops of the array.
+
+    Conditionals become predicates, a loop becomes carried values and an exit, and accesses get the
+    order that their dependences need. What is the same in every iteration moves to the host. A
+    kernel that the array cannot run turns back into loops, with a remark.
+    """
+
+    name = "lower-kernel-to-dataflow"
+
+    def run(self, ctx: NeuraContext, module: ModuleOp) -> None:
+        arch, names = ctx.architecture, kernel_names()
+        for task in tasks(module):
+            reform(task, arch)
+            form_kernels(task, arch, kernel_names())
+        for kernel in [op for op in module.walk() if isinstance(op, neura.KernelOp)]:
+            if is_dataflow(kernel):
+                continue
+            wanted = [bool(result.uses) for result in kernel.results]
+            if (nest := nest_of(kernel, arch.support_counter)) is None:
+                failure = Unsupported(kernel, "it is in no task", "run dissolve-tasks first")
+                remark_on_host(ctx, failure, kernel)
+                dissolve(kernel)
+                continue
+            try:
+                graph = lower(nest, arch, wanted)
+            except Unsupported as failure:
+                remark_on_host(ctx, failure, nest.scope)
+                dissolve(kernel)
+                continue
+            chain = chain_of(kernel)
+            if graph.nodes:
+                results = write_kernel(graph, Writer.before(kernel), next(names)).results
+                for old, new in zip((x for x in kernel.results if x.uses), results):
+                    old.replace_all_uses_with(new)
+            for op in [kernel, *reversed(chain)]:
+                erase(op)
+        for function in functions(module):
+            remove_dead_code(function)

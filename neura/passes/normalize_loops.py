@@ -1,0 +1,165 @@
+"""The pass `normalize-loops`."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from xdsl.dialects import memref, scf
+from xdsl.dialects.builtin import IndexType, MemRefType, ModuleOp
+from xdsl.ir import Operation, Region, SSAValue
+from xdsl.ir.affine import AffineMap
+
+from neura.analysis.loops import body_of
+from neura.dialects import affine
+from neura.dialects.location import error_at
+from neura.dialects.scalars import buffer_type, scalar_type
+from neura.dialects.writer import Writer, erase, move_body, replace
+from neura.frontend.context import NeuraContext
+from neura.isa.types import WIDTH, Constant
+from neura.passes.base import Pass
+
+_Bound = tuple[AffineMap, Sequence[SSAValue]]
+_Body = Callable[[Writer, list[SSAValue], Sequence[SSAValue]], Sequence[SSAValue]]
+
+# The op of each kind of reduction, and its identity given half the type's range.
+_REDUCTIONS: dict[str, tuple[str, Callable[[int], float]]] = {
+    "addi": ("add", lambda half: 0),
+    "addf": ("fadd", lambda half: 0),
+    "muli": ("mul", lambda half: 1),
+    "mulf": ("fmul", lambda half: 1),
+    "andi": ("and", lambda half: -1),
+    "ori": ("or", lambda half: 0),
+    "xori": ("xor", lambda half: 0),
+    "maxs": ("max", lambda half: -half),
+    "mins": ("min", lambda half: half - 1),
+    "maxu": ("maxu", lambda half: 0),
+    "minu": ("minu", lambda half: -1),
+    "maximumf": ("fmax", lambda half: -math.inf),
+    "minimumf": ("fmin", lambda half: math.inf),
+    "maxnumf": ("fmaxnum", lambda half: math.nan),
+    "minnumf": ("fminnum", lambda half: math.nan),
+}
+
+
+@dataclass(frozen=True)
+class NormalizeLoops(Pass):
+    """Leaves only for loops over `index`, while loops and two-way conditionals.
+
+    Parallel loops become nests that run, and reduce, in row-major order; `memref.copy` becomes a
+    nest; `scf.index_switch` becomes conditionals.
+    """
+
+    name = "normalize-loops"
+
+    def run(self, ctx: NeuraContext, module: ModuleOp) -> None:
+        for op in list(module.walk(region_first=True)):
+            if isinstance(op, affine.ParallelOp):
+                _affine_parallel(op)
+            elif isinstance(op, scf.ParallelOp):
+                _scf_parallel(op)
+            elif isinstance(op, memref.CopyOp):
+                _copy(op)
+            elif isinstance(op, scf.IndexSwitchOp):
+                replace(op, _switch(op, Writer.before(op)))
+            elif isinstance(op, scf.ExecuteRegionOp | memref.AllocaScopeOp):
+                replace(op, move_body(body_of(op), [], Writer.before(op)))
+            elif isinstance(op, scf.ForOp) and op.lb.type != IndexType():
+                _widen(op)
+
+
+def _affine_nest(
+    w: Writer,
+    levels: Sequence[tuple[_Bound, _Bound, int]],
+    inits: Sequence[SSAValue],
+    body: _Body,
+    indices: Sequence[SSAValue] = (),
+) -> Sequence[SSAValue]:
+    if not levels:
+        return body(w, list(indices), inits)
+    inner = w.inside([IndexType(), *(value.type for value in inits)])
+    index, *carried = inner.block.args
+    inner.add(affine.YieldOp(*_affine_nest(inner, levels[1:], carried, body, [*indices, index])))
+    lower, upper, step = levels[0]
+    return w.add(affine.ForOp(*lower, *upper, step, inits, Region(inner.block))).results
+
+
+def _affine_parallel(op: affine.ParallelOp) -> None:
+    w, inits = Writer.before(op), []
+    for kind, result in zip(op.reductions, op.results):
+        if kind not in _REDUCTIONS:
+            raise error_at(op, f"a reduction by '{kind}' has no defined result", "use affine.for")
+        type = scalar_type(result.type)
+        inits.append(w.constant(Constant.of(type, _REDUCTIONS[kind][1](1 << WIDTH[type] - 1))))
+
+    def body(inner: Writer, indices: list[SSAValue], totals: Sequence[SSAValue]) -> list[SSAValue]:
+        values = move_body(body_of(op), indices, inner)
+        return [inner.op(_REDUCTIONS[k][0], a, b) for k, a, b in zip(op.reductions, totals, values)]
+
+    replace(op, _affine_nest(w, list(zip(op.lower_bounds, op.upper_bounds, op.steps)), inits, body))
+
+
+def _scf_parallel(op: scf.ParallelOp) -> None:
+    levels, terminator = list(zip(op.lowerBound, op.upperBound, op.step)), body_of(op).last_op
+    assert terminator is not None
+
+    def nest(w: Writer, indices: list[SSAValue], totals: Sequence[SSAValue]) -> Sequence[SSAValue]:
+        if len(indices) < len(levels):
+            bounds = levels[len(indices)]
+            return w.loop(bounds, totals, lambda x, i, rest: nest(x, [*indices, i], rest)).results
+        pairs = zip(totals, move_body(body_of(op), indices, w))
+        return [move_body(each.block, pair, w)[0] for each, pair in zip(terminator.regions, pairs)]
+
+    replace(op, nest(Writer.before(op), [], op.initVals))
+
+
+def _copy(op: memref.CopyOp) -> None:
+    w, (source, target) = Writer.before(op), op.operands
+    levels: list[tuple[_Bound, _Bound, int]] = []
+    for n, sizes in enumerate(zip(buffer_type(source.type).shape, buffer_type(target.type).shape)):
+        known = next((size for size in sizes if size is not None), None)
+        upper: _Bound = (AffineMap.constant_map(known or 0), [])
+        if None in sizes:
+            # The larger of the two, so that sizes that differ fault and do not copy a part.
+            both = [
+                w.size(x, n) if size is None else w.index(size)
+                for x, size in zip(op.operands, sizes)
+            ]
+            upper = (AffineMap.identity(0, 1), [w.reduce("max", both)])
+        levels.append(((AffineMap.constant_map(0), []), upper, 1))
+
+    def body(inner: Writer, indices: list[SSAValue], _: object) -> list[SSAValue]:
+        same = AffineMap.identity(len(indices))
+        value = inner.add(affine.LoadOp(source, same, indices)).result
+        inner.add(affine.StoreOp(value, target, same, indices))
+        return []
+
+    _affine_nest(w, levels, [], body)
+    erase(op)
+
+
+def _switch(op: scf.IndexSwitchOp, w: Writer) -> Sequence[SSAValue]:
+    """One conditional after another, so that many cases do not nest deeply."""
+    tests = [w.op("icmp_eq", op.arg, int(case)) for case in op.cases.get_values()]
+    other = w.op("xor", w.reduce("or", tests or [w.constant(Constant("i1", 0))]), 1)
+    if any(isinstance(type, MemRefType) for type in op.result_types):
+        raise error_at(op, "an index_switch cannot give a memref", "use scf.if")
+    results: Sequence[SSAValue] = [w.zero(type) for type in op.result_types]
+    for test, region in zip([*tests, other], [*op.case_regions, op.default_region]):
+        results = _case(w, test, region, results)
+    return results
+
+
+def _case(
+    w: Writer, test: SSAValue, region: Region, rest: Sequence[SSAValue]
+) -> Sequence[SSAValue]:
+    return w.branch(test, lambda arm: move_body(region.block, [], arm), lambda _: rest)
+
+
+def _widen(op: Operation) -> None:
+    w, block = Writer.before(op), body_of(op)
+    loop = w.loop(
+        [w.cast(bound, IndexType()) for bound in op.operands[:3]],
+        op.operands[3:],
+        lambda inner, i, rest: move_body(block, [inner.cast(i, block.args[0].type), *rest], inner),
+    )
+    replace(op, loop.results)

@@ -1,0 +1,1 @@
+"""Changes to IR that several passes share."""

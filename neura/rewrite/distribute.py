@@ -1,0 +1,210 @@
+"""Distributes an innermost loop over several loops, which hand values on through buffers."""
+
+from collections.abc import Sequence
+from graphlib import TopologicalSorter
+
+from xdsl.dialects import memref, scf
+from xdsl.dialects.builtin import IndexType
+from xdsl.ir import Operation, SSAValue
+
+from neura.analysis.dependence import Dependences, conflicts
+from neura.analysis.linear import Linearizer
+from neura.analysis.loops import body_of, level_of
+from neura.analysis.memory import accesses_in
+from neura.analysis.values import free_values, is_speculatable
+from neura.dialects.scalars import constant_made_by, is_memref, opcodes_of
+from neura.dialects.writer import Values, Writer, body_ops, mapped, move_body, replace, yielded
+from neura.mapper.components import components
+
+CHUNK = 1024
+"""The iterations that the loops take turns at, which bounds the buffers between them."""
+
+Part = Operation | int
+"""An op of the loop's body, or the position of a value that the loop carries."""
+
+
+def flatten_conditionals(loop: scf.ForOp) -> None:
+    """Leaves one op in each conditional, so that the ops can go separate ways."""
+    for op in body_ops(body_of(loop)):
+        if isinstance(op, scf.IfOp):
+            _flatten(op, None)
+
+
+def _flatten(op: scf.IfOp, outer: SSAValue | None) -> None:
+    w, arms = Writer.before(op), []
+    for region in (region for region in op.regions if region.blocks):
+        guard = op.cond if region is op.true_region else w.op("xor", op.cond, 1)
+        guard = w.op("and", outer, guard) if outer else guard
+        ops, terminator = body_ops(region.block), region.block.last_op
+        move_body(region.block, [], w)
+        for each in ops:
+            if isinstance(each, scf.IfOp):
+                _flatten(each, guard)
+            elif not is_speculatable(each):
+                _guard(each, guard)
+        arms.append(tuple(terminator.operands) if terminator else ())
+    replace(op, [w.select(op.cond, *choices) for choices in zip(*arms)])
+
+
+def _guard(op: Operation, guard: SSAValue) -> None:
+    results = Writer.before(op).branch(
+        guard, lambda w: w.add(op.clone()).results, lambda w: [w.zero(x) for x in op.result_types]
+    )
+    replace(op, results)
+
+
+def can_distribute(loop: scf.ForOp) -> bool:
+    return not any(is_memref(result) for op in loop.walk() for result in op.results)
+
+
+class Distribution:
+    """`components` are the sets of parts that must stay in one loop, in an order that is legal."""
+
+    def __init__(self, loop: scf.ForOp) -> None:
+        self.loop, self.body = loop, body_of(loop)
+        self.recomputed = self._cheap_ops()
+        parts: list[Part] = [*range(len(loop.results))]
+        parts += [op for op in body_ops(self.body) if op not in self.recomputed]
+        self.needs: dict[Part, dict[Part, None]] = {
+            part: dict.fromkeys(x for x in map(self._maker, self._uses(part)) if x is not None)
+            for part in parts
+        }
+        self._add_memory_order()
+        number = {part: n for n, part in enumerate(parts)}
+        found = components([[number[x] for x in self.needs[part]] for part in parts])
+        self.components = [tuple(parts[n] for n in sorted(each)) for each in sorted(found, key=max)]
+        self._buffers: dict[SSAValue, SSAValue] = {}
+
+    def _cheap_ops(self) -> dict[Operation, None]:
+        """Constants, and arithmetic on the loop's index: each loop that needs them repeats them."""
+        found: dict[Operation, None] = {}
+        for op in body_ops(self.body):
+            opcodes = opcodes_of(op) or ("",)
+            linear = opcodes[0] in ("add", "sub", "mul") and op.results[0].type == IndexType()
+            inside = (x for x in op.operands if self._is_local(x) and x is not self.body.args[0])
+            if constant_made_by(op) or (linear and all(x.owner in found for x in inside)):
+                found[op] = None
+        return found
+
+    def _is_local(self, value: SSAValue) -> bool:
+        return value.owner is self.body or value.owner.parent is self.body
+
+    def _maker(self, value: SSAValue) -> Part | None:
+        if value in self.body.args[1:]:
+            return self.body.args.index(value) - 1
+        owner = value.owner
+        made_here = isinstance(owner, Operation) and owner.parent is self.body
+        return owner if made_here and owner not in self.recomputed else None  # type: ignore[return-value]
+
+    def _uses(self, part: Part) -> Sequence[SSAValue]:
+        return [yielded(self.body)[part]] if isinstance(part, int) else free_values([part])
+
+    def _add_memory_order(self) -> None:
+        sums = Linearizer()
+        dependences = Dependences([level_of(self.loop, sums)], sums)
+        for first, second in conflicts(accesses_in(body_ops(self.body), sums)):
+            for a, b in ((first, second), (second, first)):
+                if dependences.distance(a, b, a is first) is not None:
+                    earlier, later = (self.body.find_ancestor_op_in_block(x.op) for x in (a, b))
+                    assert earlier is not None and later is not None
+                    self.needs[later][earlier] = None
+
+    def ordered(self, kind: dict[tuple[Part, ...], bool]) -> list[tuple[Part, ...]]:
+        """The components in a legal order that keeps those of one kind together."""
+        home = {part: each for each in self.components for part in each}
+        position = {each: n for n, each in enumerate(self.components)}
+        sorter = TopologicalSorter(
+            {
+                c: [home[x] for part in c for x in self.needs[part] if home[x] is not c]
+                for c in self.components
+            }
+        )
+        sorter.prepare()
+        order: list[tuple[Part, ...]] = []
+        ready: list[tuple[Part, ...]] = []
+        while sorter.is_active():
+            ready += sorter.get_ready()
+            last = kind[order[-1]] if order else True
+            order.append(min(ready, key=lambda each: (kind[each] != last, position[each])))
+            ready.remove(order[-1])
+            sorter.done(order[-1])
+        return order
+
+    def trial(self, group: Sequence[Part]) -> tuple[scf.ForOp, list[Operation]]:
+        """The loop that `group` would get, before the original, and the ops to erase after use."""
+        w, last = Writer.before(self.loop), self.loop.prev_op
+        self._buffers = {}
+        loop = self._write(group, w, w, self.loop.lb, self.loop.ub, list(self.loop.iter_args))
+        made, op = [], self.loop.prev_op
+        while op is not None and op is not last:
+            made.append(op)
+            op = op.prev_op
+        return loop, made
+
+    def apply(self, groups: Sequence[Sequence[Part]], outermost: Operation) -> None:
+        """Replaces the loop. The buffers are allocated before `outermost`."""
+        loop, w = self.loop, Writer.before(self.loop)
+        trips = level_of(loop, Linearizer()).trips
+        allocator = Writer.before(outermost)
+        self._buffers = {}
+
+        def chunk(inner: Writer, start: SSAValue, carried: Sequence[SSAValue]) -> list[SSAValue]:
+            values = list(carried)
+            if trips is not None and trips <= CHUNK:
+                count = inner.index(trips)
+            else:
+                left = inner.op("ceildiv", inner.op("sub", loop.ub, start), loop.step)
+                count = inner.op("min", left, CHUNK)
+            for group in groups:
+                results = self._write(group, inner, allocator, start, count, values).results
+                for position, result in zip((x for x in group if isinstance(x, int)), results):
+                    values[position] = result
+            return values
+
+        if trips is not None and trips <= CHUNK:
+            replace(loop, chunk(w, loop.lb, loop.iter_args))
+        else:
+            stride = w.op("mul", loop.step, CHUNK)
+            replace(loop, w.loop((loop.lb, loop.ub, stride), loop.iter_args, chunk).results)
+
+    def _buffer(self, value: SSAValue, allocator: Writer) -> SSAValue:
+        if value not in self._buffers:
+            self._buffers[value] = allocator.add(
+                memref.AllocaOp.get(value.type, shape=[CHUNK])
+            ).memref
+        return self._buffers[value]
+
+    def _write(
+        self,
+        group: Sequence[Part],
+        w: Writer,
+        allocator: Writer,
+        start: SSAValue,
+        count: SSAValue,
+        inits: Sequence[SSAValue],
+    ) -> scf.ForOp:
+        members, carried = set(group), [part for part in group if isinstance(part, int)]
+        outgoing = {x for part in self.needs if part not in members for x in self._uses(part)}
+        incoming = [
+            x for part in group for x in self._uses(part) if self._maker(x) not in (None, *members)
+        ]
+        made: list[SSAValue] = [self.body.args[k + 1] for k in carried]
+        made += [x for op in group if not isinstance(op, int) for x in op.results]
+        handed = [value for value in made if value in outgoing]
+        buffers = {value: self._buffer(value, allocator) for value in (*incoming, *handed)}
+
+        def body(inner: Writer, trip: SSAValue, arguments: Sequence[SSAValue]) -> list[SSAValue]:
+            values: Values = dict(zip((self.body.args[k + 1] for k in carried), arguments))
+            values[self.body.args[0]] = inner.op(
+                "add", start, inner.op("mul", trip, self.loop.step)
+            )
+            for value in dict.fromkeys(incoming):
+                values[value] = inner.load(buffers[value], [trip])
+            inner.copy(
+                (op for op in body_ops(self.body) if op in members or op in self.recomputed), values
+            )
+            for value in handed:
+                inner.store(values[value], buffers[value], [trip])
+            return mapped(values, (yielded(self.body)[k] for k in carried))
+
+        return w.loop((0, count, 1), [inits[k] for k in carried], body)

@@ -1,0 +1,104 @@
+"""Forms the hyperblocks of a task: each innermost loop, and the loops around it that can join."""
+
+import math
+
+from xdsl.ir import Operation, Region
+
+from neura.analysis.kernels import chain_of, nest_of
+from neura.analysis.loops import (
+    body_of,
+    inits_of,
+    innermost_loops,
+    is_for,
+)
+from neura.arch.model import Architecture
+from neura.dataflow.fit import Estimate, estimate
+from neura.dataflow.graph import Unsupported
+from neura.dialects import neura, taskflow
+from neura.dialects.scalars import constant_made_by
+from neura.dialects.writer import (
+    Writer,
+    erase,
+    move_body,
+    replace,
+)
+from neura.rewrite.dead_code import remove_dead_code
+from neura.rewrite.join import Join, write_hyperblock
+from neura.rewrite.lower_affine import bounds_of, lower_affine_in, to_scf
+
+_GUESSED_TRIPS = 32
+
+_Grown = tuple[taskflow.HyperblockOp, int]
+"""A hyperblock, and how many values its outermost loop carries."""
+
+
+def form_hyperblocks(task: taskflow.TaskOp, arch: Architecture) -> None:
+    for loop in innermost_loops(task):
+        if _is_taken(loop) or not (is_for(loop) or loop.name == "scf.while"):
+            continue
+        lower_affine_in(loop)
+        if arch.support_counter and is_for(loop):
+            carried = len(loop.results)
+            grown: _Grown | None = _with_counter(loop), carried
+            while grown:
+                grown = _grow(*grown, arch)
+        else:
+            _wrap(loop)
+    remove_dead_code(task)
+
+
+def _is_taken(op: Operation | None) -> bool:
+    while op is not None and not isinstance(op, taskflow.HyperblockOp | neura.KernelOp):
+        op = op.parent_op()
+    return op is not None
+
+
+def _wrap(loop: Operation) -> None:
+    """The loop, whole, in a hyperblock that runs once."""
+    bounds = bounds_of(loop) if is_for(loop) else None
+    w = Writer.before(loop)
+    inner = w.inside()
+    results = (to_scf(loop, bounds, inner) if bounds else inner.add(loop.clone())).results
+    inner.add(taskflow.HyperblockYieldOp([], results))
+    replace(
+        loop, w.add(taskflow.HyperblockOp([], [], loop.result_types, Region(inner.block))).results
+    )
+
+
+def _with_counter(loop: Operation) -> taskflow.HyperblockOp:
+    bounds, w = bounds_of(loop), Writer.before(loop)
+    inner = w.inside(body_of(loop).arg_types)
+    following = move_body(body_of(loop), inner.block.args, inner)
+    hyperblock = write_hyperblock(w, [bounds], inits_of(loop), inner, following)
+    replace(loop, hyperblock.results)
+    return hyperblock
+
+
+def _estimate(hyperblock: taskflow.HyperblockOp, arch: Architecture) -> Estimate | None:
+    nest = nest_of(hyperblock, counters=True)
+    assert nest is not None
+    try:
+        return estimate(nest, arch)
+    except Unsupported:
+        return None
+
+
+def _grow(hyperblock: taskflow.HyperblockOp, carried: int, arch: Architecture) -> _Grown | None:
+    """Takes in the loop around the hyperblock, if that is legal and pays."""
+    loop = hyperblock.parent_op()
+    if loop is None or not is_for(loop) or not (join := Join(loop, hyperblock, carried)).is_legal():
+        return None
+    joined = join.build()
+    together = _estimate(joined, arch)
+    if together and not join.is_perfect and (apart := _estimate(hyperblock, arch)):
+        trips = math.prod(_GUESSED_TRIPS if n is None else n for n in join.trips)
+        host = sum(constant_made_by(op) is None for op in join.between) * arch.costs.host_op
+        if together.ii * trips > apart.cycles(trips) + host + arch.costs.host_iteration:
+            together = None
+    if together is None:
+        for op in [joined, *reversed(chain_of(joined))]:
+            erase(op)
+        return None
+    carried = len(loop.results)
+    replace(loop, joined.results[:carried])
+    return joined, carried

@@ -1,0 +1,81 @@
+"""Affine ops as arith, memref and scf ops."""
+
+from xdsl.dialects import scf
+from xdsl.ir import Operation, Region, SSAValue
+
+from neura.analysis.linear import Linearizer
+from neura.analysis.loops import Bounds, body_of, children, inits_of, level_of
+from neura.dialects import affine
+from neura.dialects.writer import AFFINE_RELATIONS, Writer, erase, move_body, replace
+from neura.isa.types import Constant
+
+
+def bounds_of(loop: Operation) -> Bounds:
+    """A for loop's start, end and step. Those that are not constants are computed before it."""
+    level, writer = level_of(loop, Linearizer()), Writer.before(loop)
+    starts, ends = ([x.value for x in side] for side in (level.lower, level.upper))
+    start: int | SSAValue
+    end: int | SSAValue
+    if isinstance(loop, scf.ForOp):
+        step = level.step.value
+        start, end = (
+            given if known[0] is None else Constant.of("index", known[0]).signed
+            for given, known in ((loop.lb, starts), (loop.ub, ends))
+        )
+        return start, end, loop.step if step is None else Constant.of("index", step).signed
+    assert isinstance(loop, affine.ForOp)
+    if None in starts:
+        start = writer.reduce("max", writer.apply(loop.lower_map.data, loop.lower_operands))
+    else:
+        start = max(Constant.of("index", x or 0).signed for x in starts)
+    if None in ends:
+        end = writer.reduce("min", writer.apply(loop.upper_map.data, loop.upper_operands))
+    else:
+        end = min(Constant.of("index", x or 0).signed for x in ends)
+    return start, end, loop.step.value.data
+
+
+def to_scf(loop: Operation, bounds: Bounds, writer: Writer) -> scf.ForOp:
+    """Moves a for loop's body into a new scf.for. The caller replaces the loop."""
+    body = body_of(loop)
+    new = writer.loop(bounds, inits_of(loop), lambda w, i, rest: move_body(body, [i, *rest], w))
+    for old, argument in zip(body.args, body_of(new).args):
+        argument.name_hint = old.name_hint
+    return new
+
+
+def lower_affine_in(parent: Operation) -> None:
+    """Lowers every affine op inside `parent`."""
+    for op in list(children(parent)):
+        lower_affine_in(op)
+        if op.name.startswith("affine.") and not isinstance(op, affine.YieldOp):
+            _lower(op, Writer.before(op))
+
+
+def _lower(op: Operation, w: Writer) -> None:
+    match op:
+        case affine.LoadOp():
+            replace(op, [w.load(op.memref, w.apply(op.map.data, op.indices))])
+        case affine.StoreOp():
+            w.store(op.value, op.memref, w.apply(op.map.data, op.indices))
+            erase(op)
+        case affine.ApplyOp() | affine.MinOp() | affine.MaxOp():
+            replace(op, [w.reduce(op.name[-3:], w.apply(op.map.data, op.inputs))])
+        case affine.ForOp():
+            replace(op, to_scf(op, bounds_of(op), w).results)
+        case affine.IfOp():
+
+            def arm(region: Region, inner: Writer) -> list[SSAValue]:
+                return list(move_body(region.block, [], inner)) if region.blocks else []
+
+            then, otherwise = op.regions
+            results = w.branch(_holds(op, w), lambda x: arm(then, x), lambda x: arm(otherwise, x))
+            replace(op, results)
+
+
+def _holds(op: affine.IfOp, w: Writer) -> SSAValue:
+    condition, tests = op.condition.data, []
+    for each in condition.constraints:
+        left, right = (w.expression(x, op.inputs, condition.num_dims) for x in (each.lhs, each.rhs))
+        tests.append(w.op(AFFINE_RELATIONS[each.kind], left, right))
+    return w.reduce("and", tests or [w.constant(Constant("i1", 1))])
