@@ -1,0 +1,32 @@
+"""The options that `neura-compiler` and `neura-sim` share."""
+
+import argparse
+
+from neura.sim.limits import DEFAULT_MAX_CYCLES, MOST_CYCLES
+
+
+def _cycles(text: str) -> int:
+    if (
+        not text.isascii()
+        or not text.replace("_", "").isdigit()
+        or not 0 < int(text) <= MOST_CYCLES
+    ):
+        raise argparse.ArgumentTypeError(f"expected a whole number from 1 to {MOST_CYCLES}")
+    return int(text)
+
+
+def add_run_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--inputs", metavar="IN.npz", help="the arguments, as arg0, arg1...; seeded if left out"
+    )
+    parser.add_argument(
+        "--outputs", metavar="OUT.npz", help="write each memref argument, and result0, result1..."
+    )
+    parser.add_argument("--report", metavar="R.json", help="write the figures as JSON")
+    parser.add_argument(
+        "--max-cycles",
+        metavar="N",
+        type=_cycles,
+        default=DEFAULT_MAX_CYCLES,
+        help=f"stop a run that takes longer (default {DEFAULT_MAX_CYCLES:,})",
+    )

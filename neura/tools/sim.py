@@ -1,0 +1,46 @@
+"""`neura-sim`: runs a bundle."""
+
+import argparse
+import time
+from collections.abc import Sequence
+
+from neura.errors import Location
+from neura.files import write_bytes
+from neura.isa.bundle import read_bundle
+from neura.sim.inputs import check_inputs, read_arrays, write_arrays
+from neura.sim.machine import Machine
+from neura.sim.made_inputs import make_inputs
+from neura.tools.command import run
+from neura.tools.running import add_run_options
+from neura.views.report import report_json, summary
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        "neura-sim", description="Run a bundle cycle by cycle.", allow_abbrev=False
+    )
+    parser.add_argument("bundle", metavar="DIR", help="the folder that neura-compiler -o wrote")
+    add_run_options(parser)
+    options = parser.parse_args(argv)
+    return run(lambda: _simulate(options))
+
+
+def _simulate(options: argparse.Namespace) -> int:
+    bundle = read_bundle(options.bundle)
+    started = time.perf_counter()
+    machine = Machine(bundle)
+    seconds = time.perf_counter() - started
+    if options.inputs is None:
+        arguments = make_inputs(machine, options.max_cycles)
+    else:
+        arguments = check_inputs(bundle.host, read_arrays(options.inputs), Location(options.inputs))
+    started = time.perf_counter()
+    result = machine.run(arguments, options.max_cycles)
+    seconds += time.perf_counter() - started
+    if options.outputs:
+        write_arrays(options.outputs, result.outputs)
+    if options.report:
+        times = {"compile": 0.0, "map": 0.0, "simulate": seconds}
+        write_bytes(options.report, report_json(bundle, times, result))
+    print(summary(bundle, result))
+    return 0
