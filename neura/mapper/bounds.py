@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from neura.arch.model import Architecture
+from neura.mapper.components import components
 from neura.mapper.graph import Edge, Graph, MappingError
 
 
@@ -46,13 +47,31 @@ def earliest_times(count: int, gaps: list[tuple[int, int, int]]) -> list[int] | 
 
 
 def _recurrence_bound(graph: Graph, arch: Architecture) -> int:
-    edges = [(e.source, e.target, edge_delay(graph, arch, e), e.distance) for e in graph.edges]
+    successors: list[list[int]] = [[] for _ in graph.nodes]
+    for edge in graph.edges:
+        successors[edge.source].append(edge.target)
+    parts = components(successors)
+    home = {node: (k, j) for k, part in enumerate(parts) for j, node in enumerate(sorted(part))}
+    inner: list[list[tuple[int, int, int, int]]] = [[] for _ in parts]
+    for edge in graph.edges:
+        (part, a), (other, b) = home[edge.source], home[edge.target]
+        if part == other:
+            inner[part].append((a, b, edge_delay(graph, arch, edge), edge.distance))
+    ii = 1
+    for nodes, edges in zip(parts, inner):
+        if edges:
+            ii = _least_ii(len(nodes), edges, ii)
+    return ii
+
+
+def _least_ii(count: int, edges: list[tuple[int, int, int, int]], low: int) -> int:
+    """The least II from `low` on that edges of (source, target, delay, distance) allow."""
 
     def allows(ii: int) -> bool:
         gaps = [(a, b, delay - distance * ii) for a, b, delay, distance in edges]
-        return earliest_times(len(graph.nodes), gaps) is not None
+        return earliest_times(count, gaps) is not None
 
-    low, high = 1, 1
+    high = low
     while not allows(high):
         if high > sum(max(delay, 0) for _, _, delay, _ in edges):
             raise MappingError("an op depends on itself within one iteration")

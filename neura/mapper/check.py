@@ -113,5 +113,6 @@ def _replay(
         holder, here, k = (here, step), step, k + link.latency
     if here != target.tile:
         raise IllegalMapping("arrival", f"{name} ends on {here}, not {target.tile}")
-    if len(last := path[-1]) == 3:
+    last = path[-1]
+    if len(last) == 3:
         read(last, source.time + steps - 1)

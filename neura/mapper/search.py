@@ -1,13 +1,29 @@
-"""Finds a modulo schedule: list placement with each value routed as its ends are placed."""
+"""Chooses which attempts to make: on which part of the array, at which II, and how hard."""
 
-import heapq
-import random
+import hashlib
 from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
 
-from neura.arch.model import Architecture, Coord
-from neura.mapper.bounds import earliest_times, edge_delay, lower_bounds
-from neura.mapper.graph import Edge, Graph, Mapping, MappingError, Placement, Route
+from neura.arch.model import Architecture
+from neura.mapper.attempt import Outcome, Recipe, attempt, tidy
+from neura.mapper.bounds import lower_bounds
+from neura.mapper.domains import domains
+from neura.mapper.fabric import Fabric, corners
+from neura.mapper.graph import Graph, Mapping, MappingError
+from neura.mapper.problem import Problem
+
+_QUICK = Recipe(moves=320, repair=6_000, haste=8)
+_THOROUGH = (
+    Recipe(moves=600, repair=25_000, haste=0),
+    Recipe(moves=1_200, repair=80_000, haste=0),
+    Recipe(moves=2_400, repair=250_000, haste=0),
+)
+_SHORTENING = (
+    Recipe(moves=600, repair=12_000, haste=16),
+    Recipe(moves=600, repair=12_000, haste=6),
+)
+_LAST_RESORT = 150_000_000
+"""The work after which a search that has found nothing starts no further attempt."""
 
 
 def map_graph(
@@ -18,164 +34,129 @@ def map_graph(
     seed: int = 0,
     progress: Callable[[str], None] | None = None,
 ) -> Mapping:
-    """The mapping with the lowest II found. Raises MappingError if there is none."""
-    mii = lower_bounds(graph, arch).mii
-    if mii > arch.ctrl_mem_items:
+    """The mapping with the lowest II found. Raises MappingError, with the reason, if there is none.
+
+    The result depends on the arguments alone. `effort` multiplies the work spent on each hard II.
+    """
+    bounds = lower_bounds(graph, arch)
+    if bounds.mii > arch.ctrl_mem_items:
+        reason = "a recurrence" if bounds.rec_mii > bounds.res_mii else "the number of its ops"
         raise MappingError(
-            f"the loop needs an II of {mii}, but the control memory holds {arch.ctrl_mem_items}"
+            f"the loop needs an II of at least {bounds.mii} because of {reason}, and the control "
+            f"memory holds {arch.ctrl_mem_items} items",
+            fix="raise ctrl_mem_items in the architecture file",
         )
-    search = _Search(graph, arch, seed)
-    for ii in range(mii, arch.ctrl_mem_items + 1):
-        if progress:
-            progress(f"trying II {ii}")
-        search.work = effort * (5000 + 400 * len(graph.edges))
-        while search.work > 0:
-            if mapping := search.attempt(ii):
-                return mapping
-    raise MappingError(f"found no routing at any II from {mii} to {arch.ctrl_mem_items}")
+    if not graph.nodes:
+        return Mapping(1, (), ())
+
+    *parts, whole = corners(arch)
+    searches = [_Search(graph, whole, max(effort, 1), seed, progress)]
+    for part in reversed(parts):
+        try:
+            searches.insert(0, _Search(graph, part, max(effort, 1), seed, progress))
+        except MappingError:
+            break
+
+    # A corner is searched just as an array of that size would be, so a larger array never does
+    # worse. The smallest that could meet the bound goes first: it is quickest, and most compact.
+    first = next(search for search in searches if search.mii == bounds.mii)
+    best: tuple[_Search, Problem] | None = None
+    ample: _Search | None = None
+    for search in sorted(searches, key=lambda search: search is not first):
+        if ample and ample.mii == search.mii and searches.index(ample) < searches.index(search):
+            continue
+        if found := search.lowest(best[1].state.ii - 1 if best else arch.ctrl_mem_items):
+            best = search, found
+            ample = search if search.is_ample() else None
+    if best is None:
+        raise searches[-1].failure()
+    return best[0].shorten(best[1]).mapping()
 
 
 class _Search:
-    def __init__(self, graph: Graph, arch: Architecture, seed: int) -> None:
-        self.graph, self.arch, self.random, self.work = graph, arch, random.Random(seed), 0
-        self.out = {t.at: [k for k in arch.links if k.source == t.at] for t in arch.tiles}
-        self.far: dict[Coord, dict[Coord, int]] = {}
-        self.used: dict[Any, Any] = {}
-        self.at: dict[int, Placement] = {}
-        self.paths: dict[Edge, Any] = {}
+    """The attempts on one fabric. Each has a seed of its own, whatever was tried before it."""
 
-    def hops(self, a: Coord, b: Coord) -> int:
-        if a not in self.far:
-            found = self.far[a] = {}
-            queue = [(0, a)]
-            while queue:
-                cycles, tile = heapq.heappop(queue)
-                if tile not in found:
-                    found[tile] = cycles
-                    for link in self.out[tile]:
-                        heapq.heappush(queue, (cycles + link.latency, link.target))
-        return self.far[a].get(b, 10**6)
+    def __init__(
+        self,
+        graph: Graph,
+        fabric: Fabric,
+        effort: int,
+        seed: int,
+        progress: Callable[[str], None] | None,
+    ) -> None:
+        self.graph, self.fabric = graph, fabric
+        self.effort, self.seed, self.progress = effort, seed, progress
+        self.mii = lower_bounds(graph, fabric.arch).mii
+        self.domains = domains(graph, fabric)
+        self.outcome = Outcome.CONGESTED
+        self.work = 0
 
-    def attempt(self, ii: int) -> Mapping | None:
-        graph, arch = self.graph, self.arch
-        self.work -= 100
-        self.used, self.at, self.paths = {}, {}, {}
-        gaps = [
-            (e.source, e.target, edge_delay(graph, arch, e) - e.distance * ii) for e in graph.edges
-        ]
-        early = earliest_times(len(graph.nodes), gaps)
-        assert early is not None
-        for node in sorted(range(len(early)), key=lambda n: early[n]):
-            for _ in range(3):
-                for a, b, gap in gaps:
-                    early[b] = max(early[b], early[a] + gap)
-            if not self.place(node, early[node], ii):
-                return None
-            early[node] = self.at[node].time
-        start = min((p.time for p in self.at.values()), default=0)
-        return Mapping(
-            ii,
-            tuple(Placement(p.tile, p.time - start) for _, p in sorted(self.at.items())),
-            tuple(
-                Route(e.source, e.target, e.distance, self.paths[e][0])
-                for e in graph.edges
-                if e.kind == "data"
-            ),
+    def is_ample(self) -> bool:
+        """Whether the graph leaves so much room that more tiles would not help."""
+        waiting = sum(edge.distance for edge in self.graph.edges if edge.kind == "data")
+        return len(self.fabric.files) >= 3 * (len(self.graph.nodes) + waiting)
+
+    def lowest(self, ceiling: int) -> Problem | None:
+        """Climbs by quick attempts to an II that maps, then descends by thorough ones."""
+        best, ii = None, self.mii
+        while ii <= ceiling and not (best := self._try(ii, _QUICK)):
+            ii += 1 + (ii - self.mii) // 2
+        unproven = best is None and ceiling == self.fabric.arch.ctrl_mem_items
+        for lower in range(min(ii - 1, ceiling), self.mii - 1, -1):
+            found = self._insist(lower, unproven and best is None)
+            if found is None:
+                break
+            best = found
+        return best
+
+    def shorten(self, best: Problem) -> Problem:
+        """Looks for a shorter and smaller mapping at the same II."""
+        s = best.state
+        # The ops of the fullest tile start in different cycles.
+        good = max(best.critical_path, -(-s.nodes // s.tiles))
+        for k in range(self.effort):
+            for recipe in _SHORTENING:
+                if best.length() <= good + good // 8 + 1:
+                    break
+                found = self._try(s.ii, recipe, k)
+                if found and found.overhead() < best.overhead():
+                    best = found
+        tidy(best)
+        return best
+
+    def failure(self) -> MappingError:
+        cause = {
+            Outcome.NO_SEATS: "the tiles that can take in its operands have too few slots",
+            Outcome.NO_STORAGE: "more values wait at once than the registers and links can hold",
+        }.get(self.outcome, "no routing was found")
+        return MappingError(
+            f"the loop does not map at any II from {self.mii} to "
+            f"{self.fabric.arch.ctrl_mem_items}: {cause}",
+            fix="give the array more registers or links, or raise ctrl_mem_items",
         )
 
-    def place(self, node: int, early: int, ii: int) -> bool:
-        graph, arch, unit = self.graph, self.arch, self.graph.nodes[node].unit
-        known = {node, *self.at}
-        edges = [
-            e for e in graph.edges if node in (e.source, e.target) and {e.source, e.target} <= known
-        ]
-        options = []
-        for tile in arch.tiles:
-            if unit is not None and unit not in tile.units:
-                continue
-            low, high, cost = early, 10**9, len(tile.units) / 8
-            for e in edges:
-                if e.source == e.target:
-                    continue
-                other = self.at[e.source + e.target - node]
-                ends = (tile.at, other.tile) if e.source == node else (other.tile, tile.at)
-                hops = max(1, self.hops(*ends)) if e.kind == "data" else 1
-                gap = edge_delay(graph, arch, e) + hops - 1 - e.distance * ii
-                cost += hops
-                if e.source == node:
-                    high = min(high, other.time - gap)
-                else:
-                    low = max(low, other.time + gap)
-            for time in range(low, min(high, low + ii + 1, 10**5) + 1):
-                if (tile.at, time % ii) not in self.used:
-                    options.append((cost + time + 2 * self.random.random(), tile.at, time))
-        for _, at, time in sorted(options)[:12]:
-            used, paths = dict(self.used), dict(self.paths)
-            self.at[node] = Placement(at, time)
-            self.used[at, time % ii] = node
-            if all(e in self.paths or self.route(e, ii) for e in edges if e.kind == "data"):
-                return True
-            self.used, self.paths = used, paths
-        return False
-
-    def route(self, edge: Edge, ii: int) -> bool:
-        """Best-first search from every point of the value's tree."""
-        source, target = self.at[edge.source], self.at[edge.target]
-        latency = self.arch.latency(self.graph.nodes[edge.source].unit)
-        last = target.time + edge.distance * ii - source.time
-        root: Any = (source.tile,) * latency
-        queue: list[Any] = [(last, 0, 0, root, (latency,), {})]
-        for other, (path, ends) in self.paths.items():
-            if other.source == edge.source:
-                for i, end in enumerate(ends):
-                    if end <= last + 1:
-                        queue.append(
-                            (last + 1 - end, -end, len(queue), path[:end], ends[: i + 1], {})
-                        )
-        heapq.heapify(queue)
-        tick, seen = len(queue), set()
-        for _ in range(200 + 20 * last):
-            if not queue or last > 4000:
+    def _insist(self, ii: int, last_resort: bool) -> Problem | None:
+        # Small graphs fail by bad luck more than by lack of work, and cost little to try again.
+        tries = self.effort * min(1 + 64 // len(self.graph.nodes), 3)
+        for level, recipe in enumerate(_THOROUGH):
+            hopeful = level == 0
+            for k in range(tries):
+                if last_resort and self.work > self.effort * _LAST_RESORT:
+                    return None
+                if found := self._try(ii, replace(recipe, repair=recipe.repair * self.effort), k):
+                    return found
+                hopeful |= self.outcome is Outcome.CLOSE
+            if not hopeful:
                 break
-            _, _, _, path, ends, mine = heapq.heappop(queue)
-            self.work -= 1
-            step, cycle = path[-1], source.time + len(path) - 1
-            if (state := (len(path), path[-2:])) in seen:
-                continue
-            seen.add(state)
-            here = step[:2]
-            read = {("r", here, step[2] // 8, cycle % ii): step[2]} if len(step) == 3 else {}
+        return None
 
-            def free(claims: Any, mine: Any = mine) -> bool:
-                return all(self.used.get(k, mine.get(k, v)) == v for k, v in claims.items())
-
-            if len(path) == last + 1:
-                if here == target.tile and len(path) > latency and free(read):
-                    self.used.update(mine | read)
-                    self.paths[edge] = path, ends
-                    return True
-                continue
-            moves: list[Any] = []
-            for link in self.out[here]:
-                claim = {("l", here, link.target, cycle % ii): (edge.source, path)}
-                moves.append(((link.target,) * link.latency, read | claim))
-            stay = [step[2]] if len(step) == 3 else []
-            for r in stay:
-                moves.insert(0, ((step,), {(here, r, (cycle + 1) % ii): (edge.source, path)}))
-            for first in range(0, self.arch.tile_at[here].registers, 8):
-                for r in range(first, first + 8):
-                    keys = [(here, r, slot) for slot in range(ii)]
-                    if not any(k in self.used or k in mine for k in keys):
-                        claim = {keys[(cycle + 1) % ii]: (edge.source, path)}
-                        port = {("w", here, r // 8, cycle % ii): r}
-                        moves.append((((*here, r),), read | claim | port))
-                        break
-            for steps, claims in moves:
-                left = last + 1 - len(path) - len(steps)
-                if self.hops(steps[0][:2], target.tile) <= left and free(claims):
-                    tick += 1
-                    longer = path + steps
-                    rank = left + (len(steps[0]) == 2) / 2
-                    entry = (rank, 0, tick, longer, (*ends, len(longer)), mine | claims)
-                    heapq.heappush(queue, entry)
-        return False
+    def _try(self, ii: int, recipe: Recipe, number: int = 0) -> Problem | None:
+        if self.progress:
+            arch = self.fabric.arch
+            self.progress(f"II {ii} on {arch.rows}x{arch.columns}, {recipe.moves} moves an op")
+        key = f"{self.seed} {ii} {recipe.moves} {recipe.haste} {number}"
+        seed = int.from_bytes(hashlib.sha256(key.encode()).digest()[:4])
+        problem = Problem(self.graph, self.fabric, self.domains, ii)
+        self.outcome = attempt(problem, recipe, seed)
+        self.work += problem.state.work
+        return problem if self.outcome is Outcome.MAPPED else None

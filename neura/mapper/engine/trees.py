@@ -1,0 +1,121 @@
+"""The routes of each value, as a tree of points, and the cells that they take.
+
+A point lives while an edge's route passes through it. One that has died stays intact until `sweep`,
+so that a route that was lifted can be laid again.
+"""
+
+from neura.mapper.engine.state import HOLD, HOP, NONE, PORT, State
+
+# The kinds of point. At the first three the value is on the tile's crossbar, ready for any use.
+RESULT = 0
+ARRIVAL = 1
+READ = 2
+WRITE = 3
+HELD = 4
+
+
+def clear_routes(s: State, points: int) -> None:
+    for node in range(s.nodes):
+        s.head[node] = NONE
+    for edge in range(s.edges):
+        s.leaf[edge] = NONE
+    for point in range(points):
+        s.spare[point] = point
+    files = s.first_file[s.tiles]
+    for cell in range((s.registers + 8 * files) * s.ii):
+        s.users[cell] = 0
+    for slot in range(files * s.ii):
+        s.busy[slot] = 0
+    s.spares, s.dropped, s.overuse = points, 0, 0
+    s.work += (points + (s.registers + 8 * files) * s.ii) // 8
+
+
+def reset_prices(s: State, fine: int) -> None:
+    """Forgets the history of congestion."""
+    files = s.first_file[s.tiles]
+    for resource in range(s.registers + 8 * files):
+        price = HOLD
+        if resource < s.write_ports:
+            price = HOP * s.link_latency[resource]
+        elif resource < s.registers:
+            price = PORT
+        for cell in range(resource * s.ii, (resource + 1) * s.ii):
+            s.price[cell], s.fine[cell] = price, fine
+    for file in range(files):
+        s.crowding[file] = fine
+    s.work += (s.registers + 8 * files) * s.ii // 4
+
+
+def new_point(s: State, kind: int, parent: int, cell: int, tile: int, time: int) -> int:
+    s.spares -= 1
+    point = s.spare[s.spares]
+    s.kind[point], s.parent[point], s.cell[point] = kind, parent, cell
+    s.point_tile[point], s.point_time[point] = tile, time
+    s.holders[point], s.extended[point] = 0, 0
+    s.age[point] = s.age[parent] + 1 if kind == HELD else 0
+    return point
+
+
+def hold(s: State, value: int, point: int) -> None:
+    """Adds a holder to a point, which brings it and the points before it to life."""
+    while point != NONE:
+        s.holders[point] += 1
+        if s.holders[point] > 1:
+            return
+        first = s.head[value]
+        s.after[point], s.before[point], s.head[value] = first, NONE, point
+        if first != NONE:
+            s.before[first] = point
+        cell = s.cell[point]
+        if cell != NONE:
+            s.cost += s.price[cell] + s.fine[cell] * s.users[cell]
+            s.overuse += s.users[cell] > 0
+            s.users[cell] += 1
+            if s.kind[point] == HELD:
+                s.extended[s.parent[point]] = 1
+                if s.users[cell] == 1:
+                    _flip_busy(s, cell)
+        point = s.parent[point]
+        s.work += 3
+
+
+def release(s: State, value: int, point: int) -> None:
+    """Undoes `hold`."""
+    while point != NONE:
+        s.holders[point] -= 1
+        if s.holders[point]:
+            return
+        before, after = s.before[point], s.after[point]
+        if before == NONE:
+            s.head[value] = after
+        else:
+            s.after[before] = after
+        if after != NONE:
+            s.before[after] = before
+        cell = s.cell[point]
+        if cell != NONE:
+            s.users[cell] -= 1
+            s.overuse -= s.users[cell] > 0
+            s.cost -= s.price[cell] + s.fine[cell] * s.users[cell]
+            if s.kind[point] == HELD:
+                s.extended[s.parent[point]] = 0
+                if s.users[cell] == 0:
+                    _flip_busy(s, cell)
+        s.drop[s.dropped] = point
+        s.dropped += 1
+        point = s.parent[point]
+        s.work += 3
+
+
+def sweep(s: State) -> None:
+    """Frees the points that have died."""
+    for k in range(s.dropped):
+        if s.holders[s.drop[k]] == 0:
+            s.spare[s.spares] = s.drop[k]
+            s.spares += 1
+    s.dropped = 0
+
+
+def _flip_busy(s: State, cell: int) -> None:
+    register = cell // s.ii - s.registers
+    s.busy[(register >> 3) * s.ii + cell % s.ii] ^= 1 << (register & 7)
