@@ -10,8 +10,11 @@ from xdsl.dialects.builtin import (
     AffineMapAttr,
     AffineSetAttr,
     AnyFloat,
+    ArrayAttr,
     DenseIntOrFPElementsAttr,
+    IntegerAttr,
     ModuleOp,
+    i64,
 )
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.printer import Printer
@@ -72,12 +75,21 @@ class _Printer(Printer):
             print_map(self, attribute.data)
         elif isinstance(attribute, AffineSetAttr):
             print_set(self, attribute.data)
+        elif isinstance(attribute, ArrayAttr):
+            with self.in_square_brackets():
+                self.print_list(attribute, self._print_item)
         elif isinstance(attribute, DenseIntOrFPElementsAttr):
             print_dense(self, attribute)
             self.print_string(" : ")
             self.print_attribute(attribute.type)
         else:
             super().print_attribute(attribute)
+
+    def _print_item(self, item: Attribute) -> None:
+        if isinstance(item, IntegerAttr) and item.type == i64:
+            self.print_int(item.value.data)
+        else:
+            self.print_attribute(item)
 
     def print_float(self, value: float, type: AnyFloat) -> None:
         if is_scalar(type):

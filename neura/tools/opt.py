@@ -49,7 +49,7 @@ def _argument_parser() -> ArgumentParser:
         prog="neura-opt",
         usage="%(prog)s [FILE] [-p PIPELINE | --PASS ...] [options]",
         description="Read MLIR, run passes on it, and print the result.",
-        epilog=f"passes, as --PASS or --PASS='option=value ...', run in the order given:\n{listing}",
+        epilog=f"passes, as --PASS or --PASS='option=value ...', in the order given:\n{listing}",
         formatter_class=RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
