@@ -112,8 +112,8 @@ func.func @views(%m: memref<4x6xf32>, %d: memref<?x6xf32>, %s: memref<1xindex>, 
 
 // -----
 
-// CHECK: module attributes {dlti.dl_spec = #dlti.dl_spec<#dlti.dl_entry<i64, dense<64> : vector<2xi32>>>, "polygeist.target-cpu" = "x86-64"} {
-module attributes {dlti.dl_spec = #dlti.dl_spec<#dlti.dl_entry<i64, dense<64> : vector<2xi32>>>, "polygeist.target-cpu" = "x86-64"} {
+// CHECK: module attributes {dlti.dl_spec = #dlti.dl_spec<#dlti.dl_entry<i64, dense<64> : vector<2xi64>>>, "polygeist.target-cpu" = "x86-64"} {
+module attributes {dlti.dl_spec = #dlti.dl_spec<#dlti.dl_entry<i64, dense<64> : vector<2xi64>>>, "polygeist.target-cpu" = "x86-64"} {
   // CHECK: func.func @attributes(%x: i32 {llvm.noundef}) attributes {llvm.linkage = #llvm.linkage<external>} {
   func.func @attributes(%x: i32 {llvm.noundef}) attributes {llvm.linkage = #llvm.linkage<external>} {
     // CHECK-NEXT: {{^ +}}call @declared(%x) : (i32) -> ()
