@@ -27,8 +27,8 @@ _SCALARS = [name for name, kind in State.__annotations__.items() if kind is int]
 _ARRAYS = [name for name, kind in State.__annotations__.items() if kind is not int]
 
 # The work that Python does in about the time it takes to load cached code, and to compile it.
-_WORTH_LOADING = 250_000
-_WORTH_COMPILING = 2_000_000
+_WORTH_LOADING = 40_000
+_WORTH_COMPILING = 700_000
 
 _interpreted = 0
 

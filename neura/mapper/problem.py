@@ -95,10 +95,11 @@ class Problem:
         s = self.state
         lags = [lag for lag, routed in zip(s.lag, s.routed) if routed]
         slowest = max(s.link_latency, default=1)
+        capacity = self.fabric.storage(s.ii) * s.ii
         s.horizon = max(lags, default=0) + (4 * self.critical_path + 64) * slowest + 8 * s.ii
-        s.horizon = min(s.horizon, MOST_SPOTS // s.tiles)
+        s.horizon = min(s.horizon, capacity + 2, MOST_SPOTS // s.tiles)
         s.wait_cost = ints(HOLD * k + 2 * PORT * -(-k // s.ii) for k in range(s.horizon + 1))
-        self.points = 64 * s.edges + 8 * min(sum(lags), self.fabric.storage(s.ii) * s.ii)
+        self.points = 64 * s.edges + 8 * min(sum(lags), capacity)
         self.points += 8 * s.horizon
         files, spots = s.first_file[-1], s.tiles * s.horizon
         s.queue_size = 4 * spots

@@ -12,16 +12,19 @@ from neura.mapper.fabric import Fabric, corners
 from neura.mapper.graph import Graph, Mapping, MappingError
 from neura.mapper.problem import Problem
 
-_QUICK = Recipe(moves=320, repair=6_000, haste=8)
+_GREEDY = Recipe("greedy", layout=0, timing=0, heat=0, haste=8, strain=60, repair=600)
+_QUICK = Recipe("quick", layout=80, timing=240, heat=600, haste=8, strain=60, repair=6_000)
 _THOROUGH = (
-    Recipe(moves=600, repair=25_000, haste=0),
-    Recipe(moves=1_200, repair=80_000, haste=0),
-    Recipe(moves=2_400, repair=250_000, haste=0),
+    Recipe("thorough", layout=300, timing=300, heat=260, haste=0, strain=30, repair=25_000),
+    Recipe("harder", layout=600, timing=600, heat=260, haste=0, strain=30, repair=80_000),
+    Recipe("hardest", layout=1200, timing=1200, heat=260, haste=0, strain=30, repair=250_000),
 )
-_SHORTENING = (
-    Recipe(moves=600, repair=12_000, haste=16),
-    Recipe(moves=600, repair=12_000, haste=6),
-)
+_GENTLE = Recipe("gentle", layout=0, timing=240, heat=200, haste=16, strain=60, repair=2_000)
+_SHORTER = Recipe("shorter", layout=100, timing=450, heat=600, haste=8, strain=60, repair=12_000)
+_SHORTEST = replace(_SHORTER, name="shortest", haste=16, strain=30)
+
+_SMALL = 48
+"""The most nodes at which greedy placement is worth a try."""
 _LAST_RESORT = 150_000_000
 """The work after which a search that has found nothing starts no further attempt."""
 
@@ -63,11 +66,15 @@ def map_graph(
     best: tuple[_Search, Problem] | None = None
     ample: _Search | None = None
     for search in sorted(searches, key=lambda search: search is not first):
+        if best and best[1].state.ii <= search.mii:
+            continue
         if ample and ample.mii == search.mii and searches.index(ample) < searches.index(search):
             continue
-        if found := search.lowest(best[1].state.ii - 1 if best else arch.ctrl_mem_items):
+        found = search.lowest()
+        if found and (best is None or found.state.ii < best[1].state.ii):
             best = search, found
-            ample = search if search.is_ample() else None
+        if found and search.is_ample():
+            ample = search
     if best is None:
         raise searches[-1].failure()
     return best[0].shorten(best[1]).mapping()
@@ -96,32 +103,37 @@ class _Search:
         waiting = sum(edge.distance for edge in self.graph.edges if edge.kind == "data")
         return len(self.fabric.files) >= 3 * (len(self.graph.nodes) + waiting)
 
-    def lowest(self, ceiling: int) -> Problem | None:
-        """Climbs by quick attempts to an II that maps, then descends by thorough ones."""
-        best, ii = None, self.mii
-        while ii <= ceiling and not (best := self._try(ii, _QUICK)):
-            ii += 1 + (ii - self.mii) // 2
-        unproven = best is None and ceiling == self.fabric.arch.ctrl_mem_items
-        for lower in range(min(ii - 1, ceiling), self.mii - 1, -1):
-            found = self._insist(lower, unproven and best is None)
-            if found is None:
-                break
-            best = found
+    def lowest(self) -> Problem | None:
+        """Climbs by quick attempts to an II that maps, then bisects by thorough ones."""
+        best, low, ii, top = None, self.mii, self.mii, self.fabric.arch.ctrl_mem_items
+        while ii <= top and not (best := self._glance(ii)):
+            ii += 1 + (ii - low) // 2
+        if best is None and low <= top:
+            best = self._insist(top, last_resort=True)
+        while best and low < best.state.ii:
+            ii = (low + best.state.ii - 1) // 2
+            if found := self._insist(ii):
+                best = found
+            else:
+                low = ii + 1
         return best
 
     def shorten(self, best: Problem) -> Problem:
         """Looks for a shorter and smaller mapping at the same II."""
         s = best.state
         # The ops of the fullest tile start in different cycles.
-        good = max(best.critical_path, -(-s.nodes // s.tiles))
-        for k in range(self.effort):
-            for recipe in _SHORTENING:
-                if best.length() <= good + good // 8 + 1:
-                    break
-                found = self._try(s.ii, recipe, k)
-                if found and found.overhead() < best.overhead():
-                    best = found
-        tidy(best)
+        least = max(best.critical_path, -(-s.nodes // s.tiles))
+        recipes = [_GREEDY, _GREEDY, _GENTLE] if s.nodes <= _SMALL else [_SHORTEST, _SHORTER]
+        if _SMALL // 2 < s.nodes <= _SMALL:
+            recipes.append(_SHORTEST)
+        for k, recipe in enumerate(recipes * self.effort):
+            if best.length() <= least + least // 6:
+                break
+            found = self._try(s.ii, recipe, k + 2)
+            if found and found.overhead() < best.overhead():
+                best = found
+        if s.nodes > _SMALL or best.length() > least + least // 6:
+            tidy(best)
         return best
 
     def failure(self) -> MappingError:
@@ -135,7 +147,12 @@ class _Search:
             fix="give the array more registers or links, or raise ctrl_mem_items",
         )
 
-    def _insist(self, ii: int, last_resort: bool) -> Problem | None:
+    def _glance(self, ii: int) -> Problem | None:
+        small = len(self.graph.nodes) <= _SMALL
+        found = (self._try(ii, _GREEDY) or self._try(ii, _GREEDY, 1)) if small else None
+        return found or self._try(ii, _QUICK)
+
+    def _insist(self, ii: int, last_resort: bool = False) -> Problem | None:
         # Small graphs fail by bad luck more than by lack of work, and cost little to try again.
         tries = self.effort * min(1 + 64 // len(self.graph.nodes), 3)
         for level, recipe in enumerate(_THOROUGH):
@@ -145,6 +162,8 @@ class _Search:
                     return None
                 if found := self._try(ii, replace(recipe, repair=recipe.repair * self.effort), k):
                     return found
+                if self.outcome is Outcome.NO_SEATS:
+                    return None
                 hopeful |= self.outcome is Outcome.CLOSE
             if not hopeful:
                 break
@@ -153,9 +172,9 @@ class _Search:
     def _try(self, ii: int, recipe: Recipe, number: int = 0) -> Problem | None:
         if self.progress:
             arch = self.fabric.arch
-            self.progress(f"II {ii} on {arch.rows}x{arch.columns}, {recipe.moves} moves an op")
-        key = f"{self.seed} {ii} {recipe.moves} {recipe.haste} {number}"
-        seed = int.from_bytes(hashlib.sha256(key.encode()).digest()[:4])
+            self.progress(f"II {ii} on {arch.rows}x{arch.columns}, {recipe.name} attempt")
+        key = f"{self.seed} {ii} {recipe.name} {number}"
+        seed = int.from_bytes(hashlib.sha256(key.encode()).digest()[:4], "big")
         problem = Problem(self.graph, self.fabric, self.domains, ii)
         self.outcome = attempt(problem, recipe, seed)
         self.work += problem.state.work

@@ -88,7 +88,10 @@ def test_python_and_native_code_leave_the_same_state(monkeypatch):
         monkeypatch.setattr(native, "_goes_native", lambda work: compiled)
         fabric = Fabric(arch)
         problem = Problem(body, fabric, domains(body, fabric), lower_bounds(body, arch).mii)
-        if attempt(problem, Recipe(moves=200, repair=1500, haste=8), 1) is Outcome.MAPPED:
+        if (
+            attempt(problem, Recipe("test", 80, 160, 600, 8 * (len(body.nodes) % 2), 60, 1500), 1)
+            is Outcome.MAPPED
+        ):
             tidy(problem)
         return vars(problem.state)
 

@@ -20,6 +20,9 @@ from neura.mapper.engine.state import (
     tolerance,
 )
 
+_REACH = 128
+"""How far apart in rank two edges may be for a move to consider one feeding the other."""
+
 
 def anneal(s: State, hot: int, cold: int, steps: int, moves: int) -> None:
     """Cools from `hot` to `cold`, by `moves` moves a step. Edges that stay late grow dearer."""
@@ -49,6 +52,9 @@ def _try_move(s: State, allowed: int) -> None:
     change = -_timing_cost(s)
     exchange(s)
     change += _timing_cost(s)
+    if change > allowed + _wiring(s):
+        exchange(s)
+        return
     s.logged = 0
     for k in range(s.movers):
         node = s.mover[k]
@@ -70,6 +76,15 @@ def _try_move(s: State, allowed: int) -> None:
     if close:
         for k in range(0, s.logged, 3):
             _shift_load(s, s.log[k])
+
+
+def _wiring(s: State) -> int:
+    """About the most that the movers' wires could gain."""
+    total = 0
+    for k in range(s.movers):
+        for j in range(s.first_edge[s.mover[k]], s.first_edge[s.mover[k] + 1]):
+            total += s.wire[s.incident[j]]
+    return total // 2 + HOP
 
 
 def _shift_load(s: State, edge: int) -> int:
@@ -145,7 +160,8 @@ def _has_registers(s: State, node: int) -> bool:
 def _update(s: State, feeder: int, value: int, first: int) -> int:
     """Revises the edges ranked from `first` on, now that `feeder` has moved."""
     change = 0
-    for k in range(first, s.first_order[value]):
+    last = s.first_order[value] if feeder == NONE else min(s.first_order[value], first + _REACH)
+    for k in range(first, last):
         edge = s.ranked[k]
         if s.feeder[edge] == feeder:
             change += _refeed(s, edge)
@@ -153,13 +169,13 @@ def _update(s: State, feeder: int, value: int, first: int) -> int:
             cost = _branch_cost(s, feeder, edge)
             if cost < s.wire[edge]:
                 change += _feed(s, edge, feeder, cost)
-    s.work += s.first_order[value] - first
+    s.work += last - first
     return change
 
 
 def _refeed(s: State, edge: int) -> int:
     best, feeder = _branch_cost(s, NONE, edge), NONE
-    first = s.first_out[s.source[edge]]
+    first = max(s.first_out[s.source[edge]], s.rank[edge] - _REACH)
     for k in range(first, s.rank[edge]):
         cost = _branch_cost(s, s.ranked[k], edge)
         if cost <= best:

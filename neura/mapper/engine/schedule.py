@@ -47,13 +47,11 @@ def schedule(s: State) -> None:
     s.work += 12 * (s.edges + s.nodes)
 
 
-def set_deadline(s: State, squeeze: int) -> None:
-    """Makes the schedule due `squeeze` cycles sooner than it ends, or as soon as it could."""
-    start, end, ideal = HUGE, -HUGE, 0
+def set_deadline(s: State, length: int) -> None:
+    """Gives the schedule the `length` cycles from time 0, and centres it on them."""
+    start, end = HUGE, -HUGE
     for node in range(s.nodes):
         start, end = min(start, s.time[node]), max(end, s.time[node] + s.latency[node])
-        ideal = max(ideal, s.earliest[node] + s.latency[node])
-    length = max(end - start - squeeze, ideal)
     # Turning every slot by the same amount changes nothing, until there are routes.
     start += (end - start - length) // 2
     for seat in range(s.tiles * s.ii):

@@ -10,12 +10,19 @@ def seat_all(s: State) -> bool:
         s.tile[node] = NONE
     for seat in range(s.tiles * s.ii):
         s.owner[seat] = NONE
-    for k in range(s.nodes):
-        node = s.members[k]
-        s.stamp += 1
-        if not (_seat_well(s, node) or _seat_anyhow(s, node)):
-            return False
+    for leaves in range(2):
+        for k in range(s.nodes):
+            node = s.members[k]
+            s.stamp += 1
+            if _is_leaf(s, node) == leaves and not (_seat_well(s, node) or _seat_anyhow(s, node)):
+                return False
     return True
+
+
+def _is_leaf(s: State, node: int) -> bool:
+    """Whether a node's only edge is to a consumer. It goes last, to be put beside that."""
+    edges = s.first_edge[node + 1] - s.first_edge[node]
+    return edges == 1 and s.source[s.incident[s.first_edge[node]]] == node
 
 
 def _seat_well(s: State, node: int) -> bool:
@@ -38,8 +45,12 @@ def _seat_well(s: State, node: int) -> bool:
             else:
                 high = min(high, s.time[other] - gap(s, edge))
         s.work += 3 + s.first_edge[node + 1] - s.first_edge[node]
-        time = vacancy(s, tile, low, 1)
-        cost += HOP * (time - s.earliest[node] + 2 * max(time - high, 0))
+        if _is_leaf(s, node) and high != HUGE:
+            time = vacancy(s, tile, high, -1)
+            cost -= HOP * time
+        else:
+            time = vacancy(s, tile, low, 1)
+            cost += HOP * (time - s.earliest[node] + 2 * max(time - high, 0))
         if cost < best and s.owner[tile * s.ii + time % s.ii] == NONE:
             best, best_tile, best_time = cost, tile, time
     s.tile[node] = NONE
