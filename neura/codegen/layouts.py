@@ -37,18 +37,10 @@ def _row_major(s: Statements, sizes: Sequence[Operand], stride: Operand) -> list
 
 def describe_allocation(s: Statements, type: BufferType, operands: list[Operand]) -> list[Operand]:
     """The number of elements to allocate, then the layout."""
-    given = iter(operands)
     with s.layout():
-        sizes = _mixed(type.shape, given)
-        if type == BufferType.row_major(type.element, type.shape):
-            extent, *strides = _row_major(s, [index(1), *sizes], index(1))
-            return [extent, index(0), *sizes, *strides]
-        offset, *strides = _mixed([type.offset, *type.strides], given)
-        extent = _op(s, "add", offset, index(1))
-        for size, stride in zip(sizes, strides):
-            reach = _op(s, "mul", _op(s, "sub", size, index(1)), stride)
-            extent = _op(s, "add", extent, _op(s, "max", reach, index(0)))
-    return [extent, offset, *sizes, *strides]
+        sizes = _mixed(type.shape, iter(operands))
+        extent, *strides = _row_major(s, [index(1), *sizes], index(1))
+    return [extent, index(0), *sizes, *strides]
 
 
 def _layout_of(s: Statements, buffer: Operand, type: BufferType) -> Layout:

@@ -16,8 +16,9 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Operation, SSAValue
 
+from neura.dialects.elements import float_attribute, float_bits
 from neura.isa.ops import FLOAT_PREDICATES, INTEGER_PREDICATES, OPS
-from neura.isa.types import WIDTH, BufferType, Constant, Type, is_float, real
+from neura.isa.types import WIDTH, BufferType, Constant, Type, is_float
 
 _OPCODES: dict[str, tuple[str, ...]] = {
     **{op.mlir: (op.name,) for op in OPS.values() if op.mlir},
@@ -26,7 +27,6 @@ _OPCODES: dict[str, tuple[str, ...]] = {
     "arith.mulsi_extended": ("mul", "mulh"),
     "arith.mului_extended": ("mul", "mulhu"),
 }
-_UNDEFINED = ("llvm.mlir.undef", "llvm.mlir.poison", "ub.poison")
 
 
 def scalar_type(type: Attribute) -> str:
@@ -67,19 +67,19 @@ def mlir_type(type: str) -> Attribute:
 
 
 def constant_made_by(op: object) -> Constant | None:
-    """An undefined value is zero."""
-    if isinstance(op, arith.ConstantOp) and isinstance(op.value, IntegerAttr | FloatAttr):
-        return Constant.of(scalar_type(op.result.type), op.value.value.data)
-    if isinstance(op, Operation) and op.name in _UNDEFINED:
-        return Constant(scalar_type(op.results[0].type), 0)
-    return None
+    if not isinstance(op, arith.ConstantOp):
+        return None
+    type = op.result.type
+    if isinstance(op.value, FloatAttr):
+        return Constant(scalar_type(type), float_bits(op.value.value.data, type))
+    assert isinstance(op.value, IntegerAttr)
+    return Constant.of(scalar_type(type), op.value.value.data)
 
 
 def constant_op(constant: Constant) -> Operation:
     type = mlir_type(constant.type)
     if is_float(constant.type):
-        assert isinstance(type, Float32Type | Float64Type)
-        return arith.ConstantOp(FloatAttr(real(constant.type, constant.word), type))
+        return arith.ConstantOp(float_attribute(constant.word, type))
     assert isinstance(type, IntegerType | IndexType)
     op = arith.ConstantOp(IntegerAttr(constant.signed, type))
     suffix = "" if constant.type == "index" else f"_{constant.type}"

@@ -5,13 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects import memref, scf
-from xdsl.dialects.builtin import IndexType, MemRefType, ModuleOp
+from xdsl.dialects.builtin import IndexType, ModuleOp
 from xdsl.ir import Operation, Region, SSAValue
 from xdsl.ir.affine import AffineMap
 
 from neura.analysis.loops import body_of
 from neura.dialects import affine
-from neura.dialects.location import error_at
 from neura.dialects.scalars import buffer_type, scalar_type
 from neura.dialects.writer import Writer, erase, move_body, replace
 from neura.frontend.context import NeuraContext
@@ -43,10 +42,10 @@ _REDUCTIONS: dict[str, tuple[str, Callable[[int], float]]] = {
 
 @dataclass(frozen=True)
 class NormalizeLoops(Pass):
-    """Leaves only for loops over `index`, while loops and two-way conditionals.
+    """Leaves no loops but for loops over `index`, and while loops.
 
-    Parallel loops become nests that run, and reduce, in row-major order; `memref.copy` becomes a
-    nest; `scf.index_switch` becomes conditionals.
+    Parallel loops become nests that run, and reduce, in row-major order. `memref.copy` becomes
+    a nest.
     """
 
     name = "normalize-loops"
@@ -59,10 +58,6 @@ class NormalizeLoops(Pass):
                 _scf_parallel(op)
             elif isinstance(op, memref.CopyOp):
                 _copy(op)
-            elif isinstance(op, scf.IndexSwitchOp):
-                replace(op, _switch(op, Writer.before(op)))
-            elif isinstance(op, scf.ExecuteRegionOp | memref.AllocaScopeOp):
-                replace(op, move_body(body_of(op), [], Writer.before(op)))
             elif isinstance(op, scf.ForOp) and op.lb.type != IndexType():
                 _widen(op)
 
@@ -86,8 +81,6 @@ def _affine_nest(
 def _affine_parallel(op: affine.ParallelOp) -> None:
     w, inits = Writer.before(op), []
     for kind, result in zip(op.reductions, op.results):
-        if kind not in _REDUCTIONS:
-            raise error_at(op, f"a reduction by '{kind}' has no defined result", "use affine.for")
         type = scalar_type(result.type)
         inits.append(w.constant(Constant.of(type, _REDUCTIONS[kind][1](1 << WIDTH[type] - 1))))
 
@@ -135,24 +128,6 @@ def _copy(op: memref.CopyOp) -> None:
 
     _affine_nest(w, levels, [], body)
     erase(op)
-
-
-def _switch(op: scf.IndexSwitchOp, w: Writer) -> Sequence[SSAValue]:
-    """One conditional after another, so that many cases do not nest deeply."""
-    tests = [w.op("icmp_eq", op.arg, int(case)) for case in op.cases.get_values()]
-    other = w.op("xor", w.reduce("or", tests or [w.constant(Constant("i1", 0))]), 1)
-    if any(isinstance(type, MemRefType) for type in op.result_types):
-        raise error_at(op, "an index_switch cannot give a memref", "use scf.if")
-    results: Sequence[SSAValue] = [w.zero(type) for type in op.result_types]
-    for test, region in zip([*tests, other], [*op.case_regions, op.default_region]):
-        results = _case(w, test, region, results)
-    return results
-
-
-def _case(
-    w: Writer, test: SSAValue, region: Region, rest: Sequence[SSAValue]
-) -> Sequence[SSAValue]:
-    return w.branch(test, lambda arm: move_body(region.block, [], arm), lambda _: rest)
 
 
 def _widen(op: Operation) -> None:

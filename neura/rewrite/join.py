@@ -64,9 +64,9 @@ class Join:
         # What the loop carries straight through the hyperblock needs no restart.
         self.threaded: dict[int, int] = {}
         for outer, (arg, following) in enumerate(zip(self.body.args[1:], yielded(self.body))):
-            if isinstance(following, OpResult) and following.op is hyperblock:
-                if arg.has_one_use() and hyperblock.iter_args[following.index] is arg:
-                    self.threaded[following.index] = outer
+            for inner, ends in enumerate(zip(hyperblock.iter_args, hyperblock.results)):
+                if ends == (arg, following) and arg.has_one_use():
+                    self.threaded[inner] = outer
 
     @property
     def between(self) -> list[Operation]:
