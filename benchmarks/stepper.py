@@ -1,0 +1,228 @@
+"""A bundle run by plain Python, one cycle at a time.
+
+It shares no code with the simulator above `neura.isa`, so it is the simulator's oracle in the tests
+and the baseline for its speed. It takes row-major arguments, and programs that do not fault.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from neura.arch.model import Architecture
+from neura.isa.bundle import Bundle
+from neura.isa.host import Block, Operand, Statement
+from neura.isa.kernel import MOVE, Argument, Instruction, Kernel, Port, Register, Result
+from neura.isa.ops import OPS
+from neura.isa.types import WIDTH, BufferType, Constant, byte_size, signed
+from neura.sim.memory import Array, dtype_of
+
+MASK = (1 << 64) - 1
+
+
+@dataclass
+class Buffer:
+    words: list[int]
+    offset: int
+    sizes: Sequence[int]
+    strides: Sequence[int]
+
+    def position(self, indices: Sequence[int]) -> int:
+        assert all(0 <= index < size for index, size in zip(indices, self.sizes))
+        return self.offset + sum(index * stride for index, stride in zip(indices, self.strides))
+
+
+def _index(word: int) -> int:
+    return signed("index", word & MASK)
+
+
+def _words(data: bytes, type: str) -> list[int]:
+    return [
+        x & (1 << WIDTH[type]) - 1 for x in np.frombuffer(data, f"<u{byte_size(type)}").tolist()
+    ]
+
+
+def step_kernel(
+    kernel: Kernel, arch: Architecture, arguments: Sequence[Any]
+) -> tuple[list[int], int]:
+    """The results and the cycles of one launch."""
+
+    def immediate(operand: Any) -> Any:
+        return arguments[operand.number] if isinstance(operand, Argument) else operand.word
+
+    def operand(each: Instruction, place: Any) -> Any:
+        if isinstance(place, Port):
+            return links[place.other, each.tile]
+        return registers[each.tile, place] if isinstance(place, Register) else immediate(place)
+
+    ranges = [range(*(_index(immediate(x)) for x in bounds)) for bounds in kernel.counters]
+    iterations = math.prod(map(len, ranges)) if ranges else math.inf
+    results = [immediate(initial) for _, initial in kernel.results]
+    slots = defaultdict(list)
+    for each in kernel.instructions:
+        slots[each.time % kernel.ii].append((each, each.latency(arch)))
+    registers: dict[object, int] = defaultdict(int)
+    links: dict[object, int] = defaultdict(int)
+    due: dict[int, list[tuple[Any, object, int]]] = defaultdict(list)
+    cycle, length = 0, kernel.length(arch)
+    while iterations and cycle < (iterations - 1) * kernel.ii + length:
+        for each, latency in slots[cycle % kernel.ii]:
+            n = (cycle - each.time) // kernel.ii
+            if not 0 <= n < iterations:
+                continue
+            values = [
+                immediate(x.initial[n]) if n < len(x.initial) else operand(each, x.place)
+                for x in each.sources
+            ]
+            value, done = 0, cycle + latency - 1
+            if each.guarded and not values.pop():
+                pass
+            elif each.opcode == MOVE:
+                value = values[0]
+            elif each.opcode in OPS:
+                value = OPS[each.opcode].evaluate(each.types, str(each.type), values)
+            elif each.opcode == "counter":
+                level, inner = ranges[each.level], math.prod(map(len, ranges[each.level + 1 :]))
+                value = level[n // inner % len(level)] & MASK
+            elif each.opcode == "exit":
+                iterations = iterations if values[0] else min(iterations, done // kernel.ii + 1)
+            elif each.opcode == "gep":
+                value = values[0].offset + values[1] & MASK
+            elif each.stores:
+                due[cycle].append((values[1].words, _position(each, values[1:]), values[0]))
+            else:
+                value = values[0].words[_position(each, values)]
+            for place in each.destinations:
+                if isinstance(place, Result):
+                    due[done].append((results, place.number, value))
+                elif isinstance(place, Register):
+                    due[done].append((registers, (each.tile, place), value))
+                else:
+                    link = (each.tile, place.other)
+                    due[done + arch.link_between[link].latency - 1].append((links, link, value))
+        for where, key, value in due.pop(cycle, ()):
+            where[key] = value
+        cycle += 1
+    return results, cycle
+
+
+def _position(each: Instruction, values: Sequence[Any]) -> int:
+    buffer, *indices = values
+    if not each.opcode.endswith("indexed"):
+        return int(indices[0])
+    sums = [
+        _index(row[0] + sum(f * x for f, x in zip(row[1:], indices))) for row in each.subscripts
+    ]
+    return int(buffer.offset + sums[0] if each.flat else buffer.position(sums))
+
+
+class Stepper:
+    """`cycles` has the cycles of each kind, once `run` has returned."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self.bundle, self.program, self.costs = bundle, bundle.host, bundle.arch.costs
+        self.values: dict[int, Any] = {}
+        self.globals: dict[str, list[int]] = {}
+        self.resident: list[Kernel] = []
+        self.cycles: Counter[str] = Counter()
+
+    def run(self, inputs: Sequence[Array]) -> dict[str, Array]:
+        types = self.program.variables
+        for n, (type, array) in enumerate(zip(types, inputs)):
+            if isinstance(type, BufferType):
+                strides = [math.prod(array.shape[k + 1 :]) for k in range(array.ndim)]
+                self.values[n] = Buffer(
+                    _words(array.tobytes(), type.element), 0, array.shape, strides
+                )
+            else:
+                self.values[n] = _words(array.tobytes(), type)[0]
+        self._block(self.program.body, self.costs.host_op)
+        named = {f"arg{n}": n for n in range(len(inputs)) if isinstance(types[n], BufferType)}
+        named |= {f"result{k}": n for k, n in enumerate(self.program.results)}
+        return {name: self._array(n) for name, n in named.items()}
+
+    def _array(self, variable: int) -> Array:
+        type, value = self.program.variables[variable], self.values[variable]
+        words, shape = [value], ()
+        if isinstance(type, BufferType):
+            type, shape = type.element, tuple(value.sizes)
+            words = [value.words[value.position(at)] for at in np.ndindex(shape)]
+        numbers = words if type == "i1" else [signed(type, word) for word in words]
+        return np.array(numbers, f"i{byte_size(type)}").view(dtype_of(type)).reshape(shape)
+
+    def _get(self, operand: Operand) -> Any:
+        return operand.word if isinstance(operand, Constant) else self.values[operand]
+
+    def _block(self, block: Block, price: int) -> None:
+        for each in block:
+            if each.op in OPS or each.op in ("load", "store", "if", "size", "stride", "offset"):
+                self.cycles["host"] += price
+            given = [] if each.op == "while" else list(map(self._get, each.operands))
+            self.values.update(zip(each.results, self._do(each, given, price)))
+
+    def _do(self, each: Statement, given: list[Any], price: int) -> Sequence[Any]:
+        match each.op:
+            case op if op in OPS:
+                types = [str(self.program.type_of(x)) for x in (*each.operands, *each.results)]
+                return [OPS[op].evaluate(types[:-1], types[-1], given)]
+            case "set":
+                return given
+            case "wait":
+                return list(given[0])
+            case "load":
+                return [given[0].words[given[0].position(given[1:])]]
+            case "store":
+                given[1].words[given[1].position(given[2:])] = given[0]
+            case "size" | "stride":
+                return [getattr(given[0], f"{each.op}s")[given[1]] & MASK]
+            case "offset":
+                return [given[0].offset]
+            case "check":
+                assert given[0], each.name
+            case "layout":
+                self._block(each.blocks[0], 0)
+            case "if":
+                self._block(each.blocks[not given[0]], price)
+            case "for":
+                for index in range(*map(_index, given)):
+                    self.values[each.results[0]] = index & MASK
+                    self.cycles["host"] += self.costs.host_iteration
+                    self._block(each.blocks[0], price)
+            case "while":
+                self._block(each.blocks[0], price)
+                while self._get(each.operands[0]):
+                    self.cycles["host"] += self.costs.host_iteration
+                    self._block(each.blocks[1] + each.blocks[0], price)
+            case "alloc" | "scratch" | "global" | "view":
+                offset, *figures = map(_index, given[1:])
+                rank = len(figures) // 2
+                return [
+                    Buffer(self._memory(each, given[0]), offset, figures[:rank], figures[rank:])
+                ]
+            case "launch":
+                return [self._launch(self.bundle.kernels[each.name], given)]
+        return []
+
+    def _memory(self, each: Statement, source: Any) -> list[int]:
+        if each.op == "view":
+            return source.words
+        if each.op != "global":
+            return [0] * source
+        type = self.program.variables[each.results[0]]
+        assert isinstance(type, BufferType)
+        words = _words(self.program.data[each.name], type.element) or [0] * source
+        return self.globals.setdefault(each.name, words)
+
+    def _launch(self, kernel: Kernel, arguments: list[Any]) -> list[int]:
+        arch = self.bundle.arch
+        if not any(each is kernel for each in self.resident):
+            self.cycles["config"] += kernel.configuration_cycles(arch)
+        self.resident = [each for each in self.resident if each is not kernel] + [kernel]
+        while sum(each.ii for each in self.resident) > arch.ctrl_mem_items:
+            del self.resident[0]
+        results, cycles = step_kernel(kernel, arch, arguments)
+        self.cycles.update(launch=kernel.launch_cycles(arch), fabric=cycles)
+        return results
