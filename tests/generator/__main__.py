@@ -1,0 +1,31 @@
+"""A long run of generated programs on generated arrays."""
+
+import argparse
+import os
+from concurrent.futures import ProcessPoolExecutor
+
+from tests.generator.search import search
+
+BATCH = 250
+
+
+def main():
+    parser = argparse.ArgumentParser("python -m tests.generator", description=__doc__)
+    parser.add_argument("--programs", type=int, default=10_000, help="how many distinct ones")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    options = parser.parse_args()
+    passed, seed = {}, options.seed << 20
+    with ProcessPoolExecutor(options.jobs, max_tasks_per_child=1) as pool:
+        while (left := options.programs - len(passed)) > 0:
+            seeds = range(seed, seed := seed + -(-left // BATCH))
+            for batch in pool.map(search, seeds, [min(left, BATCH)] * len(seeds)):
+                passed |= batch
+                print(f"{len(passed):,} programs passed", flush=True)
+    print(
+        f"{sum(map(bool, passed.values())):,} of them had kernels, {sum(passed.values()):,} in all"
+    )
+
+
+if __name__ == "__main__":
+    main()

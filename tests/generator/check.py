@@ -1,0 +1,42 @@
+"""What must hold for any program on any array."""
+
+from dataclasses import asdict
+
+from benchmarks.stepper import Stepper
+from neura.arch.reader import parse_architecture
+from neura.frontend.context import make_context
+from neura.frontend.parser import parse_module
+from neura.frontend.printer import print_module
+from neura.isa.bundle import parse_bundle
+from neura.passes.generate_code import generate_bundle, reference_bundle
+from neura.passes.pipeline import default_pipeline
+from neura.sim.compare import differences
+from neura.sim.machine import Machine
+
+
+def check_program(program, spec, reread=None):
+    """Returns the bundle. After pass number `reread`, the IR is printed and read back."""
+    ctx = make_context(parse_architecture(spec, "array.yaml"))
+    module = parse_module(ctx, program.text, "generated.mlir")
+    inputs = list(program.inputs.values())
+
+    def agree(what, outputs):
+        assert not (found := differences(outputs, program.outputs)), f"{what}: {found}"
+
+    source = reference_bundle(ctx, module)
+    agree("the reference", Machine(source).run(inputs).outputs)
+    for number, each in enumerate(default_pipeline()):
+        each.apply(ctx, module)
+        if number == reread:
+            module = parse_module(ctx, print_module(module), "printed.mlir")
+        before, source = source, reference_bundle(ctx, module)
+        if source.host != before.host:
+            agree(f"the IR after {each.name}", Stepper(source).run(inputs))
+    bundle = parse_bundle(generate_bundle(ctx, module).files().__getitem__)
+    run, stepper = Machine(bundle).run(inputs), Stepper(bundle)
+    agree("the simulator", run.outputs)
+    agree("the stepper", stepper.run(inputs))
+    cycles = {kind: count for kind, count in asdict(run.cycles).items() if count}
+    assert cycles.pop("total", 0) == stepper.cycles.total()
+    assert cycles == +stepper.cycles
+    return bundle

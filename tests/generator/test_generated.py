@@ -1,0 +1,68 @@
+"""A seeded slice of the generator, and proof that it finds faults."""
+
+import pytest
+
+from neura.analysis.dependence import Dependences
+from neura.dataflow.builder import Builder
+from neura.dataflow.expansions import EXPANSIONS
+from neura.errors import NeuraError
+from neura.rewrite.join import Join
+from tests.generator.search import search
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_generated_programs(seed):
+    assert any(search(seed, 30).values())
+
+
+def dropping(is_dropped):
+    def plant(patch):
+        real = Dependences.distance
+
+        def distance(self, a, b, a_is_first):
+            return None if is_dropped(a, b) else real(self, a, b, a_is_first)
+
+        patch.setattr(Dependences, "distance", distance)
+
+    return plant
+
+
+def distance_too_long(patch):
+    real = Dependences._flatten
+    patch.setattr(Dependences, "_flatten", lambda *arguments: real(*arguments) + 1)
+
+
+def unguarded_stores(patch):
+    real = Builder.node
+
+    def node(self, opcode, type, operands, guard=False):
+        return real(self, opcode, type, operands, guard and not opcode.startswith("store"))
+
+    patch.setattr(Builder, "node", node)
+
+
+def last_taken_for_first(patch):
+    real = Join._at
+    patch.setattr(Join, "_at", lambda self, w, indices, last: real(self, w, indices, False))
+
+
+def truncating_floordiv(patch):
+    patch.setitem(EXPANSIONS, "floordiv", [lambda m, type, a, b: m("div", a, b)])
+
+
+FAULTS = {
+    "dropped store-to-load edge": dropping(lambda a, b: a.writes and not b.writes),
+    "dropped write-after-read edge": dropping(lambda a, b: b.writes and not a.writes),
+    "dropped store-to-store edge": dropping(lambda a, b: a.writes and b.writes),
+    "distance too long": distance_too_long,
+    "unguarded stores": unguarded_stores,
+    "last iteration taken for the first": last_taken_for_first,
+    "truncating floordiv": truncating_floordiv,
+}
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_planted_fault_is_found(name, monkeypatch):
+    FAULTS[name](monkeypatch)
+    with pytest.raises((AssertionError, NeuraError)):
+        search(0, 1000, shrink=False)
