@@ -154,13 +154,15 @@ class _Search:
 
     def _insist(self, ii: int, last_resort: bool = False) -> Problem | None:
         # Small graphs fail by bad luck more than by lack of work, and cost little to try again.
-        tries = self.effort * min(1 + 64 // len(self.graph.nodes), 3)
+        nodes = len(self.graph.nodes)
+        tries = self.effort * min(1 + 64 // nodes, 3)
         for level, recipe in enumerate(_THOROUGH):
             hopeful = level == 0
+            repair = recipe.repair * self.effort * min(nodes, _SMALL) // _SMALL
             for k in range(tries):
                 if last_resort and self.work > self.effort * _LAST_RESORT:
                     return None
-                if found := self._try(ii, replace(recipe, repair=recipe.repair * self.effort), k):
+                if found := self._try(ii, replace(recipe, repair=repair), k):
                     return found
                 if self.outcome is Outcome.NO_SEATS:
                     return None
