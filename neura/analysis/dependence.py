@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import IndexType
@@ -28,6 +29,20 @@ _Sum = dict[int, int]
 """Factors by variable. The constant is under the key -1."""
 
 
+@dataclass(frozen=True, eq=False, slots=True)
+class _Pattern:
+    """What accesses share when they differ only in their subscripts' constants."""
+
+    terms: tuple[Linear, ...]
+    guards: tuple[Linear, ...]
+    distinct: bool
+    grids: tuple[int, ...]
+
+
+def _is_off_grid(gap: int, grid: int) -> bool:
+    return bool(gap % grid if grid else gap)
+
+
 class Dependences:
     """Dependences between accesses inside the loops `levels`, given outermost first.
 
@@ -40,26 +55,51 @@ class Dependences:
         self.positions = {level.index: k for k, level in enumerate(levels) if level.index}
         self._depths: dict[Atom, int] = {}
         self._conditions: dict[Operation | None, tuple[Linear, ...]] = {}
-        self._distinct: dict[SSAValue, bool] = {}
+        self._patterns: dict[object, _Pattern] = {}
         self._answers: dict[object, tuple[Range, ...] | None] = {}
 
     def distances(self, a: Access, b: Access, within: Sequence[Range]) -> tuple[Range, ...] | None:
         """The distances in `within` at which `a` and `b` may touch one element; None if none."""
         if not may_overlap(a.root, b.root):
             return None
-        pairs: list[tuple[Linear, Linear]] = []
-        if a.subscripts and b.subscripts and a.buffer is b.buffer:
-            if a.buffer not in self._distinct:
-                self._distinct[a.buffer] = has_distinct_elements(a.buffer)
-            if self._distinct[a.buffer]:
-                pairs = [
-                    (x - x.constant, y - x.constant) for x, y in zip(a.subscripts, b.subscripts)
-                ]
-        box = (*within, *[UNBOUNDED] * (len(self.levels) - len(within)))
-        key = (tuple(pairs), self.conditions(a.op), self.conditions(b.op), box)
+        first, second = self._pattern(a), self._pattern(b)
+        gaps = None
+        if a.subscripts and b.subscripts and a.buffer is b.buffer and first.distinct:
+            gaps = tuple(y.constant - x.constant for x, y in zip(a.subscripts, b.subscripts))
+            if first is second and any(map(_is_off_grid, gaps, first.grids)):
+                return None
+        key = (first, second, gaps, *within)
         if key not in self._answers:
-            self._answers[key] = _System(self, box).solve(*key[:3])
+            pairs = [(x, y + gap) for x, y, gap in zip(first.terms, second.terms, gaps or ())]
+            box = (*within, *[UNBOUNDED] * (len(self.levels) - len(within)))
+            self._answers[key] = _System(self, box).solve(pairs, first.guards, second.guards)
         return self._answers[key]
+
+    def _pattern(self, access: Access) -> "_Pattern":
+        if access not in self._patterns:
+            terms = tuple(x - x.constant for x in access.subscripts or ())
+            key = (access.buffer, terms, self.conditions(access))
+            if key not in self._patterns:
+                distinct, grids = (
+                    has_distinct_elements(access.buffer),
+                    tuple(map(self._grid, terms)),
+                )
+                self._patterns[key] = _Pattern(terms, key[2], distinct, grids)
+            self._patterns[access] = self._patterns[key]
+        return self._patterns[access]
+
+    def _grid(self, terms: Linear) -> int:
+        """A number that divides the difference between any two values of a sum."""
+        strides = []
+        for atom, factor in terms.terms.items():
+            k = self.positions.get(atom) if isinstance(atom, SSAValue) else None
+            step = self.levels[k].step.constant if k is not None and self.counts_trips(k) else 1
+            strides.append(factor * step * bool(self.depth(atom)))
+        return math.gcd(*strides)
+
+    def level_indexed_by(self, atom: SSAValue) -> Level | None:
+        loop = loop_indexed_by(atom)
+        return level_of(loop, self.sums) if loop else None
 
     def distance(self, a: Access, b: Access, a_is_first: bool) -> int | None:
         """The fewest flattened iterations by which `b` may follow `a` on one element."""
@@ -127,8 +167,11 @@ class Dependences:
     def _atoms(self, value: SSAValue) -> Sequence[Atom]:
         return list(self.sums.of(value).terms) if value.type == IndexType() else [value]
 
-    def conditions(self, op: Operation) -> tuple[Linear, ...]:
-        """Sums that the conditionals around `op` keep at zero or above."""
+    def conditions(self, access: Access) -> tuple[Linear, ...]:
+        """Sums that the conditionals around the access keep at zero or above."""
+        return self._around(access.op)
+
+    def _around(self, op: Operation) -> tuple[Linear, ...]:
         parent, region = op.parent_op(), op.parent_region()
         if parent is None or region is None:
             return ()
@@ -140,7 +183,7 @@ class Dependences:
                 found = self._comparisons(parent.cond, taken, _MAX_CONJUNCTION)
             elif isinstance(parent, affine.IfOp):
                 found = self._constraints(parent, taken)
-            self._conditions[key] = (*self.conditions(parent), *found)
+            self._conditions[key] = (*self._around(parent), *found)
         return self._conditions[key]
 
     def _comparisons(self, condition: SSAValue, holds: bool, budget: int) -> list[Linear]:
@@ -151,19 +194,9 @@ class Dependences:
             return [x for each in op.operands for x in self._comparisons(each, holds, budget - 1)]
         if not opcodes[0].startswith("icmp") or op.operands[0].type != IndexType():
             return []
-        excess = self.sums.of(op.operands[0]) - self.sums.of(op.operands[1])
-        match opcodes[0][5:], holds:
-            case ("eq", True) | ("ne", False):
-                return [excess, excess * -1]
-            case ("sge", True) | ("slt", False):
-                return [excess]
-            case ("sgt", True) | ("sle", False):
-                return [excess - 1]
-            case ("sle", True) | ("sgt", False):
-                return [excess * -1]
-            case ("slt", True) | ("sge", False):
-                return [excess * -1 - 1]
-        return []
+        left, right = map(self.sums.of, op.operands)
+        whole = self.sums.is_whole(left) and self.sums.is_whole(right)
+        return implied(opcodes[0], left - right, holds) if whole else []
 
     def _constraints(self, op: affine.IfOp, hold: bool) -> list[Linear]:
         found = []
@@ -175,6 +208,22 @@ class Dependences:
             found += [left - right] * (each.kind != AffineConstraintKind.le)
             found += [right - left] * (each.kind != AffineConstraintKind.ge)
         return found if hold else [found[0] * -1 - 1] if len(found) == 1 else []
+
+
+def implied(opcode: str, excess: Linear, holds: bool) -> list[Linear]:
+    """What is not negative if a comparison of two sums, `excess` apart, `holds` or not."""
+    match opcode[5:], holds:
+        case ("eq", True) | ("ne", False):
+            return [excess, excess * -1]
+        case ("sge", True) | ("slt", False):
+            return [excess]
+        case ("sgt", True) | ("sle", False):
+            return [excess - 1]
+        case ("sle", True) | ("sgt", False):
+            return [excess * -1]
+        case ("slt", True) | ("sge", False):
+            return [excess * -1 - 1]
+    return []
 
 
 def conflicts(accesses: Sequence[Access]) -> Iterator[tuple[Access, Access]]:
@@ -213,8 +262,16 @@ class _System:
                 self._at_least_zero({k: 1, -1: -int(low)})
             if high < math.inf:
                 self._at_least_zero({k: -1, -1: int(high)})
-            if index := self.owner.levels[k].index:
-                self._atom(index, 1)
+            level = self.owner.levels[k]
+            if level.index:
+                self._atom(level.index, 1)
+            fixed = (atom for each in (*level.lower, level.step) for atom in each.terms)
+            if (
+                level.step.terms
+                and low > 0
+                and all(self.owner.depth(x) <= self.shared for x in fixed)
+            ):
+                self._at_least_zero(_plus({k: 1}, self._sum(level.step, 0), -1))
         for a, b in pairs:
             gap = _plus(self._sum(a, 0), self._sum(b, 1), -1)
             self._at_least_zero(gap)
@@ -248,6 +305,8 @@ class _System:
     def _define(self, atom: Atom, side: int) -> _Sum:
         if isinstance(atom, Floor):
             value = self._fresh()
+            if side and self.owner.depth(atom) <= len(self.box):
+                value = _plus(self._atom(atom, 0), value, 1)  # So that the change has a range.
             rest = _plus(self._sum(atom.dividend, side), value, -atom.divisor)
             self._at_least_zero(rest)
             self._at_least_zero(_plus({-1: atom.divisor - 1}, rest, -1))
@@ -255,11 +314,8 @@ class _System:
         if not isinstance(atom, SSAValue):
             return self._fresh()
         k = self.owner.positions.get(atom)
-        if k is not None:
-            level = self.owner.levels[k]
-        elif loop := loop_indexed_by(atom):
-            level = level_of(loop, self.owner.sums)
-        else:
+        level = self.owner.level_indexed_by(atom) if k is None else self.owner.levels[k]
+        if level is None:
             return self._fresh()
         step = level.step.value or 0
         if k is not None and side:

@@ -1,9 +1,10 @@
 """Index values as sums of multiples of values that cannot be taken further apart."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects import memref, scf
+from xdsl.ir import BlockArgument, Operation, SSAValue
 from xdsl.ir.affine import (
     AffineBinaryOpExpr,
     AffineConstantExpr,
@@ -14,11 +15,14 @@ from xdsl.ir.affine import (
 )
 
 from neura.analysis.values import integer_of, through_kernel
-from neura.dialects import affine
-from neura.dialects.scalars import opcodes_of
+from neura.dialects import affine, neura, taskflow
+from neura.dialects.scalars import opcodes_of, scalar_type
 from neura.dialects.writer import AFFINE_OPCODES
+from neura.isa.types import WIDTH
 
 _MAX_DEPTH = 48
+_MOST_TRIPS = 1 << 47
+"""More than a run may have cycles."""
 _MAX_FACTOR = 1 << 31
 """Past this, a sum could wrap round where the analysis takes it to be an integer."""
 
@@ -46,10 +50,11 @@ Atom = SSAValue | Floor | Opaque
 class Linear:
     """`constant` + Σ factor × atom. The terms keep the order in which they were met."""
 
-    __slots__ = ("constant", "terms")
+    __slots__ = ("_hash", "constant", "terms")
 
     def __init__(self, constant: int = 0, terms: dict[Atom, int] | None = None) -> None:
         self.constant, self.terms = constant, terms or {}
+        self._hash = 0
 
     def __add__(self, other: "Linear | int") -> "Linear":
         if isinstance(other, int):
@@ -73,7 +78,8 @@ class Linear:
         )
 
     def __hash__(self) -> int:
-        return hash((self.constant, frozenset(self.terms.items())))
+        self._hash = self._hash or hash((self.constant, frozenset(self.terms.items())))
+        return self._hash
 
     @property
     def value(self) -> int | None:
@@ -119,8 +125,16 @@ def _combine(opcode: str, left: Linear, right: Linear) -> Linear | None:
     return None
 
 
+def combine(opcode: str, left: Linear, right: Linear) -> Linear | None:
+    """The op's result as a sum, if it is one."""
+    found = _combine(opcode, left, right)
+    return found if _modest(found) else None
+
+
 def _modest(linear: Linear | None) -> bool:
-    return linear is not None and all(abs(f) <= _MAX_FACTOR for f in linear.terms.values())
+    if linear is None or abs(linear.constant) > _MAX_FACTOR**2:
+        return False
+    return all(abs(factor) <= _MAX_FACTOR for factor in linear.terms.values())
 
 
 class Linearizer:
@@ -131,8 +145,9 @@ class Linearizer:
 
     def __init__(self, exact: bool = False) -> None:
         self._known: dict[SSAValue, Linear] = {}
-        self._opcodes = ("add", "sub", "mul", "shl") + ("floordiv", "ceildiv") * (not exact)
+        self._opcodes = ("add", "sub", "mul", "shl") + ("floordiv", "ceildiv", "mod") * (not exact)
         self._exact = exact
+        self._sizes: dict[Atom, int] = {}
 
     def of(self, value: SSAValue | int, depth: int = 0) -> Linear:
         if (constant := integer_of(value)) is not None:
@@ -151,14 +166,72 @@ class Linearizer:
         opcodes = opcodes_of(op) if isinstance(op, Operation) else None
         if opcodes and len(opcodes) == 1 and opcodes[0] in self._opcodes:
             assert isinstance(op, Operation)
-            return _combine(opcodes[0], *(self.of(each, depth) for each in op.operands))
+            left, right = (self.of(each, depth) for each in op.operands)
+            found = _combine(opcodes[0], left, right)
+            if found is None or self._exact or opcodes[0] in ("add", "sub"):
+                return found
+            # Unlike affine maps, arith ops may wrap round, and then they are no longer linear.
+            if opcodes[0] in ("mul", "shl"):
+                counted = all(map(_bounds_of, found.values()))
+                return found if counted or self.is_whole(found) else None
+            return found if self.is_whole(left) else None
         return None
+
+    def is_whole(self, linear: Linear) -> bool:
+        """Whether the sum surely does not wrap round."""
+        return self._size(linear) < 1 << 63 or (list(linear.terms.values()), linear.constant) == (
+            [1],
+            0,
+        )
+
+    def _size(self, linear: Linear) -> int:
+        """No less than the sum's absolute value."""
+        for atom in linear.terms:
+            if atom not in self._sizes:
+                self._sizes[atom] = self._atom_size(atom)
+        return abs(linear.constant) + sum(abs(f) * self._sizes[a] for a, f in linear.terms.items())
+
+    def _atom_size(self, atom: Atom) -> int:
+        if isinstance(atom, Floor):
+            return min(self._size(atom.dividend), 1 << 63) // atom.divisor + 1
+        if isinstance(atom, Opaque):
+            return 1 << 63
+        if bounds := _bounds_of(atom):
+            start, end, step = (max(map(self._size, each(self))) for each in bounds)
+            return min(max(start, end), start + step * _MOST_TRIPS, 1 << 62)
+        op = atom.owner
+        if isinstance(op, Operation) and opcodes_of(op) in (("sext",), ("zext",)):
+            return 1 << WIDTH[scalar_type(op.operands[0].type)]
+        return _MOST_TRIPS if isinstance(op, memref.DimOp) else 1 << 63
 
     def results(
         self, map_: AffineMap, operands: Sequence[SSAValue], depth: int = 0
     ) -> list[Linear]:
         sums = [self.of(operand, depth) for operand in operands]
         return [expression(result, sums, map_.num_dims) for result in map_.results]
+
+
+def _bounds_of(index: SSAValue) -> list[Callable[[Linearizer], list[Linear]]]:
+    """For the index of a loop or a counter, the sums behind its start, its end and its step."""
+    op: object = index.owner
+    if isinstance(index, BlockArgument):
+        op = index.block.parent_op()
+        if isinstance(op, taskflow.HyperblockOp) and index.index < len(op.indices):
+            op = op.indices[index.index].owner
+        elif index.index:
+            return []
+        elif isinstance(loop := op, affine.ForOp):
+            return [
+                lambda sums: sums.results(loop.lower_map.data, loop.lower_operands),
+                lambda sums: sums.results(loop.upper_map.data, loop.upper_operands),
+                lambda sums: [Linear(loop.step.value.data)],
+            ]
+    bounds: Sequence[int | SSAValue] = ()
+    if isinstance(op, neura.CounterOp | taskflow.CounterOp):
+        bounds = op.bounds
+    elif isinstance(op, scf.ForOp) and isinstance(index, BlockArgument):
+        bounds = op.operands[:3]
+    return [lambda sums, bound=bound: [sums.of(bound)] for bound in bounds]  # type: ignore[misc]
 
 
 def expression(

@@ -8,7 +8,9 @@ from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
 from neura.analysis.linear import Linear, Linearizer
+from neura.analysis.values import through_kernel
 from neura.dialects import affine
+from neura.dialects.scalars import opcodes_of
 
 Bounds = tuple[int | SSAValue, int | SSAValue, int | SSAValue]
 """Start, end and step."""
@@ -42,8 +44,16 @@ class Level:
 
 
 def counted(scope: Operation, index: SSAValue, bounds: Bounds, sums: Linearizer) -> Level:
-    start, end, step = map(sums.of, bounds)
-    return Level(scope, index, [start], [end], step)
+    start, end, step = bounds
+    return Level(scope, index, _parts(start, "max", sums), _parts(end, "min", sums), sums.of(step))
+
+
+def _parts(bound: int | SSAValue, extreme: str, sums: Linearizer, budget: int = 4) -> list[Linear]:
+    """The sums that a bound is the greatest, or the least, of."""
+    op = None if isinstance(bound, int) else through_kernel(bound).owner
+    if budget and isinstance(op, Operation) and opcodes_of(op) == (extreme,):
+        return [x for operand in op.operands for x in _parts(operand, extreme, sums, budget - 1)]
+    return [sums.of(bound)]
 
 
 def level_of(loop: Operation, sums: Linearizer) -> Level:

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from neura.dialects import neura, taskflow
-from neura.dialects.scalars import constant_made_by, opcodes_of
+from neura.dialects.scalars import buffer_type, constant_made_by, opcodes_of
 from neura.isa.ops import OPS
-from neura.isa.types import Constant
+from neura.isa.types import BufferType, Constant
 
 _DESCRIBING = frozenset(
     (
@@ -54,6 +54,12 @@ def is_speculatable(op: Operation) -> bool:
     """Whether the op is pure, and cannot fault where the program would not have run it."""
     if opcodes := opcodes_of(op):
         return not OPS[opcodes[0]].divides or bool(integer_of(op.operands[1]))
+    if op.name in ("memref.cast", "memref.collapse_shape"):
+        source, view = buffer_type(op.operands[0].type), buffer_type(op.results[0].type)
+        if op.name == "memref.collapse_shape":
+            return source == BufferType.row_major(source.element, source.shape)
+        known, claimed = ((x.offset, *x.shape, *x.strides) for x in (source, view))
+        return all(claim in (None, figure) for figure, claim in zip(known, claimed))
     if op.name == "memref.dim":
         return constant_of(op.operands[1]) is not None
     if op.name.startswith("affine.") and is_pure(op):

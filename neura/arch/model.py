@@ -58,6 +58,13 @@ class Architecture:
     latencies: tuple[tuple[str, int], ...] = ()
     costs: Costs = Costs()
 
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.ctrl_mem_items, self.tiles, self.links, self.latencies, self.costs))
+
     @cached_property
     def tile_at(self) -> dict[Coord, Tile]:
         return {tile.at: tile for tile in self.tiles}
