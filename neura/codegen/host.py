@@ -81,6 +81,11 @@ class _Translation:
         s, operands = self.s, self.get(op.operands)
         if constant := constant_made_by(op):
             return [constant]
+        if op.name in ("neura.fmul_fadd", "neura.fadd_fadd"):  # The host has no fused unit.
+            type = type_of(op.results[0])
+            return [
+                s.value("fadd", type, [s.value(op.name[6:10], type, operands[:2]), operands[2]])
+            ]
         if opcodes := opcodes_of(op):
             return [
                 s.copy(operands[0], type_of(result))
@@ -122,6 +127,11 @@ class _Translation:
                 return [index(buffer_type(op.source.type).rank)]
             case DataflowOp() if op.opcode in ("stride", "offset"):
                 return [s.value(op.opcode, "index", operands)]
+            case DataflowOp() if op.opcode == "step":
+                with s.layout():
+                    positive = s.value("icmp_sgt", "i1", [operands[0], index(0)])
+                    s.add("check", (), [positive], name="the loop's step is not positive")
+                return operands
             case DataflowOp() if op.opcode == "gep":
                 with s.layout():
                     offset = s.value("offset", "index", operands[:1])

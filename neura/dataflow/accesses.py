@@ -1,8 +1,10 @@
 """Loads and stores, with as much of the address as the memory unit can compute folded in."""
 
+from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
-from neura.arch.model import MAX_OPERANDS
+from neura.arch.model import MAX_OPERANDS, Architecture
 from neura.dataflow.builder import Builder
 from neura.dataflow.graph import Node, Value, is_immediate
 from neura.isa.types import BufferType, Constant, index
@@ -24,7 +26,7 @@ def access(b: Builder, buffer: Value, subscripts: Sequence[Sum], stored: Value |
             "gep", "index", [buffer, offset]
         )
         return b.node(opcode, type, [*head, address], guard=True)
-    room = MAX_OPERANDS - _routed([*head, b.guard])
+    room = _most_operands(b.arch) - _routed([*head, b.guard])
     sums = list(subscripts)
     if _routed(_indices(sums)) > room >= sum(bool(_routed(list(terms))) for _, terms in sums):
         for position in sorted(range(len(sums)), key=lambda n: -len(sums[n][1])):
@@ -42,6 +44,14 @@ def access(b: Builder, buffer: Value, subscripts: Sequence[Sum], stored: Value |
         for constant, terms in sums
     )
     return node
+
+
+@lru_cache(maxsize=16)
+def _most_operands(arch: Architecture) -> int:
+    """One fewer than an op may have, if no memory tile has links for them all in one cycle."""
+    links = Counter(link.target for link in arch.links)
+    most = max(links[tile.at] for tile in arch.tiles if "mem_indexed" in tile.units)
+    return MAX_OPERANDS - (most == MAX_OPERANDS - 1)
 
 
 def _routed(values: Sequence[Value]) -> int:

@@ -10,7 +10,7 @@ from neura.analysis.kernels import Nest
 from neura.analysis.linear import Linearizer
 from neura.analysis.loops import counted, level_of
 from neura.analysis.memory import accesses_in
-from neura.analysis.values import constant_of, through_kernel
+from neura.analysis.values import constant_of, integer_of, through_kernel
 from neura.arch.model import Architecture
 from neura.dataflow.accesses import Sum, access
 from neura.dataflow.builder import Builder
@@ -27,9 +27,14 @@ from neura.dataflow.graph import (
 )
 from neura.dialects.scalars import constant_made_by, is_memref, opcodes_of, scalar_type, type_of
 from neura.dialects.writer import body_ops, yielded
+from neura.isa.ops import OPS
 from neura.isa.types import Constant, index
 
 TRUE = Constant("i1", 1)
+
+_UNSIGNED = {"floordiv": "divu", "mod": "remu"}
+_MANY_LOADS = 6
+"""From here on, one op that holds the index back is cheaper than a route to guard each load."""
 
 
 def lower(nest: Nest, arch: Architecture, wanted: Sequence[bool] | None = None) -> KernelGraph:
@@ -46,6 +51,8 @@ class _Lowering:
         self.accesses: dict[Operation, Node] = {}
         self.counters: list[tuple[Value, Value, Value]] = []
         self.effects: list[Node] = []
+        self.repeats: tuple[Value, Value] | None = None
+        """The guard of every real iteration, and an index that never passes the last of them."""
 
     def graph(self, wanted: Sequence[bool] | None) -> KernelGraph:
         if isinstance(self.nest.scope, scf.WhileOp):
@@ -56,6 +63,9 @@ class _Lowering:
             makers = self._without_counters()
         self.b.origin = self.nest.scope
         results = [make() for make, keep in zip(makers, wanted or [True] * len(makers)) if keep]
+        if wanted and any("buffer" in (each.type, scalar(each.next)) for each in results):
+            raise Unsupported(self.nest.scope, "one of its results is a memref")
+        results = [each for each in results if each.type != "buffer"]
         roots: list[Value] = [*self.effects, *results, *(x for each in self.counters for x in each)]
         self._give_carried_values_ops(roots, results)
         live = reachable(roots)
@@ -74,7 +84,9 @@ class _Lowering:
 
     def _carry(self, value: SSAValue, initial: SSAValue) -> Carried:
         if is_memref(value):
-            raise Unsupported(self.nest.scope, "it carries a memref from one iteration to the next")
+            if value.uses:
+                raise Unsupported(self.nest.scope, "it carries a memref between iterations")
+            return Carried("buffer", TRUE, TRUE)
         first = self._value(initial)
         self.values[value] = carried = Carried(scalar_type(value.type), first, first)
         return carried
@@ -96,12 +108,20 @@ class _Lowering:
     def _without_counters(self) -> list[Callable[[], Carried]]:
         b, [(value, bounds)] = self.b, self.nest.levels
         start, end, step = map(self._value, bounds)
+        if not isinstance(step, Constant) or step.signed <= 0:
+            step = b.invariant("step", "index", [step])
         self.values[value] = count = Carried("index", start, start)
         count.next = b("add", count, step)
         # Each iteration decides whether the next is real, which keeps the test off every path.
         more = b("icmp_slt", count.next, end)
         self.effects.append(b.node("exit", None, [more]))
         b.guard = real = Carried("i1", b("icmp_slt", start, end), more)
+        trips = counted(self.nest.scope, value, bounds, self.sums).trips
+        loads = sum(isinstance(op, memref.LoadOp) for op in self.nest.ops)
+        if trips and loads >= _MANY_LOADS and b.has("min"):
+            # Iterations begun too early repeat the last index, where loads cannot fault.
+            held = b("min", count, b("add", start, b("mul", step, trips - 1)))
+            self.values[value], self.repeats = held, (real, held)
         return [self._latch(real, each.next, each.initial) for each in self._body()]
 
     def _while(self, loop: scf.WhileOp) -> list[Callable[[], Carried]]:
@@ -113,7 +133,7 @@ class _Lowering:
         self._ops(body_ops(before))
         b.origin = loop
         condition, *passed = map(self._value, yielded(before))
-        if any(scalar(value) == "buffer" for value in passed):
+        if any(is_memref(value) and value.uses for value in after.args):
             raise Unsupported(loop, "it passes a memref on")
         b.guard = real.next = b("and", real, condition)
         self.effects.append(b.node("exit", None, [real.next]))
@@ -143,10 +163,15 @@ class _Lowering:
             elif isinstance(op, memref.LoadOp | memref.StoreOp):
                 self._access(op)
             elif constant_made_by(op) is None:
-                raise Unsupported(op, "the array has no such op")
+                making = any(map(is_memref, op.results))
+                raise Unsupported(
+                    op, "the array cannot make a memref" if making else "no unit runs it"
+                )
 
     def _compute(self, op: Operation, opcodes: Sequence[str]) -> None:
         for opcode, result in zip(opcodes, op.results):
+            if opcode in _UNSIGNED and all(map(self._is_natural, op.operands)):
+                opcode = _UNSIGNED[opcode]
             try:
                 operands = list(map(self._value, op.operands))
                 type = scalar_type(result.type)
@@ -156,6 +181,21 @@ class _Lowering:
             except Unsupported as failure:
                 # It matters only if the value is needed: a subscript may fold it away.
                 self.values[result] = failure
+
+    def _is_natural(self, value: SSAValue, budget: int = 8) -> bool:
+        """Whether the value is surely not negative."""
+        linear = self.sums.of(value)
+        least = linear.constant
+        for atom, factor in linear.terms.items():
+            assert isinstance(atom, SSAValue)
+            start = next((integer_of(b[0]) for x, b in self.nest.levels if x is atom), None)
+            op = atom.owner
+            if budget and isinstance(op, Operation) and (opcodes_of(op) or ("",))[0] in _UNSIGNED:
+                start = 0 if all(self._is_natural(x, budget - 1) for x in op.operands) else None
+            if start is None or factor < 0:
+                return False
+            least += factor * start
+        return 0 <= least < 1 << 32
 
     def _if(self, op: scf.IfOp) -> None:
         b, outer, condition = self.b, self.b.guard, self._value(op.cond)
@@ -176,12 +216,30 @@ class _Lowering:
 
     def _access(self, op: memref.LoadOp | memref.StoreOp) -> None:
         stored = self._value(op.value) if isinstance(op, memref.StoreOp) else None
-        node = access(self.b, self._value(op.memref), list(map(self._sum, op.indices)), stored)
+        subscripts, guard = list(map(self._sum, op.indices)), self.b.guard
+        indices = (value for _, terms in subscripts for value in terms)
+        if (
+            self.repeats
+            and guard is self.repeats[0]
+            and not stored
+            and all(map(self._repeats, indices))
+        ):
+            self.b.guard = TRUE
+        node = access(self.b, self._value(op.memref), subscripts, stored)
+        self.b.guard = guard
         self.accesses[op] = node
         if stored:
             self.effects.append(node)
         else:
             self.values[op.results[0]] = node
+
+    def _repeats(self, value: Value, budget: int = 6) -> bool:
+        """Whether an iteration begun too early gives the value that the last real one gave."""
+        if is_immediate(value) or (self.repeats and value is self.repeats[1]):
+            return True
+        if not budget or not isinstance(value, Node) or value.guarded or value.opcode not in OPS:
+            return False
+        return all(self._repeats(operand, budget - 1) for operand in value.operands)
 
     def _sum(self, subscript: SSAValue) -> Sum:
         linear = self.sums.of(subscript)

@@ -103,6 +103,8 @@ class DataflowOp(Operation):
             return table.OPS[opcode].accepts(operands, result)
         if opcode == "exit":
             return [v.type for v in inputs] == [IntegerType(1)]
+        if opcode == "step":
+            return [v.type for v in (*inputs, *self.results)] == [IndexType()] * 2
         stores = opcode.startswith("store")
         if len(inputs) <= stores or not isinstance(buffer := inputs[stores].type, MemRefType):
             return False
@@ -120,12 +122,12 @@ class DataflowOp(Operation):
         return value.type == moved and [v.type for v in indices] == [IndexType()] * wanted
 
 
-# `stride` and `offset` read a buffer's descriptor on the host.
+# On the host, `stride` and `offset` read a descriptor, and `step` checks that a step is positive.
 BY_OPCODE: dict[str, type[DataflowOp]] = {
     opcode: type(
         f"{opcode.title()}Op", (DataflowOp,), {"name": f"neura.{opcode}", "opcode": opcode}
     )
-    for opcode in (*table.OPS, *table.SPECIAL_UNITS, "stride", "offset")
+    for opcode in (*table.OPS, *table.SPECIAL_UNITS, "stride", "offset", "step")
     if opcode != "counter"
 }
 OPS = tuple(BY_OPCODE.values())

@@ -18,7 +18,7 @@ from xdsl.ir.affine import (
 )
 
 from neura.dialects.dataflow import BY_OPCODE
-from neura.dialects.scalars import constant_op, scalar_type
+from neura.dialects.scalars import constant_made_by, constant_op, scalar_type
 from neura.isa.ops import INTEGER_PREDICATES, OPS
 from neura.isa.types import Constant
 
@@ -95,6 +95,13 @@ class Writer:
     def cast(self, value: SSAValue, type: Attribute) -> SSAValue:
         """Between `index` and an integer type."""
         return value if value.type == type else self.add(arith.IndexCastOp(value, type)).result
+
+    def step(self, value: SSAValue | int) -> SSAValue | int:
+        """The step of a loop that is no longer there to fault on one that is not positive."""
+        known = value if isinstance(value, int) else constant_made_by(value.owner)
+        if (known.signed if isinstance(known, Constant) else known or 0) > 0:
+            return value
+        return self.add(BY_OPCODE["step"].of([self.index(value)], IndexType())).results[0]
 
     def size(self, buffer: SSAValue, dimension: int) -> SSAValue:
         op = memref.DimOp.create(

@@ -12,7 +12,7 @@ from neura.analysis.memory import Root, may_overlap, origin, root_of, touched, w
 from neura.analysis.values import free_values
 from neura.dialects import taskflow
 from neura.dialects.scalars import is_memref
-from neura.dialects.writer import Values, Writer, clone, mapped, replace
+from neura.dialects.writer import Values, Writer, clone, erase, mapped
 from neura.frontend.context import NeuraContext
 from neura.passes.base import Pass, functions
 from neura.passes.normalize_loops import NormalizeLoops
@@ -66,11 +66,13 @@ def _to_task(
     w = Writer.before(op)
     inner = w.inside(x.type for x in (*reads, *writes, *values))
     inside: Values = dict(zip([*reads, *writes, *values], inner.block.args))
-    results = inner.place(clone(op, inside)).results
-    inner.add(taskflow.YieldOp(mapped(inside, writes), results))
+    inner.place(clone(op, inside))
+    needed = [result for result in op.results if result.uses]
+    inner.add(taskflow.YieldOp(mapped(inside, writes), mapped(inside, needed)))
     task = taskflow.TaskOp(
         name, mapped(latest, reads), mapped(latest, writes), values,
-        list(map(origin, reads)), list(map(origin, writes)), op.result_types, Region(inner.block),
+        list(map(origin, reads)), list(map(origin, writes)), [x.type for x in needed],
+        Region(inner.block),
     )  # fmt: skip
     outputs: list[tuple[str, list[SSAValue]]] = [
         ("write_outputs", list(task.write_outputs)),
@@ -80,7 +82,9 @@ def _to_task(
         for result in group:
             result.name_hint = hint
     latest.update(zip(writes, task.write_outputs))
-    replace(op, w.add(task).value_outputs)
+    for old, new in zip(needed, w.add(task).value_outputs):
+        old.replace_all_uses_with(new)
+    erase(op)
     return task
 
 

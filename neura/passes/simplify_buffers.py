@@ -1,22 +1,26 @@
 """The pass `simplify-buffers`."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
-from xdsl.dialects import memref
+from xdsl.dialects import arith, memref, scf
 from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp
 from xdsl.ir import Operation, SSAValue
 
-from neura.analysis.loops import innermost_loops
-from neura.analysis.memory import ALLOCATIONS, Root, root_of, touched, written_roots
-from neura.analysis.values import constant_of, is_inside, is_speculatable
+from neura.analysis.linear import Linearizer
+from neura.analysis.loops import body_of, inits_of, innermost_loops, is_for, level_of
+from neura.analysis.memory import ALLOCATIONS, Root, is_written, root_of, touched, written_roots
+from neura.analysis.values import constant_of, is_inside, is_pure, is_speculatable
 from neura.codegen.layouts import kept_dimensions
 from neura.dialects import affine
 from neura.dialects.scalars import buffer_type, constant_made_by, is_memref
-from neura.dialects.writer import Writer, erase, replace
+from neura.dialects.writer import Writer, body_ops, erase, replace, yielded
 from neura.frontend.context import NeuraContext
 from neura.passes.base import Pass, functions
 from neura.rewrite.dead_code import remove_dead_code
+from neura.rewrite.dissolve import whole_allocation
 
 _Access = memref.LoadOp | memref.StoreOp | affine.LoadOp | affine.StoreOp
 
@@ -27,7 +31,8 @@ class SimplifyBuffers(Pass):
 
     Allocations, globals and sizes move in front of the loop. An access through a subview goes to
     the subview's source instead if the view is made in the loop, or if the loop also reaches that
-    memory another way and writes it: only then can the two be told apart.
+    memory another way and writes it: only then can the two be told apart. An access to a memref
+    that the loop chooses becomes a choice between accesses.
     """
 
     name = "simplify-buffers"
@@ -35,12 +40,47 @@ class SimplifyBuffers(Pass):
     def run(self, ctx: NeuraContext, module: ModuleOp) -> None:
         for function in functions(module):
             for loop in innermost_loops(function):
-                _hoist(loop)
+                _drop_unchanged(loop)
+                _hoist(loop, allocations=False)
                 _fold_views(loop)
+                remove_dead_code(loop)
+                _hoist(loop, allocations=True)
             remove_dead_code(function)
 
 
-def _hoist(loop: Operation) -> None:
+def _drop_unchanged(loop: Operation) -> None:
+    """A memref that the loop only hands on is replaced by its first value."""
+    if is_for(loop):
+        block = body_of(loop)
+        cycles = [
+            [*each] for each in zip(inits_of(loop), block.args[1:], loop.results, yielded(block))
+        ]
+    elif isinstance(loop, scf.WhileOp):
+        before, after = loop.before_region.block, loop.after_region.block
+        cycles = [
+            [first, argument, passed, result, back if given is argument else first]
+            for first, argument, back in zip(loop.arguments, before.args, yielded(after))
+            for given, passed, result in zip(yielded(before)[1:], after.args, loop.results)
+            if given is argument
+        ]
+    else:
+        return
+    for first, *names, back in cycles:
+        if is_memref(first) and back in names:
+            for name in names:
+                name.replace_all_uses_with(first)
+
+
+def _can_precede(op: Operation, loop: Operation) -> bool:
+    if is_speculatable(op):
+        return True
+    surely_runs = op.parent_op() is loop and bool(level_of(loop, Linearizer()).trips)
+    if op.name == "memref.reshape":
+        return surely_runs and not is_written(op.operands[1], written_roots([loop]))
+    return surely_runs and is_pure(op)
+
+
+def _hoist(loop: Operation, allocations: bool) -> None:
     w = Writer.before(loop)
     for op in list(loop.walk()):
         if isinstance(op, memref.DimOp):
@@ -51,18 +91,19 @@ def _hoist(loop: Operation) -> None:
         if op.name in ALLOCATIONS:
             # One buffer can serve every iteration if none hands it on to the next.
             users = [use.operation for use in op.results[0].uses]
-            frees = [user for user in users if isinstance(user, memref.DeallocOp)]
-            if op.operands or not all(
-                isinstance(user, _Access | memref.DeallocOp) for user in users
-            ):
+            plain = all(isinstance(user, _Access | memref.DeallocOp) for user in users)
+            if not allocations or not plain or (op.operands and op.parent_op() is not loop):
                 continue
-            for free in frees:
-                erase(free)
-        elif not is_speculatable(op) or not any(map(is_memref, (*op.operands, *op.results))):
+            for user in users:
+                if isinstance(user, memref.DeallocOp):
+                    erase(user)
+        elif not any(map(is_memref, (*op.operands, *op.results))) or not _can_precede(op, loop):
             continue
         for position, operand in enumerate(op.operands):
             if is_inside(operand, loop) and (constant := constant_made_by(operand.owner)):
                 op.operands[position] = w.constant(constant)
+        if op.name in ALLOCATIONS:
+            op.operands = [w.op("max", size, 0) for size in op.operands]  # The loop may not run.
         op.detach()
         w.place(op)
 
@@ -78,7 +119,7 @@ def _look_through_subview(op: memref.DimOp) -> None:
         replace(op, [Writer.before(op).index(size)])
 
 
-def _figures(view: memref.SubviewOp) -> list[list[int | SSAValue]]:
+def _figures(view: memref.SubviewOp | memref.ReinterpretCastOp) -> list[list[int | SSAValue]]:
     """The offsets, sizes and strides."""
     given = iter(view.operands[1:])
     return [
@@ -94,22 +135,68 @@ def _fold_views(loop: Operation) -> None:
             ways[root_of(buffer)].add(buffer)
     written = written_roots([loop])
     for op in [op for op in loop.walk() if isinstance(op, _Access)]:
-        root, buffer = root_of(op.memref), op.memref
+        root = root_of(op.memref)
         shared = root in written and len(ways[root]) > 1
-        w, indices = Writer.before(op), None
-        while isinstance(view := buffer.owner, memref.SubviewOp | memref.CastOp) and (
-            shared or is_inside(buffer, loop)
-        ):
-            if indices is None:
-                mapped = isinstance(op, affine.LoadOp | affine.StoreOp)
-                indices = w.apply(op.map.data, op.indices) if mapped else list(op.indices)  # type: ignore[union-attr]
-            if isinstance(view, memref.SubviewOp):
-                indices = _in_source(view, indices, w)
-            buffer = view.source
-        if indices is not None:
-            if not op.results:
-                w.store(op.operands[0], buffer, indices)
-            replace(op, [w.load(buffer, indices)] if op.results else [])
+        if _is_foldable(op.memref, loop, shared):
+            w = Writer.before(op)
+            indices: list[SSAValue] = list(op.indices)
+            if isinstance(op, affine.LoadOp | affine.StoreOp):
+                indices = w.apply(op.map.data, indices)
+            replace(op, _access(op, op.memref, indices, w, loop, shared))
+
+
+def _choices(buffer: SSAValue) -> Sequence[SSAValue]:
+    """The condition and the two memrefs, if `buffer` is just one of two."""
+    op = buffer.owner
+    if isinstance(op, scf.IfOp) and not any(body_ops(region.block) for region in op.regions):
+        return [
+            op.cond,
+            *(yielded(region.block)[op.results.index(buffer)] for region in op.regions),
+        ]
+    return tuple(op.operands) if isinstance(op, arith.SelectOp) else ()
+
+
+def _is_foldable(buffer: SSAValue, loop: Operation, shared: bool) -> bool:
+    if isinstance(buffer.owner, memref.SubviewOp | memref.CastOp):
+        return shared or is_inside(buffer, loop)
+    chosen = [x for x in _choices(buffer)[1:] if not is_inside(x, loop) or not _choices(x)]
+    return is_inside(buffer, loop) and (
+        len(chosen) == 2 or isinstance(buffer.owner, memref.ReinterpretCastOp)
+    )
+
+
+def _access(
+    op: Operation,
+    buffer: SSAValue,
+    indices: list[SSAValue],
+    w: Writer,
+    loop: Operation,
+    shared: bool,
+) -> Sequence[SSAValue]:
+    """Writes `op` anew, on what `buffer` is a view of."""
+    while _is_foldable(buffer, loop, shared):
+        view = buffer.owner
+        if choices := _choices(buffer):
+            return w.branch(
+                choices[0],
+                *(partial(_access, op, x, indices, loop=loop, shared=shared) for x in choices[1:]),
+            )
+        assert isinstance(view, Operation)
+        buffer = view.operands[0]
+        if isinstance(view, memref.SubviewOp):
+            indices = _in_source(view, indices, w)
+        elif isinstance(view, memref.ReinterpretCastOp):
+            [offset], _, strides = _figures(view)
+            steps = [w.op("mul", index, stride) for index, stride in zip(indices, strides)]
+            indices, buffer = (
+                [w.reduce("add", [w.index(offset), *steps])],
+                whole_allocation(buffer, w),
+            )
+            break
+    if op.results:
+        return [w.load(buffer, indices)]
+    w.store(op.operands[0], buffer, indices)
+    return []
 
 
 def _in_source(view: memref.SubviewOp, indices: list[SSAValue], w: Writer) -> list[SSAValue]:

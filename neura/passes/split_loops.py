@@ -1,26 +1,12 @@
 """The pass `split-loops`."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
 
-from xdsl.dialects import scf
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation
 
-from neura.analysis.kernels import nest_of_loop
-from neura.analysis.loops import enclosing_loops, innermost_loops, is_for
-from neura.dataflow.fit import estimate
-from neura.dataflow.graph import Unsupported
-from neura.dialects.scalars import opcodes_of
-from neura.dialects.writer import Writer, clone, erase, replace
 from neura.frontend.context import NeuraContext
 from neura.passes.base import Pass, functions
-from neura.rewrite.dead_code import remove_dead_code
-from neura.rewrite.distribute import Distribution, Part, can_distribute, flatten_conditionals
-from neura.rewrite.lower_affine import bounds_of, lower_affine_in, to_scf
-
-_Components = Sequence[tuple[Part, ...]]
+from neura.rewrite.split import split_loops
 
 
 @dataclass(frozen=True)
@@ -38,68 +24,4 @@ class SplitLoops(Pass):
 
     def run(self, ctx: NeuraContext, module: ModuleOp) -> None:
         for function in functions(module):
-            for loop in filter(is_for, innermost_loops(function)):
-                _split(loop, ctx)
-            remove_dead_code(function)
-
-
-def _failure(loop: scf.ForOp, ctx: NeuraContext) -> Unsupported | None:
-    try:
-        estimate(nest_of_loop(loop), ctx.architecture)
-    except Unsupported as failure:
-        return failure
-    return None
-
-
-def _split(original: Operation, ctx: NeuraContext) -> None:
-    w = Writer.before(original)
-    copy = w.place(clone(original, {}))
-    lower_affine_in(copy)
-    loop = to_scf(copy, bounds_of(copy), w)
-    erase(copy)
-    if _failure(loop, ctx) and can_distribute(loop):
-        flatten_conditionals(loop)
-        distribution = Distribution(loop)
-        if len(groups := _plan(distribution, ctx)) > 1:
-            replace(original, loop.results)
-            distribution.apply(groups, (enclosing_loops(loop) or [loop])[0])
-            return
-    erase(loop)
-
-
-def _plan(distribution: Distribution, ctx: NeuraContext) -> list[list[Part]]:
-    def fits(components: _Components) -> bool:
-        loop, made = distribution.trial([part for each in components for part in each])
-        failure = _failure(loop, ctx)
-        for op in made:
-            erase(op)
-        return failure is None
-
-    def sort(components: _Components) -> list[tuple[_Components, bool]]:
-        """Halves the components until each piece fits, or is one that does not."""
-        if (fitting := fits(components)) or len(components) == 1:
-            return [(components, fitting)]
-        sizes = [len(each) for each in components]
-        middle = min(range(1, len(sizes)), key=lambda n: abs(2 * sum(sizes[:n]) - sum(sizes)))
-        return sort(components[:middle]) + sort(components[middle:])
-
-    anywhere = distribution.ordered(dict.fromkeys(distribution.components, True))
-    on_array = {each: fitting for half, fitting in sort(anywhere) for each in half}
-    pieces: list[tuple[_Components, bool]] = []
-    for fitting, run in groupby(distribution.ordered(on_array), on_array.__getitem__):
-        piece: _Components = list(run)
-        pieces += sort(piece) if fitting else [(piece, False)]
-    groups: list[tuple[list[Part], bool]] = []
-    for piece, fitting in pieces:
-        parts = [part for each in piece for part in each]
-        # A kernel that only moves data to or from the host's buffers would be a loss.
-        fitting = fitting and (all(f for _, f in pieces) or any(map(_computes, parts)))
-        if groups and not fitting and not groups[-1][1]:
-            groups[-1][0].extend(parts)
-        else:
-            groups.append((parts, fitting))
-    return [parts for parts, _ in groups]
-
-
-def _computes(part: Part) -> bool:
-    return not isinstance(part, int) and any(map(opcodes_of, part.walk()))
+            split_loops(function, ctx.architecture)

@@ -176,7 +176,7 @@ def _make_plain(op: DataflowOp) -> None:
         if op.opcode == "gep":
             return indices
         if "subscripts" not in op.attributes:
-            buffer = _whole_allocation(buffer, w)
+            buffer = whole_allocation(buffer, w)
         if stores:
             w.store(op.inputs[0], buffer, indices)
         return [] if stores else [w.load(buffer, indices)]
@@ -188,7 +188,7 @@ def _make_plain(op: DataflowOp) -> None:
     replace(op, w.branch(op.guard, plain, zeros) if op.guard else plain(w))
 
 
-def _whole_allocation(buffer: SSAValue, w: Writer) -> SSAValue:
+def whole_allocation(buffer: SSAValue, w: Writer) -> SSAValue:
     assert isinstance(buffer.type, MemRefType)
     type = MemRefType(
         buffer.type.element_type, [DYNAMIC_INDEX], memory_space=buffer.type.memory_space

@@ -148,24 +148,26 @@ class Distribution:
         allocator = Writer.before(outermost)
         self._buffers = {}
 
-        def chunk(inner: Writer, start: SSAValue, carried: Sequence[SSAValue]) -> list[SSAValue]:
-            values = list(carried)
-            if trips is not None and trips <= CHUNK:
-                count = inner.index(trips)
-            else:
-                left = inner.op("ceildiv", inner.op("sub", loop.ub, start), loop.step)
-                count = inner.op("min", left, CHUNK)
+        def chunk(inner: Writer, done: SSAValue, carried: Sequence[SSAValue]) -> list[SSAValue]:
+            values, start, count = list(carried), loop.lb, total
+            if inner is not w:
+                start = inner.op("add", start, inner.op("mul", done, loop.step))
+                count = inner.op("min", inner.op("sub", total, done), CHUNK)
             for group in groups:
                 results = self._write(group, inner, allocator, start, count, values).results
                 for position, result in zip((x for x in group if isinstance(x, int)), results):
                     values[position] = result
             return values
 
-        if trips is not None and trips <= CHUNK:
-            replace(loop, chunk(w, loop.lb, loop.iter_args))
+        if trips is None:
+            step = w.step(loop.step)
+            total = w.op("ceildiv", w.op("sub", loop.ub, loop.lb), step)
         else:
-            stride = w.op("mul", loop.step, CHUNK)
-            replace(loop, w.loop((loop.lb, loop.ub, stride), loop.iter_args, chunk).results)
+            total = w.index(trips)
+        if trips is not None and trips <= CHUNK:
+            replace(loop, chunk(w, total, loop.iter_args))
+        else:
+            replace(loop, w.loop((0, total, CHUNK), loop.iter_args, chunk).results)
 
     def _buffer(self, value: SSAValue, allocator: Writer) -> SSAValue:
         if value not in self._buffers:

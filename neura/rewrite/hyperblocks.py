@@ -32,14 +32,14 @@ _Grown = tuple[taskflow.HyperblockOp, int]
 """A hyperblock, and how many values its outermost loop carries."""
 
 
-def form_hyperblocks(task: taskflow.TaskOp, arch: Architecture) -> None:
+def form_hyperblocks(task: Operation, arch: Architecture) -> None:
     for loop in innermost_loops(task):
         if _is_taken(loop) or not (is_for(loop) or loop.name == "scf.while"):
             continue
         lower_affine_in(loop)
         if arch.support_counter and is_for(loop):
             carried = len(loop.results)
-            grown: _Grown | None = _with_counter(loop), carried
+            grown: _Grown | None = with_counter(loop), carried
             while grown:
                 grown = _grow(*grown, arch)
         else:
@@ -65,7 +65,7 @@ def _wrap(loop: Operation) -> None:
     )
 
 
-def _with_counter(loop: Operation) -> taskflow.HyperblockOp:
+def with_counter(loop: Operation) -> taskflow.HyperblockOp:
     bounds, w = bounds_of(loop), Writer.before(loop)
     inner = w.inside(body_of(loop).arg_types)
     following = move_body(body_of(loop), inner.block.args, inner)

@@ -19,7 +19,7 @@ def bounds_of(loop: Operation) -> Bounds:
     if isinstance(loop, scf.ForOp):
         step = level.step.value
         start, end = (
-            given if known[0] is None else Constant.of("index", known[0]).signed
+            given if known[0] is None or known[1:] else Constant.of("index", known[0]).signed
             for given, known in ((loop.lb, starts), (loop.ub, ends))
         )
         return start, end, loop.step if step is None else Constant.of("index", step).signed

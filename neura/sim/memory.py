@@ -75,7 +75,16 @@ class Memory:
         extent = offset + 1 + sum(max(r, 0) for r in reach) if array.size else 0
         address = self.allocate(max(extent, 0) * array.itemsize)
         descriptor = [address, extent, offset, *array.shape, *(stride or 0 for stride in strides)]
-        self.view(type, descriptor)[...] = array
+        view = self.view(type, descriptor)
+        view[...] = array
+        if (
+            type != BufferType.row_major(type.element, type.shape)
+            and view.tobytes() != array.tobytes()
+        ):
+            raise Refused(
+                f"elements that a {type} keeps in one place have different values",
+                "pass an array in which they are equal",
+            )
         return descriptor
 
     def view(self, type: BufferType, descriptor: Sequence[int]) -> Array:

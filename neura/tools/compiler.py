@@ -14,7 +14,7 @@ from neura.passes.pipeline import default_pipeline
 from neura.passes.spec import format_pipeline
 from neura.sim.inputs import read_arrays, write_arrays
 from neura.tools.command import add_architecture_option, report, run
-from neura.tools.running import add_run_options
+from neura.tools.running import add_run_options, protect_inputs
 from neura.views.report import report_json, summary
 
 DIFFERENT = 3
@@ -62,6 +62,7 @@ def _compile(options: argparse.Namespace) -> int:
         return 0
     if options.outputs and not options.simulate:
         raise UsageError("--outputs needs a run", fix="add --simulate")
+    protect_inputs(options, options.file, options.architecture_spec)
     arch = load_architecture(options.architecture_spec, report)
     compiled = compile_program(options.file, arch, options.entry)
     for diagnostic in compiled.diagnostics:

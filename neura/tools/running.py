@@ -1,7 +1,9 @@
 """The options that `neura-compiler` and `neura-sim` share."""
 
 import argparse
+import os
 
+from neura.errors import UsageError
 from neura.sim.limits import DEFAULT_MAX_CYCLES, MOST_CYCLES
 
 
@@ -13,6 +15,16 @@ def _cycles(text: str) -> int:
     ):
         raise argparse.ArgumentTypeError(f"expected a whole number from 1 to {MOST_CYCLES}")
     return int(text)
+
+
+def protect_inputs(options: argparse.Namespace, *inputs: str | None) -> None:
+    """Refuses to write a report or outputs over a file that the command reads."""
+    for written in filter(None, (options.report, options.outputs)):
+        for read in filter(None, (*inputs, options.inputs if written == options.report else None)):
+            if os.path.isfile(written) and os.path.isfile(read) and os.path.samefile(written, read):
+                raise UsageError(
+                    f"writing {written} would replace an input", fix="choose another name"
+                )
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:

@@ -11,7 +11,7 @@ from neura.sim.inputs import check_inputs, read_arrays, write_arrays
 from neura.sim.machine import Machine
 from neura.sim.made_inputs import make_inputs
 from neura.tools.command import run
-from neura.tools.running import add_run_options
+from neura.tools.running import add_run_options, protect_inputs
 from neura.views.report import report_json, summary
 
 
@@ -26,6 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _simulate(options: argparse.Namespace) -> int:
+    protect_inputs(options)
     bundle = read_bundle(options.bundle)
     started = time.perf_counter()
     machine = Machine(bundle)

@@ -117,6 +117,7 @@ DEEP = "func.func @f() {\n" + "".join(f"affine.for %i{n} = 0 to 2 {{\n" for n in
         ({}, ["fir.mlir", "--simulate", "--max-cycles=100"], 1, "limit of 100 cycles"),
         ({}, ["fir.mlir", "--max-cycles=0"], 2, "whole number"),
         ({}, ["fir.mlir", "--outputs=o.npz"], 2, "add --simulate"),
+        ({}, ["fir.mlir", "--report=fir.mlir"], 2, "would replace an input"),
         ({}, ["fir.mlir", "--param=n=1"], 2, "'n'"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -183,3 +183,61 @@ def test_calls_that_double_at_each_level_are_refused_unexpanded():
         text += f"func.func private @f{n}(%a: i32) {{ {call}  {call}  return }}\n"
     with pytest.raises(NeuraError, match="passes the limit of 1,000,000 ops"):
         compile_text(text)
+
+
+@both_forms
+def test_a_guard_that_holds_only_when_an_index_wraps(spec):
+    text = """func.func @f(%n: index, %a: memref<i32>) {
+      %c = arith.constant 16 : index
+      affine.for %i = 0 to 5 {
+        %far = arith.addi %n, %c : index
+        %wrapped = arith.cmpi slt, %far, %n : index
+        scf.if %wrapped {
+          %x = affine.load %a[] : memref<i32>
+          %y = arith.addi %x, %x : i32
+          affine.store %y, %a[] : memref<i32>
+        }
+      }
+      return }"""
+    assert outputs(text, 2**63 - 1, np.int32(1), spec=spec)["arg1"] == 32
+
+
+@both_forms
+def test_a_guarded_cast_stays_under_its_guard(spec):
+    text = """func.func @f(%p: i1, %a: memref<?xindex>) {
+      affine.for %i = 0 to 4 {
+        scf.if %p {
+          %b = memref.cast %a : memref<?xindex> to memref<4xindex>
+          affine.store %i, %b[%i] : memref<4xindex>
+        }
+      }
+      return }"""
+    assert outputs(text, False, [7], spec=spec)["arg1"] == [7]
+    assert outputs(text, True, [7] * 4, spec=spec)["arg1"] == [0, 1, 2, 3]
+
+
+@both_forms
+def test_memrefs_made_and_chosen_in_the_loop_do_not_keep_it_on_the_host(spec):
+    text = """func.func @f(%n: index, %a: memref<4xi32>, %b: memref<4xi32>) {
+      %two = arith.constant 2 : index
+      affine.for %i = 0 to 4 iter_args(%same = %b) -> memref<4xi32> {
+        %local = memref.alloca(%n) : memref<?xi32>
+        %one = memref.reinterpret_cast %a to offset: [%i], sizes: [1], strides: [1]
+            : memref<4xi32> to memref<1xi32, strided<[1], offset: ?>>
+        %x = affine.load %one[0] : memref<1xi32, strided<[1], offset: ?>>
+        affine.store %x, %local[1] : memref<?xi32>
+        %early = arith.cmpi slt, %i, %two : index
+        %to = arith.select %early, %same, %a : memref<4xi32>
+        %y = affine.load %local[1] : memref<?xi32>
+        affine.store %y, %to[3 - %i] : memref<4xi32>
+        affine.yield %same : memref<4xi32>
+      }
+      return }"""
+    found = outputs(text, 2, i32(1, 2, 3, 4), i32(0, 0, 0, 0), spec=spec)
+    assert found == {"arg1": [4, 3, 3, 4], "arg2": [0, 0, 2, 1]}
+
+
+def test_an_input_that_its_layout_cannot_hold_is_refused():
+    text = "func.func @f(%a: memref<2x2xi32, strided<[0, 1]>>) { return }"
+    with pytest.raises(NeuraError, match="have different values"):
+        run(text, i32([1, 2], [3, 4]), on_array=False)

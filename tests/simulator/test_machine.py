@@ -123,7 +123,7 @@ def test_a_bad_step_faults_only_in_a_loop_that_is_reached(spec):
       }
       return }"""
     assert not run(text, 0, 0, np.zeros(4, np.int64), spec=spec).outputs["arg2"].any()
-    with pytest.raises(NeuraError, match=r"step is -1|out of bounds"):
+    with pytest.raises(NeuraError, match=r"step is (-1|not positive)"):
         run(text, 1, -1, np.zeros(4, np.int64), spec=spec)
 
 
