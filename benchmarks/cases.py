@@ -8,6 +8,7 @@ import numpy as np
 
 from neura.api import Compiled, Verdict, compile_program
 from neura.arch.model import Architecture
+from neura.passes.apply_schedule import ApplySchedule
 from neura.sim.compare import differences
 from neura.sim.inputs import read_arrays
 
@@ -21,9 +22,11 @@ class Case:
     folder: Path
     uses_libm: bool
 
-    def run(self, arch: Architecture) -> tuple[Compiled, Verdict, list[str]]:
+    def run(
+        self, arch: Architecture, schedule: ApplySchedule
+    ) -> tuple[Compiled, Verdict, list[str]]:
         """The last is how the run differs from the reference and from `expected.npz`."""
-        compiled = compile_program(self.folder / "kernel.mlir", arch)
+        compiled = compile_program(self.folder / "kernel.mlir", arch, schedule=schedule)
         verdict = compiled.check(read_arrays(self.folder / "inputs.npz"))
         found, expected = verdict.run.outputs, read_arrays(self.folder / "expected.npz")
         for name, want in expected.items():

@@ -1,1 +1,30 @@
-"""A compiler and simulator for coarse-grained reconfigurable arrays."""
+"""A compiler and simulator for coarse-grained reconfigurable arrays.
+
+The names in `__all__` are the public API. They load on first use, so that the commands start fast.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from neura.api import compile
+    from neura.errors import NeuraError
+    from neura.schedule.parameters import parameter
+    from neura.schedule.reader import load_schedule
+    from neura.schedule.schedule import Schedule
+
+__all__ = ["NeuraError", "Schedule", "compile", "load_schedule", "parameter"]
+
+_HOMES = {
+    "NeuraError": "errors",
+    "Schedule": "schedule.schedule",
+    "compile": "api",
+    "load_schedule": "schedule.reader",
+    "parameter": "schedule.parameters",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'neura' has no attribute '{name}'")
+    return getattr(import_module(f"neura.{_HOMES[name]}"), name)

@@ -2,19 +2,24 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PurePath
 
 from xdsl.dialects.builtin import ModuleOp
 
 from neura.arch.model import Architecture
+from neura.arch.reader import load_architecture
+from neura.dataflow.fit import MapperClock
 from neura.errors import Diagnostic, Location, NeuraError
-from neura.frontend.context import make_context
+from neura.frontend.context import NeuraContext, make_context
 from neura.frontend.parser import parse_module, read_module
-from neura.isa.bundle import Bundle, parse_bundle
+from neura.isa.bundle import Bundle, parse_bundle, write_bundle
+from neura.passes.apply_schedule import ApplyGivenSchedule, ApplySchedule
 from neura.passes.generate_code import generate_bundle, reference_bundle
-from neura.passes.pipeline import default_pipeline
+from neura.passes.map_to_accelerator import MapToAccelerator
+from neura.passes.pipeline import default_pipeline, preparation
+from neura.schedule.schedule import Schedule
 from neura.sim.compare import differences
 from neura.sim.faults import Fault
 from neura.sim.inputs import check_inputs
@@ -47,7 +52,12 @@ class Compiled:
     files: dict[str, bytes]
     source: Bundle
     diagnostics: list[Diagnostic]
-    seconds: dict[str, float] = field(default_factory=dict)
+    seconds: dict[str, float]
+    fast_math: bool = False
+
+    def write(self, folder: str | Path) -> None:
+        """Writes the bundle."""
+        write_bundle(self.files, folder)
 
     @cached_property
     def bundle(self) -> Bundle:
@@ -96,7 +106,9 @@ class Compiled:
         # The host does one op a cycle, where the array does up to one a tile.
         allowed = max_cycles + 16 * len(self.bundle.arch.tiles) * run.cycles.total
         expected = reference.run(arguments, min(allowed, MOST_CYCLES))
-        return Verdict(run, expected, differences(run.outputs, expected.outputs), seconds)
+        return Verdict(
+            run, expected, differences(run.outputs, expected.outputs, self.fast_math), seconds
+        )
 
 
 def _faults(run: Callable[[], Run]) -> bool:
@@ -108,21 +120,53 @@ def _faults(run: Callable[[], Run]) -> bool:
 
 
 def compile_program(
-    path: str | Path, arch: Architecture, entry: str | None = None, text: str | None = None
+    path: str | Path,
+    arch: Architecture,
+    entry: str | None = None,
+    text: str | None = None,
+    schedule: ApplySchedule = ApplySchedule(),
+    mapping: MapToAccelerator = MapToAccelerator(),
+    progress: Callable[[str], None] | None = None,
 ) -> Compiled:
     """Compiles the file at `path`, or `text` under that name."""
-    started = time.perf_counter()
+    started, mapped = time.perf_counter(), MapperClock.seconds
     ctx = make_context(arch)
-    module: ModuleOp = (
-        read_module(ctx, path) if text is None else parse_module(ctx, text, str(path))
-    )
+    ctx.progress = progress
+    module = read_module(ctx, path) if text is None else parse_module(ctx, text, str(path))
     source = reference_bundle(ctx, module, entry)
-    ctx.diagnostics.clear()  # The pipeline says the same again.
-    mapping = 0.0
-    for each in default_pipeline(entry):
-        before = time.perf_counter()
+    for each in default_pipeline(entry, schedule, mapping):
         each.apply(ctx, module)
-        mapping += (time.perf_counter() - before) * (each.name == "map-to-accelerator")
     files = generate_bundle(ctx, module).files()
-    seconds = {"compile": time.perf_counter() - started, "map": mapping}
-    return Compiled(str(path), files, source, list(dict.fromkeys(ctx.diagnostics)), seconds)
+    seconds = {"compile": time.perf_counter() - started, "map": MapperClock.seconds - mapped}
+    diagnostics = list(dict.fromkeys(ctx.diagnostics))
+    return Compiled(str(path), files, source, diagnostics, seconds, schedule.fast_math)
+
+
+def compile(
+    path: str | Path,
+    *,
+    architecture: str | Path | None = None,
+    schedule: Schedule | str | Path = "auto",
+    entry: str | None = None,
+    fast_math: bool = False,
+) -> Compiled:
+    """Compiles an MLIR file, as `neura-compiler` does with the options of these names."""
+    chosen = ApplySchedule(str(schedule), fast_math=fast_math)
+    if isinstance(schedule, Schedule):
+        chosen = ApplyGivenSchedule("given", fast_math=fast_math, given=schedule)
+    warnings: list[Diagnostic] = []
+    arch = load_architecture(architecture, warnings.append)
+    compiled = compile_program(path, arch, entry, schedule=chosen)
+    compiled.diagnostics[:0] = warnings
+    return compiled
+
+
+def prepared(
+    path: str | Path, arch: Architecture, entry: str | None, text: str | None = None
+) -> tuple[NeuraContext, ModuleOp]:
+    """The program as a schedule finds it."""
+    ctx = make_context(arch)
+    module = read_module(ctx, path) if text is None else parse_module(ctx, text, str(path))
+    for each in preparation(entry):
+        each.apply(ctx, module)
+    return ctx, module

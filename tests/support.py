@@ -6,7 +6,9 @@ import pytest
 from neura.api import compile_program
 from neura.arch.reader import parse_architecture
 from neura.arch.units import BASIC_UNITS
+from neura.passes.apply_schedule import ApplySchedule
 
+AS_WRITTEN = ApplySchedule("none")
 COUNTERS, NO_COUNTERS = "support_counter: true\n", "support_counter: false\n"
 both_forms = pytest.mark.parametrize("spec", [COUNTERS, NO_COUNTERS], ids=["counters", "none"])
 
@@ -21,8 +23,8 @@ def i32(*values):
     return np.array(values, np.int32)
 
 
-def compile_text(text, spec=COUNTERS, entry=None):
-    return compile_program("k.mlir", parse_architecture(spec, "array.yaml"), entry, text)
+def compile_text(text, spec=COUNTERS, entry=None, schedule=AS_WRITTEN):
+    return compile_program("k.mlir", parse_architecture(spec, "array.yaml"), entry, text, schedule)
 
 
 def named(arguments):

@@ -202,6 +202,9 @@ class Linearizer:
         op = atom.owner
         if isinstance(op, Operation) and opcodes_of(op) in (("sext",), ("zext",)):
             return 1 << WIDTH[scalar_type(op.operands[0].type)]
+        if isinstance(op, Operation) and opcodes_of(op) == ("shl",) and integer_of(op.operands[0]):
+            value, count = (self._size(self.of(operand)) for operand in op.operands)
+            return min(value << min(count, 63), 1 << 63)
         return _MOST_TRIPS if isinstance(op, memref.DimOp) else 1 << 63
 
     def results(

@@ -77,7 +77,7 @@ class Document:
             raise NeuraError(
                 "the file holds more than one YAML document",
                 self.where(roots[1]),
-                "remove the '---' line above, or keep one architecture in each file",
+                "remove the '---' line above, or keep one document in each file",
             )
         self.root: yaml.Node | None = roots[0] if roots else None
 

@@ -28,11 +28,13 @@ from neura.isa.ops import unit_of
 from neura.isa.types import Constant
 from neura.mapper.bounds import lower_bounds
 from neura.mapper.check import IllegalMapping, check_mapping
+from neura.mapper.explain import explain
 from neura.mapper.graph import Mapping, Route
 
 _Place = Port | Register
 _Writer = tuple[int, int, Coord, _Place | None]
 """Whose value, in which cycle, on which tile, read from where: None for the op itself."""
+_Writes = dict[_Writer, dict[Destination, None]]
 
 
 def portable_location(op: Operation) -> Location | None:
@@ -52,6 +54,7 @@ def generate_kernel(op: neura.KernelOp, name: str, arch: Architecture) -> Kernel
             op, cause, f"pass the architecture that it was mapped for, or {AGAIN}"
         ) from None
     bounds = lower_bounds(plain, arch)
+    limit = explain(plain, arch, mapping.ii, graph.label)
     return Kernel(
         name,
         mapping.ii,
@@ -62,7 +65,28 @@ def generate_kernel(op: neura.KernelOp, name: str, arch: Architecture) -> Kernel
         tuple((each.type, _immediate(each.initial)) for each in graph.results),
         _instructions(graph, mapping, arch),
         portable_location(op),
+        limit.cause,
+        limit.fix,
+        mapping.ii == bounds.mii or "optimal" in op.attributes,
     )
+
+
+def busy_slots(graph: KernelGraph, mapping: Mapping, arch: Architecture) -> set[tuple[Coord, int]]:
+    """The tiles and slots that compute or forward."""
+    return {(tile, time % mapping.ii) for _, time, tile, _ in _route(graph, mapping, arch)[0]}
+
+
+def _route(
+    graph: KernelGraph, mapping: Mapping, arch: Architecture
+) -> tuple[_Writes, dict[tuple[Node, Value, int], _Place]]:
+    """What each op and move writes, and where each consumer finds a value at a distance."""
+    writes: _Writes = {(n, at.time, at.tile, None): {} for n, at in enumerate(mapping.placements)}
+    arrivals: dict[tuple[Node, Value, int], _Place] = {}
+    for route in mapping.routes:
+        source = graph.nodes[route.source]
+        end = _follow(route, arch.latency(unit_of(source.opcode)), mapping, arch, writes)
+        arrivals[graph.nodes[route.target], source, route.distance] = end
+    return writes, arrivals
 
 
 def _immediate(value: Value) -> Immediate:
@@ -79,14 +103,7 @@ def _declared(value: SSAValue) -> str:
 def _instructions(
     graph: KernelGraph, mapping: Mapping, arch: Architecture
 ) -> tuple[Instruction, ...]:
-    writes: dict[_Writer, dict[Destination, None]] = {
-        (n, at.time, at.tile, None): {} for n, at in enumerate(mapping.placements)
-    }
-    arrivals: dict[tuple[Node, Value, int], _Place] = {}
-    for route in mapping.routes:
-        source = graph.nodes[route.source]
-        end = _follow(route, arch.latency(unit_of(source.opcode)), mapping, arch, writes)
-        arrivals[graph.nodes[route.target], source, route.distance] = end
+    writes, arrivals = _route(graph, mapping, arch)
     instructions = []
     for id, ((n, time, tile, place), destinations) in enumerate(writes.items()):
         if place is not None:
@@ -115,7 +132,7 @@ def _follow(
     latency: int,
     mapping: Mapping,
     arch: Architecture,
-    writes: dict[_Writer, dict[Destination, None]],
+    writes: _Writes,
 ) -> _Place:
     """Adds the route's writes, and returns where its consumer reads the value."""
     start = mapping.placements[route.source]

@@ -1,8 +1,9 @@
 """Whether a nest fits the array, and roughly what a run of it costs."""
 
 import math
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
 
 from neura.analysis.kernels import Nest
 from neura.arch.model import Architecture
@@ -15,6 +16,11 @@ from neura.isa.types import Constant
 from neura.mapper.bounds import lower_bounds
 from neura.mapper.graph import Graph, Mapping, MappingError
 
+GUESSED_TRIPS = 32
+ROUTE_STRETCH = 1.25
+"""How much routes add to the longest path."""
+
+_REMEMBERED = 512
 _SURE_SHARE = 0.7
 """A kernel whose bound is below this share of the control memory is taken to map."""
 
@@ -29,19 +35,31 @@ class Estimate:
         return self.overhead + (trips - 1) * self.ii
 
 
-@lru_cache(maxsize=256)
-def _attempt(graph: Graph, arch: Architecture, effort: int) -> Mapping | Diagnostic:
+class MapperClock:
+    """The seconds that this process has spent mapping, in whichever pass."""
+
+    seconds = 0.0
+
+
+_mappings: dict[tuple[Graph, Architecture, int], Mapping | Diagnostic] = {}
+
+
+def mapping_of(
+    graph: Graph, arch: Architecture, effort: int = 1, progress: Callable[[str], None] | None = None
+) -> Mapping:
+    """Remembers its answers, since passes and programs repeat their kernels. Raises MappingError."""
     from neura.mapper.search import map_graph  # Passes that only estimate never load it.
 
-    try:
-        return map_graph(graph, arch, effort=effort)
-    except MappingError as error:
-        return error.diagnostic
-
-
-def mapping_of(graph: Graph, arch: Architecture, effort: int = 1) -> Mapping:
-    """Remembers its answers, since programs repeat their kernels. Raises MappingError."""
-    if isinstance(found := _attempt(graph, arch, effort), Diagnostic):
+    if (key := (graph, arch, effort)) not in _mappings:
+        if len(_mappings) >= _REMEMBERED:
+            del _mappings[next(iter(_mappings))]
+        started = time.perf_counter()
+        try:
+            _mappings[key] = map_graph(graph, arch, effort=effort, progress=progress)
+        except MappingError as error:
+            _mappings[key] = error.diagnostic
+        MapperClock.seconds += time.perf_counter() - started
+    if isinstance(found := _mappings[key], Diagnostic):
         raise MappingError(found.cause, fix=found.fix)
     return found
 
@@ -56,10 +74,11 @@ def estimate(nest: Nest, arch: Architecture) -> Estimate:
             ii = mapping_of(plain, arch).ii
     except MappingError as error:
         raise Unsupported(nest.scope, error.diagnostic.cause) from None
-    return Estimate(ii, _launch(graph, arch) + _depth(graph, arch))
+    host = len(graph.invariants) * arch.costs.host_op
+    return Estimate(ii, host + passing_cycles(graph, arch) + _depth(graph, arch))
 
 
-def _launch(graph: KernelGraph, arch: Architecture) -> int:
+def passing_cycles(graph: KernelGraph, arch: Architecture) -> int:
     used = {x for node in graph.nodes for x in node.operands}
     used.update(x for bounds in graph.counters for x in bounds)
     values = len(graph.results) + sum(
@@ -68,8 +87,7 @@ def _launch(graph: KernelGraph, arch: Architecture) -> int:
     for value in used:
         if is_immediate(value) and not isinstance(value, Constant):
             values += launch_values(value.type or "index")
-    host = len(graph.invariants) * arch.costs.host_op
-    return host + arch.costs.launch + values * arch.costs.launch_value
+    return arch.costs.launch + values * arch.costs.launch_value
 
 
 def _depth(graph: KernelGraph, arch: Architecture) -> int:
@@ -77,4 +95,4 @@ def _depth(graph: KernelGraph, arch: Architecture) -> int:
     for node in graph.nodes:
         ready = max((done.get(x, 0) for x in node.operands if isinstance(x, Node)), default=0)
         done[node] = ready + arch.latency(unit_of(node.opcode))
-    return math.ceil(1.25 * max(done.values(), default=0))  # Routes add to the longest path.
+    return math.ceil(ROUTE_STRETCH * max(done.values(), default=0))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from xdsl.ir import Operation, SSAValue
 
+from neura.dialects.location import location_of
 from neura.isa.ops import unit_of
 from neura.isa.types import BufferType, Constant, Type
 from neura.mapper import graph as mapper
@@ -104,6 +105,11 @@ class KernelGraph:
             for source, distance in dict.fromkeys((each, len(initial)) for each, initial in found):
                 assert isinstance(source, Node)
                 yield source, node, distance
+
+    def label(self, position: int) -> str:
+        node = self.nodes[position]
+        where = location_of(node.origin)
+        return node.opcode.removesuffix("_indexed") + (f" (line {where.line})" if where else "")
 
     def for_mapper(self) -> mapper.Graph:
         number = {node: position for position, node in enumerate(self.nodes)}

@@ -1,5 +1,6 @@
 """The dialects that Neura reads, and what its passes share."""
 
+from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -35,6 +36,8 @@ class NeuraContext(Context):
         super().__init__(allow_unregistered=True)
         self._architecture = architecture
         self.diagnostics: list[Diagnostic] = []
+        self.progress: Callable[[str], None] | None = None
+        """Told what a slow pass is doing."""
 
     @property
     def architecture(self) -> "Architecture":

@@ -30,9 +30,13 @@ class Bundle:
     arch: Architecture
     host: HostProgram
     kernels: dict[str, Kernel]
+    schedule: str | None = None
+    """The directives that it was compiled with. The simulator does not read them."""
 
     def files(self) -> dict[str, bytes]:
         texts = {"array.yaml": dump_architecture(self.arch), "host.yaml": host_to_yaml(self.host)}
+        if self.schedule is not None:
+            texts["schedule.yaml"] = self.schedule
         for name, kernel in self.kernels.items():
             texts[f"{name}.yaml"] = to_yaml(kernel, self.arch)
             texts[f"{name}.asm"] = to_assembly(kernel)

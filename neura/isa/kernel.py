@@ -93,7 +93,8 @@ class Instruction:
 class Kernel:
     """`counters` are (start, end, step), outermost first; without any, an `exit` ends the run.
 
-    `results` gives the type of each, and the value that it has if nothing writes it.
+    `results` gives the type of each, and the value that it has if nothing writes it. `limit` says
+    what sets the II, and `advice` what would lower it.
     """
 
     name: str
@@ -105,6 +106,9 @@ class Kernel:
     results: tuple[tuple[str, Immediate], ...]
     instructions: tuple[Instruction, ...]
     location: Location | None = None
+    limit: str = ""
+    advice: str = ""
+    optimal: bool = False
 
     @property
     def ops(self) -> list[Instruction]:

@@ -55,6 +55,9 @@ def read_kernel(text: str, name: str, arch: Architecture) -> Kernel:
             ),
             tuple(sorted((each for each, _ in found), key=lambda each: each.id)),
             location(head.get("location")),
+            str(head.get("limit", "")),
+            str(head.get("advice", "")),
+            head.get("optimal") == "true",
         )
         for bound in (bound for bounds in kernel.counters for bound in bounds):
             _check_immediate(kernel, bound, "index")

@@ -35,6 +35,9 @@ def to_yaml(kernel: Kernel, arch: Architecture) -> str:
     lines += [
         f"  rec_mii: {kernel.rec_mii}",
         f"  res_mii: {kernel.res_mii}",
+        f"  optimal: {str(kernel.optimal).lower()}",
+        f"  limit: {quote(kernel.limit)}",
+        f"  advice: {quote(kernel.advice)}",
         f"  arguments: {_list(kernel.parameters)}",
         f"  counters: [{counters}]",
         f"  results: [{results}]",

@@ -16,6 +16,8 @@ from neura.dialects.location import location_of
 from neura.errors import Diagnostic
 from neura.frontend.context import NeuraContext
 
+SCHEDULE_ATTRIBUTE = "neura.schedule"
+
 
 @dataclass(frozen=True)
 class Pass(ModulePass):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Operation
 
 from neura.analysis.kernels import is_dataflow
@@ -14,7 +14,7 @@ from neura.dialects.location import error_at, location_of
 from neura.dialects.writer import clone
 from neura.frontend.context import NeuraContext
 from neura.isa.bundle import Bundle, write_bundle
-from neura.passes.base import Pass, functions, kernel_names
+from neura.passes.base import SCHEDULE_ATTRIBUTE, Pass, functions, kernel_names
 from neura.passes.inline import Inline
 from neura.passes.normalize_loops import NormalizeLoops
 from neura.rewrite.dissolve import dissolve_all
@@ -52,7 +52,13 @@ def generate_bundle(ctx: NeuraContext, module: ModuleOp) -> Bundle:
                 raise error_at(op, "the kernel is not mapped", fix)
             names[op] = name = next(fresh)
             kernels[name] = generate_kernel(op, name, ctx.architecture)
-    return Bundle(ctx.architecture, generate_host(function, names, portable_location), kernels)
+    host, schedule = (
+        generate_host(function, names, portable_location),
+        module.attributes.get(SCHEDULE_ATTRIBUTE),
+    )
+    return Bundle(
+        ctx.architecture, host, kernels, schedule.data if isinstance(schedule, StringAttr) else None
+    )
 
 
 def reference_bundle(ctx: NeuraContext, module: ModuleOp, entry: str | None = None) -> Bundle:

@@ -1,17 +1,23 @@
 """The pass `map-to-accelerator`."""
 
+import time
+from contextlib import suppress
 from dataclasses import dataclass
 
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
 
 from neura.analysis.kernels import is_dataflow
-from neura.dataflow.fit import mapping_of
-from neura.dataflow.graph import Unsupported
+from neura.arch.model import Architecture
+from neura.dataflow.fit import MapperClock, mapping_of
+from neura.dataflow.graph import KernelGraph, Unsupported
 from neura.dataflow.ir import read_kernel, write_mapping
 from neura.dialects import neura
-from neura.dialects.location import error_at
+from neura.dialects.location import error_at, location_of
+from neura.errors import Diagnostic
 from neura.frontend.context import NeuraContext
-from neura.mapper.graph import MappingError
+from neura.mapper.bounds import lower_bounds
+from neura.mapper.explain import explain
+from neura.mapper.graph import Mapping, MappingError
 from neura.passes.base import Pass, remark_on_host
 from neura.rewrite.dissolve import dissolve
 
@@ -20,10 +26,13 @@ from neura.rewrite.dissolve import dissolve
 class MapToAccelerator(Pass):
     """Gives each op of a kernel a `tile` and a `time`, and each value its `routes`.
 
+    `effort` multiplies the work spent on a hard II. With `exact`, a solver looks for the least II.
     A kernel that does not map turns back into loops, with a remark.
     """
 
     name = "map-to-accelerator"
+    effort: int = 1
+    exact: bool = False
 
     def run(self, ctx: NeuraContext, module: ModuleOp) -> None:
         for kernel in [op for op in module.walk() if isinstance(op, neura.KernelOp)]:
@@ -32,8 +41,38 @@ class MapToAccelerator(Pass):
                 raise error_at(kernel, cause, "run lower-kernel-to-dataflow first")
             graph = read_kernel(kernel)
             try:
-                write_mapping(kernel, graph, mapping_of(graph.for_mapper(), ctx.architecture))
+                write_mapping(kernel, graph, self._map(ctx, kernel, graph))
             except MappingError as error:
-                failure = Unsupported(kernel, error.diagnostic.cause, error.diagnostic.fix)
-                remark_on_host(ctx, failure, kernel)
+                remark_on_host(ctx, _failure(kernel, graph, ctx.architecture, error), kernel)
                 dissolve(kernel)
+
+    def _map(self, ctx: NeuraContext, kernel: neura.KernelOp, graph: KernelGraph) -> Mapping:
+        kernel.attributes.pop("optimal", None)
+        if not self.exact:
+            return mapping_of(graph.for_mapper(), ctx.architecture, self.effort, ctx.progress)
+        from neura.mapper.exact import map_exact
+
+        started = time.perf_counter()
+        try:
+            found = map_exact(
+                graph.for_mapper(), ctx.architecture, effort=self.effort, progress=ctx.progress
+            )
+        finally:
+            MapperClock.seconds += time.perf_counter() - started
+        if found.optimal:
+            kernel.attributes["optimal"] = UnitAttr()
+        else:
+            ctx.diagnostics.append(Diagnostic("remark", found.note, location_of(kernel)))
+        return found.mapping
+
+
+def _failure(
+    kernel: neura.KernelOp, graph: KernelGraph, arch: Architecture, error: MappingError
+) -> Unsupported:
+    """For a bound past the control memory, the ops behind it."""
+    cause, fix, plain = error.diagnostic.cause, error.diagnostic.fix, graph.for_mapper()
+    with suppress(MappingError):
+        if (bound := lower_bounds(plain, arch).mii) > arch.ctrl_mem_items:
+            limit = explain(plain, arch, bound, graph.label)
+            cause, fix = f"it needs II {bound}, past the control memory: {limit.cause}", limit.fix
+    return Unsupported(kernel, cause, fix)

@@ -12,7 +12,7 @@ from neura.analysis.loops import (
     is_for,
 )
 from neura.arch.model import Architecture
-from neura.dataflow.fit import Estimate, estimate
+from neura.dataflow.fit import GUESSED_TRIPS, Estimate, estimate
 from neura.dataflow.graph import Unsupported
 from neura.dialects import neura, taskflow
 from neura.dialects.scalars import constant_made_by
@@ -25,8 +25,6 @@ from neura.dialects.writer import (
 from neura.rewrite.dead_code import remove_dead_code
 from neura.rewrite.join import Join, write_hyperblock
 from neura.rewrite.lower_affine import bounds_of, lower_affine_in, to_scf
-
-_GUESSED_TRIPS = 32
 
 _Grown = tuple[taskflow.HyperblockOp, int]
 """A hyperblock, and how many values its outermost loop carries."""
@@ -91,7 +89,7 @@ def _grow(hyperblock: taskflow.HyperblockOp, carried: int, arch: Architecture) -
     joined = join.build()
     together = _estimate(joined, arch)
     if together and not join.is_perfect and (apart := _estimate(hyperblock, arch)):
-        trips = math.prod(_GUESSED_TRIPS if n is None else n for n in join.trips)
+        trips = math.prod(GUESSED_TRIPS if n is None else n for n in join.trips)
         host = sum(constant_made_by(op) is None for op in join.between) * arch.costs.host_op
         if together.ii * trips > apart.cycles(trips) + host + arch.costs.host_iteration:
             together = None

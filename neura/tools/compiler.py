@@ -3,18 +3,22 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 
-from neura.api import Compiled, Mismatch, compile_program
+from neura.api import Compiled, Mismatch, compile_program, prepared
 from neura.arch.reader import load_architecture
 from neura.errors import UsageError
 from neura.files import write_bytes
-from neura.isa.bundle import write_bundle
 from neura.passes.generate_code import GenerateCode
+from neura.passes.map_to_accelerator import MapToAccelerator
 from neura.passes.pipeline import default_pipeline
 from neura.passes.spec import format_pipeline
 from neura.sim.inputs import read_arrays, write_arrays
 from neura.tools.command import add_architecture_option, report, run
 from neura.tools.running import add_run_options, protect_inputs
+from neura.tools.scheduling import add_schedule_options, positive, schedule_pass
+from neura.views.loops import loop_listing
+from neura.views.progress import progress_line
 from neura.views.report import report_json, summary
 
 DIFFERENT = 3
@@ -32,16 +36,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     add_architecture_option(parser)
     parser.add_argument("-o", dest="output", metavar="DIR", help="write the bundle to this folder")
     parser.add_argument("--entry", metavar="NAME", help="the function to compile")
+    add_schedule_options(parser)
     parser.add_argument(
-        "--schedule", choices=["none"], default="none", help="none keeps the loops as written"
+        "--list-loops",
+        action="store_true",
+        help="print the names that a schedule can use, and stop",
     )
     parser.add_argument(
-        "--param",
-        metavar="NAME=VALUE",
-        action="append",
-        default=[],
-        help="bind a parameter of the schedule",
+        "--effort", metavar="N", type=positive, default=1, help="multiply the mapper's work"
     )
+    parser.add_argument("--exact", action="store_true", help="look for the least II with a solver")
+    parser.add_argument("--explain", action="store_true", help="say what would lower each II")
     parser.add_argument(
         "--simulate", action="store_true", help="run the bundle and compare it with the program"
     )
@@ -54,33 +59,41 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _compile(options: argparse.Namespace) -> int:
-    if options.param:
-        name = options.param[0].partition("=")[0]
-        raise UsageError(f"the schedule has no parameter '{name}'", fix="leave out --param")
+    schedule, mapping = schedule_pass(options), MapToAccelerator(options.effort, options.exact)
     if options.print_pipeline:
-        print(format_pipeline([*default_pipeline(options.entry), GenerateCode(options.output)]))
+        passes = default_pipeline(options.entry, schedule, mapping)
+        print(format_pipeline([*passes, GenerateCode(options.output)]))
         return 0
     if options.outputs and not options.simulate:
         raise UsageError("--outputs needs a run", fix="add --simulate")
-    protect_inputs(options, options.file, options.architecture_spec)
+    protect_inputs(options, options.file, options.architecture_spec, options.schedule)
     arch = load_architecture(options.architecture_spec, report)
-    compiled = compile_program(options.file, arch, options.entry)
+    if options.list_loops:
+        as_written = replace(schedule, schedule=options.schedule or "none")
+        print(loop_listing(as_written.prepare(*prepared(options.file, arch, options.entry))[0]))
+        return 0
+    with progress_line() as progress:
+        compiled = compile_program(
+            options.file, arch, options.entry, None, schedule, mapping, progress
+        )
     for diagnostic in compiled.diagnostics:
         report(diagnostic)
     if options.simulate:
         return _simulate(compiled, options)
     if options.output is not None:
-        write_bundle(compiled.files, options.output)
+        compiled.write(options.output)
     if options.report:
         write_bytes(options.report, report_json(compiled.bundle, compiled.seconds, None))
-    print(summary(compiled.bundle, None), "Not checked: add --simulate.", sep="\n\n")
+    print(
+        summary(compiled.bundle, None, options.explain), "Not checked: add --simulate.", sep="\n\n"
+    )
     return 0
 
 
 def _simulate(compiled: Compiled, options: argparse.Namespace) -> int:
     inputs = None if options.inputs is None else read_arrays(options.inputs)
     if options.output is not None:
-        write_bundle(compiled.files, options.output)
+        compiled.write(options.output)
     try:
         verdict = compiled.check(inputs, options.max_cycles, options.inputs)
     except Mismatch as mismatch:
@@ -92,11 +105,12 @@ def _simulate(compiled: Compiled, options: argparse.Namespace) -> int:
         seconds = compiled.seconds | {"simulate": verdict.seconds}
         figures = report_json(compiled.bundle, seconds, verdict.run, not verdict.differences)
         write_bytes(options.report, figures)
-    print(summary(compiled.bundle, verdict.run), end="\n\n", flush=True)
+    print(summary(compiled.bundle, verdict.run, options.explain), end="\n\n", flush=True)
     if verdict.differences:
         heading = "error: the simulation differs from the reference run"
         print(heading, *verdict.differences, sep="\n  ", file=sys.stderr)
         return DIFFERENT
     source = "seeded inputs" if inputs is None else options.inputs
-    print(f"Verified: every output equals the reference run's, bit for bit, on {source}.")
+    how = "floats up to rounding" if compiled.fast_math else "bit for bit"
+    print(f"Verified: every output equals the reference run's, {how}, on {source}.")
     return 0

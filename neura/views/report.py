@@ -15,6 +15,7 @@ def report_json(
 ) -> bytes:
     kernels = [
         {"name": k.name, "ops": len(k.ops), "ii": k.ii, "rec_mii": k.rec_mii, "res_mii": k.res_mii}
+        | {"optimal": k.optimal, "limit": k.limit, "advice": k.advice}
         for k in bundle.kernels.values()
     ]
     report = {"format_version": FORMAT_VERSION, "kernels": kernels, "seconds": dict(seconds)}
@@ -39,13 +40,19 @@ def table(rows: Sequence[Sequence[object]], left: Sequence[int] = (0,)) -> str:
     )
 
 
-def summary(bundle: Bundle, run: Run | None) -> str:
+def summary(bundle: Bundle, run: Run | None, advise: bool = False) -> str:
     rows: list[Sequence[object]] = [("kernel", "ops", "II", "RecMII", "ResMII", "loop")]
     rows += [
         (k.name, len(k.ops), k.ii, k.rec_mii, k.res_mii, k.location or "")
         for k in bundle.kernels.values()
     ]
     parts = [table(rows, (0, 5)) if bundle.kernels else "No kernels: everything runs on the host."]
+    limits = [
+        f"{k.name}: {k.limit}" + f"\n  help: {k.advice}" * advise
+        for k in bundle.kernels.values()
+        if k.ii > 1 and k.limit
+    ]
+    parts[:0] = ["\n".join(limits)] * bool(limits)
     if run is not None:
         cycles = run.cycles
         kinds = ("cycles", "array", "host", "launch", "configuration", "launches")

@@ -1,0 +1,238 @@
+"""The cycles that a tree would take. Loops are grouped into kernels as the passes group them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from xdsl.ir import SSAValue
+
+from neura.analysis.linear import Linear
+from neura.arch.model import Architecture
+from neura.autoschedule.model import CostModel
+from neura.autoschedule.sketch import Pipeline, Sketch, sketch
+from neura.autoschedule.timing import Branch, Estimates, Guesses, Item, Launch, Repeat, cycles_of
+from neura.dataflow.fit import GUESSED_TRIPS, ROUTE_STRETCH
+from neura.isa.types import Constant
+from neura.schedule.legality import overlaps, roots_touched
+from neura.schedule.tree import (
+    Allocate,
+    Body,
+    Carry,
+    Compute,
+    If,
+    Load,
+    Loop,
+    Operand,
+    Other,
+    Statement,
+    Store,
+    alias,
+    compute,
+    defined_in,
+    index_of,
+    operands_of,
+    results_of,
+    use,
+    used_in,
+    variable,
+    variables_in,
+    walk,
+)
+
+_SPLIT_HOST_OPS = 3
+"""For an op on the host between two kernels: its load, itself and its store."""
+
+
+@dataclass
+class Forecast:
+    """`flattened` names the loops that an array without counters should take as one."""
+
+    cycles: float
+    parts: list[float]
+    sketches: list[Sketch]
+    flattened: list[str]
+
+
+@dataclass
+class _Kernel:
+    pipeline: Pipeline
+    sketch: Sketch
+
+
+@dataclass
+class _Planner:
+    arch: Architecture
+    model: CostModel
+    may_flatten: bool
+    sketches: list[Sketch] = field(default_factory=list)
+    flattened: list[str] = field(default_factory=list)
+
+    def items(
+        self, body: Body, around: Sequence[Loop], known: dict[Loop, _Kernel | Item]
+    ) -> list[Item]:
+        found: list[Item] = []
+        sums: set[Linear] = set()
+        for each in body:
+            if isinstance(each, Loop):
+                found += self._placed(known.get(each) or self.loop(each, around))
+            elif isinstance(each, If):
+                then, otherwise = (self.items(arm, around, {}) for arm in each.arms)
+                found.append(Branch(each.condition, (then, otherwise)))
+            elif not isinstance(each, Allocate):
+                found.append(1)
+            sums.update(x for x in operands_of(each) if isinstance(x, Linear))
+        return [*found, sum(max(len(x.terms) - (not x.constant), 0) for x in sums if x.terms)]
+
+    def _placed(self, found: _Kernel | Item) -> list[Item]:
+        if not isinstance(found, _Kernel):
+            return [found]
+        loops, drawn = found.pipeline.loops, found.sketch
+        self.sketches.append(drawn)
+        if len(loops) > 1 and not self.arch.support_counter and not loops[0].flat:
+            self.flattened.append(loops[0].name)
+        ii, length, config = self.model.kernel(drawn, self.arch)
+        launch = Launch([loop.level for loop in loops], ii, length, drawn.passing, config)
+        if drawn.hosted:
+            return [launch, Repeat(loops[-1].level, [drawn.hosted * _SPLIT_HOST_OPS])]
+        return [drawn.prepared, launch]
+
+    def _kernel(self, pipeline: Pipeline) -> _Kernel | None:
+        drawn = sketch(pipeline, self.arch)
+        return (
+            _Kernel(pipeline, drawn)
+            if drawn and drawn.bounds.mii <= self.arch.ctrl_mem_items
+            else None
+        )
+
+    def loop(self, loop: Loop, around: Sequence[Loop]) -> _Kernel | Item:
+        inside = [*around, loop]
+        parts = [
+            x for x in loop.body if any(isinstance(y, Loop | Other | Allocate) for y in walk([x]))
+        ]
+        known: dict[Loop, _Kernel | Item] = {}
+        if not parts:
+            carried = {carry.variable: carry.next for carry in loop.carries}
+            if kernel := self._kernel(Pipeline((loop,), loop.body, carried, around)):
+                return kernel
+        elif len(parts) == 1 and isinstance(inner := parts[0], Loop):
+            known[inner] = found = self.loop(inner, inside)
+            if isinstance(found, _Kernel) and (joined := self._join(loop, inner, found, around)):
+                return joined
+        return Repeat(loop.level, self.items(loop.body, inside, known))
+
+    def _join(
+        self, loop: Loop, inner: Loop, kernel: _Kernel, around: Sequence[Loop]
+    ) -> _Kernel | None:
+        old, counters = kernel.pipeline, self.arch.support_counter
+        forced = any(each.flat for each in (*around, loop))
+        trips = [each.level.trips for each in old.loops]
+        if not (
+            counters
+            or forced
+            or (self.may_flatten and loop.name and loop.level.trips and all(trips))
+        ):
+            return None
+        changing = defined_in([loop])
+        if kernel.sketch.hosted or not changing.isdisjoint(
+            variables_in(x for each in old.loops for x in each.bounds)
+        ):
+            return None
+        position = loop.body.index(inner)
+        before, after = loop.body[:position], loop.body[position + 1 :]
+        outer = {(use(carry.variable), carry.next): carry for carry in loop.carries}
+        threaded = {
+            c: outer.pop(key) for c in inner.carries if (key := (c.initial, use(c.result))) in outer
+        }
+        if not all(trips) and (outer or any(isinstance(x, Store) for x in walk(before + after))):
+            return None
+        joined = self._kernel(_joined(loop, inner, old, before, after, threaded, around))
+        perfect = len(threaded) == len(inner.carries) == len(loop.carries)
+        if (
+            joined is None
+            or forced
+            or (counters and perfect and all(isinstance(x, Compute) for x in before + after))
+        ):
+            return joined
+        count, apart = math.prod(n or GUESSED_TRIPS for n in trips), kernel.sketch
+        host = (len(before) + len(after) + apart.prepared) * self.arch.costs.host_op + 1
+        alone = apart.passing + ROUTE_STRETCH * apart.depth + (count - 1) * apart.bounds.mii + host
+        return joined if joined.sketch.bounds.mii * count <= alone else None
+
+
+def _joined(
+    loop: Loop,
+    inner: Loop,
+    old: Pipeline,
+    before: Body,
+    after: Body,
+    threaded: dict[Carry, Carry],
+    around: Sequence[Loop],
+) -> Pipeline:
+    """Good for counting only: a variable may be defined twice."""
+    out: list[Statement] = []
+    once: list[Statement] = []
+    written, late = roots_touched(loop.body, writes=True), set[SSAValue]()
+    for each in before:
+        steady = isinstance(each, Compute) or (
+            isinstance(each, Load) and not overlaps(each.buffer, written)
+        )
+        steady = steady and late.isdisjoint(variables_in(operands_of(each)))
+        (out if steady else once).append(each)
+        late.update(() if steady else results_of(each))
+
+    def at(last: bool) -> Operand:
+        test: Operand = Constant("i1", 1)
+        for each in old.loops:
+            end = each.lower[0] + each.step * ((each.level.trips or 1) - 1) * last
+            equal = compute(out, loop.origin, "icmp_eq", index_of(each.index), end)
+            test = compute(out, loop.origin, "and", test, equal)
+        return test
+
+    carried = dict(old.carried)
+    restarted = [carry for carry in inner.carries if carry not in threaded]
+    results = [carry.variable for carry in restarted]
+    firsts = [carry.initial for carry in restarted]
+    held = [variable(value.type) for value in results]
+    carried.update((new, carried.pop(value)) for new, value in zip(held, results))
+    needed = used_in([*old.body, *after])
+    for value in (x for each in once for x in results_of(each) if x in needed):
+        results, firsts, held = (
+            [*results, value],
+            [*firsts, use(value)],
+            [*held, variable(value.type)],
+        )
+        carried[held[-1]] = use(value)
+    if once or results:
+        out.append(
+            If(
+                tuple(results),
+                at(False),
+                (tuple(once), ()),
+                (tuple(firsts), tuple(map(use, held))),
+                loop.origin,
+            )
+        )
+    out += old.body
+    out += [alias(c.result, old.carried[c.variable], loop.origin) for c in inner.carries]
+    stepped = [carry for carry in loop.carries if carry not in threaded.values()]
+    following = tuple(variable(carry.variable.type) for carry in stepped)
+    carried.update((carry.variable, use(new)) for carry, new in zip(stepped, following))
+    for own, outer in threaded.items():
+        out.insert(0, alias(own.variable, use(outer.variable), loop.origin))
+        carried[outer.variable] = carried.pop(own.variable)
+    if after or stepped:
+        yields = tuple(c.next for c in stepped), tuple(use(c.variable) for c in stepped)
+        out.append(If(following, at(True), (after, ()), yields, loop.origin))
+    return Pipeline((loop, *old.loops), tuple(out), carried, around)
+
+
+def forecast(
+    body: Body, arch: Architecture, model: CostModel, estimates: Estimates, may_flatten: bool = True
+) -> Forecast:
+    planner = _Planner(arch, model, may_flatten)
+    items = planner.items(body, (), {})
+    made = {each.result: each for each in walk(body) if isinstance(each, Compute)}
+    parts = cycles_of(items, arch, Guesses(estimates, made))
+    return Forecast(
+        model.total(parts), parts, planner.sketches, list(dict.fromkeys(planner.flattened))
+    )

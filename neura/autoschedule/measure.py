@@ -1,0 +1,144 @@
+"""The cycles of a stage with its kernels really formed and mapped, at the likely sizes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import AffineMapAttr
+from xdsl.ir import Operation, Region
+from xdsl.ir.affine import AffineBinaryOpExpr
+
+from neura.analysis.kernels import nest_of
+from neura.analysis.linear import Linearizer
+from neura.analysis.loops import children, counted, is_loop, level_of
+from neura.analysis.memory import ALLOCATIONS, VIEWS
+from neura.arch.model import Architecture
+from neura.autoschedule.timing import (
+    Branch,
+    Estimates,
+    Guesses,
+    Item,
+    Launch,
+    Repeat,
+    cycles_of,
+    launches_in,
+)
+from neura.codegen.tiles import busy_slots
+from neura.dataflow.fit import mapping_of, passing_cycles
+from neura.dataflow.graph import Unsupported
+from neura.dataflow.lower import lower
+from neura.dialects import taskflow
+from neura.dialects.scalars import constant_made_by, opcodes_of
+from neura.dialects.writer import Values, Writer, erase, mapped
+from neura.errors import NeuraError
+from neura.isa.ops import unit_of
+from neura.isa.types import Constant
+from neura.mapper.graph import MappingError
+from neura.rewrite.hyperblocks import form_hyperblocks
+from neura.rewrite.split import split_loops
+from neura.schedule.program import Stage, write_stage
+from neura.schedule.tree import Body, use
+
+_FREE = (*ALLOCATIONS, *VIEWS, "memref.dealloc", "memref.get_global", "taskflow.counter")
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """`unmapped` counts the loops that were meant for the array and fell to the host."""
+
+    cycles: float
+    launches: list[Launch]
+    unmapped: int
+
+
+def measure(
+    stage: Stage, body: Body | None, arch: Architecture, estimates: Estimates
+) -> Measurement | None:
+    """Of `body`, or else of the stage's ops as they stand. None if it cannot be written."""
+    w = Writer.before(stage.ops[-1])
+    inner, always = w.inside(), w.constant(Constant("i1", 1))
+    holder = w.add(scf.IfOp(always, [], Region(inner.block)))
+    try:
+        if body is None:
+            values: Values = {}
+            inner.copy(stage.ops, values)
+            inner.add(
+                scf.YieldOp(*mapped(values, (x for op in stage.ops for x in op.results if x.uses)))
+            )
+        else:
+            write_stage(body, inner, lambda _, new: inner.add(scf.YieldOp(*new)))
+        split_loops(holder, arch)
+        form_hyperblocks(holder, arch)
+        reader = _Reader(arch)
+        items = reader.items(list(inner.block.ops))
+        cycles = sum(cycles_of(items, arch, Guesses(estimates)))
+        return Measurement(cycles, launches_in(items), reader.unmapped)
+    except NeuraError:
+        return None
+    finally:
+        erase(holder)
+        erase(always.owner)  # type: ignore[arg-type]
+
+
+class _Reader:
+    def __init__(self, arch: Architecture) -> None:
+        self.arch, self.sums, self.unmapped = arch, Linearizer(), 0
+
+    def items(self, ops: Sequence[Operation]) -> list[Item]:
+        found: list[Item] = []
+        for op in ops:
+            if isinstance(op, taskflow.HyperblockOp):
+                found += self._kernel(op)
+            elif is_loop(op):
+                found += [
+                    _operators(op),
+                    Repeat(level_of(op, self.sums), self.items(list(children(op)))),
+                ]
+            elif op.regions:
+                then, otherwise = (
+                    self.items(list(x.block.ops)) if x.blocks else [] for x in op.regions
+                )
+                condition = use(op.cond) if isinstance(op, scf.IfOp) else Constant("i1", 1)
+                found.append(Branch(condition, (then, otherwise)))
+            elif op.next_op and op.name not in _FREE and not constant_made_by(op):
+                found.append(
+                    _operators(op) + (op.name != "affine.apply" and opcodes_of(op) != ("mov",))
+                )
+        return found
+
+    def _kernel(self, op: taskflow.HyperblockOp) -> list[Item]:
+        arch, nest = self.arch, nest_of(op, self.arch.support_counter)
+        assert nest is not None
+        levels = [counted(op, index, bounds, self.sums) for index, bounds in nest.levels]
+        levels = levels or [level_of(nest.scope, self.sums)]
+        try:
+            graph = lower(nest, arch, [bool(result.uses) for result in op.results])
+            mapping = mapping_of(graph.for_mapper(), arch)
+        except (Unsupported, MappingError) as failure:
+            self.unmapped += isinstance(failure, MappingError)
+            items = self.items(nest.ops or list(children(nest.scope)))
+            for level in reversed(levels):
+                items = [Repeat(level, items)]
+            return items
+        ends = (
+            at.time + arch.latency(unit_of(x.opcode))
+            for x, at in zip(graph.nodes, mapping.placements)
+        )
+        early = sum(at.time for x, at in zip(graph.nodes, mapping.placements) if x.opcode == "exit")
+        length = max(ends, default=0) + early // mapping.ii * mapping.ii
+        config = len(busy_slots(graph, mapping, arch)) * arch.costs.config_slot
+        return [
+            len(graph.invariants),
+            Launch(levels, mapping.ii, length, passing_cycles(graph, arch), config),
+        ]
+
+
+def _operators(op: Operation) -> int:
+    """What the op's affine maps cost the host."""
+    maps = (each.data for each in op.properties.values() if isinstance(each, AffineMapAttr))
+    return sum(
+        isinstance(x, AffineBinaryOpExpr)
+        for each in maps
+        for result in each.results
+        for x in result.dfs()
+    )

@@ -1,0 +1,323 @@
+"""Beam search for the directives of one stage."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from neura.autoschedule.forecast import Forecast, forecast
+from neura.autoschedule.model import CostModel
+from neura.autoschedule.seeds import capacity, seeds
+from neura.autoschedule.timing import Estimates, Guesses
+from neura.isa.types import is_float
+from neura.schedule.apply import Setting, apply, open_spans
+from neura.schedule.directives import Directive
+from neura.schedule.reorder import band_of
+from neura.schedule.rfactor import reductions_of
+from neura.schedule.tree import (
+    Body,
+    Compute,
+    Loop,
+    Refusal,
+    Store,
+    bodies_of,
+    defined_in,
+    loops_in,
+    type_of,
+    variables_in,
+    walk,
+)
+
+Directives = tuple[Directive, ...]
+
+SPECIALIZE_FROM = 128
+_MAX_FACTOR = 64
+_SHORT = 32
+_SWITCHES = (
+    "keep_accumulators",
+    "keep_recurrences",
+    "keep_windows",
+    "hoist",
+    "reassociate",
+    "fuse_units",
+)
+"""In the order in which they run."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`form` reorders the loops. Then they are unrolled by `factors`, and `switches` clean up."""
+
+    form: Directives
+    factors: tuple[tuple[str, int], ...] = ()
+    switches: frozenset[str] = frozenset()
+
+    def with_factors(self, changes: dict[str, int]) -> "Plan":
+        merged = dict(self.factors) | changes
+        return replace(self, factors=tuple(sorted(x for x in merged.items() if x[1] > 1)))
+
+
+@dataclass(frozen=True)
+class Candidate:
+    plan: Plan
+    directives: Directives
+    forecast: Forecast
+
+
+def chains_in(body: Body, around: tuple[Loop, ...] = ()) -> Iterator[tuple[Loop, ...]]:
+    """For each innermost loop that has a name, the loops from the outermost down to it."""
+    for each in body:
+        chain = (*around, each) if isinstance(each, Loop) else around
+        if isinstance(each, Loop) and each.name and not loops_in(each.body):
+            yield chain
+        for inner in bodies_of(each):
+            yield from chains_in(inner, chain)
+
+
+class Search:
+    """`fixed` names the loops that the user has scheduled. `work` counts statements looked at."""
+
+    def __init__(
+        self,
+        stage: str,
+        body: Body,
+        setting: Setting,
+        model: CostModel,
+        estimates: Estimates,
+        fixed: frozenset[str] = frozenset(),
+    ) -> None:
+        self.stage, self.setting, self.model = stage, setting, model
+        self.estimates, self.fixed = estimates, fixed
+        self.work = 0
+        self.found: dict[Plan, Candidate | None] = {}
+        self._bodies: dict[tuple[Directives, bool], Body | None] = {
+            ((), x): body for x in (False, True)
+        }
+        self._kinds: dict[tuple[Directives, str], str | None] = {}
+        computes = [each for each in walk(body) if isinstance(each, Compute)]
+        self.switches = set(_SWITCHES)
+        if (
+            not any(x.opcode in ("fadd", "fsub") for x in computes)
+            or not {"fmul_fadd", "fadd_fadd"} & setting.arch.units
+        ):
+            self.switches.remove("fuse_units")
+        if not any(
+            setting.fast_math or not is_float(type_of(x.result)) or x.opcode in ("fmin", "fmax")
+            for x in computes
+        ):
+            self.switches.remove("reassociate")
+        if not any(isinstance(each, Store) for each in walk(body)):
+            self.switches -= {"keep_accumulators", "keep_recurrences"}
+
+    def body(self, directives: Directives, checks: bool = True) -> Body | None:
+        """None if a directive is refused."""
+        if (directives, checks) not in self._bodies:
+            body = self.body(directives[:-1], checks)
+            if body is not None:
+                try:
+                    body = apply(body, directives[-1], replace(self.setting, checks=checks))
+                    self.work += sum(1 for _ in walk(body))
+                except Refusal:
+                    body = None
+            self._bodies[directives, checks] = body
+        return self._bodies[directives, checks]
+
+    def _is_free(self, name: str) -> bool:
+        return bool(name) and not any(name == x or name.startswith(f"{x}_") for x in self.fixed)
+
+    def forms(self) -> list[Directives]:
+        """The stage as it is, and distributed into nests that are as perfect as can be."""
+        start, body = list[Directive](), self._bodies[(), True] or ()
+        guesses = Guesses(self.estimates)
+        for span in open_spans(body):
+            guesses.value(span)
+        specialize = Directive("specialize", (), (SPECIALIZE_FROM,), self.stage)
+        if open_spans(body) and (
+            not guesses.arguments_known or None in map(guesses.value, open_spans(body))
+        ):
+            if self.body((specialize,)) is None:
+                return []
+            start.append(specialize)
+        if any(
+            isinstance(x, Compute) and x.opcode in ("sel", "mul", "divu", "remu")
+            for x in walk(body)
+        ):
+            start.append(Directive("reduce_strength", stage=self.stage))
+        plain = apart = tuple(start)
+        for loop in reversed(loops_in(body)):
+            split = (*apart, Directive("distribute", (loop.name,)))
+            if self._is_free(loop.name) and loops_in(loop.body) and self.body(split) is not None:
+                apart = split
+        return list(dict.fromkeys((plain, apart)))
+
+    def orders(self, form: Directives, chain: Sequence[Loop]) -> list[Directives]:
+        """The form with each other loop of the innermost band moved innermost."""
+        band = next(band for loop in chain if (band := band_of(loop))[-1] is chain[-1])
+        names = [loop.name for loop in band if (loop.level.trips or 2) > 1][-4:]
+        moves = [(*names[n + 1 :], names[n]) for n in range(len(names) - 1)]
+        forms = [
+            (*form, Directive("interchange", order))
+            for order in moves
+            if all(map(self._is_free, order))
+        ]
+        return [each for each in forms if self.body(each) is not None]
+
+    def _kind(self, form: Directives, loop: Loop) -> str | None:
+        """The directive that widens the loop while loops are left inside it."""
+        if (form, loop.name) not in self._kinds:
+            jam = Directive("unroll_and_jam", (loop.name,), (2,))
+            kind = "unroll_and_jam" if self.body((*form, jam)) is not None else None
+            if not loops_in(loop.body):
+                buffers = reductions_of(loop, self.setting.fast_math)[1]
+                changing = defined_in([loop]) - {loop.index}
+                stores = (
+                    x for x in walk(loop.body) if isinstance(x, Store) and x.buffer in buffers
+                )
+                scattered = any(not changing.isdisjoint(variables_in(x.subscripts)) for x in stores)
+                kind = kind and ("rfactor" if scattered else "unroll")
+            self._kinds[form, loop.name] = kind
+        return self._kinds[form, loop.name]
+
+    def _directives(self, plan: Plan) -> Directives | None:
+        factors, gone, out = dict(plan.factors), set[str](), list(plan.form)
+        for loop in reversed(loops_in(self.body(plan.form) or ())):
+            if (factor := factors.pop(loop.name, 1)) > 1:
+                inner = [each.name for each in loops_in(loop.body)]
+                kind = "unroll" if inner and gone.issuperset(inner) else self._kind(plan.form, loop)
+                if kind is None:
+                    return None
+                out.append(Directive(kind, (loop.name,), (factor,)))
+                gone.update([loop.name] * (factor == loop.level.trips))
+        out.append(forward := Directive("forward", stage=self.stage))
+        for name in _SWITCHES:
+            if name in plan.switches:
+                out += [
+                    Directive(name, stage=self.stage),
+                    *[forward] * (name == "keep_accumulators"),
+                ]
+        return tuple(out)
+
+    def evaluate(self, plan: Plan) -> Candidate | None:
+        if plan not in self.found:
+            self.found[plan] = None
+            directives = self._directives(plan)
+            if directives and (body := self.body(directives, checks=False)) is not None:
+                found = forecast(body, self.setting.arch, self.model, self.estimates)
+                self.work += sum(8 * len(each.graph.nodes) for each in found.sketches)
+                flat = (Directive("flatten", (name,)) for name in found.flattened)
+                self.found[plan] = Candidate(plan, (*directives, *flat), found)
+        return self.found[plan]
+
+    def options(self, form: Directives, chain: Sequence[Loop]) -> tuple[list[int], list[list[int]]]:
+        """For each loop, its likely trips and the factors worth trying."""
+        body = self.body(form) or ()
+        guesses = Guesses(
+            self.estimates, {x.result: x for x in walk(body) if isinstance(x, Compute)}
+        )
+        inside, trips, options = defined_in(body), list[int](), list[list[int]]()
+        whole = True  # Whether every loop further in could be unrolled away.
+        for loop in chain:
+            start, step, count = guesses.span(loop.level)
+            guesses.indices[loop.index] = start + count // 2 * step
+            trips.append(max(count, 1))
+        for loop, count in reversed(list(zip(chain, trips))):
+            factors = {1}
+            if self._is_free(loop.name) and loop.step.value and (whole or self._kind(form, loop)):
+                if loop.level.trips:
+                    factors |= {n for n in range(2, min(count, _MAX_FACTOR) + 1) if count % n == 0}
+                if (
+                    inside.isdisjoint(variables_in(loop.bounds))
+                    or loop is not chain[-1]
+                    or count >= 48
+                ):
+                    factors |= set(range(2, min(count // 2, 16 if loop is chain[0] else 8) + 1))
+            whole &= bool(loop.level.trips) and count <= _MAX_FACTOR
+            options.insert(0, sorted(factors))
+        return trips, options
+
+    def run(self, budget: int, width: int) -> list[Candidate]:
+        """The candidates looked at, the best first."""
+        forms = self.forms()
+        for number, form in enumerate(forms):
+            limit = self.work + (budget - self.work) // (len(forms) - number)
+            switches = frozenset(self.switches - {"keep_windows", "keep_recurrences"})
+            best = self.evaluate(Plan(form, (), switches))
+            chains = list(chains_in(self.body(form) or ()))
+            # Sibling loops keep their parent on the host until the last of them is gone.
+            short = {
+                x[-1].name: n
+                for x in chains
+                if x[1:] and 1 < (n := x[-1].level.trips or 0) <= _SHORT
+            }
+            if best and len(short) > 1 and all(map(self._is_free, short)):
+                unrolled = self.evaluate(best.plan.with_factors(short))
+                best = (
+                    unrolled
+                    if unrolled and unrolled.forecast.cycles < best.forecast.cycles
+                    else best
+                )
+            weights = [math.prod(self.options(form, x)[0]) * len(x[-1].body) for x in chains]
+            left = sum(math.sqrt(weight) for weight in weights)
+            for leaf in sorted(range(len(chains)), key=lambda n: -weights[n]):
+                share = math.sqrt(weights[leaf]) / left if left > 1e-9 else 1
+                left -= math.sqrt(weights[leaf])
+                if best is not None:
+                    best = self._improve(
+                        best, leaf, self.work + int((limit - self.work) * share), width
+                    )
+        return sorted(filter(None, self.found.values()), key=lambda each: each.forecast.cycles)
+
+    def _chain(self, form: Directives, leaf: int) -> tuple[Loop, ...]:
+        return list(chains_in(self.body(form) or ()))[leaf]
+
+    def _seeds(self, start: Plan, leaf: int) -> Iterator[Plan]:
+        """Takes turns among the loop orders, and among sizes of body."""
+        arch, chains = self.setting.arch, list(chains_in(self.body(start.form) or ()))
+        rivals = sum(chain[0] is chains[leaf][0] for chain in chains)
+        queues = []
+        for form in (start.form, *self.orders(start.form, chains[leaf])):
+            chain = self._chain(form, leaf)
+            trips, options = self.options(form, chain)
+            jams = [len(x) > 1 and bool(self._kind(form, loop)) for loop, x in zip(chain, options)]
+            for room in dict.fromkeys((capacity(arch, rivals), capacity(arch, rivals) // 3)):
+                for narrow in (options, [*options[:-1], [1]])[: 1 + (len(chain) > 1)]:
+                    ranked = seeds(chain, trips, narrow, jams, arch, room)[:3]
+                    plans = (
+                        replace(start, form=form).with_factors(
+                            dict(zip((x.name for x in chain), each))
+                        )
+                        for each in ranked
+                    )
+                    queues.append(list(plans))
+        return (queue[n] for n in range(3) for queue in queues if n < len(queue))
+
+    def _neighbours(self, plan: Plan, leaf: int) -> Iterator[Plan]:
+        for name in sorted(self.switches, key=_SWITCHES.index):
+            if name != "reassociate":
+                yield replace(plan, switches=plan.switches ^ {name})
+        chain = self._chain(plan.form, leaf)
+        for loop, factors in reversed(list(zip(chain, self.options(plan.form, chain)[1]))):
+            now, count = dict(plan.factors).get(loop.name, 1), loop.level.trips or 0
+            for pool in ([n for n in factors if count % n == 0], factors):
+                for factor in [n for n in pool if n > now][:1] + [n for n in pool if n < now][-1:]:
+                    yield plan.with_factors({loop.name: factor})
+
+    def _improve(self, start: Candidate, leaf: int, limit: int, width: int) -> Candidate:
+        seen, expanded = {start.plan: start}, set[Plan]()
+
+        def visit(plans: Iterator[Plan], limit: int) -> None:
+            for count, plan in enumerate(plans):
+                if count > 1 and self.work > limit:
+                    return
+                if found := self.evaluate(plan):
+                    seen[plan] = found
+
+        def ranked() -> list[Candidate]:
+            return sorted(seen.values(), key=lambda each: each.forecast.cycles)
+
+        visit(self._seeds(start.plan, leaf), self.work + (limit - self.work) * 3 // 5)
+        while beam := [each.plan for each in ranked()[:width] if each.plan not in expanded]:
+            if self.work > limit:
+                break
+            expanded.add(beam[0])
+            visit(self._neighbours(beam[0], leaf), limit)
+        return ranked()[0]

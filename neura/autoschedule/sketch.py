@@ -1,0 +1,222 @@
+"""The kernels that a tree would become, worked out without making IR or mapping anything."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from xdsl.ir import SSAValue
+
+from neura.analysis.linear import Atom, Floor, Linear
+from neura.arch.model import MAX_OPERANDS, Architecture
+from neura.dataflow.expansions import EXPANSIONS
+from neura.dialects.scalars import type_of
+from neura.isa.kernel import launch_values
+from neura.isa.ops import ANY_TILE, OPS
+from neura.isa.types import Constant
+from neura.mapper.bounds import Bounds, lower_bounds
+from neura.mapper.graph import Edge, Graph, MappingError, Node
+from neura.schedule.legality import Region
+from neura.schedule.tree import Body, Compute, If, Load, Loop, Operand, Statement, Store
+
+_Source = tuple[int, int] | SSAValue | None
+"""A node and a distance; a carried variable; or an immediate."""
+
+_EXPANDED_OPS = 3
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """`body` runs for each point of `loops`. `carried` gives each carried variable's next value."""
+
+    loops: tuple[Loop, ...]
+    body: Body
+    carried: dict[SSAValue, Operand]
+    around: Sequence[Loop]
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """`hosted` counts the ops that the array lacks, and `prepared` those done once on the host."""
+
+    graph: Graph
+    bounds: Bounds
+    depth: int
+    passing: int
+    prepared: int
+    hosted: int
+
+    def fan_outs(self) -> Counter[int]:
+        return Counter(edge.source for edge in self.graph.edges if edge.kind == "data")
+
+
+def sketch(pipeline: Pipeline, arch: Architecture) -> Sketch | None:
+    """None if the array cannot run it."""
+    try:
+        return _Sketcher(pipeline, arch).finish()
+    except MappingError:
+        return None
+
+
+class _Sketcher:
+    def __init__(self, pipeline: Pipeline, arch: Architecture) -> None:
+        self.pipeline, self.arch = pipeline, arch
+        self.nodes: list[Node] = []
+        self.inputs: list[list[_Source]] = []
+        self.depths: list[int] = []
+        self.sources: dict[object, _Source] = {x: x for x in pipeline.carried}
+        self.passed: set[object] = set()
+        self.accesses: dict[Statement, int] = {}
+        self.prepared = self.hosted = 0
+        self.memory = "mem_indexed" if "mem_indexed" in arch.units else "mem"
+        self.indices = {loop.index: n for n, loop in enumerate(pipeline.loops)}
+        self.real: _Source = None
+        if not arch.support_counter:
+            self.count = self._node("add", [(0, 1)])
+            more = self._node("cmp", [self.count])
+            self._node("return", [more])
+            self.real = (more[0], 1)
+            self.count = self._node("cmp", [(0, 1)]) if len(pipeline.body) > 12 else (0, 1)
+        self._body(pipeline.body, self.real)
+
+    def _node(self, unit: str | None, inputs: Iterable[_Source]) -> tuple[int, int]:
+        routed = [each for each in dict.fromkeys(inputs) if each is not None]
+        self.nodes.append(Node("", unit))
+        self.inputs.append(list(routed))
+        ready = (self.depths[x[0]] for x in routed if isinstance(x, tuple) and not x[1])
+        self.depths.append(max(ready, default=0) + self.arch.latency(unit))
+        return len(self.nodes) - 1, 0
+
+    def _op(self, unit: str | None, inputs: Sequence[_Source]) -> _Source:
+        if all(each is None for each in inputs):
+            self.prepared += 1
+            return None
+        return self._node(unit if unit in self.arch.units else None, inputs)
+
+    def _index(self, level: int) -> _Source:
+        if self.arch.support_counter:
+            return self._node("counter", [])
+        inner = len(self.indices) - 1 - level
+        rest = self._op("div", [self.count]) if inner else self.count
+        return self._op("div", [rest]) if level else rest
+
+    def _atom(self, atom: Atom) -> _Source:
+        if atom not in self.sources:
+            if isinstance(atom, Floor):
+                self.sources[atom] = self._op("div", [self._value(atom.dividend)])
+            elif isinstance(atom, SSAValue) and atom in self.indices:
+                self.sources[atom] = self._index(self.indices[atom])
+            else:
+                self.passed.add(atom)
+        return self.sources.get(atom)
+
+    def _value(self, operand: Operand) -> _Source:
+        if not isinstance(operand, Linear):
+            return None if isinstance(operand, Constant) else self._atom(operand)
+        if operand not in self.sources:
+            terms = [(self._atom(atom), factor) for atom, factor in operand.terms.items()]
+            parts = [
+                x if abs(factor) == 1 else self._op("mul", [x])
+                for x, factor in terms
+                if x is not None
+            ]
+            total = parts[0] if parts else None
+            for part in parts[1:] + [None] * bool(
+                parts and (operand.constant or len(parts) < len(terms))
+            ):
+                total = self._op("add", [total, part])
+            self.sources[operand] = total
+        return self.sources[operand]
+
+    def _body(self, body: Body, guard: _Source) -> None:
+        for each in body:
+            if isinstance(each, Compute):
+                self._compute(each, guard)
+            elif isinstance(each, Load | Store):
+                self._access(each, guard)
+            elif isinstance(each, If):
+                condition = self._value(each.condition)
+                for arm, other in zip(each.arms, (False, True)):
+                    if arm:
+                        key = (each.condition, guard, other)
+                        if key not in self.sources:
+                            taken = self._op("cmp", [condition]) if other else condition
+                            self.sources[key] = (
+                                self._op("logic", [taken, guard]) if guard else taken
+                            )
+                        self._body(arm, self.sources[key])
+                for result, *choices in zip(each.results, *each.yields):
+                    self.sources[result] = self._op("sel", [condition, *map(self._value, choices)])
+
+    def _compute(self, each: Compute, guard: _Source) -> None:
+        if each.opcode == "size":
+            return
+        inputs = [self._value(x) for x in each.operands] + [guard] * each.can_fault
+        unit = OPS[each.opcode].unit
+        source = inputs[0] if unit == ANY_TILE else self._op(unit, inputs)
+        if source is not None and unit != ANY_TILE and unit not in self.arch.units:
+            expands = each.opcode in EXPANSIONS and (
+                unit is None or isinstance(each.operands[-1], Constant)
+            )
+            self.hosted += not expands
+            for _ in range(_EXPANDED_OPS):
+                source = self._node(None, [source])
+        if source is not None:
+            self.sources[each.result] = source
+
+    def _access(self, each: Load | Store, guard: _Source) -> None:
+        self.passed.add(each.buffer)
+        atoms = (self._atom(atom) for x in each.subscripts for atom in x.terms)
+        indices = [x for x in dict.fromkeys(atoms) if x is not None]
+        others = [self._value(each.value)] if isinstance(each, Store) else []
+        others += [guard] * (isinstance(each, Store) or guard is not self.real)
+        room = 1 if self.memory == "mem" else MAX_OPERANDS - sum(x is not None for x in others)
+        while len(indices) > max(room, 1):
+            key = tuple(indices[-2:])
+            if key not in self.sources:
+                self.sources[key] = self._op("add", [self._op("mul", indices[-2:-1]), indices[-1]])
+            indices[-2:] = [self.sources[key]]  # type: ignore[list-item]
+        address: list[_Source] = (
+            [*indices] if self.memory != "mem" else [self._op("add", [*indices, None])]
+        )
+        node = self._node(self.memory, [*address, *others])
+        self.accesses[each] = node[0]
+        if isinstance(each, Load):
+            self.sources[each.result] = node
+
+    def _resolve(self, source: _Source) -> tuple[int, int] | None:
+        distance = 0
+        while isinstance(source, SSAValue) and distance <= len(self.pipeline.carried):
+            source, distance = self._value(self.pipeline.carried[source]), distance + 1
+        return (source[0], source[1] + distance) if isinstance(source, tuple) else None
+
+    def finish(self) -> Sketch:
+        pipeline, arch = self.pipeline, self.arch
+        results = len(pipeline.loops[0].carries)
+        for carry in () if arch.support_counter else pipeline.loops[0].carries:
+            self._node("sel", [self.real, self._value(carry.next), (len(self.nodes), 1)])
+        edges = []
+        for target, inputs in enumerate(self.inputs):  # It may grow while it is read.
+            for source in filter(None, map(self._resolve, inputs)):
+                edges.append(Edge(source[0], target, source[1]))
+        region = Region(pipeline.loops, pipeline.body, pipeline.around, list(pipeline.carried))
+        for a, b, in_order in region.pairs():
+            if a is not b and (distance := region.distance(a, b, in_order)) is not None:
+                nodes = self.accesses[a.path[-1]], self.accesses[b.path[-1]]
+                edges.append(Edge(*nodes, min(distance, 1 << 20), "order", int(a.writes)))
+        graph = Graph(tuple(self.nodes), tuple(edges))
+        values = sum(
+            launch_values(type_of(x)) if isinstance(x, SSAValue) else 1 for x in self.passed
+        )
+        values += (
+            len(pipeline.carried)
+            + results * (2 - arch.support_counter)
+            + 2 * (not arch.support_counter)
+        )
+        values += sum(
+            bool(x.terms)
+            for loop in pipeline.loops
+            for x in (loop.lower[0], loop.upper[0], loop.step)
+        )
+        passing = arch.costs.launch + values * arch.costs.launch_value
+        depth = max(self.depths, default=1)
+        return Sketch(graph, lower_bounds(graph, arch), depth, passing, self.prepared, self.hosted)

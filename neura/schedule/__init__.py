@@ -1,0 +1,1 @@
+"""Schedules: directives, their parameters, and the loop transforms that carry them out."""

@@ -1,0 +1,167 @@
+"""Cheaper arithmetic with the same results: strength reduction, reassociation and fused units."""
+
+import heapq
+from collections import Counter
+from collections.abc import Callable, Container, Iterable, Sequence
+from dataclasses import replace
+from itertools import count
+
+from xdsl.ir import SSAValue
+
+from neura.arch.model import Architecture
+from neura.isa.types import Constant
+from neura.schedule.legality import overlaps, roots_touched
+from neura.schedule.rfactor import ASSOCIATIVE, ASSOCIATIVE_WITH_FAST_MATH
+from neura.schedule.tree import (
+    Body,
+    Compute,
+    If,
+    Load,
+    Loop,
+    Operand,
+    Statement,
+    alias,
+    compute,
+    constant,
+    defined_in,
+    loops_in,
+    operands_of,
+    results_of,
+    use,
+    variables_in,
+    walk,
+)
+
+_EXTREMES = {"slt": "min", "sle": "min", "sgt": "max", "sge": "max"}
+_EXTREMES |= {f"u{test[1:]}": f"{extreme}u" for test, extreme in _EXTREMES.items()}
+_LATE = 1 << 20
+"""Stands for the time of a value on a recurrence, which a sum should take in last."""
+
+_Rewrite = Callable[[Compute, list[Statement]], Statement]
+
+
+def _rewrite(body: Body, rewrite: _Rewrite) -> Body:
+    """`rewrite` gives the op's replacement, and may add statements in front of it."""
+    out: list[Statement] = []
+    for each in body:
+        if isinstance(each, If):
+            each = replace(
+                each, arms=(_rewrite(each.arms[0], rewrite), _rewrite(each.arms[1], rewrite))
+            )
+        elif isinstance(each, Compute):
+            each = rewrite(each, out)
+        out.append(each)
+    return tuple(out)
+
+
+def _single_use(loop: Loop, statements: Iterable[Statement]) -> dict[Operand, Compute]:
+    uses = Counter(x for each in walk([loop]) for x in variables_in(operands_of(each)))
+    return {x.result: x for x in statements if isinstance(x, Compute) and uses[x.result] == 1}
+
+
+def reduce_strength(loop: Loop, arch: Architecture) -> Loop:
+    """A compare and a select become min or max; powers of two get shifts if those are quicker."""
+    made = {use(each.result): each for each in walk(loop.body) if isinstance(each, Compute)}
+
+    def rewrite(op: Compute, _: list[Statement]) -> Statement:
+        test = made.get(op.operands[0]) if op.opcode == "sel" else None
+        if test and test.opcode.startswith("icmp") and (extreme := _EXTREMES.get(test.opcode[5:])):
+            if test.operands == op.operands[:0:-1]:
+                extreme = extreme.replace("min", "@").replace("max", "min").replace("@", "max")
+            if test.operands in (op.operands[1:], op.operands[:0:-1]):
+                return replace(op, opcode=extreme, operands=test.operands)
+        power = constant(op.operands[-1])
+        if op.opcode in ("mul", "divu", "remu") and power and power.word.bit_count() == 1:
+            opcode, unit, amount = {
+                "mul": ("shl", "shift", power.word.bit_length() - 1),
+                "divu": ("lshr", "shift", power.word.bit_length() - 1),
+                "remu": ("and", "logic", power.word - 1),
+            }[op.opcode]
+            if unit in arch.units and arch.latency(unit) < arch.latency(
+                op.opcode[:3].replace("rem", "div")
+            ):
+                operands = (op.operands[0], use(Constant.of(power.type, amount)))
+                return replace(op, opcode=opcode, operands=operands)
+        return op
+
+    return replace(loop, body=_rewrite(loop.body, rewrite))
+
+
+def reassociate(loop: Loop, fast_math: bool) -> Loop:
+    """In an innermost loop, regroups sums and the like so that what comes last is added last.
+
+    Before:  ((s + a) + b) + c
+    After:   ((a + b) + c) + s
+    """
+    if loops_in(loop.body):
+        return loop
+    allowed = ASSOCIATIVE_WITH_FAST_MATH if fast_math else ASSOCIATIVE
+    single, written = _single_use(loop, loop.body), roots_touched(loop.body, writes=True)
+    inner = {
+        single[x]
+        for each in loop.body
+        if isinstance(each, Compute) and each.opcode in allowed
+        for x in each.operands
+        if x in single and single[x].opcode == each.opcode
+    }
+    times: dict[SSAValue, int] = {carry.variable: _LATE for carry in loop.carries}
+    out: list[Statement] = []
+
+    def time(operands: Sequence[Operand]) -> int:
+        return max((times.get(x, 0) for x in variables_in(operands)), default=0)
+
+    for each in loop.body:
+        if isinstance(each, Compute) and each in inner:
+            continue
+        ready = time(operands_of(each)) + 1
+        if isinstance(each, Compute) and any(single.get(x) in inner for x in each.operands):
+            ties, heap, pending = count(), [], list(each.operands)
+            while pending:
+                if (operand := pending.pop()) in single and single[operand] in inner:
+                    pending += single[operand].operands
+                else:
+                    heap.append((time([operand]), -next(ties), operand))
+            heapq.heapify(heap)
+            while len(heap) > 1:
+                (_, _, a), (later, _, b) = heapq.heappop(heap), heapq.heappop(heap)
+                total = compute(out, each.origin, each.opcode, a, b)
+                heapq.heappush(heap, (later + 1, next(ties), total))
+            ready, each = heap[0][0], alias(each.result, heap[0][2], each.origin)
+        elif isinstance(each, Load) and overlaps(each.buffer, written):
+            # Of what the loop itself may have written, the nearest iteration's comes last.
+            ready += _LATE // 2 + sum(
+                x.constant * (loop.index not in x.terms) for x in each.subscripts
+            )
+        times.update((result, ready) for result in results_of(each))
+        out.append(each)
+    return replace(loop, body=tuple(out))
+
+
+def fuse_units(loop: Loop, units: Container[str]) -> Loop:
+    """In an innermost loop, puts a float add in one slot with the multiply or add before it."""
+    if loops_in(loop.body):
+        return loop
+    single, changing = _single_use(loop, walk(loop.body)), defined_in([loop])
+
+    def is_fixed(operand: Operand) -> bool:
+        return changing.isdisjoint(variables_in([operand]))
+
+    def rewrite(op: Compute, out: list[Statement]) -> Statement:
+        if op.opcode not in ("fadd", "fsub"):
+            return op
+        for kind in ("fmul", "fadd"):
+            for position in (1, 0) if op.opcode == "fadd" else (1,):
+                first, other = single.get(op.operands[position]), op.operands[1 - position]
+                if not first or first.opcode != kind or f"{kind}_fadd" not in units:
+                    continue
+                a, b = sorted(first.operands, key=is_fixed)
+                if op.opcode == "fsub":
+                    # c - a × b is a × -b + c, which saves a slot only if -b needs none.
+                    if kind != "fmul" or not is_fixed(b):
+                        continue
+                    b = compute(out, op.origin, "fneg", b)
+                single.pop(op.result, None)
+                return replace(op, opcode=f"{kind}_fadd", operands=(a, b, other))
+        return op
+
+    return replace(loop, body=_rewrite(loop.body, rewrite))

@@ -1,0 +1,51 @@
+"""The directives that a schedule can hold, once every figure is known."""
+
+from dataclasses import dataclass, field
+
+from neura.errors import Location
+
+FIELDS: dict[str, tuple[str, ...]] = {
+    "interchange": ("loops",),
+    "tile": ("loops", "sizes"),
+    "unroll": ("loop", "factor?"),
+    "unroll_and_jam": ("loop", "factor?"),
+    "fuse": ("loops",),
+    "distribute": ("loop",),
+    "flatten": ("loop",),
+    "rfactor": ("loop", "factor"),
+    "specialize": ("stage", "trips"),
+    "compute_at": ("stage", "loop?"),
+    "store_at": ("stage", "loop"),
+    **dict.fromkeys(
+        (
+            *("forward", "hoist", "keep_accumulators", "keep_recurrences", "keep_windows"),
+            *("reduce_strength", "reassociate", "fuse_units"),
+        ),
+        ("stage",),
+    ),
+}
+"""What each directive takes. `?` marks what may be left out."""
+
+LISTS = ("loops", "sizes")
+LOOP_FIELDS = ("loop", "loops")
+
+
+@dataclass(frozen=True, slots=True)
+class Directive:
+    """`numbers` are its factor, its sizes or its trips."""
+
+    kind: str
+    loops: tuple[str, ...] = ()
+    numbers: tuple[int, ...] = ()
+    stage: str = ""
+    where: Location | None = field(default=None, compare=False)
+
+    def fields(self) -> dict[str, tuple[str | int, ...]]:
+        """Under their names in a schedule."""
+        names = (each.rstrip("?") for each in FIELDS[self.kind])
+        given: dict[str, tuple[str | int, ...]] = {"stage": (self.stage,)}
+        given |= dict.fromkeys(LOOP_FIELDS, self.loops)
+        return {name: values for name in names if (values := given.get(name, self.numbers))}
+
+    def __str__(self) -> str:
+        return f"{self.kind}({', '.join(str(x) for each in self.fields().values() for x in each)})"

@@ -1,0 +1,193 @@
+"""A nest of ops as a tree."""
+
+import keyword
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from xdsl.dialects import memref, scf
+from xdsl.ir import Operation, SSAValue
+from xdsl.ir.affine import (
+    AffineBinaryOpExpr,
+    AffineConstantExpr,
+    AffineDimExpr,
+    AffineExpr,
+    AffineMap,
+    AffineSymExpr,
+)
+
+from neura.analysis.linear import Linear, Linearizer
+from neura.analysis.loops import body_of, inits_of, is_for
+from neura.analysis.values import constant_of, free_values
+from neura.dialects import affine
+from neura.dialects.scalars import constant_made_by, is_memref, opcodes_of, scalar_type
+from neura.dialects.writer import AFFINE_OPCODES, AFFINE_RELATIONS, body_ops, yielded
+from neura.isa.types import Constant
+from neura.schedule.tree import (
+    INDEX,
+    Bindings,
+    Body,
+    Carry,
+    If,
+    Load,
+    Loop,
+    Operand,
+    Other,
+    Statement,
+    Store,
+    compute,
+    extremes,
+    use,
+)
+
+
+class Names:
+    """Hands out identifiers: a name as it is, then with `_2`, `_3`..."""
+
+    def __init__(self) -> None:
+        self._taken: set[str] = set()
+        self._counts: Counter[str] = Counter()
+
+    def take(self, wish: str) -> str:
+        name = base = re.sub(r"\W|^(?=\d)", "_", wish, flags=re.ASCII) + "_" * keyword.iskeyword(
+            wish
+        )
+        while name in self._taken:
+            self._counts[base] += 1
+            name = f"{base}_{self._counts[base] + 1}"
+        self._taken.add(name)
+        return name
+
+
+def read_nest(op: Operation, stage: str) -> Body:
+    """The tree defines the op's results under their own names."""
+    return _Reader(stage).body([op])
+
+
+class _Reader:
+    def __init__(self, stage: str) -> None:
+        self.stage, self.names, self.depth = stage, Names(), 0
+        self.values: Bindings = {}
+        self.linearizer = Linearizer()
+        self.out: list[Statement] = []
+
+    def get(self, values: Iterable[SSAValue]) -> tuple[Operand, ...]:
+        return tuple(self.values.get(x) or use(constant_of(x) or x) for x in values)
+
+    def sums(self, operands: Iterable[Operand]) -> tuple[Linear, ...]:
+        return tuple(x for x in operands if isinstance(x, Linear))
+
+    def body(self, ops: Iterable[Operation]) -> Body:
+        outer, self.out = self.out, []
+        for op in ops:
+            self._op(op)
+        body, self.out = tuple(self.out), outer
+        return body
+
+    def _op(self, op: Operation) -> None:
+        out = self.out
+        chooses_buffer = any(map(is_memref, op.results))
+        if constant_made_by(op):
+            return
+        if opcodes := opcodes_of(op):
+            for opcode, result in zip(opcodes, op.results):
+                type = scalar_type(result.type)
+                self.values[result] = compute(
+                    out,
+                    op,
+                    opcode,
+                    *self.get(op.operands),
+                    type=type,
+                    wraps=self._wraps(op, opcode),
+                )
+        elif isinstance(op, memref.DimOp) and constant_of(op.index):
+            self.values[op.result] = compute(out, op, "size", *self.get(op.operands))
+        elif isinstance(op, memref.LoadOp | affine.LoadOp):
+            out.append(Load(op.results[0], op.memref, self._subscripts(op), op))
+        elif isinstance(op, memref.StoreOp | affine.StoreOp):
+            out.append(Store(self.get([op.value])[0], op.memref, self._subscripts(op), op))
+        elif isinstance(op, affine.ApplyOp | affine.MinOp | affine.MaxOp):
+            self.values[op.result] = self._reduce(
+                op, op.name[-3:], self._apply(op, op.map.data, op.inputs)
+            )
+        elif is_for(op) and not chooses_buffer:
+            self._loop(op)
+        elif isinstance(op, scf.IfOp | affine.IfOp) and not chooses_buffer:
+            self._if(op)
+        else:
+            free = tuple(free_values([op]))
+            out.append(Other(op, free, self.get(free)))
+
+    def _wraps(self, op: Operation, opcode: str) -> bool:
+        if op.operands[0].type != INDEX or opcode in ("add", "sub"):
+            return False
+        if opcode.startswith("icmp"):
+            return not all(self.linearizer.is_whole(self.linearizer.of(x)) for x in op.operands)
+        return op.results[0] in self.linearizer.of(op.results[0]).terms
+
+    def _subscripts(
+        self, op: memref.LoadOp | memref.StoreOp | affine.LoadOp | affine.StoreOp
+    ) -> tuple[Linear, ...]:
+        if isinstance(op, affine.LoadOp | affine.StoreOp):
+            return self._apply(op, op.map.data, op.indices)
+        return self.sums(self.get(op.indices))
+
+    def _apply(
+        self, op: Operation, map_: AffineMap, inputs: Iterable[SSAValue]
+    ) -> tuple[Linear, ...]:
+        operands = self.get(inputs)
+        return self.sums([self._expression(op, x, operands, map_.num_dims) for x in map_.results])
+
+    def _expression(
+        self, op: Operation, expr: AffineExpr, operands: Sequence[Operand], dims: int
+    ) -> Operand:
+        if isinstance(expr, AffineConstantExpr):
+            return Linear(expr.value)
+        if isinstance(expr, AffineDimExpr | AffineSymExpr):
+            return operands[expr.position + dims * isinstance(expr, AffineSymExpr)]
+        assert isinstance(expr, AffineBinaryOpExpr)
+        sides = [self._expression(op, side, operands, dims) for side in (expr.lhs, expr.rhs)]
+        return compute(self.out, op, AFFINE_OPCODES[expr.kind], *sides)
+
+    def _reduce(self, op: Operation, opcode: str, values: Sequence[Operand]) -> Operand:
+        result = values[0]
+        for value in values[1:]:
+            result = compute(self.out, op, opcode, result, value)
+        return result
+
+    def _loop(self, op: Operation) -> None:
+        block = body_of(op)
+        if isinstance(op, affine.ForOp):
+            lower = self._apply(op, op.lower_map.data, op.lower_operands)
+            upper = self._apply(op, op.upper_map.data, op.upper_operands)
+            step = Linear(op.step.value.data)
+        else:
+            start, end, step = self.sums(self.get(op.operands[:3]))
+            lower, upper = (start,), (end,)
+        index, *held = block.args
+        name = self.names.take(index.name_hint or f"i{self.depth}")
+        self.depth += 1
+        body = self.body(body_ops(block))
+        self.depth -= 1
+        carries = tuple(
+            map(Carry, held, self.get(inits_of(op)), self.get(yielded(block)), op.results)
+        )
+        lower, upper = extremes(lower, max), extremes(upper, min)
+        self.out.append(Loop(f"{self.stage}.{name}", index, lower, upper, step, carries, body, op))
+
+    def _if(self, op: scf.IfOp | affine.IfOp) -> None:
+        if isinstance(op, scf.IfOp):
+            [condition] = self.get([op.cond])
+        else:
+            operands, dims, tests = self.get(op.inputs), op.condition.data.num_dims, []
+            for each in op.condition.data.constraints:
+                sides = [self._expression(op, x, operands, dims) for x in (each.lhs, each.rhs)]
+                tests.append(compute(self.out, op, AFFINE_RELATIONS[each.kind], *sides))
+            condition = self._reduce(op, "and", tests or [Constant("i1", 1)])
+        (then, given), (otherwise, else_given) = (
+            (self.body(body_ops(r.block)), self.get(yielded(r.block))) if r.blocks else ((), ())
+            for r in op.regions
+        )
+        self.out.append(
+            If(tuple(op.results), condition, (then, otherwise), (given, else_given), op)
+        )

@@ -1,0 +1,116 @@
+"""Fusion and distribution."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from xdsl.ir import SSAValue
+
+from neura.analysis.dependence import EARLIER, LATER, SAME
+from neura.mapper.components import components
+from neura.schedule.legality import Region, overlaps, roots_touched
+from neura.schedule.tree import (
+    Bindings,
+    Body,
+    Compute,
+    If,
+    Load,
+    Loop,
+    Refusal,
+    Statement,
+    bind,
+    copy,
+    index_of,
+    loops_in,
+    prune,
+    results_of,
+    used_in,
+)
+
+
+def fuse(body: Body, first: str, second: str, around: Sequence[Loop]) -> Body:
+    """Joins two sibling loops with equal bounds, wherever they stand, under the first's name."""
+    out: list[Statement] = []
+    for each in body:
+        if isinstance(each, If):
+            then, otherwise = (fuse(arm, first, second, around) for arm in each.arms)
+            each = replace(each, arms=(then, otherwise))
+        elif isinstance(each, Loop):
+            each = replace(each, body=fuse(each.body, first, second, [*around, each]))
+            earlier = [x for x in out if isinstance(x, Loop) and x.name == first]
+            if each.name == second and earlier:
+                position = out.index(earlier[-1])
+                between = out[position + 1 :]
+                each = _fused(earlier[-1], between, each, around)
+                out[position:] = between
+        out.append(each)
+    return tuple(out)
+
+
+def _fused(a: Loop, between: list[Statement], b: Loop, around: Sequence[Loop]) -> Loop:
+    if not all(isinstance(each, Compute) for each in between):
+        raise Refusal("there is other code between the loops", "fuse loops that are neighbours")
+    if (set(a.lower), set(a.upper), a.step) != (set(b.lower), set(b.upper), b.step):
+        raise Refusal("their bounds differ", "use compute_at")
+    if not used_in([*between, b]).isdisjoint(results_of(a)):
+        raise Refusal("the second needs a result of the first", "leave the directive out")
+    bindings: Bindings = {b.index: index_of(a.index)}
+    second = copy(b.body, bindings)
+    carries = (*a.carries, *(replace(c, next=bind(c.next, bindings)) for c in b.carries))
+    fused = replace(a, body=a.body + second, carries=carries)
+    region, later = Region([fused], fused.body, around), set(second)
+    for x, y, _ in region.pairs():
+        if x.path[0] not in later and y.path[0] in later:
+            region.forbid(x, y, [EARLIER])
+    return fused
+
+
+def distribute(loop: Loop, around: Sequence[Loop]) -> list[Loop]:
+    """One loop for each part of the body that can run apart, in an order that is legal.
+
+    Before:  for i { c[i] = 0; for k { c[i] += a[i, k] } }
+    After:   for i { c[i] = 0 }  for i { for k { c[i] += a[i, k] } }
+    """
+    if loop.carries:
+        raise Refusal("it carries a value from one iteration to the next", "keep it in memory")
+    written = roots_touched(loop.body, writes=True)
+    # Each part repeats the arithmetic that it needs, and the loads of what nothing here writes.
+    anchors = [
+        each
+        for each in loop.body
+        if not isinstance(each, Compute | Load)
+        or (isinstance(each, Load) and overlaps(each.buffer, written))
+    ]
+    number = {each: n for n, each in enumerate(anchors)}
+    after: list[dict[int, None]] = [{} for _ in anchors]
+    sources: dict[SSAValue, set[int]] = {}
+    for each in loop.body:
+        found = {n for value in used_in([each]) for n in sources.get(value, ())}
+        if each in number:
+            for n in sorted(found):
+                after[n][number[each]] = after[number[each]][n] = None
+            found = {number[each]}
+        sources.update((result, found) for result in results_of(each))
+    region, backwards = Region([loop], loop.body, around), []
+    for a, b, in_order in region.pairs():
+        if a.path[0] not in number or b.path[0] not in number or a.path[0] is b.path[0]:
+            continue
+        if region.distances(a, b, [LATER]) or (in_order and region.distances(a, b, [SAME])):
+            after[number[a.path[0]]][number[b.path[0]]] = None
+            backwards += [(a, b)] * (not in_order)
+    parts = _in_program_order(components([list(each) for each in after]), after)
+    if len(parts) < 2:
+        for a, b in backwards:
+            region.forbid(a, b, [LATER])
+        raise Refusal("its statements all hand values to one another", "leave the directive out")
+    loops = []
+    for part in parts:
+        body = tuple(each for each in loop.body if each not in number or number[each] in part)
+        loops += loops_in(copy([replace(loop, body=prune(body, set()))], {}))[:1]
+    return loops
+
+
+def _in_program_order(parts: list[list[int]], after: list[dict[int, None]]) -> list[list[int]]:
+    """`parts` are in a legal order. They go back to that of the program if that is legal too."""
+    ordered = sorted(parts, key=min)
+    rank = {n: position for position, part in enumerate(ordered) for n in part}
+    return ordered if all(rank[n] <= rank[m] for n in rank for m in after[n]) else parts

@@ -1,0 +1,165 @@
+"""The dependence analysis, asked about a tree."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from xdsl.ir import SSAValue
+
+from neura.analysis.dependence import Dependences, conflicts, implied
+from neura.analysis.linear import Atom, Linear, Linearizer, values_in
+from neura.analysis.loops import Level
+from neura.analysis.memory import Access, Root, root_of, touched
+from neura.analysis.solver import Range
+from neura.dialects.location import location_of
+from neura.schedule.tree import (
+    Body,
+    Compute,
+    If,
+    Load,
+    Loop,
+    Operand,
+    Other,
+    Refusal,
+    Statement,
+    Store,
+    operands_of,
+    results_of,
+    variables_in,
+    walk,
+)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Touch(Access):
+    """An access of a tree. `path` is the loops and conditionals around it, then its statement."""
+
+    path: tuple[Statement, ...]
+    guards: tuple[Linear, ...]
+
+    def __str__(self) -> str:
+        where = location_of(self.op)
+        place = f" on line {where.line}" if where else ""
+        kind = "store" if self.writes else "load"
+        return f"the {kind if self.subscripts is not None else self.op.name}{place}"
+
+
+def roots_touched(body: Sequence[Statement], writes: bool) -> set[Root]:
+    """The memory that the code writes, or else that it reads."""
+    found: set[Root] = set()
+    for each in walk(body):
+        if isinstance(each, Store if writes else Load):
+            found.add(root_of(each.buffer))
+        elif isinstance(each, Other):
+            pairs = (pair for op in each.origin.walk() for pair in touched(op))
+            found.update(root_of(buffer) for buffer, written in pairs if written == writes)
+    return found
+
+
+def overlaps(buffer: SSAValue, roots: set[Root]) -> bool:
+    root = root_of(buffer)
+    return bool(roots) if root is None else root in roots or None in roots
+
+
+class Region(Dependences):
+    """The dependences in `body`, which runs in each iteration of `loops`.
+
+    The bodies of `loops` are not looked at. `around` are loops further out, whose bounds are facts.
+    """
+
+    def __init__(
+        self,
+        loops: Sequence[Loop],
+        body: Body,
+        around: Sequence[Loop] = (),
+        changing: Sequence[SSAValue] = (),
+    ) -> None:
+        super().__init__([loop.level for loop in loops], Linearizer())
+        self.touches: list[Touch] = []
+        self._others = {loop.index: loop for loop in around}
+        self._made: dict[SSAValue, Compute] = {}
+        self._structural: dict[SSAValue, int] = dict.fromkeys(changing, len(loops))
+        for k, loop in enumerate(loops):
+            self._structural.update((carry.variable, k + 1) for carry in loop.carries)
+        self._visit(body, (), (), len(loops))
+
+    def _visit(
+        self, body: Body, path: tuple[Statement, ...], guards: tuple[Linear, ...], depth: int
+    ) -> None:
+        for each in body:
+            self._structural.update((result, depth) for result in results_of(each))
+            here = (*path, each)
+            if isinstance(each, Compute):
+                self._made[each.result] = each
+            elif isinstance(each, Load | Store):
+                buffer, writes = each.buffer, isinstance(each, Store)
+                touch = Touch(
+                    each.origin, buffer, root_of(buffer), writes, each.subscripts, here, guards
+                )
+                self.touches.append(touch)
+            elif isinstance(each, Loop):
+                inner = len(self.levels) + 1
+                self._others[each.index] = each
+                self._structural.update(
+                    (x, inner) for x in (each.index, *(c.variable for c in each.carries))
+                )
+                self._visit(each.body, here, guards, inner)
+            elif isinstance(each, If):
+                for arm, taken in zip(each.arms, (True, False)):
+                    self._visit(arm, here, (*guards, *self._implied(each.condition, taken)), depth)
+            elif isinstance(each, Other):
+                for op in each.origin.walk():
+                    for buffer, writes in touched(op):
+                        self.touches.append(
+                            Touch(op, buffer, root_of(buffer), writes, None, here, guards)
+                        )
+
+    def _implied(self, condition: Operand, holds: bool, budget: int = 6) -> list[Linear]:
+        made = self._made.get(condition) if isinstance(condition, SSAValue) and budget else None
+        if made and made.opcode == ("and" if holds else "or"):
+            return [x for each in made.operands for x in self._implied(each, holds, budget - 1)]
+        if made and made.opcode.startswith("icmp") and not made.wraps:
+            left, right = made.operands
+            if isinstance(left, Linear) and isinstance(right, Linear):
+                return implied(made.opcode, left - right, holds)
+        return []
+
+    def conditions(self, access: Access) -> tuple[Linear, ...]:
+        assert isinstance(access, Touch)
+        return access.guards
+
+    def level_indexed_by(self, atom: SSAValue) -> Level | None:
+        return self._others[atom].level if atom in self._others else None
+
+    def _find_depth(self, atom: Atom, budget: int) -> int:
+        if not isinstance(atom, SSAValue):
+            return max((self.depth(value, budget) for value in values_in(atom)), default=0)
+        if atom in self.positions:
+            return self.positions[atom] + 1
+        if atom in self._made and budget:
+            operands = variables_in(operands_of(self._made[atom]))
+            return max((self.depth(value, budget - 1) for value in operands), default=0)
+        return self._structural.get(atom, 0)
+
+    def pairs(self) -> Iterator[tuple[Touch, Touch, bool]]:
+        """Each two accesses that may conflict, both ways round, and whether the first is first."""
+        for a, b in conflicts(self.touches):
+            assert isinstance(a, Touch) and isinstance(b, Touch)
+            yield a, b, a is not b
+            if a is not b:
+                yield b, a, False
+
+    def forbid(self, a: Touch, b: Touch, within: Sequence[Range]) -> None:
+        """Refuses if `b` may depend on `a` at such a distance."""
+        if (found := self.distances(a, b, within)) is not None:
+            distance = ", ".join(map(_describe, found))
+            buffer = f"%{a.buffer.name_hint}" if a.buffer.name_hint else "a buffer"
+            raise Refusal(
+                f"it would reverse the dependence on {buffer} from {a} to {b}, "
+                f"at distance ({distance})",
+                "leave the directive out, or apply it to other loops",
+            )
+
+
+def _describe(distances: Range) -> str:
+    low, high = distances
+    return str(int(low)) if low == high else "+" if low > 0 else "-" if high < 0 else "*"

@@ -1,0 +1,197 @@
+"""`compute_at` and `store_at`: a producer computed inside a loop of its consumer."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+
+from xdsl.dialects.builtin import MemRefType
+from xdsl.ir import SSAValue
+
+from neura.analysis.linear import Floor, Linear, combine
+from neura.dialects.scalars import buffer_type
+from neura.schedule.reorder import band_of
+from neura.schedule.rfactor import new_buffer
+from neura.schedule.tree import (
+    Allocate,
+    Body,
+    If,
+    Load,
+    Loop,
+    Other,
+    Refusal,
+    Statement,
+    Store,
+    bodies_of,
+    copy,
+    defined_in,
+    extremes,
+    index_of,
+    map_bodies,
+    map_loops,
+    variables_in,
+    walk,
+)
+
+_Span = tuple[list[Linear], list[Linear]]
+"""Sums that no subscript is below, and sums that none is above."""
+
+
+def product_of(body: Body) -> SSAValue:
+    """The one buffer that a producer writes."""
+    written = list(dict.fromkeys(each.buffer for each in walk(body) if isinstance(each, Store)))
+    if len(written) != 1 or any(isinstance(each, Other) for each in walk(body)):
+        raise Refusal("the producer must write one buffer and do nothing else", "distribute it")
+    return written[0]
+
+
+def compute_at(producer: Body, consumer: Body, at: str) -> Body:
+    """The consumer, with the part of the product that each iteration of loop `at` reads made there.
+
+    Before:  for y { t[y] = f(y) }   for y { out[y] = t[y] + t[y + 1] }
+    After:   for y { for p in y..y + 2 { t[p] = f(p) }   out[y] = t[y] + t[y + 1] }
+    """
+    buffer, nest = product_of(producer), producer[-1]
+    if not isinstance(nest, Loop) or len(producer) > 1:
+        raise Refusal("the producer is not one nest", "use compute_at before other directives")
+    band, dimensions = _pure_loops(nest, buffer)
+    inside = 0
+
+    def place(loop: Loop, _: object) -> Body:
+        nonlocal inside
+        if loop.name != at:
+            return (loop,)
+        inside += len(_accesses(loop.body, buffer))
+        body = band[-1].body
+        for level in reversed(band):
+            lower, upper = level.lower, level.upper
+            dimension, shift = dimensions[level.index]
+            least, most = _span(loop.body, buffer, dimension)
+            lower = extremes([*(x - shift for x in least), *lower], max)
+            upper = extremes([*(x - shift + 1 for x in most), *upper], min)
+            around = () if level is band[-1] else level.body[:-1]
+            body = (replace(level, lower=lower, upper=upper, body=(*around, *body)),)
+        return (replace(loop, body=(*copy(body, {}), *loop.body)),)
+
+    placed = map_loops(consumer, place)
+    if inside != len(_accesses(consumer, buffer)) or not inside:
+        raise Refusal(f"not every read of its buffer is inside {at}", "choose a loop further out")
+    return placed
+
+
+def _pure_loops(nest: Loop, buffer: SSAValue) -> tuple[list[Loop], dict[SSAValue, tuple[int, int]]]:
+    """The outer loops, which each pick one dimension's element: by index, that and an offset."""
+    places = {each.subscripts for each, _ in _accesses((nest,), buffer)}
+    band, dimensions = [], {}
+    for loop in band_of(nest):
+        for dimension, subscript in enumerate(next(iter(places))):
+            if (shift := (subscript - index_of(loop.index)).value) is not None:
+                dimensions[loop.index] = dimension, shift
+        if loop.index not in dimensions or loop.carries or loop.step.value != 1:
+            break
+        band.append(loop)
+    first = _accesses((nest,), buffer)[0]
+    # Computing an element twice must give the same, so it has to start from a store.
+    restarts = isinstance(first[0], Store) and not any(isinstance(x, If) for x in first[1])
+    reads = any(isinstance(each, Load) for each, _ in _accesses((nest,), buffer))
+    if len(places) > 1 or not band or (reads and not (restarts and len(first[1]) == len(band))):
+        raise Refusal(
+            "the producer's elements are not each computed on their own, from the loops' indices",
+            "leave it at the top level",
+        )
+    return band, dimensions
+
+
+def _accesses(
+    body: Body, buffer: SSAValue, path: tuple[Statement, ...] = ()
+) -> list[tuple[Load | Store, tuple[Statement, ...]]]:
+    found: list[tuple[Load | Store, tuple[Statement, ...]]] = []
+    for each in body:
+        if isinstance(each, Load | Store) and each.buffer is buffer:
+            found.append((each, path))
+        elif isinstance(each, Other) and buffer in each.free:
+            raise Refusal(f"'{each.origin.name}' uses the buffer", "leave it at the top level")
+        for inner in bodies_of(each):
+            found += _accesses(inner, buffer, (*path, each))
+    return found
+
+
+def _limits(subscript: Linear, loops: Sequence[Loop], upper: bool) -> list[Linear]:
+    """Sums that bound a subscript over the iterations of `loops`."""
+    inner = {loop.index: loop for loop in loops}
+    choices: list[list[Linear]] = []
+    for atom, factor in subscript.terms.items():
+        high, options = upper == (factor > 0), [Linear(0, {atom: 1})]
+        if isinstance(atom, Floor):
+            ends = _limits(atom.dividend, loops, high)
+            options = [x for end in ends if (x := combine("floordiv", end, Linear(atom.divisor)))]
+        elif isinstance(atom, SSAValue) and (loop := inner.get(atom)):
+            ends = [end - 1 for end in loop.upper] if high else list(loop.lower)
+            if high and loop.level.trips and len(loop.lower) == 1:
+                ends = [loop.lower[0] + loop.step * (loop.level.trips - 1)]
+            options = [x for end in ends for x in _limits(end, loops, high)]
+        choices.append([each * factor for each in options][:4])
+    return [sum(parts, Linear(subscript.constant)) for parts in product(*choices)][:8]
+
+
+def _span(body: Body, buffer: SSAValue, dimension: int) -> _Span:
+    """In terms of what `body` does not define. A side is empty if nothing is known of it."""
+    changing, sides = defined_in(body), []
+    for upper, pick in ((False, min), (True, max)):
+        common: dict[Linear, int] | None = None
+        for each, path in _accesses(body, buffer):
+            loops = [x for x in path if isinstance(x, Loop)]
+            limits = _limits(each.subscripts[dimension], loops, upper)
+            fixed = [x for x in limits if changing.isdisjoint(variables_in([x]))]
+            own = {x - x.constant: x.constant for x in extremes(fixed, min if upper else max)}
+            common = (
+                own
+                if common is None
+                else {t: pick(c, own[t]) for t, c in common.items() if t in own}
+            )
+        sides.append([terms + constant for terms, constant in (common or {}).items()])
+    return sides[0], sides[1]
+
+
+def store_at(consumer: Body, buffer: SSAValue, at: str) -> Body:
+    """Shrinks the buffer to what one iteration of loop `at` touches."""
+    loops = [each for each in walk(consumer) if isinstance(each, Loop) and each.name == at]
+    if sum(len(_accesses(x.body, buffer)) for x in loops) != len(_accesses(consumer, buffer)):
+        raise Refusal(f"the producer is not computed inside {at}", "choose a loop further out")
+    shape = buffer_type(buffer.type).shape
+    assert isinstance(buffer.type, MemRefType)
+    element, allocations = buffer.type.element_type, []
+
+    def shrink(loop: Loop, _: object) -> Body:
+        if loop.name != at:
+            return (loop,)
+        starts, sizes = [], []
+        for dimension, whole in enumerate(shape):
+            least, most = _span(loop.body, buffer, dimension)
+            options = [
+                (n + 1, low)
+                for low in least
+                for high in most
+                if (n := (high - low).value) is not None
+            ]
+            options += [(whole, Linear())] if whole is not None else []
+            if not options:
+                return (loop,)
+            size, start = min(reversed(options), key=lambda option: option[0])
+            starts.append(start)
+            sizes.append(max(size, 0))
+        small = new_buffer(MemRefType(element, sizes))
+        allocations.append(Allocate(small, (), loop.origin))
+        return (replace(loop, body=_moved(loop.body, buffer, small, starts)),)
+
+    body = map_loops(consumer, shrink)
+    return (*allocations, *body)
+
+
+def _moved(body: Body, old: SSAValue, new: SSAValue, starts: list[Linear]) -> Body:
+    def move(each: Statement) -> Body:
+        if isinstance(each, Load | Store) and each.buffer is old:
+            subscripts = tuple(x - start for x, start in zip(each.subscripts, starts))
+            return (replace(each, buffer=new, subscripts=subscripts),)
+        return (each,)
+
+    return map_bodies(body, move)

@@ -1,0 +1,306 @@
+"""Keeps values out of memory: forwarding, hoisting, accumulators and windows."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from xdsl.ir import SSAValue
+
+from neura.analysis.linear import Floor, Linear
+from neura.analysis.memory import Root, has_distinct_elements, may_overlap, root_of
+from neura.dialects.scalars import buffer_type, mlir_type, scalar_type
+from neura.isa.ops import OPS
+from neura.schedule.legality import Region, Touch, overlaps, roots_touched
+from neura.schedule.tree import (
+    Bindings,
+    Body,
+    Carry,
+    Compute,
+    If,
+    Load,
+    Loop,
+    Operand,
+    Statement,
+    Store,
+    alias,
+    bind,
+    bind_sum,
+    defined_in,
+    index_of,
+    loops_in,
+    operands_of,
+    rebound,
+    results_of,
+    simplified,
+    type_of,
+    use,
+    variable,
+    variables_in,
+)
+
+_FARTHEST = 4
+"""The most iterations that a window holds a value for with no use in between."""
+
+
+def _range(linear: Linear, around: Sequence[Loop]) -> tuple[float, float]:
+    low = high = float(linear.constant)
+    for atom, factor in linear.terms.items():
+        ends = (-float("inf"), float("inf"))
+        if isinstance(atom, Floor):
+            least, most = _range(atom.dividend, around)
+            ends = ((least - atom.divisor + 1) / atom.divisor, most / atom.divisor)
+        elif loop := next((each for each in around if each.index is atom), None):
+            least = max(_range(x, around)[0] for x in loop.lower)
+            ends = (least, min(_range(x, around)[1] for x in loop.upper) - 1)
+            if loop.level.trips and len(loop.lower) == 1:
+                last = loop.lower[0] + loop.step * (loop.level.trips - 1)
+                ends = (least, _range(last, around)[1])
+        low, high = low + factor * ends[factor < 0], high + factor * ends[factor > 0]
+    return low, high
+
+
+def _is_safe_before(access: Load | Store, loop: Loop, around: Sequence[Loop]) -> bool:
+    """Whether the access cannot fault in front of the loop unless it would inside."""
+    if all(_range(end - start, around)[0] > 0 for end in loop.upper for start in loop.lower):
+        return True
+    ranges = (_range(subscript, around) for subscript in access.subscripts)
+    shape = buffer_type(access.buffer.type).shape
+    return all(
+        size is not None and low >= 0 and high < size for (low, high), size in zip(ranges, shape)
+    )
+
+
+def _differ(a: Sequence[Linear], b: Sequence[Linear]) -> bool:
+    return any(x.constant != y.constant and x.terms == y.terms for x, y in zip(a, b))
+
+
+class _Memory:
+    """Something for each of some elements, until an access that may touch it comes."""
+
+    def __init__(self) -> None:
+        self.known: dict[SSAValue, dict[tuple[Linear, ...], Operand]] = defaultdict(dict)
+
+    def fork(self) -> "_Memory":
+        other = _Memory()
+        other.known.update((buffer, dict(each)) for buffer, each in self.known.items())
+        return other
+
+    def forget_roots(self, roots: set[Root]) -> None:
+        for buffer in [each for each in self.known if overlaps(each, roots)]:
+            del self.known[buffer]
+
+    def forget(self, access: Load | Store) -> None:
+        kept = {}
+        if has_distinct_elements(access.buffer):
+            known = self.known[access.buffer]
+            kept = {at: value for at, value in known.items() if _differ(at, access.subscripts)}
+        self.forget_roots({root_of(access.buffer)})
+        self.known[access.buffer] = kept
+
+
+def forward(body: Body) -> Body:
+    """Reuses what was loaded, stored or computed before, and drops stores that are overwritten."""
+    return _drop_overwritten(_reuse(body, {}, _Memory(), {}))
+
+
+def _reuse(body: Body, bindings: Bindings, memory: _Memory, shared: dict[object, Operand]) -> Body:
+    out: list[Statement] = []
+    for each in body:
+        if isinstance(each, Compute | Load):
+            operands = [bind(x, bindings) for x in operands_of(each)]
+            table: dict[Any, Operand] = shared
+            key: object
+            new: Statement
+            if isinstance(each, Load):
+                subscripts = tuple(x for x in operands if isinstance(x, Linear))
+                table, key, new = (
+                    memory.known[each.buffer],
+                    subscripts,
+                    replace(each, subscripts=subscripts),
+                )
+            else:
+                unordered = each.opcode in OPS and OPS[each.opcode].commutes
+                key = (
+                    each.opcode,
+                    each.result.type,
+                    frozenset(operands) if unordered else tuple(operands),
+                )
+                new = replace(each, operands=tuple(operands))
+                if (
+                    folded := simplified(
+                        each.opcode, operands, scalar_type(each.result.type), each.wraps
+                    )
+                ) is not None:
+                    table[key] = folded
+            if key in table:
+                bindings[each.result] = table[key]
+            else:
+                table[key] = use(each.result)
+                out.append(new)
+        elif isinstance(each, Loop):
+            memory.forget_roots(roots_touched([each], writes=True))
+            inner = _reuse(each.body, bindings, memory.fork(), dict(shared))
+            out.append(replace(rebound(each, bindings), body=inner))
+        elif isinstance(each, If):
+            then, otherwise = (_reuse(x, bindings, memory.fork(), dict(shared)) for x in each.arms)
+            memory.forget_roots(roots_touched([each], writes=True))
+            out.append(replace(rebound(each, bindings), arms=(then, otherwise)))
+        elif isinstance(each, Store):
+            out.append(store := rebound(each, bindings))
+            memory.forget(store)
+            memory.known[store.buffer][store.subscripts] = store.value
+        else:
+            memory.forget_roots(roots_touched([each], writes=True))
+            out.append(rebound(each, bindings))
+    return tuple(out)
+
+
+def _drop_overwritten(body: Body) -> Body:
+    kept: list[Statement] = []
+    later = _Memory()
+    for each in reversed(body):
+        if isinstance(each, Store):
+            if each.subscripts in later.known[each.buffer]:
+                continue
+            later.known[each.buffer][each.subscripts] = each.value
+        elif isinstance(each, Load):
+            if overlaps(each.buffer, set(map(root_of, later.known))):
+                later.forget(each)
+        elif not isinstance(each, Compute):
+            later.forget_roots(roots_touched([each], writes=False))
+            if isinstance(each, Loop):
+                each = replace(each, body=_drop_overwritten(each.body))
+        kept.append(each)
+    return tuple(reversed(kept))
+
+
+def _is_alone(region: Region, group: Sequence[Touch], writes_only: bool) -> bool:
+    """Whether no other access of the region, or no other write, may touch the group's element."""
+    return not any(
+        other not in group and region.distances(group[0], other, ()) is not None
+        for other in region.touches
+        if (other.writes or not writes_only) and may_overlap(other.root, group[0].root)
+    )
+
+
+def hoist(loop: Loop, around: Sequence[Loop]) -> Body:
+    """Moves the loads and the arithmetic that every iteration repeats in front of the loop."""
+    changing, written = defined_in([loop]), roots_touched(loop.body, writes=True)
+    region = lru_cache(lambda: Region([loop], loop.body, around))
+    before: list[Statement] = []
+    rest: list[Statement] = []
+    for each in loop.body:
+        moves = isinstance(each, Compute | Load) and changing.isdisjoint(
+            variables_in(operands_of(each))
+        )
+        if moves and isinstance(each, Compute):
+            moves = not each.can_fault or bool(loop.level.trips)
+        elif moves and isinstance(each, Load):
+            moves = _is_safe_before(each, loop, around)
+            if moves and overlaps(each.buffer, written):
+                moves = _is_alone(
+                    region(), [x for x in region().touches if x.path == (each,)], True
+                )
+        (before if moves else rest).append(each)
+        changing.difference_update(results_of(each) if moves else ())
+    return (*before, replace(loop, body=tuple(rest)))
+
+
+def keep_accumulators(loop: Loop, around: Sequence[Loop]) -> Body:
+    """Carries an element that every iteration updates, and stores it once.
+
+    Before:  for k { c[i] = c[i] + a[k] }
+    After:   c[i] = for k carrying s = c[i] { s + a[k] }
+    """
+    changing = defined_in([loop])
+    stores = [
+        each
+        for each in loop.body
+        if isinstance(each, Store) and changing.isdisjoint(variables_in(operands_of(each)[1:]))
+    ]
+    if not stores:
+        return (loop,)
+    region, groups = Region([loop], loop.body, around), defaultdict(list)
+    for touch in region.touches:
+        if len(touch.path) == 1:
+            groups[touch.buffer, touch.subscripts].append(touch)
+    before: list[Statement] = []
+    after: list[Statement] = []
+    changes: dict[Statement, Body] = {}
+    carries = list(loop.carries)
+    for store in {(each.buffer, each.subscripts): each for each in stores}.values():
+        group = groups[store.buffer, store.subscripts]
+        if not _is_safe_before(store, loop, around) or not _is_alone(region, group, False):
+            continue
+        type = mlir_type(type_of(store.value))
+        held, first, last = variable(type), variable(type), variable(type)
+        value = use(held)
+        for each in (touch.path[0] for touch in group):
+            if isinstance(each, Store):
+                value = each.value
+            changes[each] = (
+                (alias(each.result, value, each.origin),) if isinstance(each, Load) else ()
+            )
+        before.append(Load(first, store.buffer, store.subscripts, store.origin))
+        after.append(replace(store, value=use(last)))
+        carries.append(Carry(held, use(first), value, last))
+    body = tuple(new for each in loop.body for new in changes.get(each, (each,)))
+    return (*before, replace(loop, body=body, carries=tuple(carries)), *after)
+
+
+def keep_windows(loop: Loop, around: Sequence[Loop], stores_only: bool) -> Body:
+    """In an innermost loop, carries what an earlier iteration loaded or stored, not to load it.
+
+    Before:  for i { b[i] = a[i] + a[i + 1] }
+    After:   for i carrying x = a[0] { y = a[i + 1];  b[i] = x + y;  y }
+    """
+    trips, step = loop.level.trips, loop.step.value
+    if not trips or not step or len(loop.lower) > 1 or loops_in(loop.body):
+        return (loop,)
+    changing = defined_in([loop]) - {loop.index}
+    region = Region([loop], loop.body, around)
+    plain = [x for x in region.touches if len(x.path) == 1 and x.subscripts]
+    sources = {
+        (x.buffer, x.subscripts): x
+        for x in sorted(plain, key=lambda x: x.writes)
+        if x.writes or not stores_only
+    }
+    order = {touch: n for n, touch in enumerate(region.touches)}
+    before: list[Statement] = []
+    changes: dict[Statement, Statement] = {}
+    carries = list(loop.carries)
+    for touch in plain:
+        load = touch.path[0]
+        if not isinstance(load, Load) or not changing.isdisjoint(variables_in(operands_of(load))):
+            continue
+
+        def at(index: Linear, load: Load = load) -> tuple[Linear, ...]:
+            return tuple(bind_sum(x, {loop.index: index}) for x in load.subscripts)
+
+        ahead = (at(index_of(loop.index) + step * d) for d in range(1, min(trips, _FARTHEST) + 1))
+        found = (
+            (d, sources.get((load.buffer, x)))
+            for d, x in enumerate(ahead, 1)
+            if x != load.subscripts
+        )
+        distance, source = next(((d, x) for d, x in found if x), (0, None))
+        if source is None or any(
+            region.distances(
+                other, touch, [(int(order[other] > order[touch]), distance - (other is source))]
+            )
+            for other in region.touches
+            if other.writes
+        ):
+            continue
+        given = source.path[0]
+        value = given.value if isinstance(given, Store) else use(results_of(given)[0])
+        for trip in reversed(range(distance)):
+            held, first, last = (variable(load.result.type) for _ in range(3))
+            before.append(Load(first, load.buffer, at(loop.lower[0] + step * trip), load.origin))
+            carries.append(Carry(held, use(first), value, last))
+            value = use(held)
+        changes[load] = alias(load.result, value, load.origin)
+    body = tuple(changes.get(each, each) for each in loop.body)
+    return (*before, replace(loop, body=body, carries=tuple(carries)))

@@ -1,0 +1,110 @@
+"""Interchange and tiling."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from neura.analysis.dependence import EARLIER, LATER, SAME
+from neura.analysis.linear import Linear
+from neura.analysis.solver import UNBOUNDED
+from neura.schedule.legality import Region
+from neura.schedule.tree import (
+    Body,
+    Carry,
+    Compute,
+    Loop,
+    Refusal,
+    alias,
+    defined_in,
+    index_of,
+    use,
+    variable,
+    variables_in,
+)
+
+
+def band_of(loop: Loop) -> list[Loop]:
+    """The loop, and each loop inside that has only arithmetic beside it."""
+    band = [loop]
+    while True:
+        rest = [each for each in band[-1].body if not isinstance(each, Compute) or each.can_fault]
+        if len(rest) != 1 or not isinstance(rest[0], Loop) or rest[0] is not band[-1].body[-1]:
+            return band
+        band.append(rest[0])
+
+
+def interchange(outer: Loop, order: Sequence[str], around: Sequence[Loop] | None) -> Loop:
+    """Puts the loops that `order` names, of which `outer` is the outermost, in that order.
+
+    With `around` None, the dependences are not checked.
+    """
+    band = band_of(outer)
+    names = [loop.name for loop in band]
+    if len(set(order)) < len(order) or not set(order) <= set(names):
+        raise Refusal("the loops are not nested with nothing between them", "distribute first")
+    band = band[: max(map(names.index, order)) + 1]
+    wanted = iter(order)
+    new = [names.index(next(wanted)) if loop.name in order else k for k, loop in enumerate(band)]
+    if any(loop.carries for loop in band):
+        raise Refusal("a loop carries a value from one iteration to the next", "keep it in memory")
+    between = tuple(each for loop in band[:-1] for each in loop.body[:-1])
+    for position, k in enumerate(new):
+        inner = defined_in(between) | {band[n].index for n in new[position:]}
+        if not inner.isdisjoint(variables_in(band[k].bounds)):
+            raise Refusal(
+                f"the bounds of {band[k].name} depend on a loop inside it", "keep it inside"
+            )
+    body: Body = between + band[-1].body
+    if around is not None:
+        _check(Region(band, body, around), new)
+    for k in reversed(new):
+        body = (nest := replace(band[k], body=body),)
+    return nest
+
+
+def _check(region: Region, new: list[int]) -> None:
+    """No dependence may run forwards in the old order and backwards in the new."""
+    for carrier in range(len(new)):
+        for position, first in enumerate(new[: new.index(carrier)]):
+            if first > carrier:
+                box = [UNBOUNDED] * len(new)
+                for k in (*range(carrier), *new[:position]):
+                    box[k] = SAME
+                box[carrier], box[first] = LATER, EARLIER
+                for a, b, _ in region.pairs():
+                    region.forbid(a, b, box)
+
+
+def strip_mine(loop: Loop, size: int) -> Loop:
+    """
+    Before:  for i in 0..10 { S(i) }
+    After:   for i_outer in 0..10 step 4 { for i_inner in i_outer..min(i_outer + 4, 10) { S } }
+    """
+    index, stride = variable(loop.index.type), loop.step * size
+    trips = loop.level.trips
+    ends = (index_of(index) + stride, *(loop.upper if trips is None or trips % size else ()))
+    outer, inner = [], []
+    for carry in loop.carries:
+        held, result = variable(carry.variable.type), variable(carry.variable.type)
+        outer.append(Carry(held, carry.initial, use(result), carry.result))
+        inner.append(replace(carry, initial=use(held), result=result))
+    strip = replace(
+        loop, name=f"{loop.name}_inner", lower=(index_of(index),), upper=ends, carries=tuple(inner)
+    )
+    return replace(
+        loop,
+        name=f"{loop.name}_outer",
+        index=index,
+        step=stride,
+        carries=tuple(outer),
+        body=(strip,),
+    )
+
+
+def from_zero(loop: Loop) -> Loop:
+    """A loop of fixed trips, counted from zero, so that its bounds no longer tie it to another."""
+    trips = loop.level.trips
+    if trips is None or len(loop.lower) > 1 or not loop.lower[0].terms:
+        return loop
+    count = variable(loop.index.type)
+    body = (alias(loop.index, loop.lower[0] + index_of(count), loop.origin), *loop.body)
+    return replace(loop, index=count, lower=(Linear(),), upper=(loop.step * trips,), body=body)

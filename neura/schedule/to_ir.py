@@ -1,0 +1,168 @@
+"""A tree as scf, memref and arith ops."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from xdsl.dialects import arith, memref
+from xdsl.ir import Operation, SSAValue
+
+from neura.analysis.linear import Atom, Floor, Linear
+from neura.dialects.dataflow import BY_OPCODE
+from neura.dialects.writer import Writer, clone
+from neura.isa.ops import OPS
+from neura.isa.types import Constant, index
+from neura.rewrite.flatten import flatten
+from neura.schedule.tree import Allocate, Body, Compute, If, Load, Loop, Operand, Statement, Store
+
+
+@dataclass
+class _Scope:
+    writer: Writer
+    known: dict[object, SSAValue] = field(default_factory=dict)
+
+
+class TreeWriter:
+    """`values` has what each variable became. One that it lacks is a value of the IR already."""
+
+    def __init__(self, writer: Writer) -> None:
+        self.values: dict[SSAValue, SSAValue] = {}
+        self._scopes = [_Scope(writer)]
+        self._depths: dict[SSAValue, int] = {}
+        self._flat: list[Operation] = []
+
+    def finish(self) -> None:
+        """Flattens the nests that are marked. Their results must have all their uses by now."""
+        for loop in self._flat:
+            flatten(loop)
+
+    def operand(self, operand: Operand) -> SSAValue:
+        if isinstance(operand, Linear):
+            return self._sum(operand)
+        if isinstance(operand, Constant):
+            scope = self._scopes[0]
+            if operand not in scope.known:
+                scope.known[operand] = scope.writer.constant(operand)
+            return scope.known[operand]
+        return self.values.get(operand, operand)
+
+    def _operands(self, operands: Iterable[Operand]) -> list[SSAValue]:
+        return list(map(self.operand, operands))
+
+    def _shared(self, opcode: str, left: SSAValue, right: SSAValue) -> SSAValue:
+        """Index arithmetic, written once, and in the outermost block that has its operands."""
+        depth = max(self._depths.get(left, 0), self._depths.get(right, 0))
+        scope, key = self._scopes[depth], (opcode, left, right)
+        if key not in scope.known:
+            scope.known[key] = scope.writer.op(opcode, left, right)
+            self._depths[scope.known[key]] = depth
+        return scope.known[key]
+
+    def _atom(self, atom: Atom) -> SSAValue:
+        if isinstance(atom, Floor):
+            return self._shared(
+                "floordiv", self._sum(atom.dividend), self.operand(index(atom.divisor))
+            )
+        assert isinstance(atom, SSAValue)
+        return self.operand(atom)
+
+    def _sum(self, linear: Linear) -> SSAValue:
+        terms = [(self._atom(atom), factor) for atom, factor in linear.terms.items()]
+        terms.sort(key=lambda term: (self._depths.get(term[0], 0), term[1] < 0))
+        total, rest = None, linear.constant
+        if not terms or terms[0][1] == -1:
+            total, rest = self.operand(index(rest)), 0
+        for value, factor in terms:
+            if abs(factor) != 1:
+                value = self._shared("mul", value, self.operand(index(factor)))
+            total = (
+                value
+                if total is None
+                else self._shared("sub" if factor == -1 else "add", total, value)
+            )
+        assert total is not None
+        return self._shared("add", total, self.operand(index(rest))) if rest else total
+
+    def _extreme(self, opcode: str, sums: Sequence[Linear]) -> SSAValue:
+        total, *others = self._operands(sums)
+        for value in others:
+            total = self._shared(opcode, total, value)
+        return total
+
+    def _define(self, variables: Iterable[SSAValue], values: Iterable[SSAValue]) -> None:
+        for old, new in zip(variables, values):
+            self.values[old] = new
+            self._depths.setdefault(new, len(self._scopes) - 1)
+
+    def _nested(
+        self,
+        writer: Writer,
+        body: Body,
+        results: Iterable[Operand],
+        arguments: Sequence[tuple[SSAValue, SSAValue]] = (),
+    ) -> list[SSAValue]:
+        self._scopes.append(_Scope(writer))
+        self._define((old for old, _ in arguments), (new for _, new in arguments))
+        origin = writer.origin
+        self.write(body)
+        values, writer.origin = self._operands(results), origin
+        self._scopes.pop()
+        return values
+
+    def write(self, body: Body) -> None:
+        for each in body:
+            self._statement(each, self._scopes[-1].writer)
+
+    def _statement(self, each: Statement, w: Writer) -> None:
+        w.origin = each.origin
+        if isinstance(each, Compute):
+            self._define([each.result], [self._compute(each, w)])
+        elif isinstance(each, Load):
+            buffer, *indices = self._operands((each.buffer, *each.subscripts))
+            self._define([each.result], [w.load(buffer, indices)])
+        elif isinstance(each, Store):
+            value, buffer, *indices = self._operands((each.value, each.buffer, *each.subscripts))
+            w.store(value, buffer, indices)
+        elif isinstance(each, Loop):
+            self._loop(each, w)
+        elif isinstance(each, If):
+            results = w.branch(
+                self.operand(each.condition),
+                lambda arm: self._nested(arm, each.arms[0], each.yields[0]),
+                lambda arm: self._nested(arm, each.arms[1], each.yields[1]),
+            )
+            self._define(each.results, results)
+        elif isinstance(each, Allocate):
+            op = memref.AllocOp(self._operands(each.sizes), [], each.result.type)
+            self._define([each.result], w.add(op).results)
+        else:
+            values = dict(zip(each.free, self._operands(each.operands)))
+            self._define(each.origin.results, w.place(clone(each.origin, values)).results)
+
+    def _compute(self, each: Compute, w: Writer) -> SSAValue:
+        operands, type = self._operands(each.operands), each.result.type
+        if each.opcode == "size":
+            return w.add(memref.DimOp.create(operands=operands, result_types=[type])).results[0]
+        if each.opcode == "mov":
+            same = operands[0].type == type
+            return operands[0] if same else w.add(arith.IndexCastOp(operands[0], type)).results[0]
+        if each.opcode == "sel":
+            return w.select(*operands)
+        if OPS[each.opcode].shape in ("uu>u", "ss>s", "su>s", "ff>f") or "icmp" in each.opcode:
+            return w.op(each.opcode, *operands)
+        return w.add(BY_OPCODE[each.opcode].of(operands, type)).results[0]
+
+    def _loop(self, loop: Loop, w: Writer) -> None:
+        def body(inner: Writer, count: SSAValue, held: Sequence[SSAValue]) -> list[SSAValue]:
+            count.name_hint = loop.name.rpartition(".")[2] or None
+            variables = [loop.index, *(carry.variable for carry in loop.carries)]
+            following = (carry.next for carry in loop.carries)
+            return self._nested(inner, loop.body, following, list(zip(variables, [count, *held])))
+
+        bounds = (
+            self._extreme("max", loop.lower),
+            self._extreme("min", loop.upper),
+            self._sum(loop.step),
+        )
+        op = w.loop(bounds, self._operands(carry.initial for carry in loop.carries), body)
+        self._define((carry.result for carry in loop.carries), op.results)
+        self._flat += [op] * loop.flat

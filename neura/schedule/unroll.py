@@ -1,0 +1,214 @@
+"""Unrolling, and unroll-and-jam."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from xdsl.ir import SSAValue
+
+from neura.analysis.dependence import EARLIER, SAME
+from neura.analysis.linear import Linear
+from neura.schedule.legality import Region
+from neura.schedule.tree import (
+    Allocate,
+    Bindings,
+    Body,
+    Carry,
+    Loop,
+    Operand,
+    Other,
+    Refusal,
+    Statement,
+    alias,
+    bind,
+    compute,
+    copy,
+    defined_in,
+    index_of,
+    use,
+    variable,
+    variables_in,
+    walk,
+)
+
+MAX_STATEMENTS = 20_000
+"""How large unrolling may make one loop."""
+
+Copies = Callable[[Loop, list[Linear], list[Operand]], tuple[Body, list[Operand]]]
+"""From a loop, the indices of its copies and what is carried in: the code, and what comes out."""
+
+
+def unroll(loop: Loop, factor: int | None) -> Body:
+    """Without a `factor`, wholly.
+
+    Before:  for i in 0..7 { S(i) }
+    After:   for i in 0..6 step 3 { S(i); S(i + 1); S(i + 2) }  S(6)
+    """
+    return widen(loop, factor, _in_turn)
+
+
+def _in_turn(
+    loop: Loop, indices: list[Linear], values: list[Operand]
+) -> tuple[Body, list[Operand]]:
+    out: list[Statement] = []
+    for index in indices:
+        bindings: Bindings = dict(zip((carry.variable for carry in loop.carries), values))
+        bindings[loop.index] = index
+        out += copy(loop.body, bindings)
+        values = [bind(carry.next, bindings) for carry in loop.carries]
+    return tuple(out), values
+
+
+def widen(loop: Loop, factor: int | None, copies: Copies) -> Body:
+    """A loop that takes `factor` iterations at a time, then one named `_rest` for any left over."""
+    trips = loop.level.trips
+    if factor is None and trips is None:
+        raise Refusal("its trip count is not a constant", "give a factor")
+    factor = min(x for x in (factor, trips) if x is not None)
+    if trips == 0 or (factor == 1 and trips != 1):
+        return (loop,)
+    statements = list(walk(loop.body))
+    if stuck := next((each for each in statements if isinstance(each, Other | Allocate)), None):
+        raise Refusal(
+            f"it holds '{stuck.origin.name}', which cannot be copied", "choose a loop inside"
+        )
+    if len(statements) * factor > MAX_STATEMENTS or factor > MAX_STATEMENTS:
+        raise Refusal(f"the loop would pass {MAX_STATEMENTS:,} ops", "give a smaller factor")
+    out: list[Statement] = []
+    start, stride = _extreme(out, loop, "max", loop.lower), loop.step * factor
+    if trips is None:
+        span = _extreme(out, loop, "min", loop.upper) - start
+        count = _sum(compute(out, loop.origin, "ceildiv", span, loop.step))
+        whole = compute(
+            out,
+            loop.origin,
+            "floordiv",
+            _extreme(out, loop, "max", [count, Linear()]),
+            Linear(factor),
+        )
+        middle = start + _sum(compute(out, loop.origin, "mul", whole, stride))
+        # The bound that says the most to the dependence analysis: every copy is in range.
+        ends = tuple(end - loop.step * (factor - 1) for end in loop.upper)
+    else:
+        middle = start + stride * (trips // factor)
+        ends = (middle,)
+    values = [carry.initial for carry in loop.carries]
+    if trips is not None and trips < 2 * factor:
+        body, values = copies(loop, [start + loop.step * n for n in range(factor)], values)
+        out += body
+    else:
+        index, held = variable(loop.index.type), [variable(c.variable.type) for c in loop.carries]
+        indices = [index_of(index) + loop.step * n for n in range(factor)]
+        body, following = copies(loop, indices, list(map(use, held)))
+        carries = tuple(
+            Carry(x, a, b, variable(x.type)) for x, a, b in zip(held, values, following)
+        )
+        out.append(
+            Loop(loop.name, index, loop.lower, ends, stride, carries, body, loop.origin, loop.flat)
+        )
+        values = [use(carry.result) for carry in carries]
+    if trips is None or trips % factor > 1:
+        carries = tuple(replace(carry, initial=value) for carry, value in zip(loop.carries, values))
+        return (*out, replace(loop, name=f"{loop.name}_rest", lower=(middle,), carries=carries))
+    body, values = _in_turn(loop, [middle] * (trips % factor), values)
+    return (*out, *body, *(alias(c.result, x, loop.origin) for c, x in zip(loop.carries, values)))
+
+
+def _sum(operand: Operand) -> Linear:
+    assert isinstance(operand, Linear)
+    return operand
+
+
+def _extreme(out: list[Statement], loop: Loop, opcode: str, sums: Sequence[Linear]) -> Linear:
+    total = sums[0]
+    for each in sums[1:]:
+        total = _sum(compute(out, loop.origin, opcode, total, each))
+    return total
+
+
+def unroll_and_jam(loop: Loop, factor: int | None, around: Sequence[Loop] | None) -> Body:
+    """The copies share their inner loops. With `around` None, the dependences are not checked.
+
+    Before:  for i { A(i); for j { B(i, j) } }
+    After:   for i step 2 { A(i); A(i + 1); for j { B(i, j); B(i + 1, j) } }
+    """
+    changing = defined_in([loop])
+
+    def is_shared(each: Statement) -> bool:
+        if not isinstance(each, Loop):
+            return False
+        return all(x in shared_indices or x not in changing for x in variables_in(each.bounds))
+
+    shared_indices: set[SSAValue] = set()
+    pending = list(loop.body)
+    while pending:
+        if isinstance(each := pending.pop(), Loop) and is_shared(each):
+            shared_indices.add(each.index)
+            pending += each.body
+    if not shared_indices:
+        if any(isinstance(each, Loop) for each in walk(loop.body)):
+            raise Refusal("the bounds of the loops inside change with it", "use unroll")
+        return unroll(loop, factor)
+    if loop.carries:
+        raise Refusal("it carries a value from one iteration to the next", "use unroll")
+    if around is not None and factor != 1:
+        _check_jam([loop], loop.body, around, is_shared, (1, (factor or 1 << 40) - 1), changing)
+
+    def jam(body: Body, copies: list[Bindings]) -> Body:
+        out: list[Statement] = []
+        for shared, group in groupby(body, is_shared):
+            run = list(group)
+            if shared:
+                out += [merge(each, copies) for each in run if isinstance(each, Loop)]
+            else:
+                out += [each for bindings in copies for each in copy(run, bindings)]
+        return tuple(out)
+
+    def merge(inner: Loop, copies: list[Bindings]) -> Loop:
+        [head] = copy([replace(inner, body=(), carries=())], copies[0])
+        assert isinstance(head, Loop)
+        held = []
+        for bindings in copies:
+            bindings[inner.index] = index_of(head.index)
+            for carry in inner.carries:
+                held.append(
+                    (carry, bindings, bind(carry.initial, bindings), variable(carry.variable.type))
+                )
+                bindings[carry.variable] = use(held[-1][3])
+        body, carries = jam(inner.body, copies), []
+        for carry, bindings, first, new in held:
+            carries.append(Carry(new, first, bind(carry.next, bindings), variable(new.type)))
+            bindings[carry.result] = use(carries[-1].result)
+        return replace(head, body=body, carries=tuple(carries))
+
+    return widen(
+        loop,
+        factor,
+        lambda _, indices, values: (jam(loop.body, [{loop.index: x} for x in indices]), []),
+    )
+
+
+def _check_jam(
+    loops: list[Loop],
+    body: Body,
+    around: Sequence[Loop],
+    is_shared: Callable[[Statement], bool],
+    apart: tuple[int, int],
+    changing: set[SSAValue],
+) -> None:
+    """A later copy must not overtake an earlier one that it depends on."""
+    inside = defined_in(body) | {loop.index for loop in loops}
+    region = Region(loops, body, around, [x for x in changing if x not in inside])
+    turn, turns = 0, {}
+    for previous, each in zip((None, *body), body):
+        turn += is_shared(each) or (previous is not None and is_shared(previous))
+        turns[each] = turn
+    same = [SAME] * (len(loops) - 1)
+    for a, b, _ in region.pairs():
+        if same:
+            region.forbid(a, b, [apart, *same[1:], EARLIER])
+        if turns[a.path[0]] > turns[b.path[0]]:
+            region.forbid(a, b, [apart, *same])
+    for each in body:
+        if isinstance(each, Loop) and is_shared(each):
+            _check_jam([*loops, each], each.body, around, is_shared, apart, changing)

@@ -1,0 +1,28 @@
+"""The stages and loops of a program, under the names that a schedule uses."""
+
+from collections.abc import Iterator, Sequence
+
+from neura.dialects.location import location_of
+from neura.schedule.program import Program
+from neura.schedule.tree import Body, Loop, bodies_of
+from neura.views.report import table
+
+
+def loop_listing(program: Program) -> str:
+    rows: list[Sequence[object]] = [("stage and loops", "trips", "source")]
+    for stage in program.standing():
+        rows += [(stage.name, "", ""), *_rows(stage.body, 1)]
+    return table(rows, (0, 2))
+
+
+def _rows(body: Body, depth: int) -> Iterator[Sequence[object]]:
+    for each in body:
+        if isinstance(each, Loop) and each.name:
+            trips = each.level.trips
+            yield (
+                "  " * depth + each.name,
+                "?" if trips is None else trips,
+                location_of(each.origin) or "",
+            )
+        for inner in bodies_of(each):
+            yield from _rows(inner, depth + isinstance(each, Loop))
