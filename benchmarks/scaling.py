@@ -1,5 +1,6 @@
 """How compile time grows with the number of nests, and memory with the number of iterations."""
 
+import argparse
 import tempfile
 import time
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from benchmarks.speed import measure_process
 from neura.api import compile_program
 from neura.arch.reader import load_architecture
+from neura.passes.apply_schedule import ApplySchedule
 
 GRID = "memref<16x16xi32>"
 
@@ -42,11 +44,16 @@ def iterations(count: int) -> str:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks.scaling", description=__doc__)
+    parser.add_argument("--schedule", default="auto")
+    parser.add_argument("--nests", type=int, default=20, help="in the smaller program")
+    options = parser.parse_args()
+    schedule = ApplySchedule(options.schedule)
     arch, seconds = load_architecture("counter_4x4"), []
-    compile_program("warm.mlir", arch, text=nests(1))
-    for count in (50, 500):
+    compile_program("warm.mlir", arch, text=nests(1), schedule=schedule)
+    for count in (options.nests, 10 * options.nests):
         started = time.process_time()
-        compile_program("nests.mlir", arch, text=nests(count))
+        compile_program("nests.mlir", arch, text=nests(count), schedule=schedule)
         seconds.append(time.process_time() - started)
         print(f"{count} nests compile in {seconds[-1]:.2f} s")
     print(f"ten times the nests: {seconds[1] / seconds[0]:.1f} times the time")

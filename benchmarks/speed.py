@@ -12,6 +12,7 @@ from benchmarks.cases import CORPUS, Case
 from benchmarks.stepper import Stepper
 from neura.api import compile_program
 from neura.arch.model import Architecture
+from neura.passes.apply_schedule import ApplySchedule
 from neura.sim.inputs import check_inputs, read_arrays
 from neura.sim.machine import Machine
 
@@ -29,8 +30,8 @@ def measure_process(arguments: list[str | Path]) -> tuple[float, int]:
     return time.perf_counter() - started, megabytes
 
 
-def whole_process(case: Case, spec: str) -> tuple[float, int]:
-    options = ["--architecture-spec", spec, "--simulate", "--inputs"]
+def whole_process(case: Case, spec: str, schedule: str) -> tuple[float, int]:
+    options = ["--architecture-spec", spec, "--schedule", schedule, "--simulate", "--inputs"]
     return measure_process([case.folder / "kernel.mlir", *options, case.folder / "inputs.npz"])
 
 
@@ -38,8 +39,11 @@ def simulator_speed(arch: Architecture) -> str:
     """On a five-point stencil, which keeps most of a 4x4 array busy. Code generation counts."""
     folder = CORPUS / "classic" / "jacobi2d"
     text, inputs = (folder / "kernel.mlir").read_text(), read_arrays(folder / "inputs.npz")
-    short = compile_program("stencil.mlir", arch, text=text).bundle
-    long = compile_program("stencil.mlir", arch, text=text.replace("0 to 4 ", "0 to 8000 ")).bundle
+    plain = ApplySchedule("none")
+    short = compile_program("stencil.mlir", arch, text=text, schedule=plain).bundle
+    long = compile_program(
+        "stencil.mlir", arch, text=text.replace("0 to 4 ", "0 to 8000 "), schedule=plain
+    ).bundle
     # Ones stay ones, whereas decaying values would end as denormals, which processors are slow at.
     arguments = [np.ones_like(array) for array in check_inputs(short.host, inputs)]
     started = time.perf_counter()

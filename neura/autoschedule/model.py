@@ -90,7 +90,11 @@ class Learned:
     parts: tuple[float, ...]
 
     def kernel(self, sketch: Sketch, arch: Architecture) -> tuple[float, float, float]:
-        values, plain = features(sketch, arch), Analytic().kernel(sketch, arch)
+        return self.corrected(features(sketch, arch), Analytic().kernel(sketch, arch))
+
+    def corrected(
+        self, values: Sequence[float], plain: Sequence[float]
+    ) -> tuple[float, float, float]:
         ii, length, config = (math.fsum(w * x for w, x in zip(row, values)) for row in self.weights)
         return plain[0] * max(ii, 1), plain[1] * max(length, 0.3), plain[2] * max(config, 0.3)
 

@@ -1,4 +1,4 @@
-"""Promising unroll factors for a nest, from counting its ops alone. The search starts from these."""
+"""Promising unroll factors for a nest, from counting its ops alone. The search starts here."""
 
 import math
 from collections import Counter

@@ -47,7 +47,7 @@ _mappings: dict[tuple[Graph, Architecture, int], Mapping | Diagnostic] = {}
 def mapping_of(
     graph: Graph, arch: Architecture, effort: int = 1, progress: Callable[[str], None] | None = None
 ) -> Mapping:
-    """Remembers its answers, since passes and programs repeat their kernels. Raises MappingError."""
+    """Remembers its answers, since passes and programs repeat kernels. Raises MappingError."""
     from neura.mapper.search import map_graph  # Passes that only estimate never load it.
 
     if (key := (graph, arch, effort)) not in _mappings:

@@ -13,7 +13,7 @@ from neura.schedule import arithmetic, registers
 from neura.schedule.directives import Directive
 from neura.schedule.from_ir import Names
 from neura.schedule.fusion import distribute, fuse
-from neura.schedule.reorder import from_zero, interchange, strip_mine
+from neura.schedule.reorder import flattened, from_zero, interchange, strip_mine
 from neura.schedule.rfactor import rfactor
 from neura.schedule.schedule import suggestion
 from neura.schedule.tree import (
@@ -107,7 +107,7 @@ def _change(directive: Directive, s: Setting, taken: list[str]) -> Change:
         ),
         "rfactor": lambda loop, _: rfactor(loop, factor or 1, s.fast_math),
         "distribute": lambda loop, around: _renamed(distribute(loop, around), taken),
-        "flatten": lambda loop, _: [replace(loop, flat=bool(loops_in(loop.body)))],
+        "flatten": lambda loop, _: [flattened(loop)],
         "hoist": registers.hoist,
         "keep_accumulators": registers.keep_accumulators,
         "keep_recurrences": lambda loop, around: registers.keep_windows(loop, around, True),

@@ -166,7 +166,8 @@ class Program:
             ):
                 where = location_of(body[0].origin)
                 raise Refusal(
-                    f"it would reverse a dependence between {moved.name} and the code on line {where and where.line}",
+                    f"it would reverse a dependence between {moved.name} "
+                    f"and the code on line {where and where.line}",
                     "leave the directive out",
                 )
 

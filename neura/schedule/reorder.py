@@ -1,24 +1,30 @@
-"""Interchange and tiling."""
+"""Interchange, tiling and flattening."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from neura.analysis.dependence import EARLIER, LATER, SAME
 from neura.analysis.linear import Linear
 from neura.analysis.solver import UNBOUNDED
 from neura.schedule.legality import Region
 from neura.schedule.tree import (
+    Allocate,
     Body,
     Carry,
     Compute,
     Loop,
+    Other,
     Refusal,
+    Store,
     alias,
     defined_in,
     index_of,
+    loops_in,
     use,
     variable,
     variables_in,
+    walk,
 )
 
 
@@ -108,3 +114,22 @@ def from_zero(loop: Loop) -> Loop:
     count = variable(loop.index.type)
     body = (alias(loop.index, loop.lower[0] + index_of(count), loop.origin), *loop.body)
     return replace(loop, index=count, lower=(Linear(),), upper=(loop.step * trips,), body=body)
+
+
+def flattened(outer: Loop) -> Loop:
+    """Marks a nest to be written as one loop."""
+    chain, changing = loops_in([outer]), defined_in([outer])
+    if any(isinstance(each, Other | Allocate) for each in walk(outer.body)):
+        raise Refusal("it holds an op that the array cannot run", "flatten a loop further in")
+    for position, (loop, inner) in enumerate(pairwise(chain), 1):
+        if inner not in loop.body:
+            raise Refusal(f"{inner.name} is not the only loop in {loop.name}", "distribute first")
+        if not changing.isdisjoint(variables_in(inner.bounds)):
+            raise Refusal(
+                f"the bounds of {inner.name} change within the nest", "flatten further in"
+            )
+        beside = walk(each for each in loop.body if each is not inner)
+        acts = loop.carries or any(isinstance(each, Store) for each in beside)
+        if acts and not all(each.level.trips for each in chain[position:]):
+            raise Refusal(f"the code beside {inner.name} needs its trips known", "distribute first")
+    return replace(outer, flat=len(chain) > 1)

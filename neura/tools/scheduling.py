@@ -38,7 +38,7 @@ def add_schedule_options(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         type=positive,
         default=ApplySchedule.beam_width,
-        help="how many schedules the search improves on; its work grows with it (default %(default)s)",
+        help="the schedules that the search improves on; work grows with it (default %(default)s)",
     )
     group.add_argument(
         "--candidates",

@@ -1,0 +1,48 @@
+"""The learned cost model beside the analytic one, on programs and arrays that neither has seen.
+
+For each program, schedules are sampled and run. A model's pick is the sample that it forecasts to
+be quickest; the figure is that pick's cycles over the best sample's.
+"""
+
+import argparse
+import math
+import statistics
+from collections import defaultdict
+
+from neura.autoschedule.model import Analytic, load_model
+from neura.tuning import exercises
+from neura.views.report import table
+
+FIRST_UNSEEN = 1_000_000
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks.cost_model", description=__doc__)
+    parser.add_argument("--programs", type=int, default=24)
+    parser.add_argument("--samples", type=int, default=6)
+    parser.add_argument("--weights", default="learned")
+    options = parser.parse_args()
+    models = {"analytic": Analytic(), "learned": load_model(options.weights)}
+    regrets, errors = defaultdict(list), defaultdict(list)
+    for subject in exercises(FIRST_UNSEEN, options.programs):
+        measured = map(subject.measure, subject.schedules(Analytic(), options.samples, 0))
+        samples = [sample for sample in measured if sample]
+        for name, model in models.items():
+            told = [
+                sum(x.cycles for x in subject.forecasts(each.schedule, model)) for each in samples
+            ]
+            pick = samples[told.index(min(told))]
+            regrets[name].append(pick.cycles / min(each.cycles for each in samples))
+            errors[name] += [abs(math.log(a / b.cycles)) for a, b in zip(told, samples)]
+    rows = [("model", "pick over best", "worst", "typical error")]
+    for name in models:
+        figures = statistics.geometric_mean(regrets[name]), max(regrets[name])
+        error = math.expm1(statistics.fmean(errors[name]))
+        rows.append((name, f"{figures[0]:.3f}", f"{figures[1]:.2f}", f"{error:.1%}"))
+    print(
+        table(rows), f"{len(errors['learned'])} schedules of {options.programs} programs", sep="\n"
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,63 @@
+"""Schedules drawn from the search, compiled for real and run on the simulator."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+from random import Random
+
+from neura.arch.model import Architecture
+from neura.autoschedule.forecast import Forecast
+from neura.autoschedule.model import Analytic, CostModel, features
+from neura.autoschedule.search import Candidate, Search
+from neura.autoschedule.timing import Estimates
+from neura.isa.kernel import Kernel
+from neura.schedule.directives import Directive
+from neura.schedule.program import Program
+
+_WORK = 25_000
+_NEAR_BEST = 2.0
+"""Schedules forecast to be slower than this many times the best teach little."""
+
+
+@dataclass(frozen=True)
+class KernelSample:
+    """`plain` and `real` are the II, the length and the configuration: analytic, and as mapped."""
+
+    features: list[float]
+    plain: list[float]
+    real: list[float]
+
+
+def draw(
+    program: Program, model: CostModel, estimates: Estimates, random: Random
+) -> Iterator[list[Directive]]:
+    """Without end: for each stage, one of the candidates that the search finds."""
+    pools: list[list[Candidate]] = []
+    for stage in program.standing():
+        search = Search(stage.name, stage.body, program.setting(stage), model, estimates)
+        ranked = search.run(_WORK, 2)
+        shapes: dict[tuple[int, ...], Candidate] = {}
+        for each in ranked:
+            if each.forecast.cycles <= _NEAR_BEST * ranked[0].forecast.cycles:
+                shapes.setdefault(tuple(len(x.graph.nodes) for x in each.forecast.sketches), each)
+        pools.append(random.sample(list(shapes.values()), len(shapes)))
+    for n in count():
+        yield [x for pool in pools if pool for x in pool[n % len(pool)].directives]
+
+
+def kernel_samples(
+    forecasts: Sequence[Forecast], kernels: Mapping[str, Kernel], arch: Architecture
+) -> list[KernelSample]:
+    """Empty unless the sketches can be matched with the kernels that were really made."""
+    sketches = [sketch for each in forecasts for sketch in each.sketches]
+    if len(sketches) != len(kernels):
+        return []
+    return [
+        KernelSample(
+            list(map(float, features(sketch, arch))),
+            list(Analytic().kernel(sketch, arch)),
+            [kernel.ii, kernel.length(arch), kernel.configuration_cycles(arch)],
+        )
+        for sketch, kernel in zip(sketches, kernels.values())
+        if 0.75 < len(kernel.ops) / max(len(sketch.graph.nodes), 1) < 1.33
+    ]

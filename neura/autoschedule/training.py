@@ -1,0 +1,67 @@
+"""Fits the learned cost model to measured samples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neura.autoschedule.model import FEATURES, TARGETS, Learned
+from neura.autoschedule.sampling import KernelSample
+from neura.autoschedule.timing import PARTS
+
+_PULL = 0.3
+"""How hard the weights are held to those that training starts from."""
+_DIGITS = 4
+"""Rounding hides the last bits, in which linear algebra libraries differ."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One schedule of a program. `parts` is the analytic forecast; `cycles` is the simulator's."""
+
+    program: str
+    schedule: str
+    cycles: int
+    parts: list[float]
+    kernels: list[KernelSample]
+
+
+UNTRAINED = Learned(((1.0, *[0.0] * (len(FEATURES) - 1)),) * len(TARGETS), (1.0,) * len(PARTS))
+"""The same as the analytic model."""
+
+
+def _ridge(
+    rows: NDArray[np.float64], targets: NDArray[np.float64], prior: Sequence[float]
+) -> tuple[float, ...]:
+    start = np.array(prior)
+    rows = rows.reshape(len(targets), len(start))
+    change = np.linalg.solve(
+        rows.T @ rows + _PULL * np.eye(len(start)), rows.T @ (targets - rows @ start)
+    )
+    return tuple(round(float(x), _DIGITS) + 0.0 for x in start + change)
+
+
+def train(samples: Sequence[Sample], start: Learned = UNTRAINED) -> Learned:
+    """The kernels' weights come from the mapper's results, and the parts' from the simulator's."""
+    kernels = list({repr(x): x for sample in samples for x in sample.kernels}.values())
+    rows = np.array([each.features for each in kernels])
+    weights = tuple(
+        _ridge(
+            rows,
+            np.array([min(x.real[n] / x.plain[n], 3) if x.plain[n] else 1 for x in kernels]),
+            prior,
+        )
+        for n, prior in enumerate(start.weights)
+    )
+    draft, shares = Learned(weights, start.parts), []
+    for sample in (each for each in samples if each.kernels and each.cycles):
+        scales = [
+            sum(draft.corrected(x.features, x.plain)[n] for x in sample.kernels)
+            / (sum(x.plain[n] for x in sample.kernels) or 1)
+            for n in range(len(TARGETS))
+        ]
+        # The steady state goes with the II, the fill with the length, and so on.
+        parts = zip(sample.parts, (scales[0], scales[1], 1, scales[2], 1))
+        shares.append([part * scale / sample.cycles for part, scale in parts])
+    return Learned(weights, _ridge(np.array(shares), np.ones(len(shares)), start.parts))

@@ -1,0 +1,129 @@
+"""`neura-tune`: measures schedules, trains the cost model on them, and keeps the best."""
+
+import argparse
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from neura.api import Mismatch
+from neura.arch.reader import load_architecture
+from neura.autoschedule.model import SHIPPED, read_weights
+from neura.autoschedule.training import UNTRAINED, Sample, train
+from neura.errors import UsageError
+from neura.files import write_bytes
+from neura.frontend.parser import read_source
+from neura.passes.apply_schedule import ApplySchedule
+from neura.schedule.from_ir import Names
+from neura.schedule.schedule import Schedule
+from neura.sim.inputs import read_arrays
+from neura.tools.command import add_architecture_option, report, run
+from neura.tools.compiler import DIFFERENT
+from neura.tools.scheduling import positive
+from neura.tuning import Records, Subject, exercises
+from neura.views.progress import progress_line
+from neura.views.report import table
+
+_Progress = Callable[[str], None] | None
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        "neura-tune",
+        description="Measure schedules of programs, retrain the cost model and write the best "
+        "schedules. Run the same command again to resume.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("files", metavar="FILE", nargs="*", help="the programs")
+    add_architecture_option(parser)
+    parser.add_argument(
+        "-o",
+        dest="output",
+        metavar="DIR",
+        required=True,
+        type=Path,
+        help="the folder for the records, the weights and the schedules",
+    )
+    parser.add_argument("--entry", metavar="NAME", help="the function to tune")
+    parser.add_argument(
+        "--inputs",
+        metavar="IN.npz",
+        action="append",
+        default=[],
+        help="once for each FILE; seeded if left out",
+    )
+    parser.add_argument(
+        "--samples",
+        metavar="N",
+        type=positive,
+        default=12,
+        help="schedules to measure for each program (default 12)",
+    )
+    parser.add_argument("--seed", metavar="N", type=int, default=0, help="picks other samples")
+    parser.add_argument(
+        "--generated",
+        metavar="N",
+        type=positive,
+        help="train from nothing, on N generated programs and arrays",
+    )
+    options = parser.parse_args(argv)
+    return run(lambda: _tune(options))
+
+
+def _subjects(options: argparse.Namespace) -> list[Subject]:
+    if bool(options.files) == bool(options.generated):
+        raise UsageError("give either programs or --generated N")
+    if options.inputs and len(options.inputs) != len(options.files):
+        raise UsageError("give --inputs once for each program, or not at all")
+    if options.generated:
+        return list(exercises(0, options.generated))
+    arch = load_architecture(options.architecture_spec, report)
+    inputs = [read_arrays(x) if x else None for x in options.inputs or [""] * len(options.files)]
+    sources = map(read_source, options.files)
+    return [
+        Subject(name, text, arch, options.entry, each)
+        for (text, name), each in zip(sources, inputs)
+    ]
+
+
+def _tune(options: argparse.Namespace) -> int:
+    subjects = _subjects(options)
+    try:
+        with progress_line() as progress:
+            summary = _rounds(subjects, options, progress)
+    except Mismatch as mismatch:
+        report(mismatch.diagnostic)
+        return DIFFERENT
+    print(summary)
+    return 0
+
+
+def _rounds(subjects: list[Subject], options: argparse.Namespace, progress: _Progress) -> str:
+    records, weights = Records(options.output / "records.jsonl"), options.output / "weights.json"
+    start = UNTRAINED if options.generated else read_weights(SHIPPED)
+
+    def measure(subject: Subject, schedules: Sequence[str]) -> list[Sample]:
+        found = []
+        for number, schedule in enumerate(schedules, 1):
+            if progress:
+                progress(f"{subject.name}: schedule {number} of {len(schedules)}")
+            found.append(records.measured(subject, schedule))
+        return [sample for sample in found if sample]
+
+    plain = [Schedule().text()]
+    samples = [
+        measure(x, [*plain, *x.schedules(start, options.samples, options.seed)]) for x in subjects
+    ]
+    write_bytes(weights, train([x for each in samples for x in each], start).text().encode())
+    done = f"{sum(map(len, samples))} schedules measured; the weights are in {weights}"
+    if options.generated:
+        return done
+    rows: list[Sequence[object]] = [("program", "as written", "auto", "best", "schedule")]
+    names = Names()
+    for subject, measured in zip(subjects, samples):
+        picks = measure(
+            subject, [subject.automatic(x) for x in (ApplySchedule.cost_model, str(weights))]
+        )
+        best = min([*picks, *measured], key=lambda sample: sample.cycles)
+        path = options.output / f"{names.take(Path(subject.name).stem)}.schedule.yaml"
+        write_bytes(path, best.schedule.encode())
+        rows.append((subject.name, measured[0].cycles, picks[0].cycles, best.cycles, path))
+    return f"{table(rows, (0, 4))}\n\n{done}"
