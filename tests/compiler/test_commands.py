@@ -15,6 +15,7 @@ from neura.dialects.scalars import opcodes_of
 from neura.tools import compiler, opt, sim
 
 FIR = Path(__file__).parents[2] / "examples" / "fir.mlir"
+PLAIN = "--schedule=none"
 
 
 @pytest.fixture(autouse=True)
@@ -60,12 +61,13 @@ def test_the_compiler_and_the_simulator_agree_with_numpy(capsys):
 
 
 @pytest.mark.parametrize("array", ["counter_4x4", "no_counter_4x4"])
-@pytest.mark.parametrize("name", ["classic/spmv", "classic/conv2d", "ml/softmax", "edge/while_gcd"])
+@pytest.mark.parametrize("name", ["classic/spmv", "edge/row_sums", "ml/softmax", "edge/while_gcd"])
 def test_stopping_after_any_pass_gives_the_same_bundle(name, array, capsys):
     source, spec = CORPUS / name / "kernel.mlir", f"--architecture-spec={array}"
-    assert call(compiler, source, spec, "-o", "direct") == 0
+    schedule = "--schedule=none" if name == "ml/softmax" else "--schedule=auto"
+    assert call(compiler, source, spec, schedule, "-o", "direct") == 0
     capsys.readouterr()
-    assert call(compiler, source, spec, "-o", "staged", "--print-pipeline") == 0
+    assert call(compiler, source, spec, schedule, "-o", "staged", "--print-pipeline") == 0
     pipeline = capsys.readouterr().out.strip()
     assert call(opt, source, spec, "-p", pipeline, "-o", "whole.mlir") == 0
     assert contents("staged") == contents("direct")
@@ -74,12 +76,17 @@ def test_stopping_after_any_pass_gives_the_same_bundle(name, array, capsys):
         assert call(opt, source, spec, "-p", each, "-o", f"{number}.mlir") == 0
         source = f"{number}.mlir"
     assert contents("staged") == contents("direct")
-    assert call(compiler, source, spec, "--simulate", "--inputs", CORPUS / name / "inputs.npz") == 0
+    assert (
+        call(
+            compiler, source, spec, schedule, "--simulate", "--inputs", CORPUS / name / "inputs.npz"
+        )
+        == 0
+    )
 
 
 def test_the_bundle_depends_on_no_folder_and_no_hash_seed():
     command = Path(sys.executable).with_name("neura-compiler")
-    shutil.copy(CORPUS / "classic" / "dtw" / "kernel.mlir", ".")
+    shutil.copy(CORPUS / "polybench" / "bicg" / "kernel.mlir", ".")
     for seed, path in enumerate(["kernel.mlir", Path("kernel.mlir").resolve()]):
         environment = os.environ | {"PYTHONHASHSEED": str(seed)}
         subprocess.run([command, path, "-o", f"b{seed}"], env=environment, check=True)
@@ -163,10 +170,10 @@ def test_a_failed_compile_leaves_the_earlier_bundle():
 
 
 def test_only_our_own_files_are_replaced(capsys):
-    assert call(compiler, CORPUS / "classic" / "dtw" / "kernel.mlir", "-o", "b") == 0
+    assert call(compiler, CORPUS / "classic" / "dtw" / "kernel.mlir", "-o", "b", PLAIN) == 0
     Path("b/notes.txt").write_text("mine")
     Path("b/kernel_9.yaml").write_text("mine")
-    assert call(compiler, "fir.mlir", "-o", "b") == 0
+    assert call(compiler, "fir.mlir", "-o", "b", PLAIN) == 0
     assert not Path("b/kernel_2.yaml").exists()
     assert [contents("b")[name] for name in ("notes.txt", "kernel_9.yaml")] == [b"mine"] * 2
     Path("host.yaml").write_text("mine")
@@ -177,7 +184,7 @@ def test_only_our_own_files_are_replaced(capsys):
 
 def test_seeded_inputs_are_sized_from_the_accesses():
     source = CORPUS / "classic" / "fir" / "kernel.mlir"
-    assert call(compiler, source, "--simulate", "--outputs", "o.npz") == 0
+    assert call(compiler, source, PLAIN, "--simulate", "--outputs", "o.npz") == 0
     assert [array.shape for array in np.load("o.npz").values()] == [(287,), (32,), (256,)]
 
 

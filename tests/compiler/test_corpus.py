@@ -6,6 +6,7 @@ from benchmarks.cases import cases
 from neura.api import compile_program
 from neura.arch.reader import load_architecture
 from neura.isa.host import walk
+from tests.support import AS_WRITTEN
 
 
 def host_loops(bundle):
@@ -20,7 +21,7 @@ def host_loops(bundle):
 @pytest.mark.parametrize("case", cases(), ids=lambda case: case.name)
 def test_exact_and_on_the_array(case, array):
     arch = load_architecture(array)
-    compiled, _, wrong = case.run(arch)
+    compiled, _, wrong = case.run(arch, AS_WRITTEN)
     assert not wrong
     lacking = {"exp", "sqrt"} - arch.units
     assert all(ops & lacking for ops in host_loops(compiled.bundle))
@@ -28,7 +29,7 @@ def test_exact_and_on_the_array(case, array):
 
 @pytest.mark.parametrize("name", ["classic/seed_copy", "classic/gemm", "edge/depth_5", "edge/dyn"])
 def test_a_perfect_nest_is_one_launch(name):
-    assert cases([name])[0].run(load_architecture("counter_4x4"))[1].run.launches == 1
+    assert cases([name])[0].run(load_architecture("counter_4x4"), AS_WRITTEN)[1].run.launches == 1
 
 
 @pytest.mark.parametrize("array", ["counter_4x4", "no_counter_4x4"])
@@ -37,5 +38,7 @@ def test_a_perfect_nest_is_one_launch(name):
 )
 def test_loop_control_does_not_set_the_ii(name, array):
     path = cases([name])[0].folder / "kernel.mlir"
-    [kernel] = compile_program(path, load_architecture(array)).bundle.kernels.values()
+    [kernel] = compile_program(
+        path, load_architecture(array), schedule=AS_WRITTEN
+    ).bundle.kernels.values()
     assert (kernel.rec_mii, kernel.ii) == (1, 1)

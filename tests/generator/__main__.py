@@ -3,6 +3,7 @@
 import argparse
 import os
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 from tests.generator.search import search
 
@@ -12,6 +13,7 @@ BATCH = 250
 def main():
     parser = argparse.ArgumentParser("python -m tests.generator", description=__doc__)
     parser.add_argument("--programs", type=int, default=10_000, help="how many distinct ones")
+    parser.add_argument("--schedule", choices=["none", "auto", "random"], default="none")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     options = parser.parse_args()
@@ -19,7 +21,9 @@ def main():
     with ProcessPoolExecutor(options.jobs, max_tasks_per_child=1) as pool:
         while (left := options.programs - len(passed)) > 0:
             seeds = range(seed, seed := seed + -(-left // BATCH))
-            for batch in pool.map(search, seeds, [min(left, BATCH)] * len(seeds)):
+            for batch in pool.map(
+                partial(search, count=min(left, BATCH), schedule=options.schedule), seeds
+            ):
                 passed |= batch
                 print(f"{len(passed):,} programs passed", flush=True)
     print(

@@ -8,14 +8,19 @@ from neura.frontend.context import make_context
 from neura.frontend.parser import parse_module
 from neura.frontend.printer import print_module
 from neura.isa.bundle import parse_bundle
+from neura.passes.apply_schedule import ApplySchedule
 from neura.passes.generate_code import generate_bundle, reference_bundle
 from neura.passes.pipeline import default_pipeline
 from neura.sim.compare import differences
 from neura.sim.machine import Machine
+from tests.generator.schedules import RandomSchedule
 
 
-def check_program(program, spec, reread=None):
-    """Returns the bundle. After pass number `reread`, the IR is printed and read back."""
+def check_program(program, spec, reread=None, schedule="none"):
+    """Returns the bundle. After pass number `reread`, the IR is printed and read back.
+
+    `schedule` is `none`, `auto`, or the seed of a random legal one.
+    """
     ctx = make_context(parse_architecture(spec, "array.yaml"))
     module = parse_module(ctx, program.text, "generated.mlir")
     inputs = list(program.inputs.values())
@@ -23,9 +28,10 @@ def check_program(program, spec, reread=None):
     def agree(what, outputs):
         assert not (found := differences(outputs, program.outputs)), f"{what}: {found}"
 
+    chosen = ApplySchedule(schedule) if isinstance(schedule, str) else RandomSchedule(seed=schedule)
     source = reference_bundle(ctx, module)
     agree("the reference", Machine(source).run(inputs).outputs)
-    for number, each in enumerate(default_pipeline()):
+    for number, each in enumerate(default_pipeline(None, chosen)):
         each.apply(ctx, module)
         if number == reread:
             module = parse_module(ctx, print_module(module), "printed.mlir")

@@ -72,6 +72,8 @@ class _Generator(Expressions):
             np.array(random.randint(0, 5), np.int64),
         ]
         for _ in range(nests):
+            if self.chance(0.3, "allocations"):
+                self.stage()
             self.statements(random.randint(0, 1))
             self.loop(random.choice([0, 0, 1, 1, 1, 2, 2, 3]))
         results = [x for x in self.values[2:] if not x.span][-random.randint(1, 3) :]
@@ -254,6 +256,28 @@ class _Generator(Expressions):
             lambda env: env.update({copy.name: env[source.name].copy()}),
         )
         self.buffers.append(copy)
+
+    def stage(self):
+        """A local buffer that one nest fills, element by element, for later nests to read."""
+        buffer = Buffer(self.name(), self.random.choice(self.types), self.shape()[:2] or (9,))
+        self.add(
+            f"{buffer} = memref.alloc() : {buffer.type}",
+            lambda env: env.update({buffer.name: np.zeros(buffer.shape, DTYPES[buffer.element])}),
+        )
+        indices = [self.fresh("index", (0, size - 1)) for size in buffer.shape]
+        with self.looping(indices, []) as block:
+            self.read()
+            at = [Affine("{0}", (x,), x.span, lambda env, x=x: env[x.name]) for x in indices]
+            self.store(self.compute(buffer.element), buffer, self.place(buffer, at))
+
+        def run(env):
+            for point in np.ndindex(buffer.shape):
+                env.update(zip([x.name for x in indices], point))
+                block.run(env)
+
+        head = f"affine.parallel ({names(indices)}) = ({names([0] * len(indices))})"
+        self.add(f"{head} to ({names(buffer.shape)}) {{\n{block.text()}}}", run)
+        self.buffers.append(buffer)
 
     def call(self):
         buffer, value = self.recent(self.buffers), self.pick(self.types[0])

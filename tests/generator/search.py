@@ -12,8 +12,11 @@ from tests.generator.check import check_program
 from tests.generator.programs import programs
 
 
-def search(seed, count, shrink=True):
-    """Raises on the first failure. Returns the number of kernels by each program's digest."""
+def search(seed, count, schedule="none", shrink=True):
+    """Raises on the first failure. Returns the number of kernels by each program's digest.
+
+    `schedule` is `none`, `auto` or `random`.
+    """
     passed = {}
 
     @hypothesis.seed(seed)
@@ -30,8 +33,11 @@ def search(seed, count, shrink=True):
         spec = data.draw(array_specs(), "array")
         reread = data.draw(st.integers(0, len(default_pipeline()) - 1), "printed after pass")
         program = data.draw(programs(salt=(seed, spec, reread)), "program")
+        chosen = (
+            data.draw(st.integers(0, 1 << 32), "schedule") if schedule == "random" else schedule
+        )
         note(f"{spec}\n{program.text}")
-        bundle = check_program(program, spec, reread)
+        bundle = check_program(program, spec, reread, chosen)
         passed[hashlib.sha256(program.text.encode()).digest()] = len(bundle.kernels)
 
     one()

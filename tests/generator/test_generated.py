@@ -10,9 +10,10 @@ from neura.rewrite.join import Join
 from tests.generator.search import search
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_generated_programs(seed):
-    assert any(search(seed, 30).values())
+@pytest.mark.parametrize(("schedule", "count"), [("none", 40), ("random", 40), ("auto", 15)])
+@pytest.mark.parametrize("seed", range(2))
+def test_generated_programs(seed, schedule, count):
+    assert any(search(seed, count, schedule).values())
 
 
 def dropping(is_dropped):

@@ -17,12 +17,15 @@ from neura.isa.types import Constant
 from neura.sim.compare import differences
 from neura.sim.inputs import check_inputs, read_arrays
 from neura.sim.machine import Machine
+from tests.support import AS_WRITTEN
 
 
 class Original:
     def __init__(self, array):
         [case] = cases(["edge/indirect_collisions"])
-        compiled = compile_program(case.folder / "kernel.mlir", load_architecture(array))
+        compiled = compile_program(
+            case.folder / "kernel.mlir", load_architecture(array), schedule=AS_WRITTEN
+        )
         self.files, self.bundle = compiled.files, compiled.bundle
         [self.kernel] = self.bundle.kernels.values()
         self.inputs = check_inputs(self.bundle.host, read_arrays(case.folder / "inputs.npz"))
