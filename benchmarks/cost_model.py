@@ -8,12 +8,14 @@ import argparse
 import math
 import statistics
 from collections import defaultdict
+from functools import partial
+from pathlib import Path
 
 from neura.autoschedule.model import Analytic, load_model
-from neura.tuning import exercises
+from neura.tuning import Records, exercises
 from neura.views.report import table
 
-FIRST_UNSEEN = 1_000_000
+FIRST_UNSEEN = 2_000_000
 
 
 def main() -> None:
@@ -21,11 +23,16 @@ def main() -> None:
     parser.add_argument("--programs", type=int, default=24)
     parser.add_argument("--samples", type=int, default=6)
     parser.add_argument("--weights", default="learned")
+    parser.add_argument("--records", type=Path, help="a file that keeps the runs for next time")
     options = parser.parse_args()
+    records = options.records and Records(options.records)
     models = {"analytic": Analytic(), "learned": load_model(options.weights)}
     regrets, errors = defaultdict(list), defaultdict(list)
     for subject in exercises(FIRST_UNSEEN, options.programs):
-        measured = map(subject.measure, subject.schedules(Analytic(), options.samples, 0))
+        measured = map(
+            partial(records.measured, subject) if records else subject.measure,
+            subject.schedules(Analytic(), options.samples, 0),
+        )
         samples = [sample for sample in measured if sample]
         for name, model in models.items():
             told = [

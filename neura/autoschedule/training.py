@@ -10,7 +10,9 @@ from neura.autoschedule.model import FEATURES, TARGETS, Learned
 from neura.autoschedule.sampling import KernelSample
 from neura.autoschedule.timing import PARTS
 
-_PULL = 0.3
+_ROUNDS = 20
+_SMALL_ERROR = 0.02
+_PULL = 0.05
 """How hard the weights are held to those that training starts from."""
 _DIGITS = 4
 """Rounding hides the last bits, in which linear algebra libraries differ."""
@@ -31,15 +33,20 @@ UNTRAINED = Learned(((1.0, *[0.0] * (len(FEATURES) - 1)),) * len(TARGETS), (1.0,
 """The same as the analytic model."""
 
 
-def _ridge(
+def _fit(
     rows: NDArray[np.float64], targets: NDArray[np.float64], prior: Sequence[float]
 ) -> tuple[float, ...]:
+    """Ridge regression, reweighted so that a few mappings that went badly count for little."""
     start = np.array(prior)
-    rows = rows.reshape(len(targets), len(start))
-    change = np.linalg.solve(
-        rows.T @ rows + _PULL * np.eye(len(start)), rows.T @ (targets - rows @ start)
-    )
-    return tuple(round(float(x), _DIGITS) + 0.0 for x in start + change)
+    rows, weights, fitted = rows.reshape(len(targets), len(start)), np.ones(len(targets)), start
+    for _ in range(_ROUNDS):
+        weighted = rows.T * weights
+        pull = _PULL * np.eye(len(start))
+        fitted = start + np.linalg.solve(
+            weighted @ rows + pull, weighted @ (targets - rows @ start)
+        )
+        weights = _SMALL_ERROR / np.maximum(np.abs(targets - rows @ fitted), _SMALL_ERROR)
+    return tuple(round(float(x), _DIGITS) + 0.0 for x in fitted)
 
 
 def train(samples: Sequence[Sample], start: Learned = UNTRAINED) -> Learned:
@@ -47,7 +54,7 @@ def train(samples: Sequence[Sample], start: Learned = UNTRAINED) -> Learned:
     kernels = list({repr(x): x for sample in samples for x in sample.kernels}.values())
     rows = np.array([each.features for each in kernels])
     weights = tuple(
-        _ridge(
+        _fit(
             rows,
             np.array([min(x.real[n] / x.plain[n], 3) if x.plain[n] else 1 for x in kernels]),
             prior,
@@ -64,4 +71,4 @@ def train(samples: Sequence[Sample], start: Learned = UNTRAINED) -> Learned:
         # The steady state goes with the II, the fill with the length, and so on.
         parts = zip(sample.parts, (scales[0], scales[1], 1, scales[2], 1))
         shares.append([part * scale / sample.cycles for part, scale in parts])
-    return Learned(weights, _ridge(np.array(shares), np.ones(len(shares)), start.parts))
+    return Learned(weights, _fit(np.array(shares), np.ones(len(shares)), start.parts))

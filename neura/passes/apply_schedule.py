@@ -20,8 +20,6 @@ from neura.schedule.program import Program
 from neura.schedule.reader import load_schedule
 from neura.schedule.schedule import Schedule, schedule_of, suggestion
 
-DEFAULT_COST_MODEL = "analytic"
-
 
 @dataclass(frozen=True)
 class ApplySchedule(Pass):
@@ -34,7 +32,7 @@ class ApplySchedule(Pass):
     schedule: str = "auto"
     params: str = ""
     fast_math: bool = False
-    cost_model: str = DEFAULT_COST_MODEL
+    cost_model: str = "learned"
     beam_width: int = Options.beam_width
     candidates: int = Options.candidates
 

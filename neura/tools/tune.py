@@ -11,7 +11,6 @@ from neura.autoschedule.training import UNTRAINED, Sample, train
 from neura.errors import UsageError
 from neura.files import write_bytes
 from neura.frontend.parser import read_source
-from neura.passes.apply_schedule import ApplySchedule
 from neura.schedule.from_ir import Names
 from neura.schedule.schedule import Schedule
 from neura.sim.inputs import read_arrays
@@ -119,9 +118,7 @@ def _rounds(subjects: list[Subject], options: argparse.Namespace, progress: _Pro
     rows: list[Sequence[object]] = [("program", "as written", "auto", "best", "schedule")]
     names = Names()
     for subject, measured in zip(subjects, samples):
-        picks = measure(
-            subject, [subject.automatic(x) for x in (ApplySchedule.cost_model, str(weights))]
-        )
+        picks = measure(subject, [subject.automatic(x) for x in ("learned", str(weights))])
         best = min([*picks, *measured], key=lambda sample: sample.cycles)
         path = options.output / f"{names.take(Path(subject.name).stem)}.schedule.yaml"
         write_bytes(path, best.schedule.encode())

@@ -64,7 +64,7 @@ class _Generator(Expressions):
             dynamic = tuple(n for n in range(len(shape)) if self.chance(0.4, "dynamic"))
             self.buffers.append(Buffer(self.name(), random.choice(self.types), shape, dynamic))
         self.values = [self.fresh(random.choice(self.types)), self.fresh("index", (0, 5))]
-        self.size = self.values[1]
+        self.size, self.staged = self.values[1], []
         arguments = [*self.buffers, *self.values]
         arrays = [_array(random, x.element, x.shape) for x in self.buffers]
         arrays += [
@@ -72,7 +72,7 @@ class _Generator(Expressions):
             np.array(random.randint(0, 5), np.int64),
         ]
         for _ in range(nests):
-            if self.chance(0.3, "allocations"):
+            if self.chance(0.5, "allocations"):
                 self.stage()
             self.statements(random.randint(0, 1))
             self.loop(random.choice([0, 0, 1, 1, 1, 2, 2, 3]))
@@ -122,24 +122,29 @@ class _Generator(Expressions):
         for _ in range(count):
             self.random.choice(kinds)()
 
+    def target(self):
+        """A buffer to write. What a stage has filled is mostly just read."""
+        open_to_writes = [x for x in self.buffers if x not in self.staged or self.chance(0.1)]
+        return self.recent(open_to_writes or self.buffers)
+
     def read(self):
         buffer = self.recent(self.buffers)
         self.load(buffer, self.place(buffer))
 
     def write(self):
-        buffer = self.recent(self.buffers)
+        buffer = self.target()
         self.store(self.compute(buffer.element), buffer, self.place(buffer))
 
     def update(self):
         """Reads an element, and writes that one or another of the same buffer."""
-        buffer = self.recent(self.buffers)
+        buffer = self.target()
         place = self.place(buffer)
         value = self.compute(buffer.element, self.load(buffer, place))
         self.store(value, buffer, place if self.chance(0.5) else self.place(buffer))
 
     def exchange(self):
         """Overwrites what it has just read, with a value that does not wait for the read."""
-        buffer = self.recent(self.buffers)
+        buffer = self.target()
         place, value = self.place(buffer), self.pick(buffer.element)
         old = self.load(buffer, place)
         self.store(value, buffer, place if self.chance(0.3) else self.place(buffer))
@@ -194,7 +199,7 @@ class _Generator(Expressions):
 
     def guarded(self):
         """A division or an access that would fault but for its guard."""
-        type, buffer = self.types[0], self.recent(self.buffers)
+        type, buffer = self.types[0], self.target()
         value = self.pick(type)
         if len(buffer.shape) == 1 and self.chance(0.6):
             safe, kind = (
@@ -277,10 +282,11 @@ class _Generator(Expressions):
 
         head = f"affine.parallel ({names(indices)}) = ({names([0] * len(indices))})"
         self.add(f"{head} to ({names(buffer.shape)}) {{\n{block.text()}}}", run)
+        self.staged.append(buffer)
         self.buffers.append(buffer)
 
     def call(self):
-        buffer, value = self.recent(self.buffers), self.pick(self.types[0])
+        buffer, value = self.target(), self.pick(self.types[0])
         with self.nested() as block:
             indices, self.indices = self.indices, []
             self.values, self.buffers = [value], [buffer]
@@ -324,6 +330,8 @@ class _Generator(Expressions):
                 self.loop(0)
             self.statements(self.random.randint(0, 2) * around)
         else:
+            if staged := [x for x in self.staged[-1:] if x in self.buffers]:
+                self.load(staged[0], self.place(staged[0]))
             self.statements(self.random.randint(1, 8 if self.chance(0.3, "long") else 3))
         return [
             self.compute(x.type, x) if self.chance(0.75) else self.pick(x.type) for x in carried

@@ -23,6 +23,16 @@ _RARELY_LEGAL = (
 )
 
 
+_TURNS = {
+    0: ["tile", "fuse", "hoist"],
+    **{turn: ["compute_at", "fuse"] for turn in range(1, 5)},
+    5: ["store_at"],
+    22: ["flatten"],
+    23: ["flatten"],
+}
+"""Moving a producer is possible only early, and a later directive could undo a flattening."""
+
+
 def _directive(program, random, kinds):
     stages = program.standing()
     stage, kind = random.choice(stages), random.choice(kinds)
@@ -58,7 +68,7 @@ class RandomSchedule(ApplySchedule):
             if all(sum(1 for _ in walk(x.body)) < _MOST_STATEMENTS for x in program.standing()):
                 with suppress(Refusal):
                     program.apply(
-                        _directive(program, random, kinds if turn < 22 else ["flatten"]),
+                        _directive(program, random, _TURNS.get(turn, kinds)),
                         stored_later=random.random() < 0.3,
                     )
         program.commit()
