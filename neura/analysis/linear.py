@@ -6,18 +6,14 @@ from dataclasses import dataclass
 from xdsl.dialects import memref, scf
 from xdsl.ir import BlockArgument, Operation, SSAValue
 from xdsl.ir.affine import (
-    AffineBinaryOpExpr,
-    AffineConstantExpr,
-    AffineDimExpr,
     AffineExpr,
     AffineMap,
-    AffineSymExpr,
 )
 
 from neura.analysis.values import integer_of, through_kernel
 from neura.dialects import affine, neura, taskflow
+from neura.dialects.expressions import evaluate
 from neura.dialects.scalars import opcodes_of, scalar_type
-from neura.dialects.writer import AFFINE_OPCODES
 from neura.isa.types import WIDTH
 
 _MAX_DEPTH = 48
@@ -241,16 +237,11 @@ def expression(
     expr: AffineExpr, operands: Sequence[Linear], dims: int, wrap: bool = False
 ) -> Linear:
     """With `wrap`, factors may be of any size: the sum holds only modulo 2^64."""
-    match expr:
-        case AffineConstantExpr():
-            return Linear(expr.value)
-        case AffineDimExpr():
-            return operands[expr.position]
-        case AffineSymExpr():
-            return operands[dims + expr.position]
-    assert isinstance(expr, AffineBinaryOpExpr)
-    left, right = (expression(side, operands, dims, wrap) for side in (expr.lhs, expr.rhs))
-    found = _combine(AFFINE_OPCODES[expr.kind], left, right)
-    if found and (wrap or _modest(found)):
-        return found
-    return Linear(0, {Opaque(AFFINE_OPCODES[expr.kind], left, right): 1})
+
+    def binary(opcode: str, left: Linear, right: Linear) -> Linear:
+        found = _combine(opcode, left, right)
+        if found and (wrap or _modest(found)):
+            return found
+        return Linear(0, {Opaque(opcode, left, right): 1})
+
+    return evaluate(expr, operands, dims, Linear, binary)

@@ -13,6 +13,7 @@ from neura.autoschedule.sketch import Pipeline, Sketch, sketch
 from neura.autoschedule.timing import Branch, Estimates, Guesses, Item, Launch, Repeat, cycles_of
 from neura.dataflow.fit import GUESSED_TRIPS, ROUTE_STRETCH
 from neura.isa.types import Constant
+from neura.schedule.editing import alias, compute
 from neura.schedule.legality import overlaps, roots_touched
 from neura.schedule.tree import (
     Allocate,
@@ -26,8 +27,6 @@ from neura.schedule.tree import (
     Other,
     Statement,
     Store,
-    alias,
-    compute,
     defined_in,
     index_of,
     operands_of,

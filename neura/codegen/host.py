@@ -7,12 +7,8 @@ from xdsl.dialects import func, memref, scf
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.ir.affine import (
-    AffineBinaryOpExpr,
-    AffineConstantExpr,
-    AffineDimExpr,
     AffineExpr,
     AffineMap,
-    AffineSymExpr,
 )
 
 from neura.analysis.loops import body_of, inits_of
@@ -21,10 +17,11 @@ from neura.codegen.layouts import describe_allocation, describe_view
 from neura.codegen.statements import Statements
 from neura.dialects import affine, neura, taskflow
 from neura.dialects.dataflow import DataflowOp
+from neura.dialects.expressions import AFFINE_RELATIONS, evaluate
 from neura.dialects.location import error_at
 from neura.dialects.memref import global_bytes
 from neura.dialects.scalars import buffer_type, constant_made_by, opcodes_of, type_of
-from neura.dialects.writer import AFFINE_OPCODES, AFFINE_RELATIONS, body_ops, subtrahend, yielded
+from neura.dialects.writer import body_ops, yielded
 from neura.errors import Location
 from neura.isa import host
 from neura.isa.host import HostProgram, Operand
@@ -156,17 +153,9 @@ class _Translation:
         return [self._expression(x, self.get(operands), map_.num_dims) for x in map_.results]
 
     def _expression(self, expr: AffineExpr, operands: list[Operand], dims: int) -> Operand:
-        match expr:
-            case AffineConstantExpr():
-                return index(expr.value)
-            case AffineDimExpr():
-                return operands[expr.position]
-            case AffineSymExpr():
-                return operands[dims + expr.position]
-        assert isinstance(expr, AffineBinaryOpExpr)
-        negated = subtrahend(expr)
-        sides = [self._expression(side, operands, dims) for side in (expr.lhs, negated or expr.rhs)]
-        return self.s.value("sub" if negated else AFFINE_OPCODES[expr.kind], "index", sides)
+        return evaluate(
+            expr, operands, dims, index, lambda x, a, b: self.s.value(x, "index", [a, b])
+        )
 
     def _holds(self, op: affine.IfOp) -> Operand:
         condition, operands = op.condition.data, self.get(op.inputs)

@@ -7,17 +7,12 @@ from xdsl.dialects import arith, memref, scf
 from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.ir.affine import (
-    AffineBinaryOpExpr,
-    AffineBinaryOpKind,
-    AffineConstantExpr,
-    AffineConstraintKind,
-    AffineDimExpr,
     AffineExpr,
     AffineMap,
-    AffineSymExpr,
 )
 
 from neura.dialects.dataflow import BY_OPCODE
+from neura.dialects.expressions import evaluate
 from neura.dialects.scalars import constant_made_by, constant_op, scalar_type
 from neura.isa.ops import INTEGER_PREDICATES, OPS
 from neura.isa.types import Constant
@@ -123,20 +118,13 @@ class Writer:
         return [self.expression(result, operands, map_.num_dims) for result in map_.results]
 
     def expression(self, expr: AffineExpr, operands: Sequence[SSAValue], dims: int) -> SSAValue:
-        match expr:
-            case AffineConstantExpr():
-                return self.index(expr.value)
-            case AffineDimExpr():
-                return operands[expr.position]
-            case AffineSymExpr():
-                return operands[dims + expr.position]
-        assert isinstance(expr, AffineBinaryOpExpr)
-        left, negated = self.expression(expr.lhs, operands, dims), subtrahend(expr)
-        right = self.expression(negated or expr.rhs, operands, dims)
-        if expr.kind == AffineBinaryOpKind.Mod:
+        def binary(opcode: str, left: SSAValue, right: SSAValue) -> SSAValue:
+            if opcode != "mod":
+                return self.op(opcode, left, right)
             # Not remsi, whose result for a negative number is negative.
             return self.op("sub", left, self.op("mul", self.op("floordiv", left, right), right))
-        return self.op("sub" if negated else AFFINE_OPCODES[expr.kind], left, right)
+
+        return evaluate(expr, operands, dims, self.index, binary)
 
     def loop(
         self,
@@ -167,31 +155,6 @@ class Writer:
                     inner.add(scf.YieldOp(*values))
                     region.add_block(inner.block)
         return self.add(scf.IfOp(condition, types, regions[0], regions[1])).results
-
-
-AFFINE_OPCODES = {
-    AffineBinaryOpKind.Add: "add",
-    AffineBinaryOpKind.Mul: "mul",
-    AffineBinaryOpKind.Mod: "mod",
-    AffineBinaryOpKind.FloorDiv: "floordiv",
-    AffineBinaryOpKind.CeilDiv: "ceildiv",
-}
-
-AFFINE_RELATIONS = {
-    AffineConstraintKind.ge: "icmp_sge",
-    AffineConstraintKind.le: "icmp_sle",
-    AffineConstraintKind.eq: "icmp_eq",
-}
-
-
-def subtrahend(expr: AffineBinaryOpExpr) -> AffineExpr | None:
-    """b, if `expr` is a + b × -1."""
-    match expr.kind, expr.rhs:
-        case AffineBinaryOpKind.Add, AffineBinaryOpExpr(
-            kind=AffineBinaryOpKind.Mul, rhs=AffineConstantExpr(value=-1), lhs=negated
-        ):
-            return negated
-    return None
 
 
 def clone(op: OpT, values: Values) -> OpT:

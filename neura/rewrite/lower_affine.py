@@ -6,7 +6,8 @@ from xdsl.ir import Operation, Region, SSAValue
 from neura.analysis.linear import Linearizer
 from neura.analysis.loops import Bounds, body_of, children, inits_of, level_of
 from neura.dialects import affine
-from neura.dialects.writer import AFFINE_RELATIONS, Writer, erase, move_body, replace
+from neura.dialects.expressions import AFFINE_RELATIONS
+from neura.dialects.writer import Writer, erase, move_body, replace
 from neura.isa.types import Constant
 
 

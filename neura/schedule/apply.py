@@ -11,6 +11,8 @@ from neura.arch.model import Architecture
 from neura.isa.types import Constant
 from neura.schedule import arithmetic, registers
 from neura.schedule.directives import Directive
+from neura.schedule.editing import Change, bind, compute, copy, map_loops, prune, without
+from neura.schedule.forwarding import forward
 from neura.schedule.from_ir import Names
 from neura.schedule.fusion import distribute, fuse
 from neura.schedule.reorder import flattened, from_zero, interchange, strip_mine
@@ -19,7 +21,6 @@ from neura.schedule.schedule import suggestion
 from neura.schedule.tree import (
     Allocate,
     Body,
-    Change,
     Compute,
     If,
     Load,
@@ -29,18 +30,12 @@ from neura.schedule.tree import (
     Refusal,
     Statement,
     Store,
-    bind,
-    compute,
-    copy,
     defined_in,
     loops_in,
-    map_loops,
-    prune,
     use,
     variable,
     variables_in,
     walk,
-    without,
 )
 from neura.schedule.unroll import unroll, unroll_and_jam
 
@@ -84,7 +79,7 @@ def apply(body: Body, directive: Directive, setting: Setting) -> Body:
     if kind == "specialize":
         return _specialize(body, directive.numbers[0])
     if kind == "forward":
-        return tidy(_drop_unread(tidy(registers.forward(body)), setting.private))
+        return tidy(_drop_unread(tidy(forward(body)), setting.private))
     if kind == "fuse":
         return tidy(_fuse(body, directive.loops))
     if kind in ("interchange", "tile"):

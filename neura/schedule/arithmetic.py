@@ -10,6 +10,7 @@ from xdsl.ir import SSAValue
 
 from neura.arch.model import Architecture
 from neura.isa.types import Constant
+from neura.schedule.editing import alias, compute
 from neura.schedule.legality import overlaps, roots_touched
 from neura.schedule.rfactor import ASSOCIATIVE, ASSOCIATIVE_WITH_FAST_MATH
 from neura.schedule.tree import (
@@ -20,8 +21,6 @@ from neura.schedule.tree import (
     Loop,
     Operand,
     Statement,
-    alias,
-    compute,
     constant,
     defined_in,
     loops_in,

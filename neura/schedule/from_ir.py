@@ -4,25 +4,24 @@ import keyword
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from xdsl.dialects import memref, scf
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import (
-    AffineBinaryOpExpr,
-    AffineConstantExpr,
-    AffineDimExpr,
     AffineExpr,
     AffineMap,
-    AffineSymExpr,
 )
 
 from neura.analysis.linear import Linear, Linearizer
 from neura.analysis.loops import body_of, inits_of, is_for
 from neura.analysis.values import constant_of, free_values
 from neura.dialects import affine
+from neura.dialects.expressions import AFFINE_RELATIONS, evaluate
 from neura.dialects.scalars import constant_made_by, is_memref, opcodes_of, scalar_type
-from neura.dialects.writer import AFFINE_OPCODES, AFFINE_RELATIONS, body_ops, yielded
+from neura.dialects.writer import body_ops, yielded
 from neura.isa.types import Constant
+from neura.schedule.editing import compute
 from neura.schedule.tree import (
     INDEX,
     Bindings,
@@ -35,7 +34,6 @@ from neura.schedule.tree import (
     Other,
     Statement,
     Store,
-    compute,
     extremes,
     use,
 )
@@ -141,13 +139,7 @@ class _Reader:
     def _expression(
         self, op: Operation, expr: AffineExpr, operands: Sequence[Operand], dims: int
     ) -> Operand:
-        if isinstance(expr, AffineConstantExpr):
-            return Linear(expr.value)
-        if isinstance(expr, AffineDimExpr | AffineSymExpr):
-            return operands[expr.position + dims * isinstance(expr, AffineSymExpr)]
-        assert isinstance(expr, AffineBinaryOpExpr)
-        sides = [self._expression(op, side, operands, dims) for side in (expr.lhs, expr.rhs)]
-        return compute(self.out, op, AFFINE_OPCODES[expr.kind], *sides)
+        return evaluate(expr, operands, dims, Linear, partial(compute, self.out, op))
 
     def _reduce(self, op: Operation, opcode: str, values: Sequence[Operand]) -> Operand:
         result = values[0]

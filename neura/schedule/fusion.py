@@ -7,6 +7,7 @@ from xdsl.ir import SSAValue
 
 from neura.analysis.dependence import EARLIER, LATER, SAME
 from neura.mapper.components import components
+from neura.schedule.editing import bind, copy, prune
 from neura.schedule.legality import Region, overlaps, roots_touched
 from neura.schedule.tree import (
     Bindings,
@@ -17,11 +18,8 @@ from neura.schedule.tree import (
     Loop,
     Refusal,
     Statement,
-    bind,
-    copy,
     index_of,
     loops_in,
-    prune,
     results_of,
     used_in,
 )

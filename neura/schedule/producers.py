@@ -9,6 +9,7 @@ from xdsl.ir import SSAValue
 
 from neura.analysis.linear import Floor, Linear, combine
 from neura.dialects.scalars import buffer_type
+from neura.schedule.editing import copy, map_bodies, map_loops
 from neura.schedule.reorder import band_of
 from neura.schedule.rfactor import new_buffer
 from neura.schedule.tree import (
@@ -22,12 +23,9 @@ from neura.schedule.tree import (
     Statement,
     Store,
     bodies_of,
-    copy,
     defined_in,
     extremes,
     index_of,
-    map_bodies,
-    map_loops,
     variables_in,
     walk,
 )

@@ -7,6 +7,7 @@ from itertools import pairwise
 from neura.analysis.dependence import EARLIER, LATER, SAME
 from neura.analysis.linear import Linear
 from neura.analysis.solver import UNBOUNDED
+from neura.schedule.editing import alias
 from neura.schedule.legality import Region
 from neura.schedule.tree import (
     Allocate,
@@ -17,7 +18,6 @@ from neura.schedule.tree import (
     Other,
     Refusal,
     Store,
-    alias,
     defined_in,
     index_of,
     loops_in,

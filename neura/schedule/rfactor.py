@@ -11,6 +11,7 @@ from neura.analysis.linear import Linear
 from neura.analysis.memory import has_distinct_elements, may_overlap, root_of
 from neura.dialects.scalars import buffer_type, scalar_type
 from neura.isa.types import WIDTH, Constant
+from neura.schedule.editing import alias, bind, compute, copy
 from neura.schedule.legality import Region
 from neura.schedule.tree import (
     INDEX,
@@ -25,10 +26,6 @@ from neura.schedule.tree import (
     Refusal,
     Statement,
     Store,
-    alias,
-    bind,
-    compute,
-    copy,
     index_of,
     operands_of,
     use,

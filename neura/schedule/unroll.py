@@ -8,6 +8,7 @@ from xdsl.ir import SSAValue
 
 from neura.analysis.dependence import EARLIER, SAME
 from neura.analysis.linear import Linear
+from neura.schedule.editing import alias, bind, compute, copy
 from neura.schedule.legality import Region
 from neura.schedule.tree import (
     Allocate,
@@ -19,10 +20,6 @@ from neura.schedule.tree import (
     Other,
     Refusal,
     Statement,
-    alias,
-    bind,
-    compute,
-    copy,
     defined_in,
     index_of,
     use,
