@@ -1,0 +1,38 @@
+"""Files that released versions wrote still open. Each folder is a format version, never edited."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import neura
+from neura.autoschedule.model import read_weights
+from neura.isa.bundle import read_bundle
+from neura.sim.machine import Machine
+from neura.tuning import Records
+
+VERSION_1 = Path(__file__).parent / "1"
+INPUTS = [np.arange(24, dtype=np.int32).reshape(4, 6), np.zeros(4, np.int32)]
+SUMS = [-5, 7, -62, -20]
+
+
+@pytest.mark.parametrize(("name", "cycles"), [("counter_4x4", 96), ("no_counter_4x4", 133)])
+def test_a_bundle(name, cycles):
+    run = Machine(read_bundle(VERSION_1 / name)).run(INPUTS)
+    assert (run.outputs["arg1"].tolist(), run.outputs["result0"]) == (SUMS, sum(SUMS))
+    assert run.cycles.total == cycles
+
+
+def test_a_schedule_and_an_architecture():
+    array, schedule = VERSION_1 / "counter_4x4" / "array.yaml", VERSION_1 / "schedule.yaml"
+    compiled = neura.compile(VERSION_1 / "sums.mlir", architecture=array, schedule=schedule)
+    run = compiled.check({f"arg{n}": each for n, each in enumerate(INPUTS)}).run
+    assert run.outputs["arg1"].tolist() == SUMS
+    assert b"factor: 2" in compiled.files["schedule.yaml"]
+
+
+def test_weights_and_tuning_records(tmp_path):
+    assert read_weights(VERSION_1 / "weights.json").parts[0] == 0.9993
+    records = Records(Path(shutil.copy(VERSION_1 / "records.jsonl", tmp_path)))
+    assert [len(each.kernels) for each in records.samples.values()] == [1, 1]
