@@ -80,10 +80,10 @@ class Dependences:
             terms = tuple(x - x.constant for x in access.subscripts or ())
             key = (access.buffer, terms, self.conditions(access))
             if key not in self._patterns:
-                distinct, grids = (
-                    has_distinct_elements(access.buffer),
-                    tuple(map(self._grid, terms)),
-                )
+                # A view made inside the loops may move, so its subscripts say nothing.
+                still = access.buffer is access.root or not self.depth(access.buffer)
+                distinct = still and has_distinct_elements(access.buffer)
+                grids = tuple(map(self._grid, terms))
                 self._patterns[key] = _Pattern(terms, key[2], distinct, grids)
             self._patterns[access] = self._patterns[key]
         return self._patterns[access]

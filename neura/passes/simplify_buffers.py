@@ -10,7 +10,14 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp
 from xdsl.ir import Operation, SSAValue
 
 from neura.analysis.linear import Linearizer
-from neura.analysis.loops import body_of, inits_of, innermost_loops, is_for, level_of
+from neura.analysis.loops import (
+    body_of,
+    enclosing_loops,
+    inits_of,
+    innermost_loops,
+    is_for,
+    level_of,
+)
 from neura.analysis.memory import ALLOCATIONS, Root, is_written, root_of, touched, written_roots
 from neura.analysis.values import constant_of, is_inside, is_pure, is_speculatable
 from neura.codegen.layouts import kept_dimensions
@@ -45,6 +52,9 @@ class SimplifyBuffers(Pass):
                 _fold_views(loop)
                 remove_dead_code(loop)
                 _hoist(loop, allocations=True)
+                # A view left between two loops would keep them from being reordered or joined.
+                for outer in reversed(enclosing_loops(loop)):
+                    _hoist_from(outer, body_ops(body_of(outer)), allocations=False)
             remove_dead_code(function)
 
 
@@ -81,11 +91,15 @@ def _can_precede(op: Operation, loop: Operation) -> bool:
 
 
 def _hoist(loop: Operation, allocations: bool) -> None:
-    w = Writer.before(loop)
     for op in list(loop.walk()):
         if isinstance(op, memref.DimOp):
             _look_through_subview(op)
-    for op in list(loop.walk())[1:]:
+    _hoist_from(loop, list(loop.walk())[1:], allocations)
+
+
+def _hoist_from(loop: Operation, ops: list[Operation], allocations: bool) -> None:
+    w = Writer.before(loop)
+    for op in ops:
         if op.parent is None or any(is_inside(x, loop) and not constant_of(x) for x in op.operands):
             continue
         if op.name in ALLOCATIONS:

@@ -39,6 +39,8 @@ from neura.schedule.tree import (
 )
 from neura.schedule.unroll import unroll, unroll_and_jam
 
+_LONG = 256
+
 
 @dataclass(frozen=True)
 class Setting:
@@ -71,6 +73,21 @@ def loop_names(body: Body) -> list[str]:
 
 def apply(body: Body, directive: Directive, setting: Setting) -> Body:
     """Raises Refusal."""
+    return still_flat(_apply(body, directive, setting))
+
+
+def still_flat(body: Body) -> Body:
+    """Refuses a change after which a nest that is marked flat can no longer be flattened."""
+    for loop in (each for each in loops_in(body) if each.flat):
+        try:
+            flattened(loop)
+        except Refusal as refusal:
+            reason = f"{loop.name} is flattened, and then {refusal.args[0]}"
+            raise Refusal(reason, "put flatten last") from None
+    return body
+
+
+def _apply(body: Body, directive: Directive, setting: Setting) -> Body:
     known = loop_names(body)
     for name in directive.loops:
         if name not in known:
@@ -162,7 +179,11 @@ def _reorder(body: Body, directive: Directive, setting: Setting) -> Body:
 def open_spans(body: Body) -> list[Linear]:
     """The lengths of the loops that are not constants, but are known before the stage starts."""
     inside = defined_in(body)
-    loops = [x for x in loops_in(body) if x.name and x.level.most_trips is None and x.step.value]
+    loops = [
+        x
+        for x in loops_in(body)
+        if x.name and x.step.value and (x.level.most_trips or _LONG) >= _LONG
+    ]
     spans = (end - start for x in loops for end in x.upper for start in x.lower)
     return list(dict.fromkeys(x for x in spans if x.terms and inside.isdisjoint(variables_in([x]))))
 
@@ -198,7 +219,7 @@ def _specialize(body: Body, trips: int) -> Body:
 
 
 def _drop_unread(body: Body, private: frozenset[SSAValue]) -> Body:
-    unread = set(private)
+    unread = {*private, *(each.result for each in body if isinstance(each, Allocate))}
     for each in walk(body) if unread else ():
         unread -= (
             {each.buffer}

@@ -32,14 +32,17 @@ _SYNTAX = (
 
 
 def _joining(symbol: str, reverse: bool = False) -> Callable[["Expression", Any], "Expression"]:
-    def join(self: "Expression", other: Any) -> "Expression":
-        sides = [f"({self.text})", f"({spell(other)})"][:: -1 if reverse else 1]
-        return Expression(f" {symbol} ".join(sides), self.parameters + _parameters_of(other))
-
-    return join
+    return lambda self, other: _filled(
+        f"({{}}) {symbol} ({{}})", *(self, other)[:: -1 if reverse else 1]
+    )
 
 
-@dataclass(frozen=True)
+def _filled(template: str, *parts: "Value | Expression") -> "Expression":
+    declared = (pair for each in parts if isinstance(each, Expression) for pair in each.parameters)
+    return Expression(template.format(*map(spell, parts)), tuple(declared))
+
+
+@dataclass(frozen=True, eq=False)
 class Expression:
     """A figure that is not known yet. `&`, `|` and `~` stand for and, or and not."""
 
@@ -53,12 +56,28 @@ class Expression:
     __floordiv__, __rfloordiv__, __mod__ = _joining("//"), _joining("//", True), _joining("%")
     __lt__, __le__, __gt__, __ge__ = _joining("<"), _joining("<="), _joining(">"), _joining(">=")
     __and__, __or__ = _joining("and"), _joining("or")
+    __rand__, __ror__, __rmod__ = _joining("and", True), _joining("or", True), _joining("%", True)
+    __eq__ = _joining("==")  # type: ignore[assignment]
+    __ne__ = _joining("!=")  # type: ignore[assignment]
+    __hash__ = object.__hash__
+
+    def __neg__(self) -> "Expression":
+        return _filled("-({})", self)
+
+    def min(self, other: "int | Expression") -> "Expression":
+        return _filled("min({}, {})", self, other)
+
+    def max(self, other: "int | Expression") -> "Expression":
+        return _filled("max({}, {})", self, other)
+
+    def choose(self, yes: "Value | Expression", no: "Value | Expression") -> "Expression":
+        return _filled("({}) if ({}) else ({})", yes, self, no)
 
     def __invert__(self) -> "Expression":
-        return Expression(f"not ({self.text})", self.parameters)
+        return _filled("not ({})", self)
 
     def __bool__(self) -> bool:
-        raise NeuraError(f"'{self.text}' has no value yet", fix="pass it as when=, or use & | ~")
+        raise NeuraError(f"'{self.text}' has no value yet", fix="use & | ~, .min, .max or .choose")
 
 
 def parameter(name: str, type: str = "int") -> Expression:
@@ -74,10 +93,6 @@ def check_declaration(name: str, type: str, where: Location | None) -> None:
         raise NeuraError(
             f"parameter '{name}' has the type '{type}'", where, "use int, bool or loop"
         )
-
-
-def _parameters_of(value: object) -> tuple[tuple[str, str], ...]:
-    return value.parameters if isinstance(value, Expression) else ()
 
 
 def spell(value: "Value | Expression") -> str:

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
-from xdsl.dialects.builtin import MemRefType
-from xdsl.ir import SSAValue
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
+from xdsl.ir import Operation, SSAValue
 
 from neura.analysis.linear import Floor, Linear, combine
 from neura.dialects.scalars import buffer_type
 from neura.schedule.editing import copy, map_bodies, map_loops
+from neura.schedule.registers import range_of
 from neura.schedule.reorder import band_of
 from neura.schedule.rfactor import new_buffer
 from neura.schedule.tree import (
@@ -54,7 +55,7 @@ def compute_at(producer: Body, consumer: Body, at: str) -> Body:
     band, dimensions = _pure_loops(nest, buffer)
     inside = 0
 
-    def place(loop: Loop, _: object) -> Body:
+    def place(loop: Loop, outer: Sequence[Loop]) -> Body:
         nonlocal inside
         if loop.name != at:
             return (loop,)
@@ -64,8 +65,12 @@ def compute_at(producer: Body, consumer: Body, at: str) -> Body:
             lower, upper = level.lower, level.upper
             dimension, shift = dimensions[level.index]
             least, most = _span(loop.body, buffer, dimension)
-            lower = extremes([*(x - shift for x in least), *lower], max)
-            upper = extremes([*(x - shift + 1 for x in most), *upper], min)
+            starts, ends = [x - shift for x in least], [x - shift + 1 for x in most]
+            # The producer's own bounds stay only where the box could pass them.
+            facts = [*outer, loop]
+            starts += [x for x in lower if all(range_of(y - x, facts)[0] < 0 for y in starts)]
+            ends += [x for x in upper if all(range_of(x - y, facts)[0] < 0 for y in ends)]
+            lower, upper = extremes(starts, max), extremes(ends, min)
             around = () if level is band[-1] else level.body[:-1]
             body = (replace(level, lower=lower, upper=upper, body=(*around, *body)),)
         return (replace(loop, body=(*copy(body, {}), *loop.body)),)
@@ -93,7 +98,7 @@ def _pure_loops(nest: Loop, buffer: SSAValue) -> tuple[list[Loop], dict[SSAValue
     reads = any(isinstance(each, Load) for each, _ in _accesses((nest,), buffer))
     if len(places) > 1 or not band or (reads and not (restarts and len(first[1]) == len(band))):
         raise Refusal(
-            "the producer's elements are not each computed on their own, from the loops' indices",
+            "the producer must compute each element anew, at its loops' indices plus constants",
             "leave it at the top level",
         )
     return band, dimensions
@@ -157,12 +162,14 @@ def store_at(consumer: Body, buffer: SSAValue, at: str) -> Body:
         raise Refusal(f"the producer is not computed inside {at}", "choose a loop further out")
     shape = buffer_type(buffer.type).shape
     assert isinstance(buffer.type, MemRefType)
+    assert isinstance(buffer.owner, Operation)
+    given = buffer.owner.operands
     element, allocations = buffer.type.element_type, []
 
     def shrink(loop: Loop, _: object) -> Body:
         if loop.name != at:
             return (loop,)
-        starts, sizes = [], []
+        starts, sizes, open_sizes = list[Linear](), list[int](), list[Linear]()
         for dimension, whole in enumerate(shape):
             least, most = _span(loop.body, buffer, dimension)
             options = [
@@ -173,12 +180,15 @@ def store_at(consumer: Body, buffer: SSAValue, at: str) -> Body:
             ]
             options += [(whole, Linear())] if whole is not None else []
             if not options:
-                return (loop,)
+                starts.append(Linear())
+                sizes.append(DYNAMIC_INDEX)
+                open_sizes.append(index_of(given[shape[:dimension].count(None)]))
+                continue
             size, start = min(reversed(options), key=lambda option: option[0])
             starts.append(start)
             sizes.append(max(size, 0))
         small = new_buffer(MemRefType(element, sizes))
-        allocations.append(Allocate(small, (), loop.origin))
+        allocations.append(Allocate(small, tuple(open_sizes), loop.origin))
         return (replace(loop, body=_moved(loop.body, buffer, small, starts)),)
 
     body = map_loops(consumer, shrink)

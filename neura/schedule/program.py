@@ -1,5 +1,6 @@
 """A function as named stages, which directives change and which are then written back."""
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,7 +16,7 @@ from neura.dialects.location import location_of
 from neura.dialects.writer import Writer, erase
 from neura.errors import NeuraError
 from neura.rewrite.dead_code import remove_dead_code
-from neura.schedule.apply import Setting, apply, handover, is_handover, loop_names, tidy
+from neura.schedule.apply import Setting, apply, handover, is_handover, loop_names, still_flat, tidy
 from neura.schedule.directives import Directive
 from neura.schedule.from_ir import Names, read_nest
 from neura.schedule.legality import roots_touched
@@ -77,6 +78,18 @@ class Program:
         """The stages that have not moved into another, in order."""
         return [stage for name, stage in self.stages.items() if stage.name == name]
 
+    def copy(self) -> "Program":
+        """One that directives can change without changing this."""
+        other = copy.copy(self)
+        twins = {each: copy.copy(each) for each in self._at.values()}
+        other.stages = {name: twins[each] for name, each in self.stages.items()}
+        other._at = {op: twins[each] for op, each in self._at.items()}
+        return other
+
+    def adopt(self, other: "Program") -> None:
+        """Takes over the state of a copy."""
+        self.stages, self._at = other.stages, other._at
+
     def stage(self, name: str) -> Stage:
         if name not in self.stages:
             raise Refusal(f"there is no stage '{name}'", suggestion(name, self.stages))
@@ -137,7 +150,7 @@ class Program:
 
     def _merge(self, moved: Stage, into: Stage, body: Body) -> None:
         into.changed, into.ops = body, moved.ops + into.ops
-        into.products |= moved.products
+        into.products = into.products | moved.products
         for op in moved.ops:
             self.stages[self._at[op].name] = into
 
@@ -200,8 +213,12 @@ class Program:
             )
         self._check_move(producer, consumer)
         body = compute_at(producer.body, consumer.body, at)
-        self._merge(producer, consumer, tidy(body if stored_later else store_at(body, buffer, at)))
-        consumer.products[directive.stage] = buffer
+        self._merge(
+            producer,
+            consumer,
+            still_flat(tidy(body if stored_later else store_at(body, buffer, at))),
+        )
+        consumer.products = consumer.products | {directive.stage: buffer}
 
     def commit(self) -> None:
         """Writes the changed stages back. The last goes first, since it may use earlier results."""

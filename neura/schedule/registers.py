@@ -33,28 +33,29 @@ _FARTHEST = 4
 """The most iterations that a window holds a value for with no use in between."""
 
 
-def _range(linear: Linear, around: Sequence[Loop]) -> tuple[float, float]:
+def range_of(linear: Linear, around: Sequence[Loop]) -> tuple[float, float]:
+    """Bounds on a sum, from those of the loops `around`."""
     low = high = float(linear.constant)
     for atom, factor in linear.terms.items():
         ends = (-float("inf"), float("inf"))
         if isinstance(atom, Floor):
-            least, most = _range(atom.dividend, around)
+            least, most = range_of(atom.dividend, around)
             ends = ((least - atom.divisor + 1) / atom.divisor, most / atom.divisor)
         elif loop := next((each for each in around if each.index is atom), None):
-            least = max(_range(x, around)[0] for x in loop.lower)
-            ends = (least, min(_range(x, around)[1] for x in loop.upper) - 1)
+            least = max(range_of(x, around)[0] for x in loop.lower)
+            ends = (least, min(range_of(x, around)[1] for x in loop.upper) - 1)
             if loop.level.trips and len(loop.lower) == 1:
                 last = loop.lower[0] + loop.step * (loop.level.trips - 1)
-                ends = (least, _range(last, around)[1])
+                ends = (least, range_of(last, around)[1])
         low, high = low + factor * ends[factor < 0], high + factor * ends[factor > 0]
     return low, high
 
 
 def _is_safe_before(access: Load | Store, loop: Loop, around: Sequence[Loop]) -> bool:
     """Whether the access cannot fault in front of the loop unless it would inside."""
-    if all(_range(end - start, around)[0] > 0 for end in loop.upper for start in loop.lower):
+    if all(range_of(end - start, around)[0] > 0 for end in loop.upper for start in loop.lower):
         return True
-    ranges = (_range(subscript, around) for subscript in access.subscripts)
+    ranges = (range_of(subscript, around) for subscript in access.subscripts)
     shape = buffer_type(access.buffer.type).shape
     return all(
         size is not None and low >= 0 and high < size for (low, high), size in zip(ranges, shape)

@@ -27,6 +27,8 @@ from neura.schedule.tree import (
     walk,
 )
 
+_LARGEST_TILE = 1 << 30
+
 
 def band_of(loop: Loop) -> list[Loop]:
     """The loop, and each loop inside that has only arithmetic beside it."""
@@ -85,8 +87,9 @@ def strip_mine(loop: Loop, size: int) -> Loop:
     Before:  for i in 0..10 { S(i) }
     After:   for i_outer in 0..10 step 4 { for i_inner in i_outer..min(i_outer + 4, 10) { S } }
     """
-    index, stride = variable(loop.index.type), loop.step * size
     trips = loop.level.trips
+    size = min(size, trips or _LARGEST_TILE)
+    index, stride = variable(loop.index.type), loop.step * size
     ends = (index_of(index) + stride, *(loop.upper if trips is None or trips % size else ()))
     outer, inner = [], []
     for carry in loop.carries:

@@ -33,7 +33,7 @@ from neura.schedule.tree import (
     variables_in,
     walk,
 )
-from neura.schedule.unroll import widen
+from neura.schedule.unroll import check_copies, widen
 
 ASSOCIATIVE = ("add", "mul", "and", "or", "xor", "min", "max", "minu", "maxu", "fmin", "fmax")
 ASSOCIATIVE_WITH_FAST_MATH = (*ASSOCIATIVE, "fadd", "fmul")
@@ -85,6 +85,7 @@ def rfactor(loop: Loop, factor: int, fast_math: bool) -> Body:
             "a float sum keeps its order unless --fast-math is given",
         )
     factor = min(factor, max(loop.level.trips or factor, 1))
+    check_copies(loop, factor)
     before: list[Statement] = []
     after: list[Statement] = []
     partials = {

@@ -58,7 +58,7 @@ class Schedule:
 
     def bind(self, /, **values: Figure) -> Self:
         """Gives parameters a value, or an expression of other parameters. The last counts."""
-        figures = {name: self._figures(value)[0] for name, value in values.items()}
+        figures = {name: self._figures([value])[0] for name, value in values.items()}
         for name in figures:
             if name not in self.types:
                 cause = f"the schedule has no parameter '{name}'"

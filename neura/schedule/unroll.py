@@ -1,5 +1,6 @@
 """Unrolling, and unroll-and-jam."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -8,6 +9,7 @@ from xdsl.ir import SSAValue
 
 from neura.analysis.dependence import EARLIER, SAME
 from neura.analysis.linear import Linear
+from neura.analysis.solver import Range
 from neura.schedule.editing import alias, bind, compute, copy
 from neura.schedule.legality import Region
 from neura.schedule.tree import (
@@ -64,13 +66,7 @@ def widen(loop: Loop, factor: int | None, copies: Copies) -> Body:
     factor = min(x for x in (factor, trips) if x is not None)
     if trips == 0 or (factor == 1 and trips != 1):
         return (loop,)
-    statements = list(walk(loop.body))
-    if stuck := next((each for each in statements if isinstance(each, Other | Allocate)), None):
-        raise Refusal(
-            f"it holds '{stuck.origin.name}', which cannot be copied", "choose a loop inside"
-        )
-    if len(statements) * factor > MAX_STATEMENTS or factor > MAX_STATEMENTS:
-        raise Refusal(f"the loop would pass {MAX_STATEMENTS:,} ops", "give a smaller factor")
+    check_copies(loop, factor)
     out: list[Statement] = []
     start, stride = _extreme(out, loop, "max", loop.lower), loop.step * factor
     if trips is None:
@@ -111,6 +107,16 @@ def widen(loop: Loop, factor: int | None, copies: Copies) -> Body:
     return (*out, *body, *(alias(c.result, x, loop.origin) for c, x in zip(loop.carries, values)))
 
 
+def check_copies(loop: Loop, factor: int) -> None:
+    statements = list(walk(loop.body))
+    if stuck := next((each for each in statements if isinstance(each, Other | Allocate)), None):
+        raise Refusal(
+            f"it holds '{stuck.origin.name}', which cannot be copied", "choose a loop inside"
+        )
+    if len(statements) * factor > MAX_STATEMENTS or factor > MAX_STATEMENTS:
+        raise Refusal(f"the loop would pass {MAX_STATEMENTS:,} ops", "give a smaller factor")
+
+
 def _sum(operand: Operand) -> Linear:
     assert isinstance(operand, Linear)
     return operand
@@ -149,7 +155,10 @@ def unroll_and_jam(loop: Loop, factor: int | None, around: Sequence[Loop] | None
     if loop.carries:
         raise Refusal("it carries a value from one iteration to the next", "use unroll")
     if around is not None and factor != 1:
-        _check_jam([loop], loop.body, around, is_shared, (1, (factor or 1 << 40) - 1), changing)
+        # Without one start and a constant step, distances count the index and not the trips.
+        counts_trips = len(loop.lower) == 1 and (loop.step.value or 0) > 0
+        apart = (1, factor - 1 if factor and counts_trips else math.inf)
+        _check_jam([loop], loop.body, around, is_shared, apart, changing)
 
     def jam(body: Body, copies: list[Bindings]) -> Body:
         out: list[Statement] = []
@@ -190,7 +199,7 @@ def _check_jam(
     body: Body,
     around: Sequence[Loop],
     is_shared: Callable[[Statement], bool],
-    apart: tuple[int, int],
+    apart: Range,
     changing: set[SSAValue],
 ) -> None:
     """A later copy must not overtake an earlier one that it depends on."""

@@ -1,5 +1,7 @@
 """Each directive does what it says, keeps the results, and is refused where it would not."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -288,3 +290,49 @@ def test_a_producer_at_tiles_that_do_not_divide():
 def test_what_cannot_be_done_says_why(directives, message):
     with pytest.raises(NeuraError, match=message):
         scheduled(BLUR, *directives)
+
+
+@pytest.mark.parametrize("start", ["max affine_map<()[n] -> (2, n)>()[%n]", "2"])
+def test_a_jam_is_refused_whatever_the_loop_counts_from(start):
+    text = SKEWED.replace("1 to 9", f"{start} to 9 step 2").replace("%i - 1", "%i - 2")
+    with pytest.raises(NeuraError, match="would reverse the dependence"):
+        scheduled(text.replace("@f(", "@f(%n: index, "), do("unroll_and_jam", loop="a.i", factor=2))
+
+
+def test_a_view_that_moves_with_a_loop_hides_no_dependence():
+    view = "memref<9x2x2xi32, strided<[18, 2, 1], offset: ?>>"
+    text = f"""func.func @f(%a: memref<9x9x2xi32>) {{
+      affine.for %i = 0 to 8 {{ affine.for %j = 0 to 8 {{
+        %v = memref.subview %a[0, %j, 0] [9, 2, 2] [1, 1, 1] : memref<9x9x2xi32> to {view}
+        affine.for %k = 0 to 2 {{
+          %x = affine.load %v[%i, 1, %k] : {view}
+          affine.store %x, %v[%i + 1, 0, %k] : {view}
+        }}
+      }} }}
+      return }}"""
+    with pytest.raises(NeuraError, match="would reverse the dependence"):
+        scheduled(text, do("interchange", loops=["v.j", "v.i"]))
+
+
+def test_huge_figures_are_clamped_or_refused():
+    checked(matmul(), do("tile", loops=["c.i"], sizes=[1 << 62]))
+    with pytest.raises(NeuraError, match="20,000 ops"):
+        scheduled(SUM.format("i32", "addi"), do("rfactor", loop="sum.i", factor=10**9))
+
+
+def test_a_directive_that_undoes_flatten_is_the_one_blamed():
+    with pytest.raises(NeuraError, match=r"cannot unroll.*\n.*put flatten last"):
+        scheduled(matmul(), do("flatten", loop="c.i"), do("unroll", loop="c.j", factor=4))
+
+
+def test_a_buffer_of_open_size_shrinks_where_it_can():
+    text = BLUR.replace("alloc()", "alloc(%n, %n)").replace("@f(", "@f(%n: index, ")
+    text = re.sub(r"(alloc\(%n|%square).*: memref<18x18", lambda m: m[0][:-5] + "?x?", text)
+    text = text.replace("%x = 0 to 16", "%x = 0 to min affine_map<()[n] -> (n - 2)>()[%n]")
+    text = text.replace("%x = 0 to 18", "%x = 0 to %n")
+    inputs = named(
+        [18, np.arange(324, dtype=np.int32).reshape(18, 18), np.zeros((16, 16), np.int32)]
+    )
+    bundle, _ = checked(text, do("compute_at", stage="square"), inputs=inputs)
+    [made] = [each for each in walk(bundle.host.body) if each.op == "alloc"]
+    assert bundle.host.variables[made.results[0]].shape == (3, None)

@@ -123,3 +123,21 @@ def test_fuzz_damage_gives_a_schedule_or_a_message(start, length, new):
         assert error.diagnostic.fix
     else:
         assert resolved(parse_schedule(schedule.text(), "again.yaml")) == directives
+
+
+W = neura.parameter("w")
+
+
+@pytest.mark.parametrize(
+    ("figure", "value"),
+    [
+        ((W == 4).choose(1, 2), 1),
+        ((W != 4).choose(1, 2), 2),
+        ((True & (W > 1)).choose(18 % W, 9), 2),
+        ((-W).max(3) + W.min(2), 5),
+    ],
+    ids=lambda each: getattr(each, "text", ""),
+)
+def test_python_operators_wait_for_the_value(figure, value):
+    schedule = neura.Schedule().add("unroll", loop="y.j", factor=figure).bind(w=4)
+    assert resolved(schedule) == [f"unroll(y.j, {value})"]
