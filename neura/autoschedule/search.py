@@ -131,9 +131,7 @@ class Search:
         for span in open_spans(body):
             guesses.value(span)
         specialize = Directive("specialize", (), (SPECIALIZE_FROM,), self.stage)
-        if open_spans(body) and (
-            not guesses.arguments_known or None in map(guesses.value, open_spans(body))
-        ):
+        if open_spans(body) and (guesses.guessed or None in map(guesses.value, open_spans(body))):
             if self.body((specialize,)) is None:
                 return []
             start.append(specialize)

@@ -24,7 +24,10 @@ _SAMPLES = 4
 _SAMPLED_LEVELS = 2
 
 Estimates = Mapping[SSAValue, Sequence[int]]
-"""The likely value of a scalar argument, or the likely shape of a memref."""
+"""The likely value of a scalar argument, or the likely shape of a memref.
+
+With no figure, the argument is not known but starts a loop, and so is taken to be zero.
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +79,8 @@ class Guesses:
     made: Mapping[SSAValue, Compute] = field(default_factory=dict)
     indices: dict[SSAValue, int] = field(default_factory=dict)
     asked: set[SSAValue] = field(default_factory=set)
-    arguments_known: bool = True
+    guessed: set[SSAValue] = field(default_factory=set)
+    """The arguments that were needed, and have no estimate."""
 
     def value(self, operand: Operand | Atom, budget: int = 10) -> int | None:
         if isinstance(operand, Constant):
@@ -127,9 +131,10 @@ class Guesses:
         return Constant(type, OPS[opcode].evaluate(types, type, words)).signed
 
     def _argument(self, argument: SSAValue, position: int) -> int:
-        figures = self.estimates.get(argument, ())
-        self.arguments_known &= 0 <= position < len(figures)
-        return figures[position] if 0 <= position < len(figures) else LONG_TRIPS
+        if 0 <= position < len(figures := self.estimates.get(argument, ())):
+            return figures[position]
+        self.guessed.add(argument)
+        return 0 if argument in self.estimates else LONG_TRIPS
 
     def span(self, level: Level) -> tuple[int, int, int]:
         """The first index, the step and the trips."""

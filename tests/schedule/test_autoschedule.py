@@ -15,7 +15,7 @@ from neura.autoschedule.training import Sample, train
 from neura.passes.apply_schedule import ApplySchedule
 from neura.tools import tune
 from neura.tuning import Subject
-from tests.support import AS_WRITTEN, named
+from tests.support import AS_WRITTEN, compile_text, named
 
 FIR = Path(__file__).parents[2] / "examples" / "fir.mlir"
 AXPY = cases(["classic/axpy"])[0].folder / "kernel.mlir"
@@ -128,3 +128,26 @@ def test_tuning_resumes_and_writes_the_best_schedule(tmp_path, monkeypatch, caps
     tuned = neura.compile(source, schedule=tmp_path / "kernel.schedule.yaml")
     assert tuned.check().run.cycles.total == int(best) <= int(auto) < int(plain)
     assert read_weights(tmp_path / "weights.json") != read_weights(SHIPPED)
+
+
+def test_a_loop_between_two_arguments_is_scheduled():
+    text = """func.func @f(%from: index, %to: index, %a: memref<?xindex>) {
+      affine.for %i = %from to %to { affine.store %i, %a[%i] : memref<?xindex> }
+      return }"""
+    inputs = named([3, 2000, np.zeros(2000, np.int64)])
+    verdict = compile_text(text, schedule=ApplySchedule()).check(inputs)
+    assert not verdict.differences and verdict.run.cycles.total < 1000
+
+
+def test_a_cheap_producer_is_computed_where_it_is_read():
+    text = """func.func @f(%a: memref<32x32xi32>, %out: memref<32x32xi32>) {
+      %t = memref.alloc() : memref<32x32xi32>
+      memref.copy %a, %t : memref<32x32xi32> to memref<32x32xi32>
+      affine.for %i = 0 to 32 { affine.for %j = 0 to 32 {
+        %x = affine.load %t[%j, %i] : memref<32x32xi32>
+        affine.store %x, %out[%i, %j] : memref<32x32xi32>
+      } }
+      return }"""
+    compiled = compile_text(text, schedule=ApplySchedule())
+    assert b"compute_at" in compiled.files["schedule.yaml"] and len(compiled.bundle.kernels) == 1
+    assert not compiled.check().differences
