@@ -200,7 +200,8 @@ class Search:
             directives = self._directives(plan)
             if directives and (body := self.body(directives, checks=False)) is not None:
                 found = forecast(body, self.setting.arch, self.model, self.estimates)
-                self.work += sum(8 * len(each.graph.nodes) for each in found.sketches)
+                graphs = (each.graph for each in found.sketches)
+                self.work += sum(7 * len(each.nodes) + len(each.edges) // 2 for each in graphs)
                 flat = (Directive("flatten", (name,)) for name in found.flattened)
                 self.found[plan] = Candidate(plan, (*directives, *flat), found)
         return self.found[plan]
@@ -228,6 +229,8 @@ class Search:
                     or count >= 48
                 ):
                     factors |= set(range(2, min(count // 2, 16 if loop is chain[0] else 8) + 1))
+            if len(chain[-1].body) > capacity(self.setting.arch):
+                factors = {1}
             whole &= bool(loop.level.trips) and count <= _MAX_FACTOR
             options.insert(0, sorted(factors))
         return trips, options

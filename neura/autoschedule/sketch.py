@@ -52,7 +52,8 @@ class Sketch:
 def sketch(pipeline: Pipeline, arch: Architecture) -> Sketch | None:
     """None if the array cannot run it."""
     try:
-        return _Sketcher(pipeline, arch).finish()
+        drawn = _Sketcher(pipeline, arch)
+        return drawn.finish() if len(drawn.nodes) <= len(arch.tiles) * arch.ctrl_mem_items else None
     except MappingError:
         return None
 
