@@ -133,9 +133,7 @@ def _change(directive: Directive, s: Setting, taken: list[str]) -> Change:
 
 def _renamed(loops: list[Loop], taken: list[str]) -> list[Loop]:
     stage, _, name = loops[0].name.partition(".")
-    names = Names()
-    for each in taken:
-        names.take(each.partition(".")[2])
+    names = Names(each.partition(".")[2] for each in taken)
     return [loops[0], *(replace(loop, name=f"{stage}.{names.take(name)}") for loop in loops[1:])]
 
 

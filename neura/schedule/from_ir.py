@@ -42,11 +42,13 @@ from neura.schedule.tree import (
 class Names:
     """Hands out identifiers: a name as it is, then with `_2`, `_3`..."""
 
-    def __init__(self) -> None:
-        self._taken: set[str] = set()
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._taken = set(taken)
         self._counts: Counter[str] = Counter()
 
     def take(self, wish: str) -> str:
+        """A numbered suffix is dropped first, since printing and parsing IR change those."""
+        wish = re.sub(r"(?<=.)(_\d+)+$", "", wish)
         name = base = re.sub(r"\W|^(?=\d)", "_", wish, flags=re.ASCII) + "_" * keyword.iskeyword(
             wish
         )
