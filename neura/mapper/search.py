@@ -1,8 +1,10 @@
 """Chooses which attempts to make: on which part of the array, at which II, and how hard."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import starmap
 
 from neura.arch.model import Architecture
 from neura.mapper.attempt import Outcome, Recipe, attempt, tidy
@@ -10,6 +12,7 @@ from neura.mapper.bounds import lower_bounds
 from neura.mapper.domains import domains
 from neura.mapper.fabric import Fabric, corners
 from neura.mapper.graph import Graph, Mapping, MappingError
+from neura.mapper.native import library
 from neura.mapper.problem import Problem
 
 _GREEDY = Recipe("greedy", layout=0, timing=0, heat=0, haste=8, strain=60, repair=600)
@@ -25,6 +28,8 @@ _SHORTEST = replace(_SHORTER, name="shortest", haste=16, strain=30)
 
 _SMALL = 48
 """The most nodes at which greedy placement is worth a try."""
+_WORTH_A_THREAD = 150
+"""The fewest nodes at which an attempt is long enough to share out."""
 _LAST_RESORT = 150_000_000
 """The work after which a search that has found nothing starts no further attempt."""
 
@@ -126,15 +131,28 @@ class _Search:
         recipes = [_GREEDY, _GREEDY, _GENTLE] if s.nodes <= _SMALL else [_SHORTEST, _SHORTER]
         if _SMALL // 2 < s.nodes <= _SMALL:
             recipes.append(_SHORTEST)
-        for k, recipe in enumerate(recipes * self.effort):
+        attempts = self._in_pairs(s.ii, recipes * self.effort)
+        for _ in recipes * self.effort:
             if best.length() <= least + least // 6:
                 break
-            found = self._try(s.ii, recipe, k + 2)
+            found = next(attempts)
             if found and found.overhead() < best.overhead():
                 best = found
         if s.nodes > _SMALL or best.length() > least + least // 6:
             tidy(best)
         return best
+
+    def _in_pairs(self, ii: int, recipes: list[Recipe]) -> Iterator[Problem | None]:
+        """The attempts' results, in order. Those of a large graph run two at a time."""
+        numbered = [(ii, recipe, k + 2) for k, recipe in enumerate(recipes)]
+        if len(self.graph.nodes) < _WORTH_A_THREAD:
+            yield from starmap(self._try, numbered)
+            return
+        library()  # Native code lets go of the interpreter's lock.
+        for first in range(0, len(numbered), 2):
+            with ThreadPoolExecutor(2) as pool:
+                futures = [pool.submit(self._try, *each) for each in numbered[first : first + 2]]
+            yield from (future.result() for future in futures)
 
     def failure(self) -> MappingError:
         cause = {
