@@ -42,13 +42,19 @@ class ApplySchedule(Pass):
         return load_schedule(self.schedule)
 
     def prepare(self, ctx: NeuraContext, module: ModuleOp) -> tuple[Program, list[Directive]]:
-        """The program with the schedule carried out but not yet written back, and its directives."""
+        """The scheduled program, not yet written back, and its directives."""
         schedule = self.load()
         for binding in filter(None, self.params.split(";")):
             name, equals, value = binding.partition("=")
             if not equals or name.strip() not in schedule.types:
-                cause = f"the schedule has no parameter '{name}'" if equals else f"'{name}' has no value"
-                raise UsageError(cause, fix=suggestion(name, schedule.types) if equals else "write NAME=VALUE")
+                cause = (
+                    f"the schedule has no parameter '{name}'"
+                    if equals
+                    else f"'{name}' has no value"
+                )
+                raise UsageError(
+                    cause, fix=suggestion(name, schedule.types) if equals else "write NAME=VALUE"
+                )
             schedule.bind(**{name.strip(): value})
         if min(self.beam_width, self.candidates) < 1:
             raise UsageError("the beam width and the candidates must be at least 1")
@@ -59,7 +65,9 @@ class ApplySchedule(Pass):
         program = Program(found[0], ctx.architecture, self.fast_math)
         program.run(directives)
         if schedule.auto:
-            options = Options(load_model(self.cost_model), self.beam_width, self.candidates, ctx.progress)
+            options = Options(
+                load_model(self.cost_model), self.beam_width, self.candidates, ctx.progress
+            )
             directives += autoschedule(program, directives, estimates, options)
         return program, directives
 
@@ -88,7 +96,9 @@ def estimates_for(
     named |= {f"arg{n}": x for n, x in enumerate(arguments)}
     for name, (figures, where) in sizes.items():
         if name not in named:
-            raise NeuraError(f"the function has no argument '{name}'", where, suggestion(name, named))
+            raise NeuraError(
+                f"the function has no argument '{name}'", where, suggestion(name, named)
+            )
         wanted = buffer_type(named[name].type).rank if is_memref(named[name]) else 1
         if len(figures) != wanted:
             cause = f"the estimate of '{name}' has {len(figures)} figures, for a {named[name].type}"
