@@ -64,3 +64,27 @@ func.func @f() {
   }
   return
 }
+
+// -----
+
+func.func @types(%x: i32) {
+  // expected-error @below {{'neura.fadd' does not exist for (i32, i32) -> i32}}
+  %y = neura.fadd %x, %x : (i32, i32) -> i32
+  return
+}
+
+// -----
+
+func.func @guard(%x: i32, %p: i1) {
+  // expected-error @below {{only a load, a store or a division can have a guard}}
+  %y = neura.add %x, %x if %p : (i32, i32, i1) -> i32
+  return
+}
+
+// -----
+
+func.func @subscripts(%m: memref<8x8xi32>) {
+  // expected-error @below {{needs a map with 2 subscripts}}
+  %y = neura.load_indexed %m : (memref<8x8xi32>) -> i32
+  return
+}
