@@ -1,6 +1,6 @@
-"""An array of tiles, with every default and override resolved."""
+"""An array of tiles and the system around it, with every default and override resolved."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 Coord = tuple[int, int]
@@ -42,9 +42,36 @@ class Costs:
     config_slot: int = 1
 
 
+@dataclass(frozen=True, slots=True)
+class Scratchpad:
+    """The only memory that its array's tiles reach. `bandwidth` is in bytes a cycle."""
+
+    bytes: int = 16384
+    banks: int = 16
+    latency: int = 8
+    bandwidth: int = 16
+
+
+@dataclass(frozen=True, slots=True)
+class System:
+    """A grid of arrays. Array n is at (n % columns, n // columns); `others` are those after 0.
+
+    A link between arrays moves `bandwidth` bytes a cycle, and adds `latency` cycles.
+    """
+
+    rows: int
+    columns: int
+    topology: str
+    others: tuple["Architecture", ...]
+    bandwidth: int = 16
+    latency: int = 4
+
+
 @dataclass(frozen=True)
 class Architecture:
     """One array. Removed tiles and their links are absent; both are sorted by position.
+
+    If there are several, this is the one at (0, 0), and `system` has the rest.
 
     With `support_counter` some tile has a `counter` unit; without it none has.
     """
@@ -57,6 +84,8 @@ class Architecture:
     links: tuple[Link, ...]
     latencies: tuple[tuple[str, int], ...] = ()
     costs: Costs = Costs()
+    scratchpad: Scratchpad | None = None
+    system: System | None = None
 
     def __hash__(self) -> int:
         return self._hash
@@ -64,6 +93,20 @@ class Architecture:
     @cached_property
     def _hash(self) -> int:
         return hash((self.ctrl_mem_items, self.tiles, self.links, self.latencies, self.costs))
+
+    @cached_property
+    def arrays(self) -> tuple["Architecture", ...]:
+        """Each array by itself."""
+        return (replace(self, system=None), *self.system.others) if self.system else (self,)
+
+    @property
+    def is_lone(self) -> bool:
+        """Whether there is one array with all data in reach, so that nothing is ever moved."""
+        return self.system is None and self.scratchpad is None
+
+    def reaches_home(self, array: int) -> bool:
+        """Whether the array's tiles access the host's memory, where buffers start and end."""
+        return array == 0 and self.scratchpad is None
 
     @cached_property
     def tile_at(self) -> dict[Coord, Tile]:

@@ -109,6 +109,7 @@ class Kernel:
     limit: str = ""
     advice: str = ""
     optimal: bool = False
+    array: int = 0
 
     @property
     def ops(self) -> list[Instruction]:
