@@ -61,6 +61,17 @@ COST_FIELDS = {
 }
 """The field of `Costs` that each key of `cycle_costs` sets."""
 
+SCRATCHPAD_FIELDS = {
+    "bytes": "bytes",
+    "banks": "banks",
+    "transfer_latency": "latency",
+    "transfer_bytes_per_cycle": "bandwidth",
+}
+"""The field of `Scratchpad` that each key of `scratchpad` sets."""
+
+SYSTEM_FIELDS = {"link_bytes_per_cycle": "bandwidth", "hop_latency": "latency"}
+"""The field of `System` that these keys of `multi_cgra_defaults` set."""
+
 TILE_POSITION = ("tile_x", "tile_y")
 LINK_POSITION = ("src_tile_x", "src_tile_y", "dst_tile_x", "dst_tile_y")
 TILE_CGRA = ("cgra_x", "cgra_y")
@@ -85,6 +96,35 @@ _TILE = Section(
     {"num_registers": Number(0, 1024), "fu_types": ListOf(Choice("unit", UNITS), "[add, mul]")}
 )
 _LINK = Section({"latency": _LATENCY, "bandwidth": Unused()})
+_SCRATCHPAD = Section(
+    {
+        "bytes": Number(1, 1 << 40),
+        "banks": Number(1, 1024),
+        "transfer_latency": Number(0, 1_000_000),
+        "transfer_bytes_per_cycle": Number(1, 1_000_000),
+    }
+)
+_SYSTEM = Section(
+    {
+        "rows": _SIDE,
+        "columns": _SIDE,
+        "base_topology": _TOPOLOGY,
+        "link_bytes_per_cycle": Number(1, 1_000_000),
+        "hop_latency": Number(0, 1_000_000),
+        "memory": Unused(),
+    }
+)
+_CGRA = Section(
+    {
+        **dict.fromkeys(TILE_CGRA, _COORDINATE),
+        **_ARRAY.keys,
+        **_TILE.keys,
+        "support_counter": Flag(),
+        "scratchpad": _SCRATCHPAD,
+    },
+    required=TILE_CGRA,
+    spellings=_ARRAY.spellings,
+)
 
 
 def _overrides(defaults: Section, position: tuple[str, ...], cgra: tuple[str, ...]) -> ListOf:
@@ -104,17 +144,9 @@ SPEC = Section(
         "link_overrides": _overrides(_LINK, LINK_POSITION, LINK_CGRA),
         "fu_latencies": Section(dict.fromkeys(UNITS, _LATENCY)),
         "cycle_costs": Section(dict.fromkeys(COST_FIELDS, Number(0, 1_000_000))),
-        "multi_cgra_defaults": Section(
-            {"rows": _SIDE, "columns": _SIDE, "base_topology": _TOPOLOGY, "memory": Unused()}
-        ),
-        "scratchpad": Section(
-            {
-                "bytes": Number(1, 1 << 40),
-                "banks": Number(1, 1024),
-                "transfer_latency": Number(0, 1_000_000),
-                "transfer_bytes_per_cycle": Number(1, 1_000_000),
-            }
-        ),
+        "multi_cgra_defaults": _SYSTEM,
+        "cgra_overrides": ListOf(_CGRA, "- {cgra_x: 1, cgra_y: 0, ...}", may_be_null=True),
+        "scratchpad": _SCRATCHPAD,
         "architecture": Unused(),
         "extensions": Unused(),
         "simulator": Unused(),

@@ -16,7 +16,7 @@ from neura.arch.reader import load_architecture, parse_architecture, shipped_nam
 from neura.arch.schema import HOMES, SPEC, Choice, Flag, Kind, ListOf, Number, Section
 from neura.arch.writer import dump_architecture
 from neura.errors import NeuraError
-from tests.generator.arrays import array_specs
+from tests.generator.arrays import array_specs, system_specs
 
 FUZZ = settings(
     max_examples=int(os.environ.get("NEURA_FUZZ_EXAMPLES", "100")),
@@ -82,7 +82,7 @@ def test_shipped_specs_round_trip_in_few_lines(name: str) -> None:
 
 
 @FUZZ
-@given(array_specs())
+@given(array_specs() | system_specs())
 def test_random_arrays_round_trip(text: str) -> None:
     check_round_trip(read_quietly(text))
 

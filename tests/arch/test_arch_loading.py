@@ -19,6 +19,8 @@ SHIPPED = {
     "integer_4x4": (16, 48, True, False),
     "king_mesh_4x4": (16, 84, True, True),
     "no_counter_4x4": (16, 48, False, True),
+    "quad_4x4": (16, 48, True, True),
+    "scratchpad_4x4": (16, 48, True, True),
 }
 
 

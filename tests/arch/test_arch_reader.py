@@ -167,8 +167,8 @@ def test_an_override_can_merge_another() -> None:
             "1:1: warning: keys without effect on compiling or simulating: "
             "simulator, bandwidth, extensions, architecture, memory",
         ),
-        ("multi_cgra_defaults: {rows: 3}", "", "several CGRAs are not modelled yet"),
-        ("scratchpad: {bytes: 64}", "", "the scratchpad is not modelled yet"),
+        ("multi_cgra_defaults: {hop_latency: 3}", "", "multi_cgra_defaults.hop_latency"),
+        ("link_overrides:\n" + link(0, 0, 0, 0, "dst_cgra_x: 1"), "", "of different CGRAs"),
         (
             "tile_defaults: {num_registers: 15}",
             "tile_defaults: {num_registers: 8}",
@@ -176,9 +176,9 @@ def test_an_override_can_merge_another() -> None:
         ),
         (
             "tile_overrides:\n- {cgra_y: 1, tile_x: 0, tile_y: 0, existence: false}\n"
-            "link_overrides:\n" + link(0, 0, 0, 0, "dst_cgra_x: 1"),
+            "cgra_overrides: [{cgra_x: 1, cgra_y: 0, rows: 2}]",
             "",
-            "2:3: warning: an override for another CGRA than (0, 0) is ignored (and 1 more",
+            "2:3: warning: an override is ignored, since there is no CGRA (0, 1) (and 1 more",
         ),
         ("tile_overrides: [{tile_x: 4, tile_y: 0}]", "", "tile (4, 0) is outside the array"),
         ("link_overrides:\n" + link(0, 0, 0, -1), "", "tile (0, -1) is outside the array"),

@@ -14,6 +14,7 @@ def main():
     parser = argparse.ArgumentParser("python -m tests.generator", description=__doc__)
     parser.add_argument("--programs", type=int, default=10_000, help="how many distinct ones")
     parser.add_argument("--schedule", choices=["none", "auto", "random"], default="none")
+    parser.add_argument("--systems", action="store_true", help="several arrays, and scratchpads")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     options = parser.parse_args()
@@ -21,9 +22,8 @@ def main():
     with ProcessPoolExecutor(options.jobs, max_tasks_per_child=1) as pool:
         while (left := options.programs - len(passed)) > 0:
             seeds = range(seed, seed := seed + -(-left // BATCH))
-            for batch in pool.map(
-                partial(search, count=min(left, BATCH), schedule=options.schedule), seeds
-            ):
+            settings = {"schedule": options.schedule, "systems": options.systems}
+            for batch in pool.map(partial(search, count=min(left, BATCH), **settings), seeds):
                 passed |= batch
                 print(f"{len(passed):,} programs passed", flush=True)
     print(

@@ -16,6 +16,7 @@ from neura.arch.units import BASIC_UNITS, FUNCTION_UNITS
 _MEMORY = ("mem", "mem_indexed")
 _COMPUTE = tuple(unit for unit in BASIC_UNITS if unit not in (*_MEMORY, "counter"))
 _SIDES = (2, 3, 4, 2, 3, 4, 2, 3, 4, 3, 4, 1, 1, 5, 6, 7, 8)
+_GRIDS = ((1, 1), (1, 2), (2, 2), (1, 1), (2, 2), (2, 1), (1, 3), (5, 1), (2, 3), (3, 2))
 _TOPOLOGIES = ("mesh", "mesh", "mesh", "king_mesh", "king_mesh", "torus", "torus", "ring")
 
 
@@ -73,9 +74,7 @@ def _link_overrides(
     ]
 
 
-@st.composite
-def array_specs(draw: st.DrawFn) -> str:
-    """The text of a spec for an array from 1x1 to 8x8."""
+def _array(draw: st.DrawFn) -> dict[str, Any]:
     rows, columns = draw(st.sampled_from(_SIDES)), draw(st.sampled_from(_SIDES))
     topology = draw(st.sampled_from(_TOPOLOGIES))
     counters = not draw(st.booleans())
@@ -116,8 +115,68 @@ def array_specs(draw: st.DrawFn) -> str:
         spec["fu_latencies"] = {unit: draw(st.integers(2, 5)) for unit in slow}
     if _one_in(draw, 6):
         spec["cycle_costs"] = {key: draw(st.integers(0, 9)) for key in COST_FIELDS}
+    return spec
+
+
+def _text(spec: dict[str, Any]) -> str:
     return yaml.safe_dump(
         {key: value for key, value in spec.items() if value != []},
         sort_keys=False,
         default_flow_style=None,
     )
+
+
+@st.composite
+def array_specs(draw: st.DrawFn) -> str:
+    """The text of a spec for an array from 1x1 to 8x8."""
+    return _text(_array(draw))
+
+
+def _scratchpad(draw: st.DrawFn) -> dict[str, int]:
+    return {
+        "bytes": draw(st.sampled_from([16384, 4096, 1024, 1000, 512, 256, 200, 128, 64])),
+        "banks": draw(st.sampled_from([16, 8, 4, 2, 1, 3, 5, 7])),
+        "transfer_latency": draw(st.sampled_from([8, 0, 1, 3, 37])),
+        "transfer_bytes_per_cycle": draw(st.sampled_from([16, 64, 1, 3, 7])),
+    }
+
+
+def _differences(draw: st.DrawFn, common: dict[str, Any]) -> dict[str, Any]:
+    """An array only grows, so that the overrides for every array still apply to it."""
+    choices = {
+        "rows": st.just(common["rows"] + 1),
+        "columns": st.just(common["columns"] + 1),
+        "ctrl_mem_items": st.sampled_from([32, 8, 3]),
+        "base_topology": st.sampled_from(_TOPOLOGIES),
+        "num_registers": st.sampled_from([16, 8]),
+        "support_counter": st.booleans(),
+        "fu_types": st.sampled_from(
+            [list(BASIC_UNITS), [unit for unit in BASIC_UNITS if not unit.startswith("f")]]
+        ),
+    }
+    own = {key: draw(choices[key]) for key in _some(draw, list(choices), 3)}
+    return own | ({"scratchpad": _scratchpad(draw)} if _one_in(draw, 3) else {})
+
+
+@st.composite
+def system_specs(draw: st.DrawFn) -> str:
+    """The text of a spec for one to six arrays. If there is one, it has a scratchpad."""
+    spec = _array(draw)
+    rows, columns = draw(st.sampled_from(_GRIDS))
+    if rows * columns == 1 or draw(st.booleans()):
+        spec["scratchpad"] = _scratchpad(draw)
+    if rows * columns > 1:
+        spec["multi_cgra_defaults"] = {
+            "rows": rows,
+            "columns": columns,
+            "base_topology": draw(st.sampled_from(_TOPOLOGIES)),
+            "link_bytes_per_cycle": draw(st.sampled_from([16, 64, 1, 3, 7])),
+            "hop_latency": draw(st.sampled_from([4, 0, 1, 13])),
+        }
+        # One array stays as it is, so that every key has an effect somewhere.
+        odd = _some(draw, positions(rows, columns), rows * columns - 1) if _one_in(draw, 2) else []
+        spec["cgra_overrides"] = [
+            {"cgra_x": x, "cgra_y": y, **_differences(draw, spec["per_cgra_defaults"])}
+            for x, y in odd
+        ]
+    return _text(spec)

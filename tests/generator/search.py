@@ -7,12 +7,12 @@ from hypothesis import HealthCheck, Phase, given, note, settings
 from hypothesis import strategies as st
 
 from neura.passes.pipeline import default_pipeline
-from tests.generator.arrays import array_specs
+from tests.generator.arrays import array_specs, system_specs
 from tests.generator.check import check_program
 from tests.generator.programs import programs
 
 
-def search(seed, count, schedule="none", shrink=True):
+def search(seed, count, schedule="none", shrink=True, systems=False):
     """Raises on the first failure. Returns the number of kernels by each program's digest.
 
     `schedule` is `none`, `auto` or `random`.
@@ -30,7 +30,7 @@ def search(seed, count, schedule="none", shrink=True):
     )
     @given(st.data())
     def one(data):
-        spec = data.draw(array_specs(), "array")
+        spec = data.draw(system_specs() if systems else array_specs(), "array")
         reread = data.draw(st.integers(0, len(default_pipeline()) - 1), "printed after pass")
         program = data.draw(programs(salt=(seed, spec, reread)), "program")
         chosen = (

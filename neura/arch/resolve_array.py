@@ -1,0 +1,180 @@
+"""Applying a spec's defaults and overrides to one of its arrays."""
+
+from neura.arch.model import REGISTERS_PER_FILE, Architecture, Coord, Costs, Link, Scratchpad, Tile
+from neura.arch.notes import Notes
+from neura.arch.schema import COST_FIELDS, LINK_POSITION, SCRATCHPAD_FIELDS, TILE_POSITION
+from neura.arch.settings import Settings
+from neura.arch.topology import base_links, positions
+from neura.arch.units import UNITS
+from neura.errors import NeuraError
+
+_OWN_KEYS = (
+    *("rows", "columns", "ctrl_mem_items", "base_topology"),
+    *("fu_types", "num_registers", "support_counter"),
+)
+
+
+def coord(entry: Settings, keys: tuple[str, ...]) -> Coord:
+    return entry.get(keys[0], 0), entry.get(keys[1], 0)
+
+
+class ArrayResolver:
+    """`overrides` has the entries of each list of overrides that apply to the array at `at`."""
+
+    def __init__(self, spec: Settings, overrides: dict[str, list[Settings]], at: Coord) -> None:
+        self._spec, self._overrides, self._at = spec, overrides, at
+        self.notes = Notes()
+        own = Settings(spec.where)
+        for entry in overrides["cgra_overrides"]:
+            self._overlay(own, entry, _OWN_KEYS)
+        self._array = Settings(spec.where)
+        for layer in (spec, spec.section("per_cgra_defaults"), spec.section("tile_defaults"), own):
+            self._array.values |= layer.values
+            self._array.places |= layer.places
+        self._rows = self._array.get("rows", 4)
+        self._columns = self._array.get("columns", 4)
+
+    def architecture(self) -> Architecture:
+        tiles = self._tiles()
+        listed = any("counter" in tile.units for tile in tiles)
+        support_counter = self._array.get("support_counter", listed)
+        if support_counter != listed:
+            # Either every tile gains a counter that none had, or those that had one lose it.
+            change = frozenset.union if support_counter else frozenset.difference
+            tiles = [Tile(t.at, change(t.units, {"counter"}), t.registers) for t in tiles]
+        costs = self._spec.section("cycle_costs").values
+        return Architecture(
+            rows=self._rows,
+            columns=self._columns,
+            ctrl_mem_items=self._array.get("ctrl_mem_items", 20),
+            support_counter=support_counter,
+            tiles=tuple(tiles),
+            links=self._links({tile.at for tile in tiles}),
+            latencies=self._latencies({unit for tile in tiles for unit in tile.units}),
+            costs=Costs(**{COST_FIELDS[key]: cycles for key, cycles in costs.items()}),
+            scratchpad=self._scratchpad(),
+        )
+
+    def _scratchpad(self) -> Scratchpad | None:
+        owners = (self._spec, *self._overrides["cgra_overrides"])
+        layers = [each.section("scratchpad") for each in owners if "scratchpad" in each.values]
+        figures = {SCRATCHPAD_FIELDS[key]: n for each in layers for key, n in each.values.items()}
+        return Scratchpad(**figures) if layers else None
+
+    def _applies(self, entry: Settings, *tiles: Coord) -> bool:
+        for x, y in tiles:
+            if not (0 <= x < self._columns and 0 <= y < self._rows):
+                self.notes.add(
+                    entry.where,
+                    f"an override is ignored, since tile ({x}, {y}) is outside the array",
+                    f"x is the column, 0 to {self._columns - 1}, "
+                    f"and y is the row, 0 to {self._rows - 1}",
+                )
+                return False
+        return True
+
+    def _overlay(self, earlier: Settings, entry: Settings, keys: tuple[str, ...]) -> None:
+        """Lay one override over the earlier ones for the same CGRA, tile or link."""
+        for key in keys:
+            if key not in entry.values:
+                continue
+            if earlier.get(key, entry.values[key]) != entry.values[key]:
+                self.notes.add(
+                    earlier.places[key],
+                    f"this '{key}' is replaced by the one on line {entry.places[key].line}",
+                    "keep one override for each CGRA, tile or link",
+                )
+            earlier.values[key] = entry.values[key]
+            earlier.places[key] = entry.places[key]
+
+    def _removes(self, override: Settings, noun: str) -> bool:
+        if override.get("existence", True):
+            return False
+        for key, where in override.places.items():
+            if key != "existence":
+                self.notes.unused.setdefault(f"{key} of a removed {noun}", where)
+        return True
+
+    def _registers(self, settings: Settings, default: int) -> int:
+        asked = settings.get("num_registers", default)
+        whole = asked - asked % REGISTERS_PER_FILE
+        if whole != asked:
+            self.notes.add(
+                settings.places["num_registers"],
+                f"num_registers is rounded down from {asked} to {whole}",
+                f"registers come in files of {REGISTERS_PER_FILE}; give a multiple of that",
+            )
+        return whole
+
+    def _tiles(self) -> list[Tile]:
+        overrides: dict[Coord, Settings] = {}
+        for entry in self._overrides["tile_overrides"]:
+            at = coord(entry, TILE_POSITION)
+            if self._applies(entry, at):
+                earlier = overrides.setdefault(at, Settings(entry.where))
+                self._overlay(earlier, entry, ("fu_types", "num_registers", "existence"))
+        units = frozenset(self._array.get("fu_types", UNITS))
+        registers = self._registers(self._array, 64)
+        tiles = []
+        for at in positions(self._rows, self._columns):
+            if (override := overrides.get(at)) is None:
+                tiles.append(Tile(at, units, registers))
+            elif not self._removes(override, "tile"):
+                own_units = frozenset(override.get("fu_types", units))
+                tiles.append(Tile(at, own_units, self._registers(override, registers)))
+        if tiles:
+            return tiles
+        where = self._spec.places["tile_overrides"]
+        fix = "leave at least one tile without 'existence: false'"
+        if self._at == (0, 0):
+            raise NeuraError("the overrides remove every tile", where, fix)
+        cause = f"the tile overrides of CGRA {self._at} are ignored, since they remove every tile"
+        self.notes.add(where, cause, fix)
+        return [Tile(at, units, registers) for at in positions(self._rows, self._columns)]
+
+    def _link_overrides(self) -> dict[tuple[Coord, Coord], Settings]:
+        overrides: dict[tuple[Coord, Coord], Settings] = {}
+        for entry in self._overrides["link_overrides"]:
+            source, target = coord(entry, LINK_POSITION), coord(entry, LINK_POSITION[2:])
+            if self._applies(entry, source, target):
+                entry.values.setdefault("existence", True)
+                entry.places.setdefault("existence", entry.where)
+                earlier = overrides.setdefault((source, target), Settings(entry.where))
+                self._overlay(earlier, entry, ("latency", "existence"))
+        return overrides
+
+    def _links(self, tiles: set[Coord]) -> tuple[Link, ...]:
+        latency = self._spec.section("link_defaults").get("latency", 1)
+        base = base_links(self._array.get("base_topology", "mesh"), self._rows, self._columns)
+        links = dict.fromkeys(base, latency)
+        for (source, target), override in self._link_overrides().items():
+            if self._removes(override, "link"):
+                if links.pop((source, target), None) is None:
+                    self.notes.add(
+                        override.where,
+                        f"there is no link from {source} to {target} to remove",
+                        "check the two tiles against 'base_topology'",
+                    )
+            elif source in tiles and target in tiles:
+                links[source, target] = override.get("latency", latency)
+            else:
+                self.notes.add(
+                    override.where,
+                    f"the link from {source} to {target} is ignored, since it has a removed tile",
+                    "keep both tiles, or remove the link's override",
+                )
+        return tuple(
+            Link(source, target, cycles)
+            for (source, target), cycles in sorted(links.items())
+            if source in tiles and target in tiles
+        )
+
+    def _latencies(self, units: set[str]) -> tuple[tuple[str, int], ...]:
+        given = self._spec.section("fu_latencies")
+        for unit in given.values.keys() - units:
+            self.notes.add(
+                given.places[unit],
+                f"the latency of '{unit}' has no effect, since no tile has that unit",
+                "list the unit in some 'fu_types', or remove its latency",
+            )
+        return tuple(sorted((u, n) for u, n in given.values.items() if u in units and n != 1))
