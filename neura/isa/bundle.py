@@ -38,7 +38,7 @@ class Bundle:
         if self.schedule is not None:
             texts["schedule.yaml"] = self.schedule
         for name, kernel in self.kernels.items():
-            texts[f"{name}.yaml"] = to_yaml(kernel, self.arch)
+            texts[f"{name}.yaml"] = to_yaml(kernel, self.arch.arrays[kernel.array])
             texts[f"{name}.asm"] = to_assembly(kernel)
         files = {name: text.encode() for name, text in texts.items()}
         files |= {f"{name}.bin": data for name, data in self.host.data.items()}
@@ -67,7 +67,9 @@ def parse_bundle(read: Callable[[str], bytes], folder: Path = Path()) -> Bundle:
     arch = parse_architecture(*text("array.yaml"))
     with reading(manifest):
         kernels = {name: read_kernel(*text(f"{name}.yaml"), arch) for name in manifest["kernels"]}
-    host = read_host(*text("host.yaml"), kernels, lambda name: read(_plain_name(f"{name}.bin")))
+    host = read_host(
+        *text("host.yaml"), arch, kernels, lambda name: read(_plain_name(f"{name}.bin"))
+    )
     return Bundle(arch, host, kernels)
 
 

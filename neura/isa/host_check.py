@@ -8,6 +8,7 @@ from neura.isa.ops import OPS
 from neura.isa.types import WIDTH, BufferType, Constant, Type
 
 _BLOCKS = {"for": 1, "layout": 1, "if": 2, "while": 2}
+_MOST_FIGURE = 1 << 48
 
 
 def _kind(type: Type) -> object:
@@ -37,6 +38,17 @@ def check_statement(
         fits = fits and len(given) == len(operands)
     if not fits or len(statement.blocks) != _BLOCKS.get(op, 0):
         raise ValueError(f"the operands, results or blocks do not suit '{op}'")
+    if op == "local":
+        _check_local(statement, made[0])
+
+
+def _check_local(statement: Statement, type: Type) -> None:
+    assert isinstance(type, BufferType)
+    if not all(isinstance(x, Constant) and x.signed >= 0 for x in statement.operands):
+        raise ValueError("a local's array and address are constants that are not negative")
+    figures = (*type.shape, *type.strides)
+    if type.offset != 0 or not all(x is not None and 0 <= x <= _MOST_FIGURE for x in figures):
+        raise ValueError("a local has offset 0, and static sizes and strides from 0 to 2^48")
 
 
 def _signature(
@@ -55,6 +67,12 @@ def _signature(
             return kernels[statement.name].parameters, ["index"]
         case "wait", _, _:
             return ["index"], [type for type, _ in kernels[statement.name].results]
+        case "await", _, _:
+            return ["index"], []
+        case "local", _, [BufferType() as buffer]:
+            return ["index"] * 2, [buffer]
+        case (("transfer_in" | "transfer_out"), [BufferType() as buffer, *_], _):
+            return [buffer, buffer, *["index"] * (2 * buffer.rank)], ["index"]
         case "load", [BufferType() as buffer, *_], _:
             return [buffer, *["index"] * buffer.rank], [buffer.element]
         case "store", [_, BufferType() as buffer, *_], _:

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterator
 
+from neura.arch.model import Architecture
 from neura.isa.host import Block, HostProgram, Operand, Statement
 from neura.isa.host_check import check_statement
 from neura.isa.kernel import Kernel
+from neura.isa.locals import check_memories, local_arrays
 from neura.isa.records import (
     FORMAT_VERSION,
     Record,
@@ -61,9 +63,14 @@ def _lines(block: Block) -> Iterator[str]:
 
 
 def read_host(
-    text: str, name: str, kernels: dict[str, Kernel], read_data: Callable[[str], bytes]
+    text: str,
+    name: str,
+    arch: Architecture,
+    kernels: dict[str, Kernel],
+    read_data: Callable[[str], bytes],
 ) -> HostProgram:
     top = load(text, name)
+    statements: list[tuple[Statement, Record]] = []
 
     def variable(text: str) -> int:
         return number(text.removeprefix("v"), 0, len(variables) - 1)
@@ -87,6 +94,7 @@ def read_host(
                 location(record.get("at")),
             )
             check_statement(found, variables, kernels, data)
+            statements.append((found, record))
             return found
 
     with reading(top):
@@ -94,7 +102,7 @@ def read_host(
             parse_type(top["variables"][f"v{n}"]) for n in range(len(top["variables"]))
         )
         data = {each: read_data(each) for each in top["data"]}
-        return HostProgram(
+        program = HostProgram(
             str(top["function"]),
             variables,
             number(top["arguments"], 0, len(variables)),
@@ -102,3 +110,9 @@ def read_host(
             tuple(map(statement, records(top["body"]))),
             data,
         )
+    arrays = local_arrays(program)
+    # A fault in a `local` would make the statements that use it look wrong, so they come first.
+    for each, record in sorted(statements, key=lambda pair: pair[0].op != "local"):
+        with reading(record):
+            check_memories(each, program, arrays, kernels, arch)
+    return program

@@ -16,6 +16,7 @@ from neura.isa.kernel import (
     Result,
     Source,
 )
+from neura.isa.locals import check_array
 from neura.isa.operands import read_immediate, read_operand, spell
 from neura.isa.ops import OPS, runs_on_array, unit_of
 from neura.isa.records import REPAIR, Record, load, location, number, reading, records
@@ -24,10 +25,13 @@ from neura.isa.types import WIDTH, BufferType, Type, parse_type
 MAX_TIME = 1 << 16
 
 
-def read_kernel(text: str, name: str, arch: Architecture) -> Kernel:
+def read_kernel(text: str, name: str, system: Architecture) -> Kernel:
     top = load(text, name)
     with reading(top):
         head, config = records([top["kernel"], top["array_config"]])
+    with reading(head):
+        check_array(system, array := int(head.get("array", "0")))
+    arch = system.arrays[array]
     found: list[tuple[Instruction, Record]] = []
     with reading(config):
         ii = number(config["compiled_ii"], 1, arch.ctrl_mem_items)
@@ -58,6 +62,7 @@ def read_kernel(text: str, name: str, arch: Architecture) -> Kernel:
             str(head.get("limit", "")),
             str(head.get("advice", "")),
             head.get("optimal") == "true",
+            array,
         )
         for bound in (bound for bounds in kernel.counters for bound in bounds):
             _check_immediate(kernel, bound, "index")

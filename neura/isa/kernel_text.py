@@ -25,6 +25,8 @@ def _list(items: Iterable[object]) -> str:
 
 def to_yaml(kernel: Kernel, arch: Architecture) -> str:
     lines = [f"format_version: {FORMAT_VERSION}", "kernel:", f"  name: {quote(kernel.name)}"]
+    if kernel.array:
+        lines.append(f"  array: {kernel.array}")
     if kernel.location:
         lines.append(f"  location: {quote(kernel.location)}")
     counters = ", ".join(_list(map(spell, bounds)) for bounds in kernel.counters)
@@ -98,6 +100,7 @@ def _operation(each: Instruction, ii: int) -> Iterator[str]:
 
 def to_assembly(kernel: Kernel) -> str:
     lines = [f"# Compiled II: {kernel.ii}", f"# Format version: {FORMAT_VERSION}"]
+    lines += [f"# Array: {kernel.array}"] * bool(kernel.array)
     lines += [f"# arg{number}: {type}" for number, type in enumerate(kernel.parameters)]
     lines += [
         "# Counter {}: from {} to {} step {}".format(level, *map(spell, bounds))

@@ -71,13 +71,16 @@ class Function:
     def select(self, condition: str, yes: object, no: object) -> str:
         return self.value(f"select i1 {condition}, i64 {yes}, i64 {no}")
 
+    def larger(self, left: object, right: object) -> str:
+        return self.select(self.op("icmp sgt", left, right), left, right)
+
     def pointer(self, word: int | str) -> str:
         return self.value(f"getelementptr i64, ptr %state, i64 {word}")
 
     def get(self, word: int | str) -> str:
         return self.value(f"load i64, ptr {self.pointer(word)}")
 
-    def set(self, word: int, value: object) -> None:
+    def set(self, word: int | str, value: object) -> None:
         self.line(f"store i64 {value}, ptr {self.pointer(word)}")
 
     def increase(self, word: int, amount: object) -> None:

@@ -5,6 +5,7 @@ stop before any cycle and go on from there.
 """
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 
 from neura.arch.model import Architecture
@@ -30,7 +31,7 @@ class Fabric:
         self.parameters = [module.layout.place(type) for type in kernel.parameters]
         self.results = take(len(kernel.results))
         self.resident, self.last_launch = take(), take()
-        self._cycle, self._stop, self._iterations, self._round = take(), take(), take(), take()
+        self.cycle, self._stop, self._iterations, self._round = take(), take(), take(), take()
         self._counters = tuple((take(), take(), take()) for _ in kernel.counters)
         self._periods = [take() for _ in kernel.counters]
         # Each counter op has an index of its own, and the iterations left until that moves on.
@@ -38,7 +39,7 @@ class Fabric:
         self._steps = wire(kernel, arch, module.layout, self.results)
         self._length = kernel.length(arch)
         self.configuration_cycles = kernel.configuration_cycles(arch)
-        self._site = Site("limit", kernel.location, kernel=kernel, counters=self._counters)
+        self.site = Site("limit", kernel.location, kernel=kernel, counters=self._counters)
         self._emit_start()
         self._emit_run()
         self._emit_finish()
@@ -55,7 +56,7 @@ class Fabric:
         for bounds, words in zip(self.kernel.counters, self._counters):
             start, end, step = (self._immediate(f, bound) for bound in bounds)
             with f.when(reached):
-                f.check_loop(start, end, step, self._site)
+                f.check_loop(start, end, step, self.site)
             reached = f.value(f"and i1 {reached}, {f.op('icmp slt', start, end)}")
             span = f.op("sub", f.op("sub", end, start), 1)
             trips = f.op("add", f.op("udiv", span, f.select(reached, step, 1)), 1)
@@ -74,7 +75,7 @@ class Fabric:
         for position, (_, initial) in enumerate(self.kernel.results):
             f.set(self.results + position, self._immediate(f, initial))
         f.set(self._iterations, iterations)
-        f.set(self._cycle, 0)
+        f.set(self.cycle, 0)
         f.close()
 
     def _end(self, f: Function) -> str:
@@ -92,8 +93,8 @@ class Fabric:
         started = f.get(Word.STARTED)
         f.set(self._stop, f.op("sub", f.get(Word.LIMIT), started))
         f.call(f"@{self._run}")
-        cycles = f.get(self._cycle)
-        f.fault_if(f.op("icmp slt", cycles, self._end(f)), self._site)
+        cycles = f.get(self.cycle)
+        f.fault_if(f.op("icmp slt", cycles, self._end(f)), self.site)
         f.increase(Word.FABRIC_CYCLES, cycles)
         waited = f.op("sub", f.op("add", started, cycles), f.get(Word.CLOCK))
         with f.when(f.op("icmp sgt", waited, 0)):
@@ -109,16 +110,16 @@ class Fabric:
         for step in self._steps:
             slots[step.time % ii].append(step)
         self._stop_at_end(f)
-        cycle = f.get(self._cycle)
+        cycle = f.get(self.cycle)
         f.set(self._round, f.op("udiv", cycle, ii))
         cases = " ".join(f"i64 {slot}, label %slot{slot}" for slot in range(1, ii))
         f.line(f"switch i64 {f.op('urem', cycle, ii)}, label %slot0 [{cases}]")
         for slot in range(ii):
             f.line(f"slot{slot}:")
-            going = f.op("icmp slt", f.get(self._cycle), f.get(self._stop))
+            going = f.op("icmp slt", f.get(self.cycle), f.get(self._stop))
             f.line(f"br i1 {going}, label %cycle{slot}, label %stop\ncycle{slot}:")
             self._emit_cycle(f, slots[slot])
-            f.increase(self._cycle, 1)
+            f.increase(self.cycle, 1)
             f.increase(self._round, int(slot == ii - 1))
             f.line(f"br label %slot{(slot + 1) % ii}")
         f.line("stop:")
@@ -190,10 +191,10 @@ class Fabric:
         iteration: str,
         written: list[int],
     ) -> str:
-        site = replace(self._site, location=each.location, instruction=each)
+        site = replace(self.site, location=each.location, instruction=each)
         if each.opcode in OPS:
             op, types = OPS[each.opcode], each.types[: len(operands)]
-            context = [iteration, f.get(self._cycle)] if op.divides else []
+            context = [iteration, f.get(self.cycle)] if op.divides else []
             return f.compute(op, types, str(each.type), operands, site, context)
         if each.opcode == "counter":
             return self._count(f, each)
@@ -203,7 +204,7 @@ class Fabric:
         buffer, indices = self.parameters[each.buffer], operands[each.stores + 1 :]
         if each.opcode == "gep":
             return f.op("add", f.get(buffer.offset), indices[0])
-        context = [iteration, f.get(self._cycle)]
+        context = [iteration, f.get(self.cycle)]
         if each.opcode.endswith("indexed"):
             subscripts = []
             for constant, *factors in each.subscripts:
@@ -216,6 +217,7 @@ class Fabric:
             else:
                 indices = [f.element(buffer, subscripts, site, context)]
         address = f.address(buffer, indices[0], site, context)
+        self._access(f, each, address, site, context)
         if not each.stores:
             return f.load(address, buffer.buffer.element)
         for other in written[:-1]:
@@ -225,6 +227,11 @@ class Fabric:
             f.set(written[-1], address)
         f.store(address, buffer.buffer.element, operands[0])
         return "0"
+
+    def _access(
+        self, f: Function, each: Instruction, address: str, site: Site, context: Sequence[str]
+    ) -> None:
+        """What a load or a store does besides moving its value: nothing, in the host's memory."""
 
     def _count(self, f: Function, each: Instruction) -> str:
         count = self._counts[each]

@@ -6,9 +6,14 @@ from typing import Literal
 
 from neura.errors import Location, NeuraError
 from neura.isa.kernel import Instruction, Kernel
-from neura.sim.state import Slot, Word
+from neura.sim.state import Mark, Slot, Word
 
-Kind = Literal["subscript", "address", "division", "step", "bound", "collision", "limit", "message"]
+Kind = Literal[
+    "subscript", "address", "division", "step", "bound", "collision", "limit", "local", "message"
+]
+
+IN_BOUNDS = "check the subscript, the loop bounds and the sizes of the inputs"
+NOT_HELD = "transfer the data in and await the transfer, or compile the program again"
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +24,7 @@ class Site:
     location: Location | None
     loops: tuple[int, ...] = ()
     message: str = ""
+    fix: str | None = None
     kernel: Kernel | None = None
     instruction: Instruction | None = None
     buffer: Slot | None = None
@@ -73,16 +79,20 @@ def _indices(site: Site, iteration: int, state: Sequence[int]) -> list[str]:
 
 
 def _cause(site: Site, values: list[int], state: Sequence[int]) -> tuple[str, str | None]:
-    in_bounds = "check the subscript, the loop bounds and the sizes of the inputs"
     match site.kind:
         case "subscript":
             index, dimension, size = values[:3]
             return (
                 f"access out of bounds: index {index} in dimension {dimension}, of size {size}",
-                in_bounds,
+                IN_BOUNDS,
             )
         case "address":
-            return f"access out of bounds: element {values[0]} of {values[1]} allocated", in_bounds
+            return f"access out of bounds: element {values[0]} of {values[1]} allocated", IN_BOUNDS
+        case "local":
+            byte = f"byte {values[1] - values[2]} of the array's memory"
+            if values[0] & Mark.OUTSIDE.repeated(8):
+                return f"access out of bounds: {byte} is beyond the transferred buffer", IN_BOUNDS
+            return f"{byte} was never transferred or written", NOT_HELD
         case "division":
             return "division by zero", "guard the division, or check the inputs"
         case "step":
@@ -96,4 +106,4 @@ def _cause(site: Site, values: list[int], state: Sequence[int]) -> tuple[str, st
                 f"the run passed the limit of {state[Word.LIMIT]:,} cycles",
                 "raise --max-cycles, or look for a loop that never ends",
             )
-    return site.message, None
+    return site.message, site.fix

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from neura.isa.bundle import Bundle
 from neura.isa.host import Block, Operand, Statement
+from neura.isa.kernel import Kernel
 from neura.isa.ops import OPS
 from neura.isa.types import Constant, byte_size, is_float
 from neura.sim.emitter import Function, Module, literal
@@ -13,7 +14,7 @@ from neura.sim.faults import Site
 from neura.sim.state import Slot, Word, words_of
 
 Request = tuple[Statement, int]
-"""A statement that needs Python's help, and the first of two words that belong to it."""
+"""A statement that needs Python's help, and the first of the words that belong to it."""
 
 
 class Host:
@@ -23,7 +24,7 @@ class Host:
         self.module, self.program, self.arch = module, bundle.host, bundle.arch
         self.variables = [module.layout.place(type) for type in bundle.host.variables]
         self.fabrics = {
-            name: Fabric(module, kernel, bundle.arch, number)
+            name: self._fabric(kernel, number)
             for number, (name, kernel) in enumerate(bundle.kernels.items())
         }
         self.requests: list[Request] = []
@@ -32,10 +33,16 @@ class Host:
         self._charged = True
         self._ops = self._arithmetic = 0
         self._block(self.program.body)
-        busy = Site("message", None, message="the host program ends while a kernel is running")
-        f.fault_if(f.op("icmp ne", f.get(Word.RUNNING), 0), busy)
+        self._end()
         self._check_limit(Site("limit", None))
         f.close()
+
+    def _fabric(self, kernel: Kernel, number: int) -> Fabric:
+        return Fabric(self.module, kernel, self.arch, number)
+
+    def _end(self) -> None:
+        busy = Site("message", None, message="the host program ends while a kernel is running")
+        self._f.fault_if(self._f.op("icmp ne", self._f.get(Word.RUNNING), 0), busy)
 
     def _block(self, block: Block) -> None:
         for statement in block:
@@ -154,7 +161,7 @@ class Host:
         self._f.set(trip, 0)
         self._repeat(trip, test, statement.blocks[1], "1", site)
 
-    def _address(self, operands: Sequence[Operand], site: Site) -> str:
+    def _address(self, operands: Sequence[Operand], site: Site, stores: bool) -> str:
         self._charge()
         buffer = self.slot(operands[0])
         position = self._f.element(buffer, list(map(self._read, operands[1:])), site)
@@ -162,12 +169,13 @@ class Host:
 
     def _load(self, statement: Statement, site: Site) -> None:
         element = self.slot(statement.operands[0]).buffer.element
-        self._give(statement, self._f.load(self._address(statement.operands, site), element))
+        address = self._address(statement.operands, site, stores=False)
+        self._give(statement, self._f.load(address, element))
 
     def _store(self, statement: Statement, site: Site) -> None:
         value, *access = statement.operands
         element = self.slot(access[0]).buffer.element
-        self._f.store(self._address(access, site), element, self._read(value))
+        self._f.store(self._address(access, site, stores=True), element, self._read(value))
 
     def _field(self, statement: Statement, site: Site, words: range) -> None:
         f = self._f
@@ -255,14 +263,21 @@ class Host:
         f.set(Word.RUNNING, f"ptrtoint (ptr @{fabric.finish} to i64)")
         f.call(f"@{fabric.start}")
 
+    def _block_on(self, token: str, site: Site) -> None:
+        with self._f.when(self._f.op("icmp eq", token, self._f.get(Word.LAUNCHES))):
+            self._finish_running()
+
+    def _await(self, statement: Statement, site: Site) -> None:
+        self._settle()
+        self._block_on(self._read(statement.operands[0]), site)
+
     def _wait(self, statement: Statement, site: Site) -> None:
         f, fabric = self._f, self.fabrics[statement.name]
         self._settle()
         token = self._read(statement.operands[0])
         stale = replace(site, message=f"the token is not that of {statement.name}'s last launch")
         f.fault_if(f.op("icmp ne", token, f.get(fabric.last_launch)), stale)
-        with f.when(f.op("icmp eq", token, f.get(Word.LAUNCHES))):
-            self._finish_running()
+        self._block_on(token, site)
         for position, result in enumerate(statement.results):
             f.set(self.slot(result).at, f.get(fabric.results + position))
         self._spend_on_launch(len(statement.results) * self.arch.costs.launch_value)

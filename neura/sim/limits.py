@@ -6,5 +6,14 @@ MOST_CYCLES = 10**14
 MAX_BYTES = 1 << 32
 """How much all the buffers of a run may hold."""
 
+MAX_LOCAL_BYTES = 1 << 30
+"""How much of an array's own memory a run may use."""
+
+MAX_IN_FLIGHT = 1 << 20
+"""How many transfers may be issued and not yet done."""
+
+MAX_SPANS = 20_000
+"""How much of its timeline a run keeps."""
+
 MAX_LOOP_BOUND = 1 << 62
 """Keeps a loop's index from wrapping round."""

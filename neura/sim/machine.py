@@ -3,12 +3,14 @@
 import ctypes
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import llvmlite.binding as llvm
 import numpy as np
 
+from neura.arch.transfers import position
 from neura.errors import NeuraError, UsageError
 from neura.isa.bundle import Bundle
 from neura.isa.host import Statement
@@ -19,7 +21,10 @@ from neura.sim.faults import explain
 from neura.sim.host import Host
 from neura.sim.limits import DEFAULT_MAX_CYCLES, MOST_CYCLES
 from neura.sim.memory import Array, Memory, Refused, dtype_of
+from neura.sim.scheduler import Scheduler
 from neura.sim.state import Slot, Word, words_of
+from neura.sim.system_host import SystemHost, needs_scheduler
+from neura.sim.usage import ArrayUse, Span
 
 _Service = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_int32, ctypes.c_int32)
 _Entry = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)
@@ -27,6 +32,8 @@ _Entry = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)
 
 @dataclass(frozen=True, slots=True)
 class Cycles:
+    """`fabric` and `transfer` are sums over the arrays, so in a system the parts overlap."""
+
     total: int
     fabric: int
     host: int
@@ -44,6 +51,17 @@ class Run:
     launches: int
     host_arithmetic: int
     """The ops on data that the host ran: all but those on indices and predicates."""
+    arrays: tuple[ArrayUse, ...] = ()
+    timeline: tuple[Span, ...] = ()
+    """The first spans of a run on a system, by their start."""
+
+    @property
+    def stall_cycles(self) -> int:
+        return sum(each.stall_cycles for each in self.arrays)
+
+    @property
+    def bytes_moved(self) -> int:
+        return sum(each.bytes_in + each.bytes_out for each in self.arrays)
 
 
 def _compile(text: str) -> llvm.ExecutionEngine:
@@ -60,9 +78,13 @@ class Machine:
     def __init__(self, bundle: Bundle) -> None:
         self.bundle = bundle
         self.module = Module()
-        self.host = Host(self.module, bundle)
+        self.host = (SystemHost if needs_scheduler(bundle) else Host)(self.module, bundle)
         self._engine = _compile(self.module.text())
-        self.entry = _Entry(self._engine.get_function_address("host"))
+        self.entry = self.function("host")
+
+    def function(self, name: str) -> Callable[[int], int]:
+        """A native function of the state's address."""
+        return _Entry(self._engine.get_function_address(name))
 
     def run(self, inputs: Sequence[Array], max_cycles: int = DEFAULT_MAX_CYCLES) -> Run:
         """Runs on arguments that `check_inputs` has passed, and leaves them as they are."""
@@ -88,6 +110,13 @@ class _Execution:
         self.service = _Service(self._serve)
         self.state[Word.SERVICE] = ctypes.cast(self.service, ctypes.c_void_p).value or 0
         self.state[Word.LIMIT] = max_cycles
+        self.scheduler: Scheduler | None = None
+        if isinstance(self.host, SystemHost):
+            runs: dict[str, Callable[[], int]] = {
+                name: partial(machine.function(fabric.finish), self.state.ctypes.data)
+                for name, fabric in self.host.fabrics.items()
+            }
+            self.scheduler = Scheduler(self.host, self.state, self.memory, runs)
 
     def _words(self, slot: Slot) -> Array:
         return self.state[slot.at : slot.at + words_of(slot.type)]
@@ -113,8 +142,26 @@ class _Execution:
         word = {name: int(self.state[name]) for name in Word}
         launch, config = word[Word.LAUNCH_CYCLES], word[Word.CONFIG_CYCLES]
         host = word[Word.CLOCK] - launch - config - word[Word.WAITED_CYCLES]
-        cycles = Cycles(word[Word.CLOCK], word[Word.FABRIC_CYCLES], host, launch, config)
-        return Run(outputs, cycles, word[Word.LAUNCHES], word[Word.HOST_ARITHMETIC])
+        arrays = self._usage()
+        fabric = sum(each.busy_cycles for each in arrays)
+        transfer = sum(each.transfer_cycles for each in arrays)
+        return Run(
+            outputs,
+            Cycles(word[Word.CLOCK], fabric, host, launch, config, transfer),
+            sum(each.launches for each in arrays),
+            word[Word.HOST_ARITHMETIC],
+            arrays,
+            self.scheduler.timeline() if self.scheduler else (),
+        )
+
+    def _usage(self) -> tuple[ArrayUse, ...]:
+        arch = self.machine.bundle.arch
+        if self.scheduler:
+            used = self.scheduler.usage()
+        else:
+            busy, launches = self.state[[Word.FABRIC_CYCLES, Word.LAUNCHES]].tolist()
+            used = {0: ArrayUse(0, (0, 0), busy, launches=launches)}
+        return tuple(used.get(n) or ArrayUse(n, position(arch, n)) for n in range(len(arch.arrays)))
 
     def _call(self) -> int:
         """Runs the native code on a thread of its own, so that Ctrl-C still reaches this one."""
@@ -153,6 +200,8 @@ class _Execution:
 
     def _serve(self, request: int, site: int) -> int:
         try:
+            if self.scheduler and self.scheduler.serve(request, site):
+                return 0
             statement, kept = self.host.requests[request]
             if statement.op == "launch":
                 self._configure(self.host.fabrics[statement.name])

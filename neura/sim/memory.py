@@ -14,7 +14,7 @@ Array = NDArray[Any]
 
 
 class Refused(Exception):
-    """An allocation that cannot be made, with the cause and a way out."""
+    """An allocation or a transfer that cannot be made, with the cause and a way out."""
 
 
 def dtype_of(type: str) -> np.dtype[Any]:
@@ -57,6 +57,9 @@ class Memory:
         if address in self._live:
             self._live.remove(address)
             self._spare[len(self._blocks[address])].append(address)
+
+    def block(self, address: int) -> Array:
+        return self._blocks[address]
 
     def fill(self, address: int, data: bytes) -> None:
         block = self._blocks[address]

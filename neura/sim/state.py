@@ -29,6 +29,17 @@ class Word(IntEnum):
     FAULT = auto()
 
 
+class Mark(IntEnum):
+    """What a byte of an array's own memory has. Zero is nothing."""
+
+    HELD = 1
+    OUTSIDE = 2
+    """It stands for an element beyond the bounds of the buffer that was transferred."""
+
+    def repeated(self, size: int) -> int:
+        return int.from_bytes(bytes([self]) * size, "little")
+
+
 class Layout:
     """Hands out the rest of the words."""
 

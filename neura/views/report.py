@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 
 from neura.isa.bundle import Bundle
 from neura.sim.machine import Run
 
 FORMAT_VERSION = 1
+
+_ARRAYS_SHOWN = 16
 
 
 def report_json(
@@ -15,13 +17,15 @@ def report_json(
 ) -> bytes:
     kernels = [
         {"name": k.name, "ops": len(k.ops), "ii": k.ii, "rec_mii": k.rec_mii, "res_mii": k.res_mii}
-        | {"optimal": k.optimal, "limit": k.limit, "advice": k.advice}
+        | {"optimal": k.optimal, "limit": k.limit, "advice": k.advice, "array": k.array}
         for k in bundle.kernels.values()
     ]
     report = {"format_version": FORMAT_VERSION, "kernels": kernels, "seconds": dict(seconds)}
     if run is not None:
         report |= {f"{kind}_cycles": cycles for kind, cycles in asdict(run.cycles).items()}
         report["launches"] = run.launches
+        report |= {"stall_cycles": run.stall_cycles, "bytes_moved": run.bytes_moved}
+        report["arrays"] = [asdict(each) for each in run.arrays]
     if verified is not None:
         report["verified"] = verified
     return (json.dumps(report, indent=2) + "\n").encode()
@@ -37,6 +41,16 @@ def table(rows: Sequence[Sequence[object]], left: Sequence[int] = (0,)) -> str:
             for n, (cell, width) in enumerate(zip(row, widths))
         ).rstrip()
         for row in cells
+    )
+
+
+def _array_table(run: Run) -> str:
+    """Past the first few arrays, idle ones are only counted."""
+    heads = ("busy", "stalls", "launches", "bytes in", "bytes out", "transfer", "peak bytes")
+    rows = [row for row in map(astuple, run.arrays) if row[0] < _ARRAYS_SHOWN or any(row[2:])]
+    idle = len(run.arrays) - len(rows)
+    return table([("array", "at", *heads), *rows], (0, 1)) + f"\n{idle:,} more are idle" * bool(
+        idle
     )
 
 
@@ -58,4 +72,6 @@ def summary(bundle: Bundle, run: Run | None, advise: bool = False) -> str:
         kinds = ("cycles", "array", "host", "launch", "configuration", "launches")
         figures = (cycles.total, cycles.fabric, cycles.host, cycles.launch, cycles.config)
         parts.append(table([kinds, (*figures, run.launches)], ()))
+        if not bundle.arch.is_lone:
+            parts.append(_array_table(run))
     return "\n\n".join(parts)

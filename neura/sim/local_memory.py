@@ -1,0 +1,69 @@
+"""Native code for accesses to an array's own memory: what it holds, and its banks."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from neura.arch.model import Scratchpad
+from neura.arch.transfers import WORD_BYTES
+from neura.isa.types import byte_size
+from neura.sim.emitter import Function
+from neura.sim.faults import Site
+from neura.sim.state import Layout, Mark
+
+
+class LocalMemory:
+    """`size` bytes, then a shadow of the same size that has a `Mark` for each of them.
+
+    If `aligned`, every element starts at a multiple of its size.
+    """
+
+    def __init__(self, layout: Layout, pad: Scratchpad | None, size: int, aligned: bool) -> None:
+        self.size, self._aligned = size, aligned
+        self.banks = pad.banks if pad else 0
+        self.address, self.peak, self.accesses = layout.take(), layout.take(), layout.take()
+        self.host_bytes_in, self.host_bytes_out = layout.take(), layout.take()
+        # An access raises its bank's level by one, from at least the highest level at the cycle's
+        # start. So the highest rises by the accesses of the busiest bank, and nothing is cleared.
+        self.level, self._levels = layout.take(), layout.take(self.banks)
+
+    def forget(self, f: Function, address: str, size: int) -> None:
+        shadow = f.value(f"inttoptr i64 {f.op('add', address, self.size)} to ptr")
+        f.line(f"call void @llvm.memset.p0.i64(ptr {shadow}, i8 0, i64 {size}, i1 false)")
+
+    def check(
+        self, f: Function, address: str, type: str, stores: bool, site: Site, context: Sequence[str]
+    ) -> None:
+        """Faults unless the access may happen, and marks what it stores as held."""
+        size = byte_size(type)
+        shadow, bits = f.op("add", address, self.size), f"i{8 * size}"
+        marks, held = f.load(shadow, bits), Mark.HELD.repeated(size)
+        if stores:
+            wrong = f.op("icmp ne", f.op("and", marks, Mark.OUTSIDE.repeated(size)), 0)
+        else:
+            wrong = f.op("icmp ne", marks, held)
+        values = [*context, marks, address, f.get(self.address)]
+        f.fault_if(wrong, replace(site, kind="local"), values)
+        if stores:
+            f.store(shadow, bits, str(held))
+
+    def take_banks(self, f: Function, address: str, type: str, floor: str) -> None:
+        """`floor` is the highest level at the start of the cycle."""
+        size = byte_size(type)
+        first, words = f.op("udiv", address, WORD_BYTES), -(-size // WORD_BYTES)
+        for word in range(words):
+            self._take(f, f.op("add", first, word), floor)
+        if not self._aligned:
+            last = f.op("udiv", f.op("add", address, size - 1), WORD_BYTES)
+            with f.when(f.op("icmp eq", last, f.op("add", first, words))):
+                self._take(f, last, floor)
+
+    def _take(self, f: Function, word: str, floor: str) -> None:
+        if self.banks & (self.banks - 1):
+            bank = f.op("urem", word, self.banks)
+        else:
+            bank = f.op("and", word, self.banks - 1)
+        at = f.op("add", bank, self._levels)
+        level = f.op("add", f.larger(f.get(at), floor), 1)
+        f.set(at, level)
+        f.set(self.level, f.larger(f.get(self.level), level))
+        f.increase(self.accesses, 1)

@@ -1,0 +1,346 @@
+"""One clock for the host, the arrays and their transfer engines.
+
+Nothing runs ahead of the host. The engines' events happen in order of time, and a kernel is run up
+to the time of whatever is about to touch its memory. No two kernels share a memory.
+"""
+
+import heapq
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import pairwise
+
+from neura.arch.model import Architecture, Coord
+from neura.arch.transfers import WORD_BYTES, link_cycles, position, route, transfer_cycles
+from neura.isa.host import Statement
+from neura.isa.locals import TRANSFERS
+from neura.sim.faults import Fault, Site, explain
+from neura.sim.limits import MAX_IN_FLIGHT, MAX_SPANS
+from neura.sim.local_memory import LocalMemory
+from neura.sim.memory import Array, Memory, Refused
+from neura.sim.state import Word
+from neura.sim.system_fabric import SystemFabric
+from neura.sim.system_host import SystemHost
+from neura.sim.transfer import Channel, Transfer
+from neura.sim.usage import ArrayUse, Span, SpanKind
+
+_NEVER = 1 << 62
+_END, _START = 0, 1
+_STRETCH = 1 << 22
+"""The cycles that a kernel runs between two looks for an interrupt."""
+
+_CLOCK, _LIMIT, _WAITED = int(Word.CLOCK), int(Word.LIMIT), int(Word.WAITED_CYCLES)
+
+_Origin = tuple[int, list[int]]
+"""The number of a statement's site, and the indices that its loops had."""
+
+
+@dataclass(slots=True)
+class _Launch:
+    fabric: SystemFabric
+    run: Callable[[], int]
+    token: int
+    origin: _Origin
+    span: Span
+
+
+@dataclass(slots=True)
+class _Array:
+    arch: Architecture
+    use: ArrayUse
+    memory: LocalMemory | None
+    running: int
+    launch: _Launch | None = None
+    resident: dict[SystemFabric, None] = field(default_factory=dict)
+    queue: deque["_Job"] = field(default_factory=deque)
+    stalled_until: int = 0
+
+
+@dataclass(slots=True)
+class _Way:
+    """The path of one statement's transfers. `cycles` has the engine's and the links', by size."""
+
+    array: _Array
+    channel: Channel
+    links: list[tuple[Coord, Coord]]
+    name: str
+    cycles: dict[int, tuple[int, int]] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class _Job:
+    way: _Way
+    transfer: Transfer
+    token: int
+    origin: _Origin
+    start: int = 0
+    accesses: int = 0
+    """The array's count of bank accesses at the start."""
+
+
+class Scheduler:
+    """Serves the requests of a `SystemHost` for one run. `runs` has each kernel's `finish`."""
+
+    def __init__(
+        self, host: SystemHost, state: Array, memory: Memory, runs: dict[str, Callable[[], int]]
+    ) -> None:
+        self._host, self._arch, self._memory, self._runs = host, host.arch, memory, runs
+        self._state, self._sites = state.data.cast("B").cast("q"), host.module.sites
+        self._arrays = {
+            n: _Array(
+                host.arch.arrays[n], ArrayUse(n, position(host.arch, n)), host.memories.get(n), word
+            )
+            for n, word in host.running.items()
+        }
+        self._at_home = self._arrays[0] if host.arch.reaches_home(0) else None
+        for each in host.memories.values():
+            self._state[each.address] = memory.allocate(2 * each.size)
+        self._state[host.due] = _NEVER
+        self._events: list[tuple[int, int, int, _Job]] = []
+        self._in_flight: dict[int, _Array | _Job] = {}
+        self._link_free: dict[tuple[Coord, Coord], int] = {}
+        self._spans: list[Span] = []
+        self._tokens = self._site = 0
+        self._handlers = [self._handler(*request) for request in host.requests]
+
+    def _handler(self, statement: Statement, word: int) -> Callable[[], None] | None:
+        if statement.op in TRANSFERS:
+            rank = self._host.slot(statement.operands[0]).buffer.rank
+            return partial(
+                self._issue, self._way(statement), slice(word, word + 4 + 4 * rank), rank
+            )
+        if statement.op == "launch":
+            fabric = self._host.fabrics[statement.name]
+            assert isinstance(fabric, SystemFabric)
+            collecting = len(fabric.kernel.results) * fabric.arch.costs.launch_value
+            cycles = fabric.kernel.launch_cycles(fabric.arch) - collecting
+            return partial(self._launch, fabric, self._runs[statement.name], cycles)
+        if statement.op == "catch_up":
+            return partial(self._catch_up, self._arrays[word])
+        return {"await": self._await, "end": self._end}.get(statement.op)
+
+    def _way(self, statement: Statement) -> _Way:
+        home, local = statement.operands[:2]
+        assert isinstance(local, int)
+        array, inward = self._arrays[self._host.arrays[local]], statement.op == "transfer_in"
+        assert array.memory is not None
+        block = self._memory.block(self._state[array.memory.address])
+        channel = Channel(inward, self._host.slot(local).buffer, block, array.memory.size)
+        stops = route(self._arch, array.use.array)
+        links = list(pairwise(stops if inward else stops[::-1]))
+        return _Way(array, channel, links, statement.name or f"v{home}")
+
+    def serve(self, request: int, site: int) -> bool:
+        """Whether the request was one for the scheduler."""
+        if (handler := self._handlers[request]) is None:
+            return False
+        self._site = site
+        handler()
+        self._state[self._host.due] = self._events[0][0] if self._events else _NEVER
+        return True
+
+    def timeline(self) -> tuple[Span, ...]:
+        return tuple(sorted(self._spans, key=lambda span: span.start))
+
+    def usage(self) -> dict[int, ArrayUse]:
+        """Of the arrays that the bundle uses."""
+        state, found = self._state, {n: replace(each.use) for n, each in self._arrays.items()}
+        for n, memory in self._host.memories.items():
+            found[n].bytes_in += state[memory.host_bytes_in]
+            found[n].bytes_out += state[memory.host_bytes_out]
+            found[n].peak_scratchpad_bytes = state[memory.peak]
+        return found
+
+    def _span(self, kind: SpanKind, array: _Array, name: str, start: int, end: int) -> Span:
+        span = Span(kind, array.use.array, name, start, end)
+        if len(self._spans) < MAX_SPANS:
+            self._spans.append(span)
+        return span
+
+    def _origin(self) -> _Origin:
+        return self._site, [self._state[word] for word in self._sites[self._site].loops]
+
+    def _fault(self, site: Site, origin: _Origin) -> Fault:
+        """Names the iteration that started the work, since the host may have moved on."""
+        state = self._state.tolist()
+        state[Word.LAUNCH_SITE] = origin[0]
+        for word, index in zip(self._sites[origin[0]].loops, origin[1]):
+            state[word] = index
+        return explain(site, self._sites, state)
+
+    def _refusal(self, origin: _Origin, cause: str, fix: str) -> Fault:
+        return self._fault(replace(self._sites[origin[0]], message=cause, fix=fix), origin)
+
+    def _check_limit(self, time: int) -> None:
+        if time > self._state[_LIMIT]:
+            raise self._fault(replace(self._sites[self._site], kind="limit"), self._origin())
+
+    def _wait_until(self, time: int) -> None:
+        if (waited := time - self._state[_CLOCK]) > 0:
+            self._state[_CLOCK] = time
+            self._state[_WAITED] += waited
+
+    def _catch_up(self, array: _Array | None = None) -> None:
+        now, events = self._state[_CLOCK], self._events
+        while events and events[0][0] <= now:
+            self._step()
+        if array and array.launch:
+            self._check_limit(now)
+            self._advance(array, now)
+
+    def _await(self) -> None:
+        token = self._state[self._host.token]
+        work = self._in_flight.get(token)
+        if isinstance(work, _Array):
+            self._finish(work)
+        elif work:
+            while token in self._in_flight:
+                time = self._step()
+            self._wait_until(time)
+
+    def _end(self) -> None:
+        for array in self._arrays.values():
+            self._catch_up(array)
+        for work in self._in_flight.values():
+            launch = work.launch if isinstance(work, _Array) else None
+            doing = "a kernel is running" if launch else "a transfer is in flight"
+            started = launch or work
+            assert not isinstance(started, _Array)
+            cause = f"the host program ends while {doing}"
+            raise self._refusal(started.origin, cause, "await its token before the end")
+
+    def _launch(self, fabric: SystemFabric, run: Callable[[], int], cycles: int) -> None:
+        state, name, array = self._state, fabric.kernel.name, self._arrays[fabric.kernel.array]
+        self._finish(array)
+        if fabric not in array.resident:
+            self._spend("config", Word.CONFIG_CYCLES, array, name, fabric.configuration_cycles)
+            room = array.arch.ctrl_mem_items - fabric.kernel.ii
+            while array.resident and sum(each.kernel.ii for each in array.resident) > room:
+                del array.resident[next(iter(array.resident))]
+        array.resident[fabric] = array.resident.pop(fabric, None)
+        self._spend("launch", Word.LAUNCH_CYCLES, array, name, cycles)
+        self._catch_up()
+        now = state[_CLOCK]
+        self._tokens = state[fabric.last_launch] = token = self._tokens + 1
+        state[fabric.stalls] = max(array.stalled_until - now, 0)
+        state[fabric.ended], state[array.running] = 0, 1
+        array.use.launches += 1
+        span = self._span("kernel", array, name, now, now)
+        array.launch = _Launch(fabric, run, token, self._origin(), span)
+        self._in_flight[token] = array
+
+    def _spend(self, kind: SpanKind, word: int, array: _Array, name: str, cycles: int) -> None:
+        now = self._state[_CLOCK]
+        self._span(kind, array, name, now, now + cycles)
+        self._state[_CLOCK] = now + cycles
+        self._state[word] += cycles
+
+    def _finish(self, array: _Array) -> None:
+        """Blocks the host until the array is idle."""
+        if (launch := array.launch) is None:
+            return
+        while True:
+            limit, event = self._state[_LIMIT], self._events[0][0] if self._events else _NEVER
+            self._advance(array, min(event, limit))
+            if array.launch is None:
+                break
+            if event > limit:
+                raise self._fault(launch.fabric.site, launch.origin)
+            self._step()
+        self._wait_until(launch.span.end)
+
+    def _advance(self, array: _Array, time: int) -> None:
+        """Runs the cycles of the array's kernel that come before `time`."""
+        if (launch := array.launch) is None:
+            return
+        state, fabric, start = self._state, launch.fabric, launch.span.start
+        while not state[fabric.ended]:
+            wanted, most = time - start - state[fabric.stalls], state[fabric.cycle] + _STRETCH
+            state[fabric.budget] = min(wanted, most)
+            if site := launch.run():
+                state[Word.STARTED] = start + state[fabric.stalls]
+                raise self._fault(self._sites[site], launch.origin)
+            if wanted <= most:
+                break
+            self._check_limit(time)
+        busy = state[fabric.cycle] + state[fabric.stalls]
+        if state[fabric.ended] and start + busy <= time:
+            launch.span.end = start + busy
+            array.use.busy_cycles += busy
+            array.use.stall_cycles += state[fabric.stalls]
+            array.launch, state[array.running] = None, 0
+            del self._in_flight[launch.token]
+
+    def _issue(self, way: _Way, at: slice, rank: int) -> None:
+        self._tokens = self._state[self._host.token] = token = self._tokens + 1
+        words = self._state[at].tolist()
+        if rank and min(words[-rank:]) <= 0:
+            return
+        self._catch_up()
+        try:
+            job = _Job(way, Transfer(way.channel, self._memory, words), token, self._origin())
+        except Refused as refusal:
+            raise self._refusal(self._origin(), *refusal.args) from None
+        if len(self._in_flight) >= MAX_IN_FLIGHT:
+            cause = f"more than {MAX_IN_FLIGHT:,} transfers are in flight"
+            raise self._refusal(job.origin, cause, "await some before issuing more")
+        self._in_flight[token] = job
+        way.array.queue.append(job)
+        if len(way.array.queue) == 1:
+            heapq.heappush(self._events, (self._state[_CLOCK], _START, token, job))
+
+    def _step(self) -> int:
+        """Handles the engines' next event, and returns its time."""
+        time, phase, token, job = heapq.heappop(self._events)
+        self._check_limit(time)
+        if phase == _START and job.way.links:
+            free = max(self._link_free.get(link, 0) for link in job.way.links)
+            if free > time:
+                heapq.heappush(self._events, (free, _START, token, job))
+                return time
+        self._advance(job.way.array, time)
+        if self._at_home:
+            self._advance(self._at_home, time)
+        (self._start if phase == _START else self._arrive)(job, time)
+        return time
+
+    def _start(self, job: _Job, time: int) -> None:
+        way, array, size = job.way, job.way.array, job.transfer.bytes
+        try:
+            job.transfer.read()
+        except Refused as refusal:
+            raise self._refusal(job.origin, *refusal.args) from None
+        if size not in way.cycles:
+            engine = transfer_cycles(self._arch, array.use.array, size)
+            way.cycles[size] = int(engine), int(link_cycles(self._arch, size))
+        cycles, on_links = way.cycles[size]
+        for link in way.links:
+            self._link_free[link] = time + on_links
+        assert array.memory is not None
+        job.start, job.accesses = time, self._state[array.memory.accesses]
+        array.use.transfer_cycles += cycles
+        if way.channel.inward:
+            array.use.bytes_in += size
+            self._span("transfer_in", array, way.name, time, time + cycles)
+        else:
+            array.use.bytes_out += size
+            self._span("transfer_out", array, way.name, time, time + cycles)
+        heapq.heappush(self._events, (time + cycles, _END, job.token, job))
+
+    def _arrive(self, job: _Job, time: int) -> None:
+        array = job.way.array
+        job.transfer.write()
+        del self._in_flight[job.token]
+        array.queue.popleft()
+        if array.queue:
+            heapq.heappush(self._events, (time, _START, array.queue[0].token, array.queue[0]))
+        assert array.memory is not None
+        if banks := array.memory.banks:
+            accesses = self._state[array.memory.accesses] - job.accesses
+            accesses += -(-job.transfer.bytes // WORD_BYTES)
+            stall = -(-accesses // banks) - (time - job.start)
+            if stall > 0 and array.launch:
+                self._state[array.launch.fabric.stalls] += stall
+            elif stall > 0:
+                array.stalled_until = max(array.stalled_until, time) + stall

@@ -1,0 +1,61 @@
+"""A kernel in a system: the scheduler runs it in steps, and it may stall on its banks."""
+
+from collections.abc import Sequence
+
+from neura.arch.model import Architecture
+from neura.isa.kernel import Instruction, Kernel
+from neura.sim.emitter import Function, Module
+from neura.sim.fabric import Fabric
+from neura.sim.faults import Site
+from neura.sim.local_memory import LocalMemory
+from neura.sim.wiring import Step
+
+
+class SystemFabric(Fabric):
+    """Its `finish` runs until the cycle in `budget`, less any new stalls, and then sets `ended`.
+
+    `stalls` has the cycles lost since the launch. `memory` is None if the array reaches the host's.
+    """
+
+    def __init__(
+        self,
+        module: Module,
+        kernel: Kernel,
+        arch: Architecture,
+        number: int,
+        memory: LocalMemory | None,
+    ) -> None:
+        self._memory, self._floor = memory, ""
+        self.budget, self.stalls, self.ended = (module.layout.take() for _ in range(3))
+        super().__init__(module, kernel, arch, number)
+
+    def _emit_finish(self) -> None:
+        f = Function(self.module, self.finish)
+        f.set(self._stop, f.get(self.budget))
+        f.call(f"@{self._run}")
+        f.set(self.ended, f.select(f.op("icmp slt", f.get(self.cycle), self._end(f)), 0, 1))
+        f.close()
+
+    def _emit_cycle(self, f: Function, steps: list[Step]) -> None:
+        opcodes = [step.instruction.opcode for step in steps if step.instruction]
+        accesses = any(opcode.startswith(("load", "store")) for opcode in opcodes)
+        if not (self._memory and self._memory.banks and accesses):
+            super()._emit_cycle(f, steps)
+            return
+        self._floor = f.get(self._memory.level)
+        super()._emit_cycle(f, steps)
+        lost = f.op("sub", f.op("sub", f.get(self._memory.level), self._floor), 1)
+        with f.when(f.op("icmp sgt", lost, 0)):
+            f.increase(self.stalls, lost)
+            f.set(self.budget, f.op("sub", f.get(self.budget), lost))
+            f.set(self._stop, f.get(self.budget))
+            self._stop_at_end(f)
+
+    def _access(
+        self, f: Function, each: Instruction, address: str, site: Site, context: Sequence[str]
+    ) -> None:
+        if self._memory:
+            element = self.parameters[each.buffer].buffer.element
+            self._memory.check(f, address, element, each.stores, site, context)
+            if self._memory.banks:
+                self._memory.take_banks(f, address, element, self._floor)

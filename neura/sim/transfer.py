@@ -1,0 +1,123 @@
+"""The data of one transfer: clipping its box, reading it, and writing it."""
+
+import math
+from collections.abc import Sequence
+from types import EllipsisType
+
+import numpy as np
+
+from neura.isa.types import BufferType, byte_size
+from neura.sim.faults import IN_BOUNDS, NOT_HELD
+from neura.sim.limits import MAX_BYTES
+from neura.sim.memory import Array, Memory, Refused
+from neura.sim.state import Mark
+
+
+class Channel:
+    """What all the transfers of one statement share. `block` is the array's memory and shadow."""
+
+    def __init__(self, inward: bool, local: BufferType, block: Array, shadow: int) -> None:
+        self.inward, self.block, self.shadow = inward, block, shadow
+        self.address: int = block.ctypes.data
+        self.size = byte_size(local.element)
+        self.dtype = np.dtype(f"u{self.size}")
+        self.shape = [size or 0 for size in local.shape]
+        self.strides = [(stride or 0) * self.size for stride in local.strides]
+        self.held, self.outside = Mark.HELD.repeated(self.size), Mark.OUTSIDE.repeated(self.size)
+
+
+class Transfer:
+    """A box that is not empty. Its inside is the part that the home buffer's shape has."""
+
+    __slots__ = ("_at", "_channel", "_data", "_home", "_inside", "_mask", "_sizes", "bytes")
+
+    def __init__(self, channel: Channel, memory: Memory, words: Sequence[int]) -> None:
+        """`words` are the local's address, the home's descriptor, the starts and the sizes."""
+        local, address, extent, first = words[:4]
+        rank, size = len(channel.shape), channel.size
+        self._channel, self._at = channel, local - channel.address
+        self._sizes = sizes = words[4 + 3 * rank :]
+        if not local:
+            raise Refused("the transfer comes before its 'local'", "compile the program again")
+        inside, shape, strides = [], [], []
+        below = above = 0
+        for n, count in enumerate(sizes):
+            if count > channel.shape[n]:
+                raise Refused(
+                    f"the transfer has size {count} in dimension {n}, "
+                    f"where its local has {channel.shape[n]}",
+                    "compile the program again",
+                )
+            stride, start = words[4 + rank + n], words[4 + 2 * rank + n]
+            low = -start if start < 0 else 0
+            length = max(min(count, words[4 + n] - start) - low, 0)
+            inside.append(slice(low, low + length))
+            shape.append(length)
+            strides.append(stride * size if length > 1 else 0)
+            first += (start + low) * stride
+            if stride < 0:
+                below += (length - 1) * stride
+            else:
+                above += (length - 1) * stride
+        if math.prod(sizes) * size > MAX_BYTES:
+            raise Refused(f"the transfer has more than {MAX_BYTES:,} bytes", "use smaller tiles")
+        self.bytes = math.prod(shape) * size
+        self._inside: tuple[slice | EllipsisType, ...] | None = (
+            None if shape == sizes else (*inside, ...)
+        )
+        self._mask: tuple[Array, Array] | None = None
+        if not self.bytes:
+            self._home: Array = np.empty(shape, channel.dtype)
+        elif first + below >= 0 and first + above < extent:
+            block = memory.block(address)
+            self._home = np.ndarray(shape, channel.dtype, block, first * size, strides)
+        else:
+            # A view may reach past its allocation. What it has there is outside too.
+            positions = np.full(shape, first, object)
+            for n, indices in enumerate(np.indices(shape, object, sparse=True)):
+                positions += indices * (strides[n] // size)
+            allocated = np.asarray((positions >= 0) & (positions < extent), bool)
+            self._mask = allocated, positions[allocated].astype(np.int64)
+            self._home = memory.block(address)[: extent * size].view(channel.dtype)
+
+    def _local(self, shift: int = 0) -> Array:
+        channel = self._channel
+        return np.ndarray(
+            self._sizes, channel.dtype, channel.block, self._at + shift, channel.strides
+        )
+
+    def read(self) -> None:
+        if self._channel.inward:
+            self._data = self._home[self._mask[1]] if self._mask else self._home.copy()
+            return
+        marks = self._local(self._channel.shadow)
+        if self._inside or self._mask or marks.tobytes().count(Mark.HELD) != self.bytes:
+            self._check(marks)
+        data = self._local()[self._inside or ...]
+        self._data = data[self._mask[0]] if self._mask else data.copy()
+
+    def write(self) -> None:
+        channel = self._channel
+        if not channel.inward:
+            self._home[self._mask[1] if self._mask else ...] = self._data
+            return
+        self._mark(self._local(channel.shadow))
+        self._local()[self._inside or ...][self._mask[0] if self._mask else ...] = self._data
+
+    def _mark(self, marks: Array) -> None:
+        if self._inside or self._mask:
+            marks.fill(self._channel.outside)
+            marks[self._inside or ...][self._mask[0] if self._mask else ...] = self._channel.held
+        else:
+            marks.fill(self._channel.held)
+
+    def _check(self, marks: Array) -> None:
+        wanted = np.empty_like(marks)
+        self._mark(wanted)
+        if wanted.tobytes() == marks.tobytes():
+            return
+        at = tuple(np.argwhere(marks != wanted)[0].tolist())
+        element = f"element [{', '.join(map(str, at))}] of the transfer"
+        if wanted[at] == self._channel.outside:
+            raise Refused(f"access out of bounds: {element} is beyond the buffer", IN_BOUNDS)
+        raise Refused(f"{element} was never transferred or written", NOT_HELD)
