@@ -175,7 +175,7 @@ class _Execution:
         try:
             thread.join()
         finally:
-            if thread.is_alive():
+            if not status:  # After an interrupted join, `is_alive` may wrongly be false.
                 self.state[Word.LIMIT] = -1
         return status[0]
 
