@@ -6,9 +6,9 @@ and the baseline for its speed. It takes row-major arguments, and programs that 
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -25,7 +25,8 @@ MASK = (1 << 64) - 1
 
 @dataclass
 class Buffer:
-    words: list[int]
+    words: Any
+    """A list, or anything else that gets and sets words by position."""
     offset: int
     sizes: Sequence[int]
     strides: Sequence[int]
@@ -35,7 +36,7 @@ class Buffer:
         return self.offset + sum(index * stride for index, stride in zip(indices, self.strides))
 
 
-def _index(word: int) -> int:
+def to_index(word: int) -> int:
     return signed("index", word & MASK)
 
 
@@ -45,10 +46,10 @@ def _words(data: bytes, type: str) -> list[int]:
     ]
 
 
-def step_kernel(
+def kernel_cycles(
     kernel: Kernel, arch: Architecture, arguments: Sequence[Any]
-) -> tuple[list[int], int]:
-    """The results and the cycles of one launch."""
+) -> Generator[None, None, list[int]]:
+    """Pauses before each cycle of one launch, and returns the results."""
 
     def immediate(operand: Any) -> Any:
         return arguments[operand.number] if isinstance(operand, Argument) else operand.word
@@ -58,7 +59,7 @@ def step_kernel(
             return links[place.other, each.tile]
         return registers[each.tile, place] if isinstance(place, Register) else immediate(place)
 
-    ranges = [range(*(_index(immediate(x)) for x in bounds)) for bounds in kernel.counters]
+    ranges = [range(*(to_index(immediate(x)) for x in bounds)) for bounds in kernel.counters]
     iterations = math.prod(map(len, ranges)) if ranges else math.inf
     results = [immediate(initial) for _, initial in kernel.results]
     slots = defaultdict(list)
@@ -69,6 +70,7 @@ def step_kernel(
     due: dict[int, list[tuple[Any, object, int]]] = defaultdict(list)
     cycle, length = 0, kernel.length(arch)
     while iterations and cycle < (iterations - 1) * kernel.ii + length:
+        yield
         for each, latency in slots[cycle % kernel.ii]:
             n = (cycle - each.time) // kernel.ii
             if not 0 <= n < iterations:
@@ -106,7 +108,7 @@ def step_kernel(
         for where, key, value in due.pop(cycle, ()):
             where[key] = value
         cycle += 1
-    return results, cycle
+    return results
 
 
 def _position(each: Instruction, values: Sequence[Any]) -> int:
@@ -114,13 +116,13 @@ def _position(each: Instruction, values: Sequence[Any]) -> int:
     if not each.opcode.endswith("indexed"):
         return int(indices[0])
     sums = [
-        _index(row[0] + sum(f * x for f, x in zip(row[1:], indices))) for row in each.subscripts
+        to_index(row[0] + sum(f * x for f, x in zip(row[1:], indices))) for row in each.subscripts
     ]
     return int(buffer.offset + sums[0] if each.flat else buffer.position(sums))
 
 
 class Stepper:
-    """`cycles` has the cycles of each kind, once `run` has returned."""
+    """For a lone array, or a program with no kernels. `cycles` has the cycles of each kind."""
 
     def __init__(self, bundle: Bundle) -> None:
         self.bundle, self.program, self.costs = bundle, bundle.host, bundle.arch.costs
@@ -128,6 +130,12 @@ class Stepper:
         self.globals: dict[str, list[int]] = {}
         self.resident: list[Kernel] = []
         self.cycles: Counter[str] = Counter()
+
+    def total(self) -> int:
+        return self.cycles.total()
+
+    def _spend(self, kind: str, cycles: int) -> None:
+        self.cycles[kind] += cycles
 
     def run(self, inputs: Sequence[Array]) -> dict[str, Array]:
         types = self.program.variables
@@ -154,12 +162,12 @@ class Stepper:
         return np.array(numbers, f"i{byte_size(type)}").view(dtype_of(type)).reshape(shape)
 
     def _get(self, operand: Operand) -> Any:
-        return operand.word if isinstance(operand, Constant) else self.values[operand]
+        return operand.word if isinstance(operand, Constant) else self.values.get(operand, 0)
 
     def _block(self, block: Block, price: int) -> None:
         for each in block:
             if each.op in OPS or each.op in ("load", "store", "if", "size", "stride", "offset"):
-                self.cycles["host"] += price
+                self._spend("host", price)
             given = [] if each.op == "while" else list(map(self._get, each.operands))
             self.values.update(zip(each.results, self._do(each, given, price)))
 
@@ -187,17 +195,17 @@ class Stepper:
             case "if":
                 self._block(each.blocks[not given[0]], price)
             case "for":
-                for index in range(*map(_index, given)):
+                for index in range(*map(to_index, given)):
                     self.values[each.results[0]] = index & MASK
-                    self.cycles["host"] += self.costs.host_iteration
+                    self._spend("host", self.costs.host_iteration)
                     self._block(each.blocks[0], price)
             case "while":
                 self._block(each.blocks[0], price)
                 while self._get(each.operands[0]):
-                    self.cycles["host"] += self.costs.host_iteration
+                    self._spend("host", self.costs.host_iteration)
                     self._block(each.blocks[1] + each.blocks[0], price)
             case "alloc" | "scratch" | "global" | "view":
-                offset, *figures = map(_index, given[1:])
+                offset, *figures = map(to_index, given[1:])
                 rank = len(figures) // 2
                 return [
                     Buffer(self._memory(each, given[0]), offset, figures[:rank], figures[rank:])
@@ -208,7 +216,7 @@ class Stepper:
 
     def _memory(self, each: Statement, source: Any) -> list[int]:
         if each.op == "view":
-            return source.words
+            return cast(list[int], source.words)
         if each.op != "global":
             return [0] * source
         type = self.program.variables[each.results[0]]
@@ -216,13 +224,21 @@ class Stepper:
         words = _words(self.program.data[each.name], type.element) or [0] * source
         return self.globals.setdefault(each.name, words)
 
+    def _configure(self, kernel: Kernel, arch: Architecture, resident: list[Kernel]) -> None:
+        if not any(each is kernel for each in resident):
+            self._spend("config", kernel.configuration_cycles(arch))
+        resident[:] = [each for each in resident if each is not kernel] + [kernel]
+        while sum(each.ii for each in resident) > arch.ctrl_mem_items:
+            del resident[0]
+
     def _launch(self, kernel: Kernel, arguments: list[Any]) -> list[int]:
         arch = self.bundle.arch
-        if not any(each is kernel for each in self.resident):
-            self.cycles["config"] += kernel.configuration_cycles(arch)
-        self.resident = [each for each in self.resident if each is not kernel] + [kernel]
-        while sum(each.ii for each in self.resident) > arch.ctrl_mem_items:
-            del self.resident[0]
-        results, cycles = step_kernel(kernel, arch, arguments)
-        self.cycles.update(launch=kernel.launch_cycles(arch), fabric=cycles)
-        return results
+        self._configure(kernel, arch, self.resident)
+        self._spend("launch", kernel.launch_cycles(arch))
+        cycles = kernel_cycles(kernel, arch, arguments)
+        while True:
+            try:
+                next(cycles)
+            except StopIteration as stop:
+                return list(stop.value)
+            self.cycles["fabric"] += 1

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 
 from benchmarks.stepper import Stepper
+from benchmarks.system_stepper import SystemStepper
 from neura.arch.reader import parse_architecture
 from neura.frontend.context import make_context
 from neura.frontend.parser import parse_module
@@ -14,6 +15,21 @@ from neura.passes.pipeline import default_pipeline
 from neura.sim.compare import differences
 from neura.sim.machine import Machine
 from tests.generator.schedules import RandomSchedule
+
+
+def check_against_stepper(bundle, inputs, run):
+    """The plain Python model must give the run's outputs and all its figures."""
+
+    def counted(figures, *ignored):
+        return {key: n for key, n in asdict(figures).items() if n and key not in ignored}
+
+    stepper = (Stepper if bundle.arch.is_lone else SystemStepper)(bundle)
+    assert not (found := differences(stepper.run(inputs), run.outputs)), f"the stepper: {found}"
+    assert run.cycles.total == stepper.total()
+    assert counted(run.cycles, "total") == +stepper.cycles
+    if not bundle.arch.is_lone:
+        used = [counted(each, "array", "position") for each in run.arrays]
+        assert used == [+each.use for each in stepper.arrays]
 
 
 def check_program(program, spec, reread=None, schedule="none"):
@@ -39,10 +55,7 @@ def check_program(program, spec, reread=None, schedule="none"):
         if source.host != before.host:
             agree(f"the IR after {each.name}", Stepper(source).run(inputs))
     bundle = parse_bundle(generate_bundle(ctx, module).files().__getitem__)
-    run, stepper = Machine(bundle).run(inputs), Stepper(bundle)
+    run = Machine(bundle).run(inputs)
     agree("the simulator", run.outputs)
-    agree("the stepper", stepper.run(inputs))
-    cycles = {kind: count for kind, count in asdict(run.cycles).items() if count}
-    assert cycles.pop("total", 0) == stepper.cycles.total()
-    assert cycles == +stepper.cycles
+    check_against_stepper(bundle, inputs, run)
     return bundle
