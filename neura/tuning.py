@@ -78,7 +78,8 @@ class Subject:
 
     def forecasts(self, text: str, model: CostModel) -> list[Forecast]:
         program, estimates = self.program(parse_schedule(text, "schedule"))
-        return [forecast(x.body, self.arch, model, estimates, False) for x in program.standing()]
+        stages = program.standing()
+        return [forecast(x.body, program.setting(x).arch, model, estimates, False) for x in stages]
 
     def measure(self, text: str) -> Sample | None:
         """None if a directive is refused."""

@@ -10,12 +10,13 @@ from neura.analysis.linear import Linear, Linearizer
 from neura.analysis.values import is_pure, through_kernel
 from neura.dialects import affine, taskflow
 from neura.dialects.scalars import buffer_type, is_memref
+from neura.dialects.system import Transfer, TransferOutOp
 
 VIEWS = frozenset(
     f"memref.{name}"
     for name in ("subview", "cast", "collapse_shape", "expand_shape", "reshape", "reinterpret_cast")
 )
-ALLOCATIONS = ("memref.alloc", "memref.alloca")
+ALLOCATIONS = ("memref.alloc", "memref.alloca", "neura.local")
 
 Root = SSAValue | str | None
 """An argument or allocation, the name of a global, or None if it could be any."""
@@ -96,6 +97,9 @@ def touched(op: Operation) -> Iterator[tuple[SSAValue, bool]]:
         yield op.operands[0], False
     elif op.name == "memref.reshape":
         yield op.operands[1], False
+    elif isinstance(op, Transfer):
+        yield op.home, isinstance(op, TransferOutOp)
+        yield op.local, not isinstance(op, TransferOutOp)
     elif not op.regions and not is_pure(op) and not op.name.endswith(("yield", "condition")):
         for operand in filter(is_memref, op.operands):
             if op.name not in ("memref.store", "affine.store"):

@@ -3,21 +3,30 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
+from neura.analysis.placement import fabric_of
+from neura.arch.model import Architecture
 from neura.autoschedule.forecast import forecast
 from neura.autoschedule.measure import measure
 from neura.autoschedule.merging import fuse_neighbours, with_inlined
 from neura.autoschedule.model import CostModel
+from neura.autoschedule.placing import best_array, nearest_arrays
 from neura.autoschedule.search import Candidate, Search
+from neura.autoschedule.staging import Rules, Stager
 from neura.autoschedule.timing import Estimates, Guesses
 from neura.schedule.directives import Directive
 from neura.schedule.program import Program, Stage
-from neura.schedule.tree import Compute, loops_in, walk
+from neura.schedule.tree import Body, Compute, loops_in, walk
 
 _WORK = 30_000
 """The statements that the search may look at, for each of its beam, in a program's only stage."""
 _NOT_WORTH_IT = 60
 _CLOSE = 1.04
+_LARGE = 20_000
+"""From these cycles on, a stage is scheduled for the biggest array, or for several."""
+_SPREADS_WELL = 0.7
+_MOST_WEIGHED = 24
 
 
 @dataclass(frozen=True)
@@ -35,28 +44,37 @@ def autoschedule(
 ) -> list[Directive]:
     """Changes `program`, which has carried out `given` already. Returns the directives added."""
     fixed = frozenset(name for each in given for name in each.loops)
-    untouched = {each.name for each in program.standing() if each.changed is None}
+    arch = program.arch
+    untouched = {
+        each.name for each in program.standing() if each.changed is None and not each.placing
+    }
     added = fuse_neighbours(program)
-    estimates = {**_starts(program, estimates), **estimates}
+    estimates = with_starts(program, estimates)
     costs = {
-        each.name: forecast(each.body, program.arch, options.model, estimates, False).cycles
+        each.name: forecast(
+            each.body, program.setting(each).arch, options.model, estimates, False
+        ).cycles
         for each in program.standing()
     }
     total = sum(costs.values())
 
     def schedule(within: Program, stage: Stage, cost: float) -> tuple[float, list[Directive]]:
-        if cost <= _NOT_WORTH_IT:
+        if cost <= _NOT_WORTH_IT or stage.directive("on_host"):
             return cost, []
         if options.progress:
             options.progress(f"scheduling {stage.name}")
-        search = Search(
-            stage.name, stage.body, within.setting(stage), options.model, estimates, fixed
-        )
+        given = (stage.directive("on_array") or Directive("")).numbers
+        array = given[0] if given else best_array(stage.body, arch, cost > _LARGE)
+        setting = within.setting(stage, array)
+        search = Search(stage.name, stage.body, setting, options.model, estimates, fixed)
         share = math.sqrt(cost / total)
         ranked = search.run(int(_WORK * options.beam_width * share), options.beam_width)
-        return _choose(
-            stage, search, ranked, options.candidates if share > 0.3 else min(options.candidates, 2)
-        )
+        trials = options.candidates if share > 0.3 else min(options.candidates, 2)
+        alike = [n for n in nearest_arrays(arch) if fabric_of(arch, n) == setting.arch]
+        arrays = given or ((*alike[:4],) if cost > _LARGE else (array,))
+        toll = partial(_toll, arch, arrays, options.model, estimates)
+        in_reach = len(arrays) == 1 and arch.reaches_home(arrays[0])
+        return _choose(stage, search, ranked, trials, None if in_reach else toll)
 
     names = list(costs)
     while names:
@@ -80,8 +98,21 @@ def autoschedule(
     return added
 
 
-def _starts(program: Program, estimates: Estimates) -> Estimates:
-    """The arguments without an estimate that only start loops."""
+def _toll(
+    arch: Architecture, arrays: tuple[int, ...], model: CostModel, estimates: Estimates, body: Body
+) -> float:
+    """The code's cycles on the system, over those on one array that has all data in reach."""
+    plain = forecast(body, fabric_of(arch, arrays[0]), model, estimates, False).parts
+    toll = Stager(body, arch, arrays[0], model, estimates).way(Rules(arrays)).cycles / max(
+        sum(plain), 1
+    )
+    return (
+        1 if (arch.reaches_home(arrays[0]) and toll > _SPREADS_WELL) or toll == math.inf else toll
+    )
+
+
+def with_starts(program: Program, estimates: Estimates) -> Estimates:
+    """Adds the arguments without an estimate that only start loops."""
     sides = Guesses(estimates), Guesses(estimates)
     for stage in program.standing():
         made = {x.result: x for x in walk(stage.body) if isinstance(x, Compute)}
@@ -90,25 +121,31 @@ def _starts(program: Program, estimates: Estimates) -> Estimates:
                 guesses.made = made
                 for bound in bounds:
                     guesses.value(bound)
-    return dict.fromkeys(sides[0].guessed - sides[1].guessed, ())
+    return {**dict.fromkeys(sides[0].guessed - sides[1].guessed, ()), **estimates}
 
 
 def _choose(
-    stage: Stage, search: Search, ranked: list[Candidate], trials: int
+    stage: Stage,
+    search: Search,
+    ranked: list[Candidate],
+    trials: int,
+    toll: Callable[[Body], float] | None,
 ) -> tuple[float, list[Directive]]:
     """Changes the stage to the quickest as measured. Gives its cycles and directives."""
     arch, estimates = search.setting.arch, search.estimates
     standing = measure(stage, stage.changed, arch, estimates)
     if standing is None:
         return math.inf, []
-    best, chosen = standing.cycles, list[Directive]()
+    best = before = standing.cycles * (toll(stage.body) if toll else 1)
+    chosen = list[Directive]()
+    tolls = _tolls(search, ranked, toll)
     tried: list[list[int]] = []
     refusals = 0
-    for each in ranked:
+    for each in sorted(tolls, key=lambda x: x.forecast.cycles * tolls[x]):
         shape = [len(sketch.graph.nodes) for sketch in each.forecast.sketches]
         if (
             len(tried) >= trials + (not chosen)
-            or each.forecast.cycles * _CLOSE >= best
+            or each.forecast.cycles * tolls[each] * _CLOSE >= best
             or refusals > 8
         ):
             break
@@ -122,7 +159,24 @@ def _choose(
         if (
             found
             and found.unmapped <= standing.unmapped
-            and found.cycles < min(best, standing.cycles / _CLOSE)
+            and found.cycles * tolls[each] < min(best, before / _CLOSE)
         ):
-            best, chosen, stage.changed = found.cycles, list(each.directives), body
+            best, chosen, stage.changed = found.cycles * tolls[each], list(each.directives), body
     return best, chosen
+
+
+def _tolls(
+    search: Search, ranked: list[Candidate], toll: Callable[[Body], float] | None
+) -> dict[Candidate, float]:
+    """Of the best candidates. They are weighed until no later one could win."""
+    if toll is None:
+        return dict.fromkeys(ranked, 1)
+    tolls: dict[Candidate, float] = {}
+    for each in ranked:
+        best = min((x.forecast.cycles * n for x, n in tolls.items()), default=math.inf)
+        least = min([1, *tolls.values()])
+        if len(tolls) >= _MOST_WEIGHED or each.forecast.cycles * least > best * _CLOSE**2:
+            break
+        if (body := search.body(each.directives)) is not None:
+            tolls[each] = toll(body)
+    return tolls

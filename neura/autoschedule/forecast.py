@@ -1,10 +1,10 @@
 """The cycles that a tree would take. Loops are grouped into kernels as the passes group them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from neura.analysis.linear import Linear
 from neura.arch.model import Architecture
@@ -59,23 +59,26 @@ class _Kernel:
 
 
 @dataclass
-class _Planner:
+class Grouping:
+    """Groups loops into kernels. A loop whose origin is in `refused` stays on the host."""
+
     arch: Architecture
     model: CostModel
     may_flatten: bool
+    refused: Container[Operation] = ()
+    banks: int | None = None
     sketches: list[Sketch] = field(default_factory=list)
     flattened: list[str] = field(default_factory=list)
+    _known: dict[Loop, _Kernel | Item] = field(default_factory=dict)
 
-    def items(
-        self, body: Body, around: Sequence[Loop], known: dict[Loop, _Kernel | Item]
-    ) -> list[Item]:
+    def items(self, body: Body, around: Sequence[Loop]) -> list[Item]:
         found: list[Item] = []
         sums: set[Linear] = set()
         for each in body:
             if isinstance(each, Loop):
-                found += self._placed(known.get(each) or self.loop(each, around))
+                found += self._placed(self._loop(each, around))
             elif isinstance(each, If):
-                then, otherwise = (self.items(arm, around, {}) for arm in each.arms)
+                then, otherwise = (self.items(arm, around) for arm in each.arms)
                 found.append(Branch(each.condition, (then, otherwise)))
             elif not isinstance(each, Allocate):
                 found.append(1)
@@ -90,12 +93,16 @@ class _Planner:
         if len(loops) > 1 and not self.arch.support_counter and not loops[0].flat:
             self.flattened.append(loops[0].name)
         ii, length, config = self.model.kernel(drawn, self.arch)
+        if self.banks:
+            ii += _stalls(drawn, ii, self.banks)
         launch = Launch([loop.level for loop in loops], ii, length, drawn.passing, config)
         if drawn.hosted:
             return [launch, Repeat(loops[-1].level, [drawn.hosted * _SPLIT_HOST_OPS])]
         return [drawn.prepared, launch]
 
     def _kernel(self, pipeline: Pipeline) -> _Kernel | None:
+        if pipeline.loops[-1].origin in self.refused:
+            return None
         drawn = sketch(pipeline, self.arch)
         return (
             _Kernel(pipeline, drawn)
@@ -103,21 +110,25 @@ class _Planner:
             else None
         )
 
-    def loop(self, loop: Loop, around: Sequence[Loop]) -> _Kernel | Item:
+    def _loop(self, loop: Loop, around: Sequence[Loop]) -> _Kernel | Item:
+        if loop not in self._known:
+            self._known[loop] = self._group(loop, around)
+        return self._known[loop]
+
+    def _group(self, loop: Loop, around: Sequence[Loop]) -> _Kernel | Item:
         inside = [*around, loop]
         parts = [
             x for x in loop.body if any(isinstance(y, Loop | Other | Allocate) for y in walk([x]))
         ]
-        known: dict[Loop, _Kernel | Item] = {}
         if not parts:
             carried = {carry.variable: carry.next for carry in loop.carries}
             if kernel := self._kernel(Pipeline((loop,), loop.body, carried, around)):
                 return kernel
         elif len(parts) == 1 and isinstance(inner := parts[0], Loop):
-            known[inner] = found = self.loop(inner, inside)
+            found = self._loop(inner, inside)
             if isinstance(found, _Kernel) and (joined := self._join(loop, inner, found, around)):
                 return joined
-        return Repeat(loop.level, self.items(loop.body, inside, known))
+        return Repeat(loop.level, self.items(loop.body, inside))
 
     def _join(
         self, loop: Loop, inner: Loop, kernel: _Kernel, around: Sequence[Loop]
@@ -156,6 +167,12 @@ class _Planner:
         host = (len(before) + len(after) + apart.prepared) * self.arch.costs.host_op + 1
         alone = apart.passing + ROUTE_STRETCH * apart.depth + (count - 1) * apart.bounds.mii + host
         return joined if joined.sketch.bounds.mii * count <= alone else None
+
+
+def _stalls(drawn: Sketch, ii: float, banks: int) -> float:
+    """For each iteration: what too few banks force, and a third of what chance would add."""
+    rate = sum(node.unit in ("mem", "mem_indexed") for node in drawn.graph.nodes) / ii
+    return ii * (max(rate / banks - 1, 0) + min(rate * max(rate - 1, 0) / (2 * banks), 1) / 3)
 
 
 def _joined(
@@ -228,8 +245,8 @@ def _joined(
 def forecast(
     body: Body, arch: Architecture, model: CostModel, estimates: Estimates, may_flatten: bool = True
 ) -> Forecast:
-    planner = _Planner(arch, model, may_flatten)
-    items = planner.items(body, (), {})
+    planner = Grouping(arch, model, may_flatten)
+    items = planner.items(body, ())
     made = {each.result: each for each in walk(body) if isinstance(each, Compute)}
     parts = cycles_of(items, arch, Guesses(estimates, made))
     return Forecast(

@@ -37,6 +37,7 @@ from neura.mapper.graph import MappingError
 from neura.rewrite.hyperblocks import form_hyperblocks
 from neura.rewrite.split import split_loops
 from neura.schedule.program import Stage, write_stage
+from neura.schedule.to_ir import TreeWriter
 from neura.schedule.tree import Body, use
 
 _FREE = (*ALLOCATIONS, *VIEWS, "memref.dealloc", "memref.get_global", "taskflow.counter")
@@ -66,7 +67,7 @@ def measure(
                 scf.YieldOp(*mapped(values, (x for op in stage.ops for x in op.results if x.uses)))
             )
         else:
-            write_stage(body, inner, lambda _, new: inner.add(scf.YieldOp(*new)))
+            write_stage(body, TreeWriter(inner), lambda _, new: inner.add(scf.YieldOp(*new)))
         split_loops(holder, arch)
         form_hyperblocks(holder, arch)
         reader = _Reader(arch)

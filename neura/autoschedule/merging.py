@@ -70,7 +70,7 @@ def _pointwise(stage: Stage) -> list[Loop]:
 def fuse_neighbours(program: Program) -> list[Directive]:
     """Fuses element-wise stages where one reads what the one before wrote, which saves the load."""
     added, stages = [], program.standing()
-    free = {stage for stage in stages if stage.changed is None}
+    free = {stage for stage in stages if stage.changed is None and not stage.placing}
     for first, second in pairwise(stages):
         if (
             not {first, second} <= free
@@ -89,7 +89,8 @@ def fuse_neighbours(program: Program) -> list[Directive]:
             for each in fusions:
                 body = apply(body, each, program.setting(second))
             drafts = [
-                measure(second, x, program.arch, {}) for x in (body, (*first.body, *second.body))
+                measure(second, x, program.setting(second).arch, {})
+                for x in (body, (*first.body, *second.body))
             ]
             if not drafts[0] or not drafts[1] or drafts[0].cycles > drafts[1].cycles:
                 continue

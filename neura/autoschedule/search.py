@@ -56,7 +56,7 @@ class Plan:
         return replace(self, factors=tuple(sorted(x for x in merged.items() if x[1] > 1)))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Candidate:
     plan: Plan
     directives: Directives

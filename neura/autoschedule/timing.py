@@ -81,6 +81,8 @@ class Guesses:
     asked: set[SSAValue] = field(default_factory=set)
     guessed: set[SSAValue] = field(default_factory=set)
     """The arguments that were needed, and have no estimate."""
+    trips: dict[SSAValue, int] = field(default_factory=dict)
+    """By index, the loops that are cut short."""
 
     def value(self, operand: Operand | Atom, budget: int = 10) -> int | None:
         if isinstance(operand, Constant):
@@ -116,11 +118,11 @@ class Guesses:
             is_argument = (
                 not isinstance(op, Operation) and getattr(op.parent_op(), "name", "") == "func.func"
             )
-            return self._argument(variable, 0) if is_argument else None
+            return self.argument(variable, 0) if is_argument else None
         if opcode == "size":
             buffer, dimension = operands[0], self.value(operands[1], budget - 1)
             assert isinstance(buffer, SSAValue) and is_memref(buffer)
-            return self._argument(buffer, dimension or 0)
+            return self.argument(buffer, dimension or 0)
         types, type = list(map(type_of, operands)), scalar_type(variable.type)
         if any(map(is_float, [*types, type])):
             return None
@@ -130,7 +132,7 @@ class Guesses:
         words = [Constant.of(each, value or 0).word for each, value in zip(types, values)]
         return Constant(type, OPS[opcode].evaluate(types, type, words)).signed
 
-    def _argument(self, argument: SSAValue, position: int) -> int:
+    def argument(self, argument: SSAValue, position: int) -> int:
         if 0 <= position < len(figures := self.estimates.get(argument, ())):
             return figures[position]
         self.guessed.add(argument)
@@ -141,6 +143,8 @@ class Guesses:
         starts, ends = ([self.value(x) for x in side] for side in (level.lower, level.upper))
         step = max(self.value(level.step) or 1, 1)
         start = max((x for x in starts if x is not None), default=0)
+        if level.index in self.trips:
+            return start, step, self.trips[level.index]
         if None in starts or None in ends or not ends:
             most = level.most_trips
             return start, step, SHORT_TRIPS if most is None else most

@@ -1,6 +1,6 @@
 """A function as a host program, op for op. Calls, copies and parallel loops must be gone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from xdsl.dialects import func, memref, scf
@@ -14,17 +14,21 @@ from xdsl.ir.affine import (
 from neura.analysis.loops import body_of, inits_of
 from neura.analysis.memory import VIEWS
 from neura.codegen.layouts import describe_allocation, describe_view
+from neura.codegen.locals import Places
 from neura.codegen.statements import Statements
+from neura.codegen.waits import Span, overlap
 from neura.dialects import affine, neura, taskflow
 from neura.dialects.dataflow import DataflowOp
 from neura.dialects.expressions import AFFINE_RELATIONS, evaluate
 from neura.dialects.location import error_at
 from neura.dialects.memref import global_bytes
 from neura.dialects.scalars import buffer_type, constant_made_by, opcodes_of, type_of
+from neura.dialects.system import LocalOp, OnOp, Transfer
 from neura.dialects.writer import body_ops, yielded
 from neura.errors import Location
 from neura.isa import host
 from neura.isa.host import HostProgram, Operand
+from neura.isa.kernel import Kernel
 from neura.isa.types import Constant, index
 
 
@@ -32,8 +36,11 @@ def generate_host(
     function: func.FuncOp,
     kernel_names: dict[Operation, str],
     locate: Callable[[Operation], Location | None],
+    places: Places | None = None,
+    overlapped: Mapping[str, Kernel] | None = None,
 ) -> HostProgram:
-    translation = _Translation(function, kernel_names, locate)
+    """Given the `overlapped` kernels, the host waits only when it must."""
+    translation = _Translation(function, kernel_names, locate, places or {})
     block, s = function.body.block, translation.s
     arguments = [s.variable(type_of(argument)) for argument in block.args]
     returned = translation.block(block, arguments)
@@ -41,7 +48,10 @@ def generate_host(
     s.assign(results, returned)
     body = translation.settle_allocations(tuple(s.current))
     name, data = function.sym_name.data, dict(translation.data.values())
-    return HostProgram(name, tuple(s.variables), len(arguments), tuple(results), body, data)
+    program = HostProgram(name, tuple(s.variables), len(arguments), tuple(results), body, data)
+    if overlapped is None:
+        return program
+    return overlap(program, overlapped, translation.spans, translation.disjoint)
 
 
 class _Translation:
@@ -50,13 +60,16 @@ class _Translation:
         function: func.FuncOp,
         kernel_names: dict[Operation, str],
         locate: Callable[[Operation], Location | None],
+        places: Places,
     ) -> None:
         module = function.parent_op()
         assert isinstance(module, ModuleOp)
         self.globals = {
             op.sym_name.data: op for op in module.ops if isinstance(op, memref.GlobalOp)
         }
-        self.kernel_names, self.locate = kernel_names, locate
+        self.kernel_names, self.locate, self.places = kernel_names, locate, places
+        self.spans: dict[Operand, Span] = {}
+        self.disjoint: set[int] = set()
         self.s = Statements()
         self.values: dict[SSAValue, Operand] = {}
         self.data: dict[str, tuple[str, bytes]] = {}
@@ -122,6 +135,8 @@ class _Translation:
                 return [s.value("size", "index", operands)]
             case memref.RankOp():
                 return [index(buffer_type(op.source.type).rank)]
+            case DataflowOp() if op.opcode in ("offset", "gep") and operands[0] in self.spans:
+                return operands[1:] or [index(0)]
             case DataflowOp() if op.opcode in ("stride", "offset"):
                 return [s.value(op.opcode, "index", operands)]
             case DataflowOp() if op.opcode == "step":
@@ -139,6 +154,16 @@ class _Translation:
                 s.add("free", (), operands)
             case taskflow.TaskOp():
                 return self.block(op.body.block, operands[: len(op.body.block.args)])
+            case OnOp():
+                return self.block(op.body.block)
+            case LocalOp():
+                span, layout = self.places[op]
+                local = s.value("local", layout, [index(span.array), index(span.start)])
+                self.spans[local] = span
+                return [local]
+            case Transfer():
+                done = s.value(op.name.removeprefix("neura."), "index", operands)
+                self.disjoint.update([done] * bool(op.disjoint))
             case neura.KernelOp():
                 results = [s.variable(type_of(result)) for result in op.results]
                 token, name = s.variable("index"), self.kernel_names[op]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from xdsl.ir import Operation, SSAValue
 
 from neura.dialects.location import location_of
+from neura.errors import Diagnostic
 from neura.isa.ops import unit_of
 from neura.isa.types import BufferType, Constant, Type
 from neura.mapper import graph as mapper
@@ -132,3 +133,9 @@ class Unsupported(Exception):
     def __init__(self, op: Operation, reason: str, fix: str | None = None) -> None:
         super().__init__(reason)
         self.op, self.reason, self.fix = op, reason, fix
+
+    def remark(self) -> Diagnostic:
+        whole = bool(self.op.regions) and self.op.name != "scf.if"
+        what = "this loop" if whole else f"'{self.op.name}'"
+        cause = f"{what} runs on the host: {self.reason}"
+        return Diagnostic("remark", cause, location_of(self.op), self.fix)

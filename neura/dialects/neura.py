@@ -18,6 +18,7 @@ from xdsl.printer import Printer
 from xdsl.traits import HasParent, IsolatedFromAbove, IsTerminator
 from xdsl.utils.exceptions import VerifyException
 
+from neura.dialects import system
 from neura.dialects.checks import expect_terminator, expect_types
 from neura.dialects.counted import CountedYield, Counter
 from neura.dialects.dataflow import OPS
@@ -128,4 +129,4 @@ class YieldOp(CountedYield):
     traits = traits_def(IsTerminator(), HasParent(KernelOp))
 
 
-Neura = Dialect("neura", [KernelOp, CounterOp, YieldOp, *OPS])
+Neura = Dialect("neura", [KernelOp, CounterOp, YieldOp, *OPS, *system.OPS])

@@ -3,28 +3,40 @@
 import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import SSAValue
 
-from neura.autoschedule.auto import Options, autoschedule
+from neura.autoschedule.auto import Options, autoschedule, with_starts
 from neura.autoschedule.model import load_model
+from neura.autoschedule.offload import offload
+from neura.autoschedule.placing import Placer
 from neura.dialects.location import error_at
 from neura.dialects.scalars import buffer_type, is_memref
 from neura.errors import Location, NeuraError, UsageError
 from neura.frontend.context import NeuraContext
 from neura.passes.base import SCHEDULE_ATTRIBUTE, Pass, functions
-from neura.schedule.directives import Directive
 from neura.schedule.program import Program
 from neura.schedule.reader import load_schedule
 from neura.schedule.schedule import Schedule, schedule_of, suggestion
+from neura.system.statements import PlacedWriter
+
+
+class Scheduled(NamedTuple):
+    """A program that is not yet placed or written back, and the schedule that made it."""
+
+    program: Program
+    placer: Placer
+    schedule: Schedule
 
 
 @dataclass(frozen=True)
 class ApplySchedule(Pass):
     """Carries out a schedule: `none`, `auto` or a file. `params` is `NAME=VALUE;NAME=VALUE`.
 
+    On a system, it also puts each stage on its arrays and adds the transfers.
     The directives that ran are left on the module, for `generate-code` to put in the bundle.
     """
 
@@ -41,8 +53,7 @@ class ApplySchedule(Pass):
             return Schedule(auto=self.schedule == "auto")
         return load_schedule(self.schedule)
 
-    def prepare(self, ctx: NeuraContext, module: ModuleOp) -> tuple[Program, list[Directive]]:
-        """The scheduled program, not yet written back, and its directives."""
+    def prepare(self, ctx: NeuraContext, module: ModuleOp) -> Scheduled:
         schedule = self.load()
         for binding in filter(None, self.params.split(";")):
             name, equals, value = binding.partition("=")
@@ -64,18 +75,26 @@ class ApplySchedule(Pass):
         estimates = estimates_for(found[0], sizes)
         program = Program(found[0], ctx.architecture, self.fast_math)
         program.run(directives)
+        model, as_written = load_model(self.cost_model), self.schedule == "none"
         if schedule.auto:
-            options = Options(
-                load_model(self.cost_model), self.beam_width, self.candidates, ctx.progress
-            )
+            options = Options(model, self.beam_width, self.candidates, ctx.progress)
             directives += autoschedule(program, directives, estimates, options)
-        return program, directives
+        placer = Placer(program, model, with_starts(program, estimates), as_written)
+        if schedule.auto or not (as_written or ctx.architecture.is_lone):
+            directives += offload(placer)
+        done = schedule_of(directives)
+        if not ctx.architecture.is_lone:  # There they also size the tiles.
+            done.estimate(**{name: figures for name, (figures, _) in sizes.items()})
+        return Scheduled(program, placer, done)
 
     def run(self, ctx: NeuraContext, module: ModuleOp) -> None:
-        if self.schedule != "none" or self.params:
-            program, directives = self.prepare(ctx, module)
-            program.commit()
-            module.attributes[SCHEDULE_ATTRIBUTE] = StringAttr(schedule_of(directives).text())
+        if self.schedule == "none" and ctx.architecture.is_lone and not self.params:
+            return
+        program, placer, done = self.prepare(ctx, module)
+        ctx.diagnostics += placer.place()
+        program.commit(PlacedWriter)
+        if self.schedule != "none":
+            module.attributes[SCHEDULE_ATTRIBUTE] = StringAttr(done.text())
 
 
 @dataclass(frozen=True)

@@ -7,16 +7,13 @@ from itertools import count
 from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from neura.dataflow.graph import Unsupported
 from neura.dialects import taskflow
-from neura.dialects.location import location_of
-from neura.errors import Diagnostic
 from neura.frontend.context import NeuraContext
 
 SCHEDULE_ATTRIBUTE = "neura.schedule"
+OUT_OF_REACH = ("its data is not in the array's memory", "run apply-schedule first, which moves it")
 
 
 @dataclass(frozen=True)
@@ -42,11 +39,3 @@ def tasks(module: ModuleOp) -> list[taskflow.TaskOp]:
 
 def kernel_names() -> Iterator[str]:
     return (f"kernel_{n}" for n in count())
-
-
-def remark_on_host(ctx: NeuraContext, failure: Unsupported, loop: Operation) -> None:
-    if failure.op is loop:
-        cause = f"this loop runs on the host: {failure.reason}"
-    else:
-        cause = f"'{failure.op.name}' runs on the host: {failure.reason}"
-    ctx.diagnostics.append(Diagnostic("remark", cause, location_of(failure.op), failure.fix))

@@ -1,23 +1,27 @@
 """The pass `generate-code`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Operation
 
 from neura.analysis.kernels import is_dataflow
+from neura.analysis.placement import array_for, fabric_for, reaches_its_data
 from neura.codegen.host import generate_host
+from neura.codegen.locals import place_locals
 from neura.codegen.tiles import generate_kernel, portable_location
 from neura.dialects import neura, taskflow
 from neura.dialects.location import error_at, location_of
 from neura.dialects.writer import clone
 from neura.frontend.context import NeuraContext
 from neura.isa.bundle import Bundle, write_bundle
-from neura.passes.base import SCHEDULE_ATTRIBUTE, Pass, functions, kernel_names
+from neura.isa.kernel import Kernel
+from neura.passes.base import OUT_OF_REACH, SCHEDULE_ATTRIBUTE, Pass, functions, kernel_names
 from neura.passes.inline import Inline
 from neura.passes.normalize_loops import NormalizeLoops
 from neura.rewrite.dissolve import dissolve_all
+from neura.rewrite.unplace import unplace
 
 
 @dataclass(frozen=True)
@@ -41,8 +45,9 @@ def _entry(ctx: NeuraContext, module: ModuleOp, entry: str | None = None) -> fun
 
 def generate_bundle(ctx: NeuraContext, module: ModuleOp) -> Bundle:
     function = _entry(ctx, clone(module, {}))
-    names: dict[Operation, str] = {}
-    kernels, fresh = {}, kernel_names()
+    arch, names = ctx.architecture, dict[Operation, str]()
+    kernels, fresh = dict[str, Kernel](), kernel_names()
+    twins: dict[Kernel, str] = {}
     for op in function.walk():
         if isinstance(op, taskflow.HyperblockOp):
             raise error_at(op, "a hyperblock cannot run", "run convert-taskflow-to-neura first")
@@ -50,19 +55,24 @@ def generate_bundle(ctx: NeuraContext, module: ModuleOp) -> Bundle:
             if not is_dataflow(op) or "ii" not in op.attributes:
                 fix = "run lower-kernel-to-dataflow and map-to-accelerator first"
                 raise error_at(op, "the kernel is not mapped", fix)
-            names[op] = name = next(fresh)
-            kernels[name] = generate_kernel(op, name, ctx.architecture)
-    host, schedule = (
-        generate_host(function, names, portable_location),
-        module.attributes.get(SCHEDULE_ATTRIBUTE),
+            if not reaches_its_data(op, arch):
+                raise error_at(op, f"the kernel cannot run: {OUT_OF_REACH[0]}", OUT_OF_REACH[1])
+            kernel = generate_kernel(op, "", fabric_for(op, arch))
+            kernel = replace(kernel, array=array_for(op, arch) or 0)
+            # The two halves of a double buffer share one configuration.
+            names[op] = twins[kernel] = twins.get(kernel, "") * (not arch.is_lone) or next(fresh)
+            kernels[names[op]] = replace(kernel, name=names[op])
+    places = place_locals(function, arch, names, kernels)
+    host = generate_host(
+        function, names, portable_location, places, None if arch.is_lone else kernels
     )
-    return Bundle(
-        ctx.architecture, host, kernels, schedule.data if isinstance(schedule, StringAttr) else None
-    )
+    schedule = module.attributes.get(SCHEDULE_ATTRIBUTE)
+    return Bundle(arch, host, kernels, schedule.data if isinstance(schedule, StringAttr) else None)
 
 
 def reference_bundle(ctx: NeuraContext, module: ModuleOp, entry: str | None = None) -> Bundle:
     """The program, op for op and in its own order, with nothing on the array."""
     module = clone(module, {})
     dissolve_all(module)
+    unplace(module)
     return Bundle(ctx.architecture, generate_host(_entry(ctx, module, entry), {}, location_of), {})

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import ModuleOp
 
 from neura.analysis.kernels import chain_of, is_dataflow, nest_of
+from neura.analysis.placement import fabric_for, reaches_its_data
 from neura.dataflow.graph import Unsupported
 from neura.dataflow.ir import write_kernel
 from neura.dataflow.lower import lower
 from neura.dialects import neura
 from neura.dialects.writer import Writer, erase
 from neura.frontend.context import NeuraContext
-from neura.passes.base import Pass, functions, kernel_names, remark_on_host, tasks
+from neura.passes.base import OUT_OF_REACH, Pass, functions, kernel_names, tasks
 from neura.rewrite.dead_code import remove_dead_code
 from neura.rewrite.dissolve import dissolve
 from neura.rewrite.kernels import form_kernels, reform
@@ -37,15 +38,16 @@ class LowerKernelToDataflow(Pass):
             if is_dataflow(kernel):
                 continue
             wanted = [bool(result.uses) for result in kernel.results]
-            if (nest := nest_of(kernel, arch.support_counter)) is None:
-                failure = Unsupported(kernel, "it is in no task", "run dissolve-tasks first")
-                remark_on_host(ctx, failure, kernel)
-                dissolve(kernel)
-                continue
+            fabric = fabric_for(kernel, arch)
+            nest = nest_of(kernel, fabric.support_counter)
             try:
-                graph = lower(nest, arch, wanted)
+                if nest is None:
+                    raise Unsupported(kernel, "it is in no task", "run dissolve-tasks first")
+                graph = lower(nest, fabric, wanted)
+                if not reaches_its_data(kernel, arch):
+                    raise Unsupported(nest.scope, *OUT_OF_REACH)
             except Unsupported as failure:
-                remark_on_host(ctx, failure, nest.scope)
+                ctx.diagnostics.append(failure.remark())
                 dissolve(kernel)
                 continue
             chain = chain_of(kernel)

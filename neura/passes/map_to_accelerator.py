@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
 
 from neura.analysis.kernels import is_dataflow
+from neura.analysis.placement import fabric_for, reaches_its_data
 from neura.arch.model import Architecture
 from neura.dataflow.fit import MapperClock, mapping_of
 from neura.dataflow.graph import KernelGraph, Unsupported
@@ -18,7 +19,7 @@ from neura.frontend.context import NeuraContext
 from neura.mapper.bounds import lower_bounds
 from neura.mapper.explain import explain
 from neura.mapper.graph import Mapping, MappingError
-from neura.passes.base import Pass, remark_on_host
+from neura.passes.base import OUT_OF_REACH, Pass
 from neura.rewrite.dissolve import dissolve
 
 
@@ -39,24 +40,27 @@ class MapToAccelerator(Pass):
             if not is_dataflow(kernel):
                 cause = "the kernel is not in dataflow form"
                 raise error_at(kernel, cause, "run lower-kernel-to-dataflow first")
-            graph = read_kernel(kernel)
+            graph, fabric = read_kernel(kernel), fabric_for(kernel, ctx.architecture)
+            if not reaches_its_data(kernel, ctx.architecture):
+                ctx.diagnostics.append(Unsupported(kernel, *OUT_OF_REACH).remark())
+                dissolve(kernel)
+                continue
             try:
                 write_mapping(kernel, graph, self._map(ctx, kernel, graph))
             except MappingError as error:
-                remark_on_host(ctx, _failure(kernel, graph, ctx.architecture, error), kernel)
+                ctx.diagnostics.append(_failure(kernel, graph, fabric, error).remark())
                 dissolve(kernel)
 
     def _map(self, ctx: NeuraContext, kernel: neura.KernelOp, graph: KernelGraph) -> Mapping:
         kernel.attributes.pop("optimal", None)
+        fabric = fabric_for(kernel, ctx.architecture)
         if not self.exact:
-            return mapping_of(graph.for_mapper(), ctx.architecture, self.effort, ctx.progress)
+            return mapping_of(graph.for_mapper(), fabric, self.effort, ctx.progress)
         from neura.mapper.exact import map_exact
 
         started = time.perf_counter()
         try:
-            found = map_exact(
-                graph.for_mapper(), ctx.architecture, effort=self.effort, progress=ctx.progress
-            )
+            found = map_exact(graph.for_mapper(), fabric, effort=self.effort, progress=ctx.progress)
         finally:
             MapperClock.seconds += time.perf_counter() - started
         if found.optimal:

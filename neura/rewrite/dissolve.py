@@ -8,10 +8,12 @@ from xdsl.ir import Operation, OpResult, Region, SSAValue
 
 from neura.analysis.kernels import chain_of, counter_id, counters_in, is_dataflow
 from neura.analysis.loops import Bounds
+from neura.analysis.placement import local_of
 from neura.analysis.values import is_inside, is_pure
 from neura.dialects import neura, taskflow
 from neura.dialects.dataflow import BY_OPCODE, DataflowOp
 from neura.dialects.location import error_at
+from neura.dialects.scalars import buffer_type
 from neura.dialects.writer import Writer, erase, move_body, replace, yielded
 
 _Body = Callable[[Writer, list[SSAValue], Sequence[SSAValue]], Sequence[SSAValue]]
@@ -175,7 +177,9 @@ def _make_plain(op: DataflowOp) -> None:
             indices = [w.op("add", first, indices[0])]
         if op.opcode == "gep":
             return indices
-        if "subscripts" not in op.attributes:
+        if "subscripts" not in op.attributes and local_of(buffer):
+            indices = _subscripts(w, buffer, indices[0])
+        elif "subscripts" not in op.attributes:
             buffer = whole_allocation(buffer, w)
         if stores:
             w.store(op.inputs[0], buffer, indices)
@@ -186,6 +190,15 @@ def _make_plain(op: DataflowOp) -> None:
 
     w = Writer.before(op)
     replace(op, w.branch(op.guard, plain, zeros) if op.guard else plain(w))
+
+
+def _subscripts(w: Writer, local: SSAValue, position: SSAValue) -> list[SSAValue]:
+    """A local buffer has no views."""
+    subscripts = []
+    for stride in buffer_type(local.type).strides:
+        subscripts.append(w.op("floordiv", position, stride or 1))
+        position = w.op("mod", position, stride or 1)
+    return subscripts
 
 
 def whole_allocation(buffer: SSAValue, w: Writer) -> SSAValue:

@@ -11,6 +11,7 @@ from neura.analysis.loops import (
     innermost_loops,
     is_for,
 )
+from neura.analysis.placement import array_for, fabric_for, reaches_its_data
 from neura.arch.model import Architecture
 from neura.dataflow.fit import GUESSED_TRIPS, Estimate, estimate
 from neura.dataflow.graph import Unsupported
@@ -34,8 +35,10 @@ def form_hyperblocks(task: Operation, arch: Architecture) -> None:
     for loop in innermost_loops(task):
         if _is_taken(loop) or not (is_for(loop) or loop.name == "scf.while"):
             continue
+        if array_for(loop, arch) is None:
+            continue
         lower_affine_in(loop)
-        if arch.support_counter and is_for(loop):
+        if fabric_for(loop, arch).support_counter and is_for(loop):
             carried = len(loop.results)
             grown: _Grown | None = with_counter(loop), carried
             while grown:
@@ -76,7 +79,7 @@ def _estimate(hyperblock: taskflow.HyperblockOp, arch: Architecture) -> Estimate
     nest = nest_of(hyperblock, counters=True)
     assert nest is not None
     try:
-        return estimate(nest, arch)
+        return estimate(nest, fabric_for(hyperblock, arch))
     except Unsupported:
         return None
 
@@ -87,7 +90,7 @@ def _grow(hyperblock: taskflow.HyperblockOp, carried: int, arch: Architecture) -
     if loop is None or not is_for(loop) or not (join := Join(loop, hyperblock, carried)).is_legal():
         return None
     joined = join.build()
-    together = _estimate(joined, arch)
+    together = _estimate(joined, arch) if arch.is_lone or reaches_its_data(joined, arch) else None
     if together and not join.is_perfect and (apart := _estimate(hyperblock, arch)):
         trips = math.prod(GUESSED_TRIPS if n is None else n for n in join.trips)
         host = sum(constant_made_by(op) is None for op in join.between) * arch.costs.host_op

@@ -7,6 +7,7 @@ from xdsl.ir import Attribute, Operation, Region, SSAValue
 
 from neura.analysis.kernels import chain_of, is_dataflow, nest_of
 from neura.analysis.loops import Bounds
+from neura.analysis.placement import fabric_for
 from neura.analysis.values import free_values
 from neura.arch.model import Architecture
 from neura.dataflow.ir import counter_attributes
@@ -22,7 +23,7 @@ def _is_foreign(op: Operation, arch: Architecture) -> bool:
     if isinstance(op, neura.KernelOp) and is_dataflow(op):
         return False
     structured = isinstance(op, taskflow.HyperblockOp | neura.KernelOp)
-    return structured and nest_of(op, arch.support_counter) is None  # type: ignore[arg-type]
+    return structured and nest_of(op, fabric_for(op, arch).support_counter) is None  # type: ignore[arg-type]
 
 
 def reform(task: taskflow.TaskOp, arch: Architecture) -> bool:

@@ -8,6 +8,7 @@ from xdsl.ir import Operation
 
 from neura.analysis.kernels import nest_of_loop
 from neura.analysis.loops import enclosing_loops, innermost_loops, is_for
+from neura.analysis.placement import fabric_of, placer_of
 from neura.arch.model import Architecture
 from neura.dataflow.fit import estimate
 from neura.dataflow.graph import Unsupported
@@ -21,12 +22,14 @@ _Components = Sequence[tuple[Part, ...]]
 
 
 def split_loops(parent: Operation, arch: Architecture) -> None:
+    """Leaves alone the loops that have been given a place, since their data is laid out."""
     for loop in filter(is_for, innermost_loops(parent)):
-        _split(loop, arch)
+        if placer_of(loop) is None and arch.reaches_home(0):
+            _split(loop, fabric_of(arch, 0))
     remove_dead_code(parent)
 
 
-def _failure(loop: scf.ForOp, arch: Architecture) -> Unsupported | None:
+def _failure(loop: Operation, arch: Architecture) -> Unsupported | None:
     try:
         estimate(nest_of_loop(loop), arch)
     except Unsupported as failure:
@@ -34,12 +37,29 @@ def _failure(loop: scf.ForOp, arch: Architecture) -> Unsupported | None:
     return None
 
 
-def _split(original: Operation, arch: Architecture) -> None:
+def obstacle(loop: Operation, arch: Architecture) -> Unsupported | None:
+    """Why the array cannot run an innermost loop, if that is so. It may leave dead code."""
+    copy = _plain_copy(loop)
+    try:
+        return _failure(copy, arch)
+    finally:
+        erase(copy)
+
+
+def _plain_copy(original: Operation) -> Operation:
     w = Writer.before(original)
     copy = w.place(clone(original, {}))
     lower_affine_in(copy)
+    if not is_for(copy):
+        return copy
     loop = to_scf(copy, bounds_of(copy), w)
     erase(copy)
+    return loop
+
+
+def _split(original: Operation, arch: Architecture) -> None:
+    loop = _plain_copy(original)
+    assert isinstance(loop, scf.ForOp)
     if _failure(loop, arch) and can_distribute(loop):
         flatten_conditionals(loop)
         distribution = Distribution(loop)

@@ -16,6 +16,10 @@ FIELDS: dict[str, tuple[str, ...]] = {
     "specialize": ("stage", "trips"),
     "compute_at": ("stage", "loop?"),
     "store_at": ("stage", "loop"),
+    "on_host": ("stage",),
+    "on_array": ("stage", "arrays?"),
+    "transfer_at": ("loop",),
+    "overlap": ("stage", "tiles"),
     **dict.fromkeys(
         (
             *("forward", "hoist", "keep_accumulators", "keep_recurrences", "keep_windows"),
@@ -26,13 +30,16 @@ FIELDS: dict[str, tuple[str, ...]] = {
 }
 """What each directive takes. `?` marks what may be left out."""
 
-LISTS = ("loops", "sizes")
+PLACING = ("on_host", "on_array", "transfer_at", "overlap")
+"""These are noted, and carried out once the loops have their final form."""
+
+LISTS = ("loops", "sizes", "arrays")
 LOOP_FIELDS = ("loop", "loops")
 
 
 @dataclass(frozen=True, slots=True)
 class Directive:
-    """`numbers` are its factor, its sizes or its trips."""
+    """`numbers` are its factor, sizes, trips, arrays or tiles."""
 
     kind: str
     loops: tuple[str, ...] = ()

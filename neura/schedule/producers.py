@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
 from xdsl.ir import Operation, SSAValue
 
-from neura.analysis.linear import Floor, Linear, combine
+from neura.analysis.linear import Linear
 from neura.dialects.scalars import buffer_type
 from neura.schedule.editing import copy, map_bodies, map_loops
+from neura.schedule.limits import shared_limits
 from neura.schedule.registers import range_of
 from neura.schedule.reorder import band_of
 from neura.schedule.rfactor import new_buffer
@@ -27,7 +27,6 @@ from neura.schedule.tree import (
     defined_in,
     extremes,
     index_of,
-    variables_in,
     walk,
 )
 
@@ -118,41 +117,14 @@ def _accesses(
     return found
 
 
-def _limits(subscript: Linear, loops: Sequence[Loop], upper: bool) -> list[Linear]:
-    """Sums that bound a subscript over the iterations of `loops`."""
-    inner = {loop.index: loop for loop in loops}
-    choices: list[list[Linear]] = []
-    for atom, factor in subscript.terms.items():
-        high, options = upper == (factor > 0), [Linear(0, {atom: 1})]
-        if isinstance(atom, Floor):
-            ends = _limits(atom.dividend, loops, high)
-            options = [x for end in ends if (x := combine("floordiv", end, Linear(atom.divisor)))]
-        elif isinstance(atom, SSAValue) and (loop := inner.get(atom)):
-            ends = [end - 1 for end in loop.upper] if high else list(loop.lower)
-            if high and loop.level.trips and len(loop.lower) == 1:
-                ends = [loop.lower[0] + loop.step * (loop.level.trips - 1)]
-            options = [x for end in ends for x in _limits(end, loops, high)]
-        choices.append([each * factor for each in options][:4])
-    return [sum(parts, Linear(subscript.constant)) for parts in product(*choices)][:8]
-
-
 def _span(body: Body, buffer: SSAValue, dimension: int) -> _Span:
     """In terms of what `body` does not define. A side is empty if nothing is known of it."""
-    changing, sides = defined_in(body), []
-    for upper, pick in ((False, min), (True, max)):
-        common: dict[Linear, int] | None = None
-        for each, path in _accesses(body, buffer):
-            loops = [x for x in path if isinstance(x, Loop)]
-            limits = _limits(each.subscripts[dimension], loops, upper)
-            fixed = [x for x in limits if changing.isdisjoint(variables_in([x]))]
-            own = {x - x.constant: x.constant for x in extremes(fixed, min if upper else max)}
-            common = (
-                own
-                if common is None
-                else {t: pick(c, own[t]) for t, c in common.items() if t in own}
-            )
-        sides.append([terms + constant for terms, constant in (common or {}).items()])
-    return sides[0], sides[1]
+    subscripts = [
+        (each.subscripts[dimension], [x for x in path if isinstance(x, Loop)])
+        for each, path in _accesses(body, buffer)
+    ]
+    least, most = (shared_limits(subscripts, defined_in(body), upper) for upper in (False, True))
+    return least, most
 
 
 def store_at(consumer: Body, buffer: SSAValue, at: str) -> Body:
@@ -188,7 +160,7 @@ def store_at(consumer: Body, buffer: SSAValue, at: str) -> Body:
             starts.append(start)
             sizes.append(max(size, 0))
         small = new_buffer(MemRefType(element, sizes))
-        allocations.append(Allocate(small, tuple(open_sizes), loop.origin))
+        allocations.append(Allocate(small, tuple(open_sizes), loop.origin, at))
         return (replace(loop, body=_moved(loop.body, buffer, small, starts)),)
 
     body = map_loops(consumer, shrink)

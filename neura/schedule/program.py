@@ -10,14 +10,16 @@ from xdsl.ir import Operation, SSAValue
 
 from neura.analysis.loops import holds_loop
 from neura.analysis.memory import ALLOCATIONS, Root, may_overlap, touched
+from neura.analysis.placement import fabric_of
 from neura.analysis.values import free_values
 from neura.arch.model import Architecture
+from neura.arch.transfers import route
 from neura.dialects.location import location_of
 from neura.dialects.writer import Writer, erase
 from neura.errors import NeuraError
 from neura.rewrite.dead_code import remove_dead_code
 from neura.schedule.apply import Setting, apply, handover, is_handover, loop_names, still_flat, tidy
-from neura.schedule.directives import Directive
+from neura.schedule.directives import PLACING, Directive
 from neura.schedule.from_ir import Names, read_nest
 from neura.schedule.legality import roots_touched
 from neura.schedule.producers import compute_at, product_of, store_at
@@ -35,6 +37,13 @@ class Stage:
     changed: Body | None = None
     products: dict[str, SSAValue] = field(default_factory=dict)
     """The buffer of each stage that is computed inside this one."""
+    placing: tuple[Directive, ...] = ()
+    """The directives that say where it runs and how its data moves."""
+    drafts: tuple[Operation, ...] = ()
+    """Ops outside the function that a tree may still refer to."""
+
+    def directive(self, *kinds: str) -> Directive | None:
+        return next((each for each in self.placing if each.kind in kinds), None)
 
     @cached_property
     def original(self) -> Body:
@@ -47,10 +56,10 @@ class Stage:
 
 
 def write_stage(
-    body: Body, writer: Writer, take: Callable[[list[SSAValue], list[SSAValue]], object]
+    body: Body, out: TreeWriter, take: Callable[[list[SSAValue], list[SSAValue]], object]
 ) -> None:
     """`take` is given the stage's results in the IR, and the new values that stand for them."""
-    out, old, new = TreeWriter(writer), list[SSAValue](), list[SSAValue]()
+    old, new = list[SSAValue](), list[SSAValue]()
     for each in body:
         if isinstance(each, Other) and is_handover(each):
             old += each.free
@@ -95,9 +104,12 @@ class Program:
             raise Refusal(f"there is no stage '{name}'", suggestion(name, self.stages))
         return self.stages[name]
 
-    def setting(self, stage: Stage) -> Setting:
+    def setting(self, stage: Stage, array: int | None = None) -> Setting:
+        """For that array, or else for the one that the stage has been put on."""
         buffers = (x for x in free_values(stage.ops) if self._is_private(x, stage.ops))
-        return Setting(self.arch, self.fast_math, frozenset(buffers))
+        if array is None:
+            array = next(iter((stage.directive("on_array") or Directive("")).numbers), 0)
+        return Setting(fabric_of(self.arch, array), self.fast_math, frozenset(buffers))
 
     def _is_private(self, buffer: SSAValue, ops: Sequence[Operation]) -> bool:
         if not isinstance(buffer.owner, Operation) or buffer.owner.name not in ALLOCATIONS:
@@ -123,7 +135,9 @@ class Program:
         """Raises Refusal, and then has changed nothing."""
         named = [self.stage(name.partition(".")[0]) for name in directive.loops]
         stages = list(dict.fromkeys(named))
-        if directive.kind == "compute_at":
+        if directive.kind in PLACING:
+            self._note(directive, stages[0] if stages else self.stage(directive.stage))
+        elif directive.kind == "compute_at":
             self._compute_at(directive, stored_later)
         elif directive.kind == "store_at":
             stage = self.stage(directive.stage)
@@ -138,7 +152,7 @@ class Program:
             )
         elif len(stages) == 2 and directive.kind == "fuse":
             first, second = stages
-            self._check_move(first, second)
+            self.check_move(first, second)
             ends = tuple(filter(is_handover, first.body))
             body = (*(each for each in first.body if each not in ends), *second.body, *ends)
             self._merge(first, second, apply(body, directive, self.setting(second)))
@@ -148,13 +162,36 @@ class Program:
             stage = stages[0] if stages else self.stage(directive.stage)
             stage.changed = apply(stage.body, directive, self.setting(stage))
 
+    def _note(self, directive: Directive, stage: Stage) -> None:
+        if directive.stage in stage.products:
+            reason = f"it is computed inside {stage.name}, and goes where that goes"
+            raise Refusal(reason, f"name {stage.name} instead")
+        for name in directive.loops:
+            if name not in (known := loop_names(stage.body)):
+                raise Refusal(f"there is no loop {name}", suggestion(name, known))
+        arrays = directive.numbers if directive.kind == "on_array" else ()
+        if len(set(arrays)) < len(arrays):
+            raise Refusal("it names an array twice", "name each once")
+        for array in arrays:
+            if array >= (count := len(self.arch.arrays)):
+                raise Refusal(f"there is no array {array}", f"choose from 0 to {count - 1}")
+            if not route(self.arch, array):
+                raise Refusal(f"no links lead to array {array}", "choose another")
+        stage.placing = _agreed((*stage.placing, directive))
+
+    def join(self, first: Stage, second: Stage, body: Body) -> None:
+        """Makes one stage of two. `check_move` must allow it."""
+        first.placing = ()
+        self._merge(first, second, body)
+
     def _merge(self, moved: Stage, into: Stage, body: Body) -> None:
+        into.placing = _agreed(into.placing + moved.placing)
         into.changed, into.ops = body, moved.ops + into.ops
         into.products = into.products | moved.products
         for op in moved.ops:
             self.stages[self._at[op].name] = into
 
-    def _check_move(self, moved: Stage, to: Stage) -> None:
+    def check_move(self, moved: Stage, to: Stage) -> None:
         """The stage goes down to another, past the code in between."""
         passed, op = list[Body](), moved.ops[-1].next_op
         results = {x for each in moved.ops for x in each.results}
@@ -174,7 +211,7 @@ class Program:
             raise Refusal(f"{to.name} needs a result of {moved.name}", "leave the directive out")
         reads, writes = (roots_touched(moved.body, x) for x in (False, True))
         for body in passed:
-            if _meet(roots_touched(body, True), reads | writes) or _meet(
+            if meet(roots_touched(body, True), reads | writes) or meet(
                 roots_touched(body, False), writes
             ):
                 where = location_of(body[0].origin)
@@ -205,13 +242,11 @@ class Program:
         if at not in loop_names(consumer.body):
             fix = suggestion(at, loop_names(consumer.body))
             raise Refusal(f"{consumer.name}, which reads its buffer, has no loop {at}", fix)
-        if _meet(
-            roots_touched(consumer.body, True), roots_touched(producer.body, False) | {buffer}
-        ):
+        if meet(roots_touched(consumer.body, True), roots_touched(producer.body, False) | {buffer}):
             raise Refusal(
                 f"{consumer.name} writes what {producer.name} reads or writes", "leave it out"
             )
-        self._check_move(producer, consumer)
+        self.check_move(producer, consumer)
         body = compute_at(producer.body, consumer.body, at)
         self._merge(
             producer,
@@ -220,7 +255,7 @@ class Program:
         )
         consumer.products = consumer.products | {directive.stage: buffer}
 
-    def commit(self) -> None:
+    def commit(self, kind: type[TreeWriter] = TreeWriter) -> None:
         """Writes the changed stages back. The last goes first, since it may use earlier results."""
 
         def take(old: Sequence[SSAValue], new: Sequence[SSAValue]) -> None:
@@ -229,16 +264,26 @@ class Program:
 
         for stage in reversed(self.standing()):
             if stage.changed is not None:
-                write_stage(stage.changed, Writer.before(stage.ops[-1]), take)
+                write_stage(stage.changed, kind(Writer.before(stage.ops[-1])), take)
                 for op in reversed(stage.ops):
                     erase(op)
+        for draft in (x for stage in self._at.values() for x in stage.drafts):
+            draft.erase(safe_erase=False)
         for op in [op for op in self.function.body.block.ops if isinstance(op, memref.DeallocOp)]:
             if op.memref.has_one_use() and getattr(op.memref.owner, "name", "") in ALLOCATIONS:
                 erase(op)
         remove_dead_code(self.function)
 
 
-def _meet(a: set[Root], b: set[Root]) -> bool:
+def _agreed(placing: tuple[Directive, ...]) -> tuple[Directive, ...]:
+    places = [each for each in placing if each.kind in ("on_host", "on_array")]
+    for each in places:
+        if (each.kind, each.numbers) != (places[0].kind, places[0].numbers):
+            raise Refusal(f"{places[0]} and {each} are for one stage", "keep one of the two")
+    return placing
+
+
+def meet(a: set[Root], b: set[Root]) -> bool:
     return any(may_overlap(x, y) for x in a for y in b)
 
 

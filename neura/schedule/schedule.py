@@ -122,7 +122,9 @@ class Schedule:
                 named = (x for name in LOOP_FIELDS for x in fields.pop(name, ()))
                 loops = tuple(str(evaluator.evaluate(x, "loop", "the loop")) for x in named)
                 figures = [
-                    n for name, each in fields.items() for n in numbers(each, f"'{name}'", 1)
+                    n
+                    for name, each in fields.items()
+                    for n in numbers(each, f"'{name}'", int(name != "arrays"))
                 ]
                 directives.append(Directive(entry.kind, loops, tuple(figures), stage, entry.where))
         return directives, {

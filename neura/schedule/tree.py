@@ -97,11 +97,15 @@ class If:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Allocate:
-    """A new buffer. `sizes` are those that its type leaves open."""
+    """A new buffer. `sizes` are those that its type leaves open.
+
+    If it is `within` a loop, no iteration of that reads what another wrote.
+    """
 
     result: SSAValue
     sizes: tuple[Linear, ...]
     origin: Operation
+    within: str = ""
 
 
 @dataclass(frozen=True, eq=False, slots=True)

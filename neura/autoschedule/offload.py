@@ -1,0 +1,168 @@
+"""Gives each unmarked stage to the host, or to the arrays on which it would end soonest."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from xdsl.ir import Operation
+
+from neura.analysis.memory import root_of, touched
+from neura.analysis.placement import fabric_of
+from neura.analysis.values import free_values
+from neura.arch.model import Costs
+from neura.autoschedule.placing import Placer, lacking_units, nearest_arrays
+from neura.autoschedule.staging import Way
+from neura.dialects.scalars import is_memref
+from neura.schedule.directives import Directive
+from neura.schedule.program import Stage
+from neura.schedule.tree import Refusal
+
+_DOUBT = 1.12
+_DOUBT_CYCLES = 30
+"""What another place must beat the usual one by, since both figures are forecasts."""
+_SHORT = 120
+_RELAY_TILES = (4, 8, 16, 32, 64)
+
+
+@dataclass(frozen=True)
+class _Choice:
+    """With no `arrays`, it is the host."""
+
+    way: Way
+    arrays: tuple[int, ...]
+    directives: tuple[Directive, ...] = ()
+
+
+class _Timeline:
+    """When the host and each array are free, and when each buffer and value is ready."""
+
+    def __init__(self) -> None:
+        self.host = 0.0
+        self.free: dict[int, float] = defaultdict(float)
+        self.written: dict[object, float] = defaultdict(float)
+        self.read: dict[object, float] = defaultdict(float)
+
+    def start(self, ops: Sequence[Operation], arrays: Sequence[int] = ()) -> float:
+        reads, writes = _uses(ops)
+        needed = [self.written[x] for x in (*reads, *writes)] + [self.read[x] for x in writes]
+        return max([self.host, *needed, *(self.free[array] for array in arrays)])
+
+    def add(
+        self, ops: Sequence[Operation], arrays: Sequence[int], cycles: float, tail: float
+    ) -> None:
+        end, (reads, writes) = self.start(ops, arrays) + cycles, _uses(ops)
+        self.host = end - tail
+        self.free.update(dict.fromkeys(arrays, end))
+        self.written.update(dict.fromkeys((*writes, *(x for op in ops for x in op.results)), end))
+        self.read.update((x, max(self.read[x], end)) for x in reads)
+
+
+def _uses(ops: Sequence[Operation]) -> tuple[list[object], list[object]]:
+    pairs = [
+        (root_of(x), writes) for op in ops for each in op.walk() for x, writes in touched(each)
+    ]
+    values = [x for x in free_values(ops) if not is_memref(x)]
+    return [*values, *(x for x, w in pairs if not w)], [x for x, w in pairs if w]
+
+
+def offload(placer: Placer) -> list[Directive]:
+    """Notes the directives on the placer's program, and returns them."""
+    program, timeline, added = placer.program, _Timeline(), list[Directive]()
+    stages = {stage.ops[-1]: stage for stage in program.standing()}
+    staged = {op for stage in stages.values() for op in stage.ops}
+    following = dict(zip(stages.values(), list(stages.values())[1:]))
+    taken: set[Stage] = set()
+    for op in list(program.function.body.block.ops):
+        if op not in staged:
+            timeline.add([op], (), 0, 0)
+        elif op in stages and (stage := stages[op]) not in taken:
+            choice, ops = _choose(placer, stage, timeline), stage.ops
+            second = following.get(stage)
+            if second and (both := _relay(placer, stage, second, choice)):
+                choice = both
+            for directive in choice.directives:
+                program.apply(directive)
+            if second and stage.directive("overlap"):
+                taken.add(second)
+                ops = ops + second.ops
+            timeline.add(ops, choice.arrays, choice.way.cycles, choice.way.tail)
+            added += choice.directives
+    return added
+
+
+def _choose(placer: Placer, stage: Stage, timeline: _Timeline) -> _Choice:
+    arch, arrays = placer.arch, placer.arrays_of(stage)
+    # As before there was a choice: a lone array at the usual costs gets all that it has units for.
+    if arch.is_lone and arch.costs == Costs() and not lacking_units(stage.body, arch):
+        return _Choice(Way(0, tuple), arrays)
+    host = Way(placer.stager(stage, arrays[0]).host_cycles(stage.body), tuple)
+    if stage.directive("on_host"):
+        return _Choice(host, ())
+    try:
+        usual = _Choice(placer.way(stage, arrays, bool(stage.directive("on_array"))), arrays)
+    except Refusal:  # It is reported when the stage is placed.
+        return _Choice(host, arrays)
+    if stage.placing:
+        return usual
+    others = [_Choice(host, (), (Directive("on_host", stage=stage.name),))]
+    if usual.way.cycles > _SHORT:
+        others += _elsewhere(placer, stage, arrays[0], timeline)
+
+    def end(choice: _Choice) -> float:
+        cycles = choice.way.cycles
+        doubted = (
+            cycles if choice is usual else cycles * _DOUBT + _DOUBT_CYCLES * bool(choice.arrays)
+        )
+        return timeline.start(stage.ops, choice.arrays) + doubted
+
+    return min([usual, *others], key=end)
+
+
+def _elsewhere(placer: Placer, stage: Stage, usual: int, timeline: _Timeline) -> Iterator[_Choice]:
+    kinds: dict[object, list[int]] = defaultdict(list)
+    for array in nearest_arrays(placer.arch):
+        kinds[fabric_of(placer.arch, array)].append(array)
+    for arrays in kinds.values():
+        if (len(arrays) == 1 and arrays[0] == usual) or placer.runnable(stage, arrays[0]).refused:
+            continue
+        idle = min(arrays, key=lambda array: timeline.start(stage.ops, [array]))
+        counts = {min(n, len(arrays)) for n in (2, 4, 8, 16)} - {1}
+        for chosen in [(idle,)] * (idle != usual) + [tuple(arrays[:n]) for n in sorted(counts)]:
+            way = placer.way(stage, chosen, True)
+            if not way.stranded and way.spread == (len(chosen) > 1):
+                yield _Choice(way, chosen, (Directive("on_array", (), chosen, stage.name),))
+
+
+def _relay(placer: Placer, first: Stage, second: Stage, alone: _Choice) -> _Choice | None:
+    """The two stages overlapped, if the second needs the first and that is clearly quicker."""
+    arch, feeds = placer.arch, set(_uses(first.ops)[1]) & set(_uses(second.ops)[0])
+    if arch.system is None or first.placing or second.placing or not feeds:
+        return None
+    if len(alone.arrays) != 1 or alone.way.cycles < 4 * _SHORT:
+        return None
+    [array] = alone.arrays
+    others = [n for n in nearest_arrays(arch) if n != array]
+    others.sort(key=lambda n: lacking_units(second.body, arch.arrays[n]))
+    if (
+        not others
+        or placer.runnable(first, array).refused
+        or placer.runnable(second, others[0]).refused
+    ):
+        return None
+    ways = {}
+    for tiles in _RELAY_TILES:
+        with suppress(Refusal):
+            ways[tiles] = placer.relay(first, second, (array, others[0]), tiles)
+    if not ways:
+        return None
+    tiles = min(ways, key=lambda n: ways[n].cycles)
+    apart = alone.way.cycles + _choose(placer, second, _Timeline()).way.cycles
+    if ways[tiles].cycles * _DOUBT + _DOUBT_CYCLES >= apart:
+        return None
+    directives = (
+        Directive("on_array", (), (array,), first.name),
+        Directive("on_array", (), (others[0],), second.name),
+        Directive("overlap", (), (tiles,), first.name),
+    )
+    return _Choice(ways[tiles], (array, others[0]), directives)

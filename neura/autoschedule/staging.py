@@ -1,0 +1,401 @@
+"""Chooses, for each loop of a stage, how its data gets to the arrays and back."""
+
+import math
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+
+from xdsl.ir import Operation, SSAValue
+
+from neura.analysis.placement import fabric_of
+from neura.arch.model import Architecture
+from neura.autoschedule.forecast import Grouping
+from neura.autoschedule.model import CostModel
+from neura.autoschedule.timing import Estimates, Guesses, Launch, launches_in
+from neura.autoschedule.traffic import Traffic, Work, work_of
+from neura.schedule.tree import (
+    Body,
+    Compute,
+    If,
+    Loop,
+    Refusal,
+    Statement,
+    defined_in,
+    loops_in,
+    results_of,
+    used_in,
+    walk,
+)
+from neura.system import moving
+from neura.system.boxes import Box
+from neura.system.cuts import Cut, Data, can_swap, cut, cut_twice, grown, lifted, tile_sizes
+from neura.system.patterns import is_closed_loop
+from neura.system.tiles import Phase, Tiling, phases_of
+
+UNBOUNDED_ROOM = 1 << 26
+"""What a stage may take of a memory that has no stated size."""
+
+_GOOD_ENOUGH = 1.06
+_WORTH_SPREADING = 400
+
+Stranded = tuple[Operation, int | None]
+"""A loop left on the host, and the least room that it needs; None if no room would do."""
+
+
+@dataclass(frozen=True)
+class Way:
+    """`code` makes the statements. The host is free during the last `tail` of the `cycles`."""
+
+    cycles: float
+    code: Callable[[], Body]
+    tail: float = 0
+    spread: bool = False
+    stranded: tuple[Stranded, ...] = ()
+
+
+@dataclass(frozen=True)
+class Rules:
+    """`arrays` take tiles in turn. Data moves at the loops that `at` names, if it names any.
+
+    With `may_decline`, a loop stays on the host if that is quicker. `must_spread` uses all the
+    arrays whatever that costs. `may_guess` allows boxes whose size is checked at run time.
+    """
+
+    arrays: tuple[int, ...] = (0,)
+    at: frozenset[str] = frozenset()
+    may_reorder: bool = True
+    may_decline: bool = True
+    must_spread: bool = False
+    may_guess: bool = True
+
+
+class _Everything:
+    def __contains__(self, _: object) -> bool:
+        return True
+
+
+class Stager:
+    """For one stage, on arrays like `array`. `refused` are the loops that those cannot run."""
+
+    def __init__(
+        self,
+        body: Body,
+        arch: Architecture,
+        array: int,
+        model: CostModel,
+        estimates: Estimates,
+        refused: Collection[Operation] = (),
+    ) -> None:
+        self.body, self.arch, self.fabric = body, arch, fabric_of(arch, array)
+        pad = arch.arrays[array].scratchpad
+        self.grouping = Grouping(self.fabric, model, False, refused, pad.banks if pad else None)
+        self.host = Grouping(self.fabric, model, False, _Everything())
+        self.guesses = Guesses(
+            estimates, {x.result: x for x in walk(body) if isinstance(x, Compute)}
+        )
+        self.traffic = Traffic(arch, self.guesses)
+        self.data = Data(body, lambda buffer, n: max(self.guesses.argument(buffer, n), 1))
+        self.used = used_in(body)
+        self._lifted: dict[Loop, Body] = {}
+
+    def work(self, body: Body, around: Sequence[Loop] = ()) -> Work:
+        return work_of(self.grouping.items(body, around), self.fabric, self.guesses)
+
+    def host_cycles(self, body: Body) -> float:
+        """Infinite if it holds a while loop, of which nothing is known."""
+        if any(map(is_closed_loop, walk(body))):
+            return math.inf
+        return work_of(self.host.items(body, ()), self.fabric, self.guesses).cycles
+
+    def kernels(self, each: Statement, around: Sequence[Loop]) -> set[SSAValue]:
+        """The indices of the loops that run on the array."""
+        launches = launches_in(self.grouping.items((each,), around))
+        return {level.index for x in launches for level in x.levels if level.index}
+
+    def room(self, rules: Rules) -> int:
+        pads = (self.arch.arrays[array].scratchpad for array in rules.arrays)
+        return min(pad.bytes if pad else UNBOUNDED_ROOM for pad in pads)
+
+    def way(self, rules: Rules) -> Way:
+        """Raises Refusal if the data of a loop in `rules.at` does not fit."""
+        return self._body(self.body, (), rules)
+
+    def _body(self, body: Body, around: Sequence[Loop], rules: Rules) -> Way:
+        ways, plain = list[Way](), 0.0
+        for whole in body:
+            if isinstance(whole, Loop) and whole not in self._lifted:
+                self._lifted[whole] = lifted(whole)
+            for each in self._lifted[whole] if isinstance(whole, Loop) else (whole,):
+                if loops_in([each]) or any(map(is_closed_loop, walk([each]))):
+                    ways.append(self._nest(each, around, rules))
+                else:
+                    ways.append(Way(0, lambda each=each: (each,)))  # type: ignore[misc]
+                    plain += self.arch.costs.host_op
+        timed = [way for way in ways if way.cycles]
+        return Way(
+            plain + sum(way.cycles for way in ways),
+            lambda: tuple(x for way in ways for x in way.code()),
+            timed[-1].tail if timed and not plain > len(timed) + 8 else 0,
+            any(way.spread for way in ways),
+            tuple(x for way in ways for x in way.stranded),
+        )
+
+    def _nest(self, each: Statement, around: Sequence[Loop], rules: Rules) -> Way:
+        if isinstance(each, If):
+            arms = [self._body(arm, around, rules) for arm in each.arms]
+            likely = arms[self.guesses.value(each.condition) == 0]
+            return replace(
+                likely,
+                code=lambda: (replace(each, arms=(arms[0].code(), arms[1].code())),),
+                stranded=arms[0].stranded + arms[1].stranded,
+            )
+        ideal = self.work((each,), around).cycles
+        if not self.kernels(each, around) and not any(map(is_closed_loop, walk([each]))):
+            return Way(ideal, lambda: (each,))
+        needs: list[int] = []
+        ways = self._ways(each, around, rules, ideal, needs)
+        results = [x for x in results_of(each) if x in self.used]
+        host = Way(self.host_cycles((each,)), lambda: moving.on_host(each.origin, (each,), results))
+        if not ways:
+            return replace(host, stranded=((each.origin, min(needs, default=None)),))
+        named = not rules.at.isdisjoint(loop.name for loop in loops_in([each]))
+        ways += [host] * (rules.may_decline and not named)
+        return min(
+            ways,
+            key=lambda way: (
+                rules.must_spread and not way.spread,
+                bool(way.stranded) and not rules.may_decline,
+                way.cycles,
+            ),
+        )
+
+    def _ways(
+        self, each: Statement, around: Sequence[Loop], rules: Rules, ideal: float, needs: list[int]
+    ) -> list[Way]:
+        if not isinstance(each, Loop):
+            return list(self._whole(each, around, rules, needs))
+        if each.name in rules.at:
+            if not (ways := list(self._tiled(each, around, rules, [cut(each, 1, False)], needs))):
+                raise Refusal(*_shortfall(each, min(needs, default=None), self.room(rules)))
+            return ways
+        if not rules.at.isdisjoint(loop.name for loop in loops_in(each.body)):
+            return [self._around(each, around, rules)]
+        ways = list(self._whole(each, around, rules, needs))
+        spreads = len(rules.arrays) > 1 and (ideal > _WORTH_SPREADING or rules.must_spread)
+        goal = _GOOD_ENOUGH * ideal / (len(rules.arrays) if spreads else 1)
+
+        def lacking() -> bool:
+            return not any(x.cycles <= goal and x.spread >= rules.must_spread for x in ways)
+
+        in_kernel = each.index in self.kernels(each, around)
+        trips = self.guesses.span(each.level)[2]
+        if lacking() and (each.step.value or 0) > 0:
+            sizes = tile_sizes(trips, each.level.trips is not None, True)
+            sizes += [max(trips, 1)] * (each.level.trips is None)
+            cuts = (cut(each, size, in_kernel) for size in sizes)
+            ways += self._tiled(each, around, rules, cuts, needs)
+            tight = self.room(rules) < UNBOUNDED_ROOM
+            if lacking() and tight and rules.may_reorder and (inner := can_swap(each, around)):
+                ways += self._tiled_twice(each, inner, around, rules, needs)
+        keeps = bool(ways) and each.name in self.data.transient.values()
+        if lacking() and not keeps and any(map(_holds_loop, each.body)):
+            ways.append(self._around(each, around, rules))
+        return ways
+
+    def _around(self, loop: Loop, around: Sequence[Loop], rules: Rules) -> Way:
+        """The loop runs on the host, and what is inside moves its own data."""
+        start, step, trips = self.guesses.span(loop.level)
+        self.guesses.indices[loop.index] = start + trips // 2 * step
+        body = tuple(
+            replace(x, flat=bool(loops_in(x.body))) if loop.flat and isinstance(x, Loop) else x
+            for x in loop.body
+        )
+        inside = self._body(body, [*around, loop], rules)
+        config = self.work(body, [*around, loop]).config
+        config = min(config, inside.cycles / 2) if not inside.stranded else 0
+        return replace(
+            inside,
+            cycles=config + trips * (inside.cycles - config + self.arch.costs.host_iteration),
+            code=lambda: (replace(loop, body=inside.code(), flat=False),),
+            tail=0,
+        )
+
+    def _whole(
+        self, each: Statement, around: Sequence[Loop], rules: Rules, needs: list[int]
+    ) -> Iterator[Way]:
+        """All its data is in the array's memory at once."""
+        array, work = rules.arrays[0], self.work((each,), around)
+        items = self.grouping.items((each,), around)
+        tail = work.kernels * any(isinstance(item, Launch) for item in items)
+        if self.arch.reaches_home(array):
+            yield Way(work.cycles, lambda: (each,), tail)
+            return
+        kernels, results = (
+            self.kernels(each, around),
+            [x for x in results_of(each) if x in self.used],
+        )
+        boxes = self.data.boxes((each,), (), around, kernels)
+        if boxes is None or not self._fits(boxes, sum(x.bytes for x in boxes), rules, needs):
+            return
+
+        def code() -> Body:
+            wide = list(map(grown(dict.fromkeys(boxes, 1), self.room(rules)), boxes))
+            body = moving.resident(each, array, wide, results)
+            return self._checked(each, around, rules, wide, body)
+
+        t = self.traffic
+        extra = (
+            t.both_ways([array], boxes) + t.issuing(boxes) + t.reaching(array, boxes, {*kernels})
+        )
+        yield Way(work.cycles + extra, code, tail and tail + t.moving([array], boxes, False))
+
+    def _fits(self, boxes: Sequence[Box], size: int, rules: Rules, needs: list[int]) -> bool:
+        if not rules.may_guess and any(side.open for box in boxes for side in box.sides):
+            return False
+        needs.append(size)
+        return size <= self.room(rules)
+
+    def _checked(
+        self,
+        each: Statement,
+        around: Sequence[Loop],
+        rules: Rules,
+        boxes: Sequence[Box],
+        code: Body,
+    ) -> Body:
+        """Where the size of a box is a guess, another way stands by for larger buffers."""
+        if not any(side.open for box in boxes for side in box.sides):
+            return code
+        array = 0 if self.arch.reaches_home(0) and self.fabric == fabric_of(self.arch, 0) else None
+        arrays = rules.arrays[:1] if array is None else (array,)
+        sure = Rules(arrays, may_reorder=rules.may_reorder, may_guess=False)
+        results = [x for x in results_of(each) if x in self.used]
+        return moving.guarded(
+            each.origin, boxes, (code, self._nest(each, around, sure).code()), results
+        )
+
+    def _tiled_twice(
+        self, outer: Loop, inner: Loop, around: Sequence[Loop], rules: Rules, needs: list[int]
+    ) -> Iterator[Way]:
+        rows, columns = (
+            tile_sizes(self.guesses.span(x.level)[2], x.level.trips is not None, False)
+            for x in (outer, inner)
+        )
+        for size in rows:
+            cuts = (cut_twice(outer, inner, (size, n)) for n in columns)
+            if not (ways := list(self._tiled(outer, around, rules, cuts, needs))):
+                return
+            yield from ways
+
+    def _tiled(
+        self,
+        whole: Loop,
+        around: Sequence[Loop],
+        rules: Rules,
+        cuts: Iterator[Cut] | Sequence[Cut],
+        needs: list[int],
+    ) -> Iterator[Way]:
+        """The cuts come with ever larger tiles, so the first that does not fit ends them."""
+        for each in cuts:
+            if not (tilings := self.tilings(whole, each, around, rules, needs)):
+                return
+            for tiling in tilings:
+                yield self._timed(whole, each, tiling, around, rules)
+
+    def tilings(
+        self, whole: Loop, cut: Cut, around: Sequence[Loop], rules: Rules, needs: list[int]
+    ) -> list[Tiling]:
+        """On one array and on all, with and without double buffers. Those that fit."""
+        loop, kernels = cut.loop, self.kernels(whole, around) - {cut.loop.index}
+        if not cut.strips:
+            kernels = {x for each in loop.body for x in self.kernels(each, [*around, whole])}
+        facts = [*around, *([cut.outer] if cut.outer else ()), loop]
+        boxes = self.data.boxes(cut.core, cut.strips, facts, kernels, loop)
+        if boxes is None or not loop.step.value:
+            return []
+        moved = [x for x in boxes if x.moves_with(loop.index) and (x.comes_in or x.goes_out)]
+        kept = tuple(
+            x if x.moves_with(loop.index) else x.fixed(loop.index) for x in boxes if x not in moved
+        )
+        free = [x for x in moved if not x.goes_out or x.is_apart(loop)]
+        found = []
+        for arrays in dict.fromkeys((rules.arrays[:1], rules.arrays)):
+            direct = frozenset(filter(self.arch.reaches_home, arrays))
+            phases = self._phases(cut, facts, kernels) if len(arrays) > 1 else ()
+            if phases is None:
+                continue
+            for double in dict.fromkeys((tuple(free), tuple(x for x in free if x.comes_in), ())):
+                single = tuple(x for x in moved if x not in double)
+                tiling = Tiling(loop, arrays, direct, kept, single, double, phases)
+                if self._fits(boxes, tiling.bytes, rules, needs):
+                    found.append(tiling)
+        return found
+
+    def _phases(
+        self, cut: Cut, facts: Sequence[Loop], kernels: set[SSAValue]
+    ) -> tuple[Phase, ...] | None:
+        """None unless the tiles can run at once."""
+        loop, boxes = cut.loop, self.data.boxes(cut.core, cut.strips, facts, None, cut.loop)
+        if loop.carries or boxes is None or any(map(is_closed_loop, walk(cut.core))):
+            return None
+        if not all(box.is_apart(loop) for box in boxes if box.goes_out):
+            return None
+        if cut.strips:
+            return (Phase(loop.body),) if cut.strips[0].index in kernels else None
+        return phases_of(loop.body, kernels, defined_in([loop]))
+
+    def tile_work(self, whole: Loop, cut: Cut, around: Sequence[Loop]) -> tuple[Work, list[float]]:
+        """Of one tile; and for each loop over tiles, their number."""
+        guesses, counts = self.guesses, []
+        loops = [x for x in (cut.outer, cut.loop) if x]
+        for loop, strip in zip_longest(loops, cut.strips):
+            start, step, trips = guesses.span(loop.level)
+            guesses.indices[loop.index] = start + (trips - 1) // 2 * step
+            size = loop.step.constant // strip.step.constant if strip else 1
+            points = guesses.span(replace(loop, step=strip.step).level)[2] if strip else trips
+            counts.append(points / size)
+            guesses.trips |= {strip.index: size} if strip else {}
+        work = (
+            self.work((whole,), around) if cut.strips else self.work(whole.body, [*around, whole])
+        )
+        guesses.trips.clear()
+        return work, counts
+
+    def _timed(
+        self, whole: Loop, cut: Cut, tiling: Tiling, around: Sequence[Loop], rules: Rules
+    ) -> Way:
+        tile, counts = self.tile_work(whole, cut, around)
+        boxes, array = (*tiling.kept, *tiling.single, *tiling.double), tiling.arrays[-1]
+        kernels = self.kernels(whole, around)
+        if kernels.isdisjoint(x.index for x in cut.strips):
+            points = math.prod(x.level.most_trips or 1 for x in cut.strips)
+            kernels |= {x for each in cut.core for x in self.kernels(each, [*around, whole])}
+            reaching = points * self.traffic.reaching(array, boxes, {*kernels})
+            tile = replace(tile, launch=tile.launch + reaching)
+        cycles = self.traffic.tiled(tiling, tile, counts[-1])
+        if cut.outer:
+            config = tile.config * len(tiling.arrays)
+            cycles = config + (cycles - config) * (counts[0] + math.ceil(counts[0])) / 2
+
+        def code() -> Body:
+            copies = dict.fromkeys(boxes, 1) | dict.fromkeys(tiling.double, 2)
+            wide = tiling.with_boxes(grown(copies, self.room(rules)))
+            body = wide.code()
+            body = (replace(cut.outer, body=body, flat=False),) if cut.outer else body
+            return self._checked(
+                whole, around, rules, (*wide.kept, *wide.single, *wide.double), body
+            )
+
+        return Way(cycles, code, 0, len(tiling.arrays) > 1)
+
+
+def _holds_loop(each: Statement) -> bool:
+    return any(isinstance(x, Loop) or is_closed_loop(x) for x in walk([each]))
+
+
+def _shortfall(loop: Loop, needed: int | None, room: int) -> tuple[str, str]:
+    if needed is None:
+        reason = f"{loop.name} makes a buffer, writes one that has two names, or has no fixed step"
+        return reason, "choose another loop"
+    reason = f"an iteration of {loop.name} needs {needed:,} bytes, and the array has {room:,}"
+    return reason, "make the tiles smaller, or choose a loop further in"

@@ -1,0 +1,244 @@
+"""Lets launches and transfers overlap, with a wait wherever one needs what another touches.
+
+The host program comes in with each of them finished before the next begins. An array's kernels run
+in order, and so do its transfers, so those need no wait among themselves.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from neura.isa.host import Block, HostProgram, Operand, Statement, walk
+from neura.isa.kernel import Kernel
+from neura.isa.types import BufferType
+
+TRANSFERS = ("transfer_in", "transfer_out")
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """The bytes of an array's own memory from `start` to before `end`."""
+
+    array: int
+    start: int
+    end: int
+
+
+_Memory = Span | int | str
+"""Part of a local memory, the variable of an argument or an allocation, or a global's name."""
+
+
+@dataclass(frozen=True)
+class _Effects:
+    """`queue` is an array, and whether its engine or its tiles do the work; None for the host."""
+
+    reads: frozenset[_Memory] = frozenset()
+    writes: frozenset[_Memory] = frozenset()
+    queue: tuple[int, bool] | None = None
+
+
+def _meet(a: Iterable[_Memory], b: Collection[_Memory], at_home: bool) -> bool:
+    for x in a:
+        if not isinstance(x, Span):
+            if at_home and x in b:
+                return True
+        elif any(
+            isinstance(y, Span) and x.array == y.array and x.start < y.end and y.start < x.end
+            for y in b
+        ):
+            return True
+    return False
+
+
+def _conflict(a: _Effects, b: _Effects, disjoint: bool = False) -> bool:
+    if a.queue and a.queue == b.queue:
+        return False
+    at_home = not (disjoint and a.queue and b.queue)
+    return _meet(a.writes, b.reads | b.writes, at_home) or _meet(a.reads, b.writes, at_home)
+
+
+def overlap(
+    program: HostProgram,
+    kernels: Mapping[str, Kernel],
+    spans: Mapping[Operand, Span],
+    disjoint: Collection[int],
+) -> HostProgram:
+    """`spans` has each local's place, and `disjoint` the tokens of the transfers so marked."""
+    waits = _Waits(program, kernels, spans, disjoint)
+    body, pending = waits.block(waits.deferred(program.body), frozenset(), False)
+    return replace(program, body=(*body, *_awaits(pending)))
+
+
+def _awaits(tokens: Iterable[int]) -> list[Statement]:
+    return [Statement("await", (), (token,)) for token in sorted(tokens)]
+
+
+class _Waits:
+    def __init__(
+        self,
+        program: HostProgram,
+        kernels: Mapping[str, Kernel],
+        spans: Mapping[Operand, Span],
+        disjoint: Collection[int],
+    ) -> None:
+        self.kernels, self.spans, self.disjoint = kernels, spans, disjoint
+        self.roots = _roots(program) | {local: {span} for local, span in spans.items()}
+        self.issued: dict[int, _Effects] = {}
+        """All that the statements which give each token may touch."""
+
+    def _memory(self, buffers: Iterable[Operand]) -> frozenset[_Memory]:
+        return frozenset(root for each in buffers for root in self.roots.get(each, ()))
+
+    def _effects(self, each: Statement) -> _Effects:
+        operands, memory = each.operands, self._memory
+        if each.op == "launch":
+            kernel = self.kernels[each.name]
+            accesses = [x for x in kernel.ops if x.opcode.startswith(("load", "store"))]
+            reads, writes = (
+                memory(operands[x.buffer] for x in accesses if x.stores == stores)
+                for stores in (False, True)
+            )
+            return _Effects(reads, writes, (kernel.array, False))
+        if each.op in TRANSFERS:
+            source, target = operands[:2] if each.op == "transfer_in" else operands[1::-1]
+            queue = self.spans[operands[1]].array, True
+            return _Effects(memory([source]), memory([target]), queue)
+        written = {"store": operands[1:2], "free": operands}
+        written |= dict.fromkeys(("scratch", "local"), each.results)
+        return _Effects(memory(operands[: each.op == "load"]), memory(written.get(each.op, ())))
+
+    def _all_effects(self, each: Statement) -> set[_Effects]:
+        return set(map(self._effects, walk((each,))))
+
+    def deferred(self, block: Block) -> Block:
+        """Moves what would block the host down its block, as far as it can go."""
+        out: list[Statement] = []
+        held: list[Statement] = []
+        for each in block:
+            each = replace(each, blocks=tuple(map(self.deferred, each.blocks)))
+            if each.op == "wait" and not each.results:
+                continue
+            due = [self._array(x) for x in held if self._must_precede(x, each)]
+            out += [x for x in held if self._array(x) in due]
+            held = [x for x in held if self._array(x) not in due]
+            (held if each.op in ("wait", "transfer_out") else out).append(each)
+        return self._share_tokens([*out, *held])
+
+    def _array(self, each: Statement) -> int:
+        if each.op == "wait":
+            return self.kernels[each.name].array
+        return self.spans[each.operands[1]].array
+
+    def _must_precede(self, held: Statement, each: Statement) -> bool:
+        array, own = self._array(held), self._effects(held)
+        if each.op == "transfer_out" and self._array(each) == array:
+            return False  # It is held too, and they keep their order.
+        inside, named = list(walk((each,))), {*held.operands, *held.results}
+        return any(
+            (effects.queue and effects.queue[0] == array) or _conflict(own, effects)
+            for effects in self._all_effects(each)
+        ) or any(
+            not named.isdisjoint(x.results) or not set(held.results).isdisjoint(x.operands)
+            for x in inside
+        )
+
+    def _share_tokens(self, block: list[Statement]) -> Block:
+        """In a run of like transfers, a wait for the last serves for all."""
+        first: Statement | None = None
+        for position, each in enumerate(block):
+            effects = self._effects(each)
+            if each.op not in TRANSFERS:
+                first = None if effects.queue or each.blocks else first
+            elif first and (first.op, self._array(first)) == (each.op, self._array(each)):
+                block[position] = each = replace(each, results=first.results)
+            else:
+                first = each
+            if effects.queue:
+                known = self.issued.get(each.results[0], effects)
+                self.issued[each.results[0]] = _Effects(
+                    known.reads | effects.reads, known.writes | effects.writes, effects.queue
+                )
+        return tuple(block)
+
+    def _needed(
+        self, pending: frozenset[int], effects: Collection[_Effects], disjoint: bool
+    ) -> set[int]:
+        return {
+            token
+            for token in pending
+            if any(_conflict(self.issued[token], x, disjoint) for x in effects)
+        }
+
+    def block(
+        self, block: Block, pending: frozenset[int], disjoint: bool
+    ) -> tuple[Block, frozenset[int]]:
+        """The block with its waits, and the tokens that may be pending after it."""
+        out: list[Statement] = []
+        for each in block:
+            effects = self._all_effects(each)
+            starts = each.blocks and any(x.queue for x in effects)
+            promised = each.op == "for" and self._promises(each.blocks[0])
+            needed = set() if starts and not promised else self._needed(pending, effects, disjoint)
+            if promised:
+                at_home = [
+                    replace(x, reads=_home(x.reads), writes=_home(x.writes)) for x in effects
+                ]
+                needed = self._needed(pending, at_home, disjoint)
+            out += _awaits(needed)
+            pending -= needed
+            if starts:
+                each, pending = self._inside(each, pending, disjoint or promised)
+            elif each.op == "wait":
+                pending -= set(each.operands)
+            elif each.op == "launch":
+                queue = self.issued[each.results[0]].queue
+                pending = frozenset(x for x in pending if self.issued[x].queue != queue)
+            pending |= set(each.results) if each.op in ("launch", *TRANSFERS) else set()
+            out.append(each)
+        return tuple(out), pending
+
+    def _promises(self, block: Block) -> bool:
+        """Whether the loop with this body is the innermost around a disjoint transfer."""
+        return any(
+            any(map(self._promises, each.blocks))
+            if each.op == "if"
+            else each.op in TRANSFERS and each.results[0] in self.disjoint
+            for each in block
+        )
+
+    def _inside(
+        self, each: Statement, pending: frozenset[int], disjoint: bool
+    ) -> tuple[Statement, frozenset[int]]:
+        if each.op == "if":
+            arms = [self.block(x, pending, disjoint) for x in each.blocks]
+            return replace(each, blocks=tuple(x for x, _ in arms)), arms[0][1] | arms[1][1]
+        # Any iteration may find pending whatever the loop starts.
+        pending |= {x.results[0] for x in walk((each,)) if x.op in ("launch", *TRANSFERS)}
+        blocks = tuple(self.block(x, pending, disjoint)[0] for x in each.blocks)
+        return replace(each, blocks=blocks), pending
+
+
+def _home(memory: frozenset[_Memory]) -> frozenset[_Memory]:
+    return frozenset(x for x in memory if not isinstance(x, Span))
+
+
+def _roots(program: HostProgram) -> dict[Operand, set[_Memory]]:
+    """The allocations that each buffer variable may be a view of."""
+    sources: dict[Operand, list[Operand]] = defaultdict(list)
+    roots: dict[Operand, set[_Memory]] = defaultdict(set)
+    roots.update((n, {n}) for n in range(program.arguments))
+    for each in walk(program.body):
+        if each.op in ("set", "view"):
+            for result, operand in zip(each.results, each.operands):
+                if isinstance(program.variables[result], BufferType):
+                    sources[result].append(operand)
+        elif each.op in ("alloc", "scratch", "global"):
+            roots[each.results[0]] = {each.name or each.results[0]}
+    growing = True
+    while growing:
+        growing = False
+        for view, operands in sources.items():
+            found = {root for operand in operands for root in roots[operand]}
+            growing |= not found <= roots[view]
+            roots[view] |= found
+    return dict(roots)

@@ -1,0 +1,52 @@
+"""Sums that a subscript stays between, while loops run."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import product
+
+from xdsl.ir import SSAValue
+
+from neura.analysis.linear import Floor, Linear, combine
+from neura.schedule.tree import Loop, extremes, variables_in
+
+Lasts = Callable[[Loop], list[Linear]]
+
+
+def lasts_of(loop: Loop) -> list[Linear]:
+    """Sums that the loop's index never passes."""
+    if loop.level.trips and len(loop.lower) == 1:
+        return [loop.lower[0] + loop.step * (loop.level.trips - 1)]
+    return [end - 1 for end in loop.upper]
+
+
+def _limits(subscript: Linear, loops: Sequence[Loop], upper: bool, lasts: Lasts) -> list[Linear]:
+    inner = {loop.index: loop for loop in loops}
+    choices: list[list[Linear]] = []
+    for atom, factor in subscript.terms.items():
+        high, options = upper == (factor > 0), [Linear(0, {atom: 1})]
+        if isinstance(atom, Floor):
+            ends = _limits(atom.dividend, loops, high, lasts)
+            options = [x for end in ends if (x := combine("floordiv", end, Linear(atom.divisor)))]
+        elif isinstance(atom, SSAValue) and (loop := inner.get(atom)):
+            ends = lasts(loop) if high else list(loop.lower)
+            options = [x for end in ends for x in _limits(end, loops, high, lasts)]
+        choices.append([each * factor for each in options][:4])
+    return [sum(parts, Linear(subscript.constant)) for parts in product(*choices)][:8]
+
+
+def shared_limits(
+    subscripts: Iterable[tuple[Linear, Sequence[Loop]]],
+    changing: set[SSAValue],
+    upper: bool,
+    lasts: Lasts = lasts_of,
+) -> list[Linear]:
+    """Sums without `changing` that no subscript is above, or else below, in the loops around it."""
+    common: dict[Linear, int] | None = None
+    pick = max if upper else min
+    for subscript, loops in subscripts:
+        limits = _limits(subscript, loops, upper, lasts)
+        fixed = [x for x in limits if changing.isdisjoint(variables_in([x]))]
+        own = {x - x.constant: x.constant for x in extremes(fixed, min if upper else max)}
+        common = (
+            own if common is None else {t: pick(c, own[t]) for t, c in common.items() if t in own}
+        )
+    return [terms + constant for terms, constant in (common or {}).items()]
