@@ -195,8 +195,10 @@ class Stager:
             cuts = (cut(each, size, in_kernel) for size in sizes)
             ways += self._tiled(each, around, rules, cuts, needs)
             tight = self.room(rules) < UNBOUNDED_ROOM
-            if lacking() and tight and rules.may_reorder and (inner := can_swap(each, around)):
-                ways += self._tiled_twice(each, inner, around, rules, needs)
+            twice = lacking() and (tight or spreads) and rules.may_reorder
+            if twice and (inner := can_swap(each, around)):
+                ways += self._tiled_twice(each, inner, around, rules, needs) if tight else ()
+                ways += self._banded(each, inner, around, rules, needs) if spreads else ()
         keeps = bool(ways) and each.name in self.data.transient.values()
         if lacking() and not keeps and any(map(_holds_loop, each.body)):
             ways.append(self._around(each, around, rules))
@@ -287,6 +289,19 @@ class Stager:
                 return
             yield from ways
 
+    def _banded(
+        self, outer: Loop, inner: Loop, around: Sequence[Loop], rules: Rules, needs: list[int]
+    ) -> Iterator[Way]:
+        """What all of the outer loop reads then arrives tile by tile, and not before it starts."""
+        trips, count = outer.level.trips or 0, len(rules.arrays)
+        size = -(-trips // count)
+        if size * (count - 1) < trips and len(outer.lower) == 1:
+            sizes = tile_sizes(
+                self.guesses.span(inner.level)[2], inner.level.trips is not None, False
+            )
+            cuts = (replace(cut_twice(outer, inner, (size, n)), banded=True) for n in sizes)
+            yield from self._tiled(outer, around, rules, cuts, needs)
+
     def _tiled(
         self,
         whole: Loop,
@@ -318,15 +333,15 @@ class Stager:
             x if x.moves_with(loop.index) else x.fixed(loop.index) for x in boxes if x not in moved
         )
         free = [x for x in moved if not x.goes_out or x.is_apart(loop)]
-        found = []
-        for arrays in dict.fromkeys((rules.arrays[:1], rules.arrays)):
+        found, bands = [], cut.outer if cut.banded else None
+        for arrays in dict.fromkeys((rules.arrays[:1], rules.arrays)[cut.banded :]):
             direct = frozenset(filter(self.arch.reaches_home, arrays))
             phases = self._phases(cut, facts, kernels) if len(arrays) > 1 else ()
             if phases is None:
                 continue
             for double in dict.fromkeys((tuple(free), tuple(x for x in free if x.comes_in), ())):
                 single = tuple(x for x in moved if x not in double)
-                tiling = Tiling(loop, arrays, direct, kept, single, double, phases)
+                tiling = Tiling(loop, arrays, direct, kept, single, double, phases, bands)
                 if self._fits(boxes, tiling.bytes, rules, needs):
                     found.append(tiling)
         return found
@@ -338,7 +353,8 @@ class Stager:
         loop, boxes = cut.loop, self.data.boxes(cut.core, cut.strips, facts, None, cut.loop)
         if loop.carries or boxes is None or any(map(is_closed_loop, walk(cut.core))):
             return None
-        if not all(box.is_apart(loop) for box in boxes if box.goes_out):
+        split = (cut.outer, loop) if cut.banded and cut.outer else (loop, None)
+        if not all(box.is_apart(*split) for box in boxes if box.goes_out):
             return None
         if cut.strips:
             return (Phase(loop.body),) if cut.strips[0].index in kernels else None
@@ -373,7 +389,8 @@ class Stager:
             reaching = points * self.traffic.reaching(array, boxes, {*kernels})
             tile = replace(tile, launch=tile.launch + reaching)
         cycles = self.traffic.tiled(tiling, tile, counts[-1])
-        if cut.outer:
+        outer = None if cut.banded else cut.outer
+        if outer:
             config = tile.config * len(tiling.arrays)
             cycles = config + (cycles - config) * (counts[0] + math.ceil(counts[0])) / 2
 
@@ -381,7 +398,7 @@ class Stager:
             copies = dict.fromkeys(boxes, 1) | dict.fromkeys(tiling.double, 2)
             wide = tiling.with_boxes(grown(copies, self.room(rules)))
             body = wide.code()
-            body = (replace(cut.outer, body=body, flat=False),) if cut.outer else body
+            body = (replace(outer, body=body, flat=False),) if outer else body
             return self._checked(
                 whole, around, rules, (*wide.kept, *wide.single, *wide.double), body
             )

@@ -93,8 +93,8 @@ class Traffic:
         each = tile.kernels + tile.launch + host + issue + self.both_ways(arrays, tiling.single)
         traffic = self.both_ways(arrays, moved)
         period = max(each, traffic, len(arrays) * (tile.launch + tile.host + issue))
-        rounds = math.ceil(math.ceil(tiles) / len(arrays))
-        if len(arrays) == 1:
+        rounds = math.ceil(math.ceil(tiles) / tiling.turns)
+        if tiling.turns == 1:
             period -= (1 - tiles / max(rounds, 1)) * tile.kernels
         ends = self.both_ways(arrays, (*tiling.kept, *tiling.double)) + self.issuing(tiling.kept)
         start = len(arrays) * (tile.config + 2 * issue) + (len(arrays) - 1) * tile.launch

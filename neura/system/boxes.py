@@ -75,12 +75,13 @@ class Box:
         others = (x for atom in terms if atom is not index for x in values_in(atom))
         return 0 if index in others else terms.get(index, 0)
 
-    def is_apart(self, loop: Loop) -> bool:
-        """Whether no two iterations of the loop share an element of their boxes."""
+    def is_apart(self, loop: Loop, inner: Loop | None = None) -> bool:
+        """Whether no two iterations of the loop share an element, wherever `inner` has got to."""
         step = loop.step.value or 0
         return any(
             abs(self.pace(loop.index, n)) * step >= max(side.size, 1)
             for n, side in enumerate(self.sides)
+            if inner is None or inner.index not in side.start.values()
         )
 
 

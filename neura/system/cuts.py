@@ -36,6 +36,8 @@ class Cut:
     loop: Loop
     strips: tuple[Loop, ...]
     core: Body
+    banded: bool = False
+    """Whether each iteration of `outer` has an array to itself."""
 
 
 def cut(loop: Loop, size: int, keep_strip: bool) -> Cut:

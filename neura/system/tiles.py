@@ -81,6 +81,8 @@ class Tiling:
 
     The boxes in `kept` are moved once. Those in `double` have two copies, so that one is moved
     while the other is in use. An array in `direct` works on the host's buffers themselves.
+
+    The arrays take tiles in turn; or each has one iteration of `bands`, and all the tiles in that.
     """
 
     loop: Loop
@@ -90,6 +92,17 @@ class Tiling:
     single: tuple[Box, ...]
     double: tuple[Box, ...]
     phases: tuple[Phase, ...] = ()
+    bands: Loop | None = None
+
+    @property
+    def turns(self) -> int:
+        """How many tiles run at once on a band, or on all the data if there are no bands."""
+        return 1 if self.bands else len(self.arrays)
+
+    def band(self, array: int) -> Bindings:
+        if (loop := self.bands) is None:
+            return {}
+        return {loop.index: loop.lower[0] + loop.step * self.arrays.index(array)}
 
     @property
     def bytes(self) -> int:
@@ -121,7 +134,7 @@ class _Pipeline:
         self.out: list[Statement] = []
         self.start = least(self.out, self.origin, tiling.loop.lower, "max")
         self.end = least(self.out, self.origin, tiling.loop.upper)
-        self.round = tiling.loop.step * len(tiling.arrays)
+        self.round = tiling.loop.step * tiling.turns
         self.halves = 1 + bool(tiling.double)
         self.memories = {array: self._memory(array) for array in tiling.arrays}
         self.index = variable(tiling.loop.index.type)
@@ -157,7 +170,11 @@ class _Pipeline:
             flat=False,
         )
         before, after = (
-            [x for each in self.memories.values() for x in moves(self.origin, each.kept, inwards)]
+            [
+                x
+                for array, each in self.memories.items()
+                for x in moves(self.origin, each.kept, inwards, self.tiling.band(array))
+            ]
             for inwards in (True, False)
         )
         return (*self.out, *before, outer, *after)
@@ -182,7 +199,7 @@ class _Pipeline:
         """One tile for each array."""
         t = self.tiling
         first = index_of(self.index) + self.round * half
-        tiles = {array: first + t.loop.step * n for n, array in enumerate(t.arrays)}
+        tiles = {array: first + t.loop.step * (n % t.turns) for n, array in enumerate(t.arrays)}
         together = len(t.phases) > 1 or any(phase.loop for phase in t.phases)
         for array, tile in tiles.items():
             exists = self._exists(out, tile)
@@ -211,7 +228,8 @@ class _Pipeline:
             (memory.single, tile, True),
             (other, tile + self.round, True),
         ):
-            if found := moves(self.origin, copies, inwards, {self.tiling.loop.index: at}, shared):
+            bindings = {self.tiling.loop.index: at, **self.tiling.band(array)}
+            if found := moves(self.origin, copies, inwards, bindings, shared):
                 exists = self._exists(out, at)
                 out += when(self.origin, exists, found)
 
@@ -222,7 +240,8 @@ class _Pipeline:
         copies = {**memory.kept, **memory.single, **memory.halves[half]}
         # This changes nothing, but hides the sum, so that both halves have the same kernel.
         index = Compute(self.tiling.loop.index, "max", (tile, self.start), self.origin)
-        return placed(self.origin, array, (index, *body), copies, given, results)
+        bindings = given | self.tiling.band(array)
+        return placed(self.origin, array, (index, *body), copies, bindings, results)
 
     def _phases(self, phases: Sequence[Phase], tiles: dict[int, Linear], half: int) -> Body:
         out: list[Statement] = []
