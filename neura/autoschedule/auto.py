@@ -26,7 +26,7 @@ _CLOSE = 1.04
 _LARGE = 20_000
 """From these cycles on, a stage is scheduled for the biggest array, or for several."""
 _SPREADS_WELL = 0.7
-_MOST_WEIGHED = 24
+_MOST_WEIGHED = 20
 
 
 @dataclass(frozen=True)
@@ -175,7 +175,8 @@ def _tolls(
     for each in ranked:
         best = min((x.forecast.cycles * n for x, n in tolls.items()), default=math.inf)
         least = min([1, *tolls.values()])
-        if len(tolls) >= _MOST_WEIGHED or each.forecast.cycles * least > best * _CLOSE**2:
+        most = _MOST_WEIGHED if each.forecast.cycles > _LARGE else _MOST_WEIGHED // 4
+        if len(tolls) >= most or each.forecast.cycles * least > best * _CLOSE**2:
             break
         if (body := search.body(each.directives)) is not None:
             tolls[each] = toll(body)

@@ -170,9 +170,10 @@ class Grouping:
 
 
 def _stalls(drawn: Sketch, ii: float, banks: int) -> float:
-    """For each iteration: what too few banks force, and a third of what chance would add."""
-    rate = sum(node.unit in ("mem", "mem_indexed") for node in drawn.graph.nodes) / ii
-    return ii * (max(rate / banks - 1, 0) + min(rate * max(rate - 1, 0) / (2 * banks), 1) / 3)
+    """For each iteration: what too few banks force, and half of what chance would add."""
+    accesses = sum(node.unit in ("mem", "mem_indexed") for node in drawn.graph.nodes) / ii
+    share = drawn.words / ii / banks
+    return ii * (max(share - 1, 0) + min(share * max(accesses - 1, 0) / 2, 2) / 2)
 
 
 def _joined(

@@ -8,11 +8,12 @@ from xdsl.ir import SSAValue
 
 from neura.analysis.linear import Atom, Floor, Linear
 from neura.arch.model import MAX_OPERANDS, Architecture
+from neura.arch.transfers import WORD_BYTES
 from neura.dataflow.expansions import EXPANSIONS
 from neura.dialects.scalars import type_of
 from neura.isa.kernel import launch_values
 from neura.isa.ops import ANY_TILE, OPS
-from neura.isa.types import Constant
+from neura.isa.types import Constant, byte_size, element_of
 from neura.mapper.bounds import Bounds, lower_bounds
 from neura.mapper.graph import Edge, Graph, MappingError, Node
 from neura.schedule.legality import Region
@@ -44,6 +45,8 @@ class Sketch:
     passing: int
     prepared: int
     hosted: int
+    words: int
+    """The words of a scratchpad that an iteration accesses."""
 
     def fan_outs(self) -> Counter[int]:
         return Counter(edge.source for edge in self.graph.edges if edge.kind == "data")
@@ -220,4 +223,7 @@ class _Sketcher:
         )
         passing = arch.costs.launch + values * arch.costs.launch_value
         depth = max(self.depths, default=1)
-        return Sketch(graph, lower_bounds(graph, arch), depth, passing, self.prepared, self.hosted)
+        buffers = (type_of(x.buffer) for x in self.accesses if isinstance(x, Load | Store))
+        words = sum(-(-byte_size(element_of(x)) // WORD_BYTES) for x in buffers)
+        bounds = lower_bounds(graph, arch)
+        return Sketch(graph, bounds, depth, passing, self.prepared, self.hosted, words)

@@ -194,7 +194,7 @@ class Stager:
             sizes += [max(trips, 1)] * (each.level.trips is None)
             cuts = (cut(each, size, in_kernel) for size in sizes)
             ways += self._tiled(each, around, rules, cuts, needs)
-            tight = self.room(rules) < UNBOUNDED_ROOM
+            tight = max(needs, default=0) > self.room(rules)
             twice = lacking() and (tight or spreads) and rules.may_reorder
             if twice and (inner := can_swap(each, around)):
                 ways += self._tiled_twice(each, inner, around, rules, needs) if tight else ()

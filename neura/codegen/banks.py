@@ -1,8 +1,10 @@
 """Gives each local buffer an address and strides, so that few accesses of a cycle share a bank."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 
 import numpy as np
 
@@ -111,8 +113,9 @@ class _Search:
         """How many of the family's accesses each bank gets, in each sample of each slot."""
         word, within = divmod(address, WORD_BYTES)
         if (key := (family, family.strides, within)) not in self._loads:
-            self._loads[key] = self._count(family, within)
-        return np.roll(self._loads[key], word % self.pad.banks, axis=0)
+            self._loads[key] = np.tile(self._count(family, within), (2, 1))
+        first = -word % self.pad.banks
+        return self._loads[key][first : first + self.pad.banks]
 
     def _count(self, family: Family, address: int) -> Numbers:
         banks, size = self.pad.banks, byte_size(family.element)
@@ -134,8 +137,11 @@ class _Search:
         for each, address in placed.items():
             turns.setdefault(each.family, []).append(address)
         # The first buffers of each family are in use together, and so are the last.
-        loads = (np.sum([self._load(x, at[n]) for x, at in turns.items()], 0) for n in (0, -1))
-        return sum(int(np.maximum(load.max(0) - 1, 0).sum()) for load in loads)
+        stalls = 0
+        for turn, times in Counter(tuple(at[n] for at in turns.values()) for n in (0, -1)).items():
+            load = reduce(np.add, map(self._load, turns, turn))
+            stalls += times * int(np.maximum(load.max(0), 1).sum() - load.shape[1])
+        return stalls
 
     def improve(self, family: Family) -> bool:
         if not family.traces or not (start := self._stalls()):

@@ -3,13 +3,19 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from random import Random
+from unittest.mock import patch
 
+from neura.autoschedule.model import Analytic
+from neura.autoschedule.placing import Placer, nearest_arrays
+from neura.autoschedule.traffic import Traffic
+from neura.errors import NeuraError
 from neura.passes.apply_schedule import ApplySchedule
 from neura.passes.base import functions
 from neura.schedule.apply import loop_names
-from neura.schedule.directives import FIELDS, Directive
+from neura.schedule.directives import FIELDS, PLACING, Directive
 from neura.schedule.program import Program
 from neura.schedule.tree import Refusal, loops_in, walk
+from neura.system.statements import PlacedWriter
 
 _MOST_STATEMENTS = 120
 _RARELY_LEGAL = (
@@ -57,13 +63,32 @@ def _directive(program, random, kinds):
     return Directive(kind, loops, numbers, name)
 
 
+def _placing(program, random):
+    arrays, stages = nearest_arrays(program.arch), program.standing()
+    while stages:
+        stage, draw = stages.pop(0), random.random()
+        if draw < 0.3 and stages and len(arrays) > 1:
+            for each, array in zip((stage, stages.pop(0)), random.sample(arrays, 2)):
+                yield Directive("on_array", (), (array,), each.name)
+            yield Directive("overlap", (), (random.randint(1, 4),), stage.name)
+        elif draw < 0.7:
+            chosen = random.sample(arrays, random.randint(1, len(arrays)))
+            yield Directive("on_array", (), tuple(chosen), stage.name)
+        elif draw < 0.75:
+            yield Directive("on_host", stage=stage.name)
+        elif draw < 0.85 and (names := loop_names(stage.body)):
+            yield Directive("transfer_at", (random.choice(names),))
+
+
 @dataclass(frozen=True)
 class RandomSchedule(ApplySchedule):
     seed: int = 0
 
     def run(self, ctx, module):
         random, program = Random(self.seed), Program(functions(module)[0], ctx.architecture, False)
-        kinds = [kind for kind in (*FIELDS, *_RARELY_LEGAL * 2) if kind != "flatten"]
+        kinds = [
+            kind for kind in (*FIELDS, *_RARELY_LEGAL * 2) if kind not in ("flatten", *PLACING)
+        ]
         for turn in range(24 * bool(program.stages)):
             if all(sum(1 for _ in walk(x.body)) < _MOST_STATEMENTS for x in program.standing()):
                 with suppress(Refusal):
@@ -71,4 +96,16 @@ class RandomSchedule(ApplySchedule):
                         _directive(program, random, _TURNS.get(turn, kinds)),
                         stored_later=random.random() < 0.3,
                     )
-        program.commit()
+        # Forecasts drawn at random make any way of tiling as likely as any other.
+        with patch.object(Traffic, "tiled", lambda *_: random.random()):
+            for tries_left in reversed(range(6)):
+                trial = program.copy()
+                with suppress(Refusal, *[NeuraError] * bool(tries_left)):
+                    for directive in _placing(trial, random) if tries_left else ():
+                        trial.apply(directive)
+                    Placer(trial, Analytic(), {}).place()
+                    break
+                for stage in trial.standing():
+                    for draft in stage.drafts:
+                        draft.erase(safe_erase=False)
+        trial.commit(PlacedWriter)
