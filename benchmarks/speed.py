@@ -12,27 +12,9 @@ from benchmarks.cases import CORPUS, Case
 from benchmarks.stepper import Stepper
 from neura.api import compile_program
 from neura.arch.model import Architecture
-from neura.arch.reader import load_architecture
 from neura.passes.apply_schedule import ApplySchedule
 from neura.sim.inputs import check_inputs, read_arrays
 from neura.sim.machine import Machine
-
-_GEMM = """func.func @gemm(%a: memref<128x128xi32>, %b: memref<128x128xi32>,
-                %c: memref<128x128xi32>) {
-  affine.for %i = 0 to 128 {
-    affine.for %j = 0 to 128 {
-      affine.for %k = 0 to 128 {
-        %x = affine.load %a[%i, %k] : memref<128x128xi32>
-        %y = affine.load %b[%k, %j] : memref<128x128xi32>
-        %sum = affine.load %c[%i, %j] : memref<128x128xi32>
-        %product = arith.muli %x, %y : i32
-        %next = arith.addi %sum, %product : i32
-        affine.store %next, %c[%i, %j] : memref<128x128xi32>
-      }
-    }
-  }
-  return
-}"""
 
 
 def measure_process(arguments: list[str | Path]) -> tuple[float, int]:
@@ -74,29 +56,3 @@ def simulator_speed(arch: Architecture) -> str:
         f"simulator: {native / 1e6:.1f} million cycles a second over {cycles:,} cycles, "
         f"{native / python:,.0f} times the Python stepper"
     )
-
-
-def _tile_cycles_a_second(spec: str) -> float:
-    """Counts the tiles of an array only while it is busy, and takes the best of three runs."""
-    arch = load_architecture(spec)
-    machine = Machine(compile_program("gemm.mlir", arch, text=_GEMM).bundle)
-    inputs, seconds = [np.ones((128, 128), np.int32)] * 3, []
-    for _ in range(3):
-        started = time.perf_counter()
-        run = machine.run(inputs)
-        seconds.append(time.perf_counter() - started)
-    work = sum(use.busy_cycles * len(each.tiles) for use, each in zip(run.arrays, arch.arrays))
-    return work / min(seconds)
-
-
-def system_speed() -> str:
-    """On a 128x128x128 i32 gemm. Code generation does not count."""
-    one, four = map(_tile_cycles_a_second, ("counter_4x4", "quad_4x4"))
-    return (
-        f"simulator: {one / 1e6:,.0f} million tile-cycles a second on one array, "
-        f"{four / 1e6:,.0f} million on four, a ratio of {four / one:.2f}"
-    )
-
-
-if __name__ == "__main__":
-    print(system_speed())

@@ -76,14 +76,14 @@ class Placer:
         given = (stage.directive("on_array") or Directive("")).numbers
         return given or (best_array(stage.body, self.arch),)
 
-    def way(self, stage: Stage, arrays: Sequence[int], forced: bool) -> Way:
-        """Raises Refusal."""
+    def way(self, stage: Stage, arrays: Sequence[int], forced: bool, insist: bool = False) -> Way:
+        """With `insist`, it uses all the arrays even if that is slower. Raises Refusal."""
         at = frozenset(x.loops[0] for x in stage.placing if x.kind == "transfer_at")
         free = not self.as_written
-        rules = Rules(tuple(arrays), at, free, free and not forced and not self.arch.is_lone)
+        rules = Rules(tuple(arrays), at, free, free and not forced)
         stager = self.stager(stage, arrays[0])
         way = stager.way(rules)
-        if forced and len(arrays) > 1 and not way.spread:
+        if insist and len(arrays) > 1 and not way.spread:
             way = stager.way(replace(rules, must_spread=True))
         return way
 
@@ -133,7 +133,7 @@ class Placer:
     def _on_arrays(self, stage: Stage) -> list[Diagnostic]:
         self._check_forced(stage)
         arrays, forced = self.arrays_of(stage), stage.directive("on_array")
-        way, stager = self.way(stage, arrays, bool(forced)), self.stager(stage, arrays[0])
+        way, stager = self.way(stage, arrays, bool(forced), True), self.stager(stage, arrays[0])
         room = stager.room(Rules(arrays))
         if forced and way.stranded:
             raise self._refused(forced, _why(way.stranded[0], room), _MORE_ROOM)

@@ -13,6 +13,7 @@ from neura.autoschedule.forecast import Grouping
 from neura.autoschedule.model import CostModel
 from neura.autoschedule.timing import Estimates, Guesses, Launch, launches_in
 from neura.autoschedule.traffic import Traffic, Work, work_of
+from neura.schedule.apply import is_handover
 from neura.schedule.tree import (
     Body,
     Compute,
@@ -121,21 +122,21 @@ class Stager:
         return self._body(self.body, (), rules)
 
     def _body(self, body: Body, around: Sequence[Loop], rules: Rules) -> Way:
-        ways, plain = list[Way](), 0.0
+        ways, plain = list[Way](), list[Statement]()
         for whole in body:
             if isinstance(whole, Loop) and whole not in self._lifted:
                 self._lifted[whole] = lifted(whole)
             for each in self._lifted[whole] if isinstance(whole, Loop) else (whole,):
-                if loops_in([each]) or any(map(is_closed_loop, walk([each]))):
+                if _holds_loop(each):
                     ways.append(self._nest(each, around, rules))
                 else:
                     ways.append(Way(0, lambda each=each: (each,)))  # type: ignore[misc]
-                    plain += self.arch.costs.host_op
+                    plain.append(each)
         timed = [way for way in ways if way.cycles]
         return Way(
-            plain + sum(way.cycles for way in ways),
+            self.work(tuple(plain), around).cycles + sum(way.cycles for way in ways),
             lambda: tuple(x for way in ways for x in way.code()),
-            timed[-1].tail if timed and not plain > len(timed) + 8 else 0,
+            timed[-1].tail if timed and all(map(is_handover, body[_last_nest(body) + 1 :])) else 0,
             any(way.spread for way in ways),
             tuple(x for way in ways for x in way.stranded),
         )
@@ -159,7 +160,8 @@ class Stager:
         if not ways:
             return replace(host, stranded=((each.origin, min(needs, default=None)),))
         named = not rules.at.isdisjoint(loop.name for loop in loops_in([each]))
-        ways += [host] * (rules.may_decline and not named)
+        in_reach = self.arch.reaches_home(rules.arrays[0])
+        ways += [host] * (rules.may_decline and not named and not in_reach)
         return min(
             ways,
             key=lambda way: (
@@ -206,6 +208,7 @@ class Stager:
 
     def _around(self, loop: Loop, around: Sequence[Loop], rules: Rules) -> Way:
         """The loop runs on the host, and what is inside moves its own data."""
+        whole = self.work((loop,), around)
         start, step, trips = self.guesses.span(loop.level)
         self.guesses.indices[loop.index] = start + trips // 2 * step
         body = tuple(
@@ -213,11 +216,16 @@ class Stager:
             for x in loop.body
         )
         inside = self._body(body, [*around, loop], rules)
-        config = self.work(body, [*around, loop]).config
-        config = min(config, inside.cycles / 2) if not inside.stranded else 0
+        once = self.work(body, [*around, loop])
+        config = min(once.config, inside.cycles / 2) if not inside.stranded else 0
+        if loop.index in self.kernels(loop, around):
+            cycles = trips * (inside.cycles - config + self.arch.costs.host_iteration)
+        else:  # Iterations may differ in length, and the middle one is taken to show the ratio.
+            ratio = (inside.cycles - config) / max(once.cycles - config, 1)
+            cycles = (whole.cycles - whole.config) * ratio
         return replace(
             inside,
-            cycles=config + trips * (inside.cycles - config + self.arch.costs.host_iteration),
+            cycles=config + cycles,
             code=lambda: (replace(loop, body=inside.code(), flat=False),),
             tail=0,
         )
@@ -408,6 +416,10 @@ class Stager:
 
 def _holds_loop(each: Statement) -> bool:
     return any(isinstance(x, Loop) or is_closed_loop(x) for x in walk([each]))
+
+
+def _last_nest(body: Body) -> int:
+    return max(n for n, each in enumerate(body) if _holds_loop(each))
 
 
 def _shortfall(loop: Loop, needed: int | None, room: int) -> tuple[str, str]:
