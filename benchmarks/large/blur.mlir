@@ -1,5 +1,5 @@
-// Separable 3x3 box blur of a 512x512 image of 12-bit pixels: a horizontal stage into a temporary, then
-// a vertical stage.
+// Separable 3x3 box blur of a 512x512 image of 12-bit pixels: a horizontal stage into a temporary,
+// then a vertical stage.
 module {
   func.func @blur3x3(%img: memref<512x512xi16>, %out: memref<510x510xi16>) {
     %c3_i16 = arith.constant 3 : i16

@@ -3,6 +3,7 @@
 import pytest
 
 from neura.analysis.dependence import Dependences
+from neura.codegen import waits
 from neura.dataflow.builder import Builder
 from neura.dataflow.expansions import EXPANSIONS
 from neura.errors import NeuraError
@@ -14,6 +15,18 @@ from tests.generator.search import search
 @pytest.mark.parametrize("seed", range(2))
 def test_generated_programs(seed, schedule, count):
     assert any(search(seed, count, schedule).values())
+
+
+@pytest.mark.parametrize(("schedule", "count"), [("none", 25), ("random", 40), ("auto", 10)])
+def test_generated_programs_on_systems(schedule, count):
+    assert any(search(0, count, schedule, systems=True).values())
+
+
+def test_a_missing_wait_is_found(monkeypatch):
+    real = waits._conflict
+    monkeypatch.setattr(waits, "_conflict", lambda a, b, *rest: not a.reads and real(a, b, *rest))
+    with pytest.raises((AssertionError, NeuraError)):
+        search(0, 200, shrink=False, systems=True)
 
 
 def dropping(is_dropped):
