@@ -1,9 +1,9 @@
 """The autoscheduler: searches each stage, and keeps what really maps and is really quicker."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from itertools import chain, zip_longest
 
 from neura.analysis.placement import fabric_of
 from neura.arch.model import Architecture
@@ -26,7 +26,7 @@ _CLOSE = 1.04
 _LARGE = 20_000
 """From these cycles on, a stage is scheduled for the biggest array, or for several."""
 _SPREADS_WELL = 0.7
-_MOST_WEIGHED = 20
+_MOST_WEIGHED = 14
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,25 @@ class Options:
     beam_width: int = 2
     candidates: int = 3
     progress: Callable[[str], None] | None = None
+
+
+@dataclass(frozen=True)
+class _Toll:
+    """Code's cycles on the system, over those on one array that has all data in reach."""
+
+    arch: Architecture
+    arrays: tuple[int, ...]
+    model: CostModel
+    estimates: Estimates
+
+    def __call__(self, body: Body) -> float:
+        arch, first = self.arch, self.arrays[0]
+        plain = forecast(body, fabric_of(arch, first), self.model, self.estimates, False).parts
+        way = Stager(body, arch, first, self.model, self.estimates).way(Rules(self.arrays))
+        toll = way.cycles / max(sum(plain), 1)
+        return (
+            1 if toll == math.inf or (arch.reaches_home(first) and toll > _SPREADS_WELL) else toll
+        )
 
 
 def autoschedule(
@@ -72,7 +91,7 @@ def autoschedule(
         trials = options.candidates if share > 0.3 else min(options.candidates, 2)
         alike = [n for n in nearest_arrays(arch) if fabric_of(arch, n) == setting.arch]
         arrays = given or ((*alike[:4],) if cost > _LARGE else (array,))
-        toll = partial(_toll, arch, arrays, options.model, estimates)
+        toll = _Toll(arch, arrays, options.model, estimates)
         in_reach = len(arrays) == 1 and arch.reaches_home(arrays[0])
         return _choose(stage, search, ranked, trials, None if in_reach else toll)
 
@@ -98,19 +117,6 @@ def autoschedule(
     return added
 
 
-def _toll(
-    arch: Architecture, arrays: tuple[int, ...], model: CostModel, estimates: Estimates, body: Body
-) -> float:
-    """The code's cycles on the system, over those on one array that has all data in reach."""
-    plain = forecast(body, fabric_of(arch, arrays[0]), model, estimates, False).parts
-    toll = Stager(body, arch, arrays[0], model, estimates).way(Rules(arrays)).cycles / max(
-        sum(plain), 1
-    )
-    return (
-        1 if (arch.reaches_home(arrays[0]) and toll > _SPREADS_WELL) or toll == math.inf else toll
-    )
-
-
 def with_starts(program: Program, estimates: Estimates) -> Estimates:
     """Adds the arguments without an estimate that only start loops."""
     sides = Guesses(estimates), Guesses(estimates)
@@ -129,7 +135,7 @@ def _choose(
     search: Search,
     ranked: list[Candidate],
     trials: int,
-    toll: Callable[[Body], float] | None,
+    toll: _Toll | None,
 ) -> tuple[float, list[Directive]]:
     """Changes the stage to the quickest as measured. Gives its cycles and directives."""
     arch, estimates = search.setting.arch, search.estimates
@@ -165,19 +171,29 @@ def _choose(
     return best, chosen
 
 
-def _tolls(
-    search: Search, ranked: list[Candidate], toll: Callable[[Body], float] | None
-) -> dict[Candidate, float]:
-    """Of the best candidates. They are weighed until no later one could win."""
+def _tolls(search: Search, ranked: list[Candidate], toll: _Toll | None) -> dict[Candidate, float]:
+    """Of the best candidates, with the orders of the loops taking turns."""
     if toll is None:
         return dict.fromkeys(ranked, 1)
-    tolls: dict[Candidate, float] = {}
+    forms: dict[object, list[Candidate]] = {}
     for each in ranked:
-        best = min((x.forecast.cycles * n for x, n in tolls.items()), default=math.inf)
-        least = min([1, *tolls.values()])
-        most = _MOST_WEIGHED if each.forecast.cycles > _LARGE else _MOST_WEIGHED // 4
-        if len(tolls) >= most or each.forecast.cycles * least > best * _CLOSE**2:
-            break
-        if (body := search.body(each.directives)) is not None:
-            tolls[each] = toll(body)
+        forms.setdefault(each.plan.form, []).append(each)
+    tolls: dict[Candidate, float] = {}
+
+    def weigh(candidates: Iterable[Candidate | None], count: int) -> None:
+        limit = len(tolls) + count
+        for each in filter(None, candidates):
+            best = min((x.forecast.cycles * n for x, n in tolls.items()), default=math.inf)
+            hopeful = each.forecast.cycles <= best * _CLOSE**2 * len(toll.arrays)
+            if hopeful and each not in tolls and (body := search.body(each.directives)) is not None:
+                tolls[each] = toll(body)
+            if len(tolls) >= limit:
+                return
+
+    large = bool(ranked) and ranked[0].forecast.cycles > _LARGE
+    weigh(chain(ranked[:3], *zip_longest(*forms.values())), _MOST_WEIGHED // (1 if large else 3))
+    # Other factors may fit the memory better, or share out more evenly.
+    for _ in range(2 * (large and bool(tolls))):
+        leader = min(tolls, key=lambda x: x.forecast.cycles * tolls[x])
+        weigh(sorted(search.near(leader), key=lambda x: x.forecast.cycles), _MOST_WEIGHED // 2)
     return tolls

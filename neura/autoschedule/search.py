@@ -267,6 +267,13 @@ class Search:
                     )
         return sorted(filter(None, self.found.values()), key=lambda each: each.forecast.cycles)
 
+    def near(self, candidate: Candidate) -> list[Candidate]:
+        """Those that differ in one factor."""
+        plan, leaves = candidate.plan, chains_in(self.body(candidate.plan.form) or ())
+        plans = (x for leaf, _ in enumerate(leaves) for x in self._neighbours(plan, leaf))
+        found = (self.evaluate(x) for x in plans if x.switches == plan.switches)
+        return list(dict.fromkeys(filter(None, found)))
+
     def _chain(self, form: Directives, leaf: int) -> tuple[Loop, ...]:
         return list(chains_in(self.body(form) or ()))[leaf]
 

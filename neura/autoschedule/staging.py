@@ -379,10 +379,11 @@ class Stager:
             points = guesses.span(replace(loop, step=strip.step).level)[2] if strip else trips
             counts.append(points / size)
             guesses.trips |= {strip.index: size} if strip else {}
-        work = (
-            self.work((whole,), around) if cut.strips else self.work(whole.body, [*around, whole])
-        )
+        work = self.work((whole,), around)
         guesses.trips.clear()
+        if not cut.strips or whole.index not in self.kernels(whole, around):
+            # Its iterations may differ in length, so a tile is taken to be an even share.
+            work = self.work((whole,), around).shared(max(math.prod(counts), 1))
         return work, counts
 
     def _timed(

@@ -33,6 +33,9 @@ class Work:
     def cycles(self) -> float:
         return self.kernels + self.launch + self.host + self.config
 
+    def shared(self, runs: float) -> "Work":
+        return Work(self.kernels / runs, self.launch / runs, self.host / runs, self.config)
+
 
 def work_of(items: Sequence[Item], fabric: Architecture, guesses: Guesses) -> Work:
     steady, fill, launch, config, host = cycles_of(items, fabric, guesses)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
 from neura.arch.transfers import transfer_cycles
 from neura.isa.bundle import Bundle
@@ -16,12 +17,16 @@ from neura.sim.faults import Site
 from neura.sim.host import Host
 from neura.sim.limits import MAX_LOCAL_BYTES
 from neura.sim.local_memory import LocalMemory
-from neura.sim.state import Word, words_of
+from neura.sim.state import Slot, Word, words_of
 from neura.sim.system_fabric import SystemFabric
 
 
 def needs_scheduler(bundle: Bundle) -> bool:
     return not bundle.arch.is_lone and bool(bundle.kernels or local_arrays(bundle.host))
+
+
+def _stored(kernel: Kernel) -> list[int]:
+    return sorted({each.buffer for each in kernel.ops if each.stores})
 
 
 class SystemHost(Host):
@@ -36,6 +41,10 @@ class SystemHost(Host):
         used = sorted({0, *self.arrays.values(), *(each.array for each in bundle.kernels.values())})
         self.due, self.token = module.layout.take(), module.layout.take()
         self.running = {array: module.layout.take() for array in used}
+        at_home = [each for each in bundle.kernels.values() if self.arch.reaches_home(each.array)]
+        most = max((len(_stored(each)) for each in at_home), default=0)
+        self.targets = [module.layout.take() for _ in range(most)]
+        """The allocations that the kernel running in the host's memory may store to."""
         sizes: dict[int, int] = defaultdict(int)
         unaligned = set()
         for each in walk(bundle.host.body):
@@ -66,22 +75,34 @@ class SystemHost(Host):
     def _end(self) -> None:
         self._ask(Statement("end"), Site("message", None))
 
-    def _catch_up(self, array: int | None, site: Site) -> None:
-        """Brings an array's memory, or else the host's, up to the host's clock."""
+    def _catch_up(self, array: int | None, site: Site, loaded: Slot | None = None) -> None:
+        """Brings an array's memory, or else the host's, up to the host's clock.
+
+        For a load from the host's, a kernel that stores only to other allocations can stay behind.
+        """
         f = self._f
         self._settle()
         behind = f.op("icmp sge", f.get(Word.CLOCK), f.get(self.due))
         if array is not None or self.arch.reaches_home(0):
             running = f.op("icmp ne", f.get(self.running[array or 0]), 0)
+            if loaded:
+                running = f.value(f"and i1 {running}, {self._is_stored_to(loaded)}")
             behind = f.value(f"or i1 {behind}, {running}")
         with f.when(behind):
             self._ask(Statement("catch_up"), site, array or 0)
+
+    def _is_stored_to(self, buffer: Slot) -> str:
+        f, found = self._f, "false"
+        for word in self.targets:
+            same = f.op("icmp eq", f.get(word), f.get(buffer.at))
+            found = f.value(f"or i1 {found}, {same}")
+        return found
 
     def _address(self, operands: Sequence[Operand], site: Site, stores: bool) -> str:
         f, address = self._f, super()._address(operands, site, stores)
         assert isinstance(operands[0], int)
         if (array := self.arrays.get(operands[0])) is None:
-            self._catch_up(None, site)
+            self._catch_up(None, site, None if stores else self.slot(operands[0]))
             return address
         memory, element = self.memories[array], self.slot(operands[0]).buffer.element
         size = byte_size(element)
@@ -141,6 +162,9 @@ class SystemHost(Host):
         self._settle()
         self._ask(statement, site)
         self._copy(statement.operands, fabric.parameters)
+        if self.arch.reaches_home(fabric.kernel.array):
+            for word, n in zip_longest(self.targets, _stored(fabric.kernel)):
+                f.set(word, 0 if n is None else f.get(fabric.parameters[n].at))
         self._give(statement, f.get(fabric.last_launch))
         f.set(Word.LAUNCH_SITE, self.module.site(site))
         f.call(f"@{fabric.start}")
