@@ -13,7 +13,8 @@ from neura.autoschedule.merging import fuse_neighbours, with_inlined
 from neura.autoschedule.model import CostModel
 from neura.autoschedule.placing import best_array, nearest_arrays
 from neura.autoschedule.search import Candidate, Search
-from neura.autoschedule.staging import Rules, Stager
+from neura.autoschedule.staging import Stager
+from neura.autoschedule.survey import Rules
 from neura.autoschedule.timing import Estimates, Guesses
 from neura.schedule.directives import Directive
 from neura.schedule.program import Program, Stage

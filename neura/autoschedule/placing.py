@@ -9,7 +9,8 @@ from neura.arch.transfers import route
 from neura.autoschedule.model import CostModel
 from neura.autoschedule.relaying import relayed
 from neura.autoschedule.runnable import Runnable, runnable
-from neura.autoschedule.staging import Rules, Stager, Stranded, Way
+from neura.autoschedule.staging import Stager, Stranded, Way
+from neura.autoschedule.survey import Rules
 from neura.autoschedule.timing import Estimates
 from neura.dataflow.expansions import EXPANSIONS
 from neura.dialects.location import location_of

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from neura.autoschedule.staging import Rules, Stager, Way
+from neura.autoschedule.staging import Stager, Way
+from neura.autoschedule.survey import Rules
 from neura.schedule.apply import is_handover
 from neura.schedule.legality import roots_touched
 from neura.schedule.program import meet

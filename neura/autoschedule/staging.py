@@ -1,40 +1,31 @@
 """Chooses, for each loop of a stage, how its data gets to the arrays and back."""
 
 import math
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import zip_longest
+from functools import cached_property
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation
 
 from neura.analysis.placement import fabric_of
-from neura.arch.model import Architecture
-from neura.autoschedule.forecast import Grouping
-from neura.autoschedule.model import CostModel
-from neura.autoschedule.timing import Estimates, Guesses, Launch, launches_in
-from neura.autoschedule.traffic import Traffic, Work, work_of
+from neura.autoschedule.survey import Rules, Survey
+from neura.autoschedule.timing import Launch
 from neura.schedule.apply import is_handover
 from neura.schedule.tree import (
     Body,
-    Compute,
     If,
     Loop,
     Refusal,
     Statement,
-    defined_in,
     loops_in,
     results_of,
-    used_in,
     walk,
 )
 from neura.system import moving
 from neura.system.boxes import Box
-from neura.system.cuts import Cut, Data, can_swap, cut, cut_twice, grown, lifted, tile_sizes
+from neura.system.cuts import Cut, can_swap, cut, cut_twice, grown, lifted, tile_sizes
 from neura.system.patterns import is_closed_loop
-from neura.system.tiles import Phase, Tiling, phases_of
-
-UNBOUNDED_ROOM = 1 << 26
-"""What a stage may take of a memory that has no stated size."""
+from neura.system.tiles import Tiling
 
 _GOOD_ENOUGH = 1.06
 _WORTH_SPREADING = 400
@@ -54,68 +45,10 @@ class Way:
     stranded: tuple[Stranded, ...] = ()
 
 
-@dataclass(frozen=True)
-class Rules:
-    """`arrays` take tiles in turn. Data moves at the loops that `at` names, if it names any.
-
-    With `may_decline`, a loop stays on the host if that is quicker. `must_spread` uses all the
-    arrays whatever that costs. `may_guess` allows boxes whose size is checked at run time.
-    """
-
-    arrays: tuple[int, ...] = (0,)
-    at: frozenset[str] = frozenset()
-    may_reorder: bool = True
-    may_decline: bool = True
-    must_spread: bool = False
-    may_guess: bool = True
-
-
-class _Everything:
-    def __contains__(self, _: object) -> bool:
-        return True
-
-
-class Stager:
-    """For one stage, on arrays like `array`. `refused` are the loops that those cannot run."""
-
-    def __init__(
-        self,
-        body: Body,
-        arch: Architecture,
-        array: int,
-        model: CostModel,
-        estimates: Estimates,
-        refused: Collection[Operation] = (),
-    ) -> None:
-        self.body, self.arch, self.fabric = body, arch, fabric_of(arch, array)
-        pad = arch.arrays[array].scratchpad
-        self.grouping = Grouping(self.fabric, model, False, refused, pad.banks if pad else None)
-        self.host = Grouping(self.fabric, model, False, _Everything())
-        self.guesses = Guesses(
-            estimates, {x.result: x for x in walk(body) if isinstance(x, Compute)}
-        )
-        self.traffic = Traffic(arch, self.guesses)
-        self.data = Data(body, lambda buffer, n: max(self.guesses.argument(buffer, n), 1))
-        self.used = used_in(body)
-        self._lifted: dict[Loop, Body] = {}
-
-    def work(self, body: Body, around: Sequence[Loop] = ()) -> Work:
-        return work_of(self.grouping.items(body, around), self.fabric, self.guesses)
-
-    def host_cycles(self, body: Body) -> float:
-        """Infinite if it holds a while loop, of which nothing is known."""
-        if any(map(is_closed_loop, walk(body))):
-            return math.inf
-        return work_of(self.host.items(body, ()), self.fabric, self.guesses).cycles
-
-    def kernels(self, each: Statement, around: Sequence[Loop]) -> set[SSAValue]:
-        """The indices of the loops that run on the array."""
-        launches = launches_in(self.grouping.items((each,), around))
-        return {level.index for x in launches for level in x.levels if level.index}
-
-    def room(self, rules: Rules) -> int:
-        pads = (self.arch.arrays[array].scratchpad for array in rules.arrays)
-        return min(pad.bytes if pad else UNBOUNDED_ROOM for pad in pads)
+class Stager(Survey):
+    @cached_property
+    def _lifted(self) -> dict[Loop, Body]:
+        return {}
 
     def way(self, rules: Rules) -> Way:
         """Raises Refusal if the data of a loop in `rules.at` does not fit."""
@@ -259,12 +192,6 @@ class Stager:
         )
         yield Way(work.cycles + extra, code, tail and tail + t.moving([array], boxes, False))
 
-    def _fits(self, boxes: Sequence[Box], size: int, rules: Rules, needs: list[int]) -> bool:
-        if not rules.may_guess and any(side.open for box in boxes for side in box.sides):
-            return False
-        needs.append(size)
-        return size <= self.room(rules)
-
     def _checked(
         self,
         each: Statement,
@@ -324,67 +251,6 @@ class Stager:
                 return
             for tiling in tilings:
                 yield self._timed(whole, each, tiling, around, rules)
-
-    def tilings(
-        self, whole: Loop, cut: Cut, around: Sequence[Loop], rules: Rules, needs: list[int]
-    ) -> list[Tiling]:
-        """On one array and on all, with and without double buffers. Those that fit."""
-        loop, kernels = cut.loop, self.kernels(whole, around) - {cut.loop.index}
-        if not cut.strips:
-            kernels = {x for each in loop.body for x in self.kernels(each, [*around, whole])}
-        facts = [*around, *([cut.outer] if cut.outer else ()), loop]
-        boxes = self.data.boxes(cut.core, cut.strips, facts, kernels, loop)
-        if boxes is None or not loop.step.value:
-            return []
-        moved = [x for x in boxes if x.moves_with(loop.index) and (x.comes_in or x.goes_out)]
-        kept = tuple(
-            x if x.moves_with(loop.index) else x.fixed(loop.index) for x in boxes if x not in moved
-        )
-        free = [x for x in moved if not x.goes_out or x.is_apart(loop)]
-        found, bands = [], cut.outer if cut.banded else None
-        for arrays in dict.fromkeys((rules.arrays[:1], rules.arrays)[cut.banded :]):
-            direct = frozenset(filter(self.arch.reaches_home, arrays))
-            phases = self._phases(cut, facts, kernels) if len(arrays) > 1 else ()
-            if phases is None:
-                continue
-            for double in dict.fromkeys((tuple(free), tuple(x for x in free if x.comes_in), ())):
-                single = tuple(x for x in moved if x not in double)
-                tiling = Tiling(loop, arrays, direct, kept, single, double, phases, bands)
-                if self._fits(boxes, tiling.bytes, rules, needs):
-                    found.append(tiling)
-        return found
-
-    def _phases(
-        self, cut: Cut, facts: Sequence[Loop], kernels: set[SSAValue]
-    ) -> tuple[Phase, ...] | None:
-        """None unless the tiles can run at once."""
-        loop, boxes = cut.loop, self.data.boxes(cut.core, cut.strips, facts, None, cut.loop)
-        if loop.carries or boxes is None or any(map(is_closed_loop, walk(cut.core))):
-            return None
-        split = (cut.outer, loop) if cut.banded and cut.outer else (loop, None)
-        if not all(box.is_apart(*split) for box in boxes if box.goes_out):
-            return None
-        if cut.strips:
-            return (Phase(loop.body),) if cut.strips[0].index in kernels else None
-        return phases_of(loop.body, kernels, defined_in([loop]))
-
-    def tile_work(self, whole: Loop, cut: Cut, around: Sequence[Loop]) -> tuple[Work, list[float]]:
-        """Of one tile; and for each loop over tiles, their number."""
-        guesses, counts = self.guesses, []
-        loops = [x for x in (cut.outer, cut.loop) if x]
-        for loop, strip in zip_longest(loops, cut.strips):
-            start, step, trips = guesses.span(loop.level)
-            guesses.indices[loop.index] = start + (trips - 1) // 2 * step
-            size = loop.step.constant // strip.step.constant if strip else 1
-            points = guesses.span(replace(loop, step=strip.step).level)[2] if strip else trips
-            counts.append(points / size)
-            guesses.trips |= {strip.index: size} if strip else {}
-        work = self.work((whole,), around)
-        guesses.trips.clear()
-        if not cut.strips or whole.index not in self.kernels(whole, around):
-            # Its iterations may differ in length, so a tile is taken to be an even share.
-            work = self.work((whole,), around).shared(max(math.prod(counts), 1))
-        return work, counts
 
     def _timed(
         self, whole: Loop, cut: Cut, tiling: Tiling, around: Sequence[Loop], rules: Rules
