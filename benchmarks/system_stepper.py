@@ -197,7 +197,8 @@ class SystemStepper(Stepper):
         self.tokens += 1
         rank, figures = len(box) // 2, list(map(to_index, box))
         if any(size <= 0 for size in figures[rank:]):
-            return self.tokens
+            queue = local.words.array.queue
+            return queue[-1].token if queue else self.tokens
         places = []
         for at in product(*map(range, figures[rank:])):
             there = [start + index for start, index in zip(figures, at)]

@@ -13,10 +13,11 @@ from neura.autoschedule.staging import Stager, Stranded, Way
 from neura.autoschedule.survey import Rules
 from neura.autoschedule.timing import Estimates
 from neura.dataflow.expansions import EXPANSIONS
+from neura.dataflow.graph import Unsupported
 from neura.dialects.location import location_of
 from neura.errors import Diagnostic, NeuraError
 from neura.isa.ops import ANY_TILE, OPS
-from neura.schedule.apply import is_handover
+from neura.schedule.apply import is_handover, loop_names
 from neura.schedule.directives import Directive
 from neura.schedule.program import Program, Stage
 from neura.schedule.tree import Body, Compute, Refusal, defined_in, variables_in, walk
@@ -83,6 +84,8 @@ class Placer:
         free = not self.as_written
         rules = Rules(tuple(arrays), at, free, free and not forced)
         stager = self.stager(stage, arrays[0])
+        if gone := sorted(at.difference(loop_names(stager.body))):
+            raise Refusal(f"later directives leave no loop {gone[0]}", "name one that remains")
         way = stager.way(rules)
         if insist and len(arrays) > 1 and not way.spread:
             way = stager.way(replace(rules, must_spread=True))
@@ -137,21 +140,14 @@ class Placer:
         way, stager = self.way(stage, arrays, bool(forced), True), self.stager(stage, arrays[0])
         room = stager.room(Rules(arrays))
         if forced and way.stranded:
-            raise self._refused(forced, _why(way.stranded[0], room), _MORE_ROOM)
+            raise self._refused(forced, *_why(way.stranded[0], room))
         if forced and len(arrays) > 1 and not way.spread:
             reason = "it has no loop whose iterations write boxes of their own and wait for nothing"
             raise self._refused(forced, reason, "name one array, or distribute and reorder first")
         if way.spread or not self.arch.reaches_home(arrays[0]):
             stage.changed = way.code()
-        return [
-            Diagnostic(
-                "remark",
-                f"this loop runs on the host: {_why(x, room)}",
-                location_of(x[0]),
-                _MORE_ROOM,
-            )
-            for x in way.stranded
-        ]
+        whys = ((x[0], *_why(x, room)) for x in way.stranded)
+        return [Unsupported(loop, reason, fix).remark() for loop, reason, fix in whys]
 
     def relay(self, first: Stage, second: Stage, arrays: tuple[int, int], tiles: int) -> Way:
         """Raises Refusal."""
@@ -173,10 +169,10 @@ class Placer:
         self.program.join(first, second, way.code())
 
 
-_MORE_ROOM = "enlarge the scratchpad, or give estimates of the sizes"
-
-
-def _why(stranded: Stranded, room: int) -> str:
+def _why(stranded: Stranded, room: int) -> tuple[str, str]:
+    """The reason, and a way out."""
     if stranded[1] is None:
-        return "its data cannot be moved, since it makes a buffer or writes one that has two names"
-    return f"its data needs {stranded[1]:,} bytes, and the array has {room:,}"
+        reason = "its data cannot be moved, since it makes a buffer or writes one with two names"
+        return reason, "make buffers outside the loop, and reach each through one memref"
+    reason = f"its data needs {stranded[1]:,} bytes, and the array has {room:,}"
+    return reason, "enlarge the scratchpad, or give estimates of the sizes"

@@ -280,6 +280,9 @@ def _agreed(placing: tuple[Directive, ...]) -> tuple[Directive, ...]:
     for each in places:
         if (each.kind, each.numbers) != (places[0].kind, places[0].numbers):
             raise Refusal(f"{places[0]} and {each} are for one stage", "keep one of the two")
+    kinds = {each.kind for each in placing}
+    if "transfer_at" in kinds and (others := sorted(kinds & {"on_host", "overlap"})):
+        raise Refusal(f"transfer_at and {others[0]} are for one stage", "keep one of the two")
     return placing
 
 

@@ -276,6 +276,9 @@ class Scheduler:
         self._tokens = self._state[self._host.token] = token = self._tokens + 1
         words = self._state[at].tolist()
         if rank and min(words[-rank:]) <= 0:
+            # It moves nothing, but like any transfer it is done only when those before it are.
+            if way.array.queue:
+                self._state[self._host.token] = way.array.queue[-1].token
             return
         self._catch_up()
         try:

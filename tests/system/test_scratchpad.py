@@ -98,6 +98,23 @@ def test_an_access_out_of_bounds_still_faults(access):
         Machine(bundle).run([np.zeros(1000, np.int32)] * 2)
 
 
+def test_an_empty_transfer_does_not_end_the_wait_for_others():
+    grid = "memref<8x8xi32>"
+    text = f"""func.func @f(%a: {grid}, %b: {grid}, %c: {grid}, %n: index) -> i32 {{
+      affine.for %i = 0 to 8 {{
+        affine.for %j = 0 to 8 {{
+          %x = affine.load %a[%i, %j] : {grid}
+          affine.store %x, %b[%i, %j] : {grid} }}
+        affine.for %k = 0 to %n {{
+          %x = affine.load %a[%i, %k] : {grid}
+          affine.store %x, %c[%i, %k] : {grid} }} }}
+      %last = affine.load %b[7, 7] : {grid}
+      return %last : i32 }}"""
+    a = np.arange(64, dtype=np.int32).reshape(8, 8)
+    run = checked(compile_text(text, ONE + scratchpad(4096)), named([a, 0 * a, 0 * a, 0]))
+    assert run.outputs["result0"] == 63
+
+
 def test_the_layout_avoids_bank_conflicts(monkeypatch):
     columns = function(
         "%a: memref<16x16xi32>, %b: memref<16x16xi32>",
