@@ -11,7 +11,7 @@ from neura.autoschedule.forecast import forecast
 from neura.autoschedule.measure import measure
 from neura.autoschedule.merging import fuse_neighbours, with_inlined
 from neura.autoschedule.model import CostModel
-from neura.autoschedule.placing import best_array, nearest_arrays
+from neura.autoschedule.placing import best_array, lacking_share, nearest_arrays
 from neura.autoschedule.search import Candidate, Search
 from neura.autoschedule.staging import Stager
 from neura.autoschedule.survey import Rules
@@ -88,8 +88,12 @@ def autoschedule(
         setting = within.setting(stage, array)
         search = Search(stage.name, stage.body, setting, options.model, estimates, fixed)
         share = math.sqrt(cost / total)
+        # Where the host would do most of the arithmetic, little can be won.
+        futile = lacking_share(stage.body, setting.arch) > 0.5
+        share /= 4 if futile else 1
         ranked = search.run(int(_WORK * options.beam_width * share), options.beam_width)
         trials = options.candidates if share > 0.3 else min(options.candidates, 2)
+        trials = 1 if futile else trials
         alike = [n for n in nearest_arrays(arch) if fabric_of(arch, n) == setting.arch]
         arrays = given or ((*alike[:4],) if cost > _LARGE else (array,))
         toll = _Toll(arch, arrays, options.model, estimates)

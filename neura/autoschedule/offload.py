@@ -11,7 +11,7 @@ from neura.analysis.memory import root_of, touched
 from neura.analysis.placement import fabric_of
 from neura.analysis.values import free_values
 from neura.arch.model import Costs
-from neura.autoschedule.placing import Placer, lacking_units, nearest_arrays
+from neura.autoschedule.placing import Placer, lacking_share, nearest_arrays
 from neura.autoschedule.staging import Way
 from neura.dialects.scalars import is_memref
 from neura.schedule.directives import Directive
@@ -94,7 +94,7 @@ def offload(placer: Placer) -> list[Directive]:
 def _choose(placer: Placer, stage: Stage, timeline: _Timeline) -> _Choice:
     arch, arrays = placer.arch, placer.arrays_of(stage)
     # As before there was a choice: a lone array at the usual costs gets all that it has units for.
-    if arch.is_lone and arch.costs == Costs() and not lacking_units(stage.body, arch):
+    if arch.is_lone and arch.costs == Costs() and not lacking_share(stage.body, arch):
         return _Choice(Way(0, tuple), arrays)
     host = Way(placer.stager(stage, arrays[0]).host_cycles(stage.body), tuple)
     if stage.directive("on_host"):
@@ -143,7 +143,7 @@ def _relay(placer: Placer, first: Stage, second: Stage, alone: _Choice) -> _Choi
         return None
     [array] = alone.arrays
     others = [n for n in nearest_arrays(arch) if n != array]
-    others.sort(key=lambda n: lacking_units(second.body, arch.arrays[n]))
+    others.sort(key=lambda n: lacking_share(second.body, arch.arrays[n]))
     if (
         not others
         or placer.runnable(first, array).refused

@@ -32,18 +32,18 @@ def nearest_arrays(arch: Architecture) -> list[int]:
     return sorted(filter(hops.__getitem__, hops), key=hops.__getitem__)[:_MOST_ARRAYS]
 
 
-def lacking_units(body: Body, fabric: Architecture) -> int:
-    """How many of the code's kinds of op the array has no unit for."""
-    opcodes = {x.opcode for x in walk(body) if isinstance(x, Compute)} & OPS.keys()
-    units = {OPS[x].unit for x in opcodes if OPS[x].unit or x not in EXPANSIONS}
-    return len(units - fabric.units - {ANY_TILE})
+def lacking_share(body: Body, fabric: Architecture) -> float:
+    """The share of the code's ops that the array has no unit for."""
+    opcodes = [x.opcode for x in walk(body) if isinstance(x, Compute) and x.opcode in OPS]
+    units = [OPS[x].unit for x in opcodes if OPS[x].unit or x not in EXPANSIONS]
+    return sum(x != ANY_TILE and x not in fabric.units for x in units) / max(len(units), 1)
 
 
 def best_array(body: Body, arch: Architecture, large: bool = False) -> int:
-    """The nearest of those that lack the fewest units; for a `large` stage, the biggest."""
+    """The nearest of those that can run the most of it; for a `large` stage, the biggest."""
     return min(
         nearest_arrays(arch),
-        key=lambda n: (lacking_units(body, arch.arrays[n]), -len(arch.arrays[n].tiles) * large),
+        key=lambda n: (lacking_share(body, arch.arrays[n]), -len(arch.arrays[n].tiles) * large),
     )
 
 
