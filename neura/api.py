@@ -13,7 +13,7 @@ from neura.arch.reader import load_architecture
 from neura.dataflow.fit import MapperClock
 from neura.errors import Diagnostic, Location, NeuraError
 from neura.frontend.context import NeuraContext, make_context
-from neura.frontend.parser import parse_module, read_module
+from neura.frontend.parser import parse_program, read_source
 from neura.isa.bundle import Bundle, parse_bundle, write_bundle
 from neura.passes.apply_schedule import ApplyGivenSchedule, ApplySchedule
 from neura.passes.generate_code import generate_bundle, reference_bundle
@@ -132,7 +132,7 @@ def compile_program(
     started, mapped = time.perf_counter(), MapperClock.seconds
     ctx = make_context(arch)
     ctx.progress = progress
-    module = read_module(ctx, path) if text is None else parse_module(ctx, text, str(path))
+    module = parse_program(ctx, *(read_source(path) if text is None else (text, str(path))), entry)
     source = reference_bundle(ctx, module, entry)
     for each in default_pipeline(entry, schedule, mapping):
         each.apply(ctx, module)
@@ -166,7 +166,7 @@ def prepared(
 ) -> tuple[NeuraContext, ModuleOp]:
     """The program as a schedule finds it."""
     ctx = make_context(arch)
-    module = read_module(ctx, path) if text is None else parse_module(ctx, text, str(path))
+    module = parse_program(ctx, *(read_source(path) if text is None else (text, str(path))), entry)
     for each in preparation(entry):
         each.apply(ctx, module)
     return ctx, module

@@ -1,13 +1,14 @@
-"""MLIR text to a verified module."""
+"""The text of a program, in MLIR or in C, to a verified module."""
 
 import sys
-from pathlib import Path
+from dataclasses import dataclass
+from pathlib import Path, PurePath
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import LocationAttr, ModuleOp, UnknownLoc
 
 from neura import files
-from neura.errors import Location, NeuraError
+from neura.errors import Location, NeuraError, UsageError
 from neura.frontend.expand import expand_shorthands
 from neura.frontend.limits import MAX_FILE_BYTES
 from neura.frontend.operation_parser import OperationParser
@@ -18,8 +19,16 @@ from neura.frontend.verify import verify_module
 STDIN = "<stdin>"
 
 
+@dataclass(frozen=True)
+class Preprocessing:
+    """For C: macros as NAME or NAME=VALUE, and the folders that hold headers."""
+
+    defines: tuple[str, ...] = ()
+    folders: tuple[str, ...] = ()
+
+
 def read_source(path: str | Path) -> tuple[str, str]:
-    """The text of an MLIR file, or of standard input for `-`, and its name for messages."""
+    """The text of a file, or of standard input for `-`, and its name for messages."""
     if str(path) == "-":
         name, data = STDIN, sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if sys.stdin else b""
     else:
@@ -32,9 +41,25 @@ def read_source(path: str | Path) -> tuple[str, str]:
     return files.decode(data, name), name
 
 
-def read_module(ctx: Context, path: str | Path) -> ModuleOp:
-    """The verified module in a file, or on standard input for `-`."""
-    return parse_module(ctx, *read_source(path))
+def parse_program(
+    ctx: Context,
+    text: str,
+    name: str,
+    entry: str | None = None,
+    preprocessing: Preprocessing = Preprocessing(),
+    first_line: int = 1,
+) -> ModuleOp:
+    """It is C if `name` ends in `.c`, and otherwise MLIR."""
+    suffix = PurePath(name).suffix.lower()
+    if suffix == ".c":
+        from neura.frontend.c.reader import read_c  # MLIR needs no C parser.
+
+        return read_c(text, name, preprocessing.defines, preprocessing.folders, entry)
+    if suffix in (".cc", ".cpp", ".cxx"):
+        raise NeuraError("C++ is not supported", Location(name), "if it is plain C, name it .c")
+    if preprocessing != Preprocessing():
+        raise UsageError("-D and -I are for C, and this is MLIR", Location(name), "leave them out")
+    return parse_module(ctx, text, name, first_line)
 
 
 def parse_module(ctx: Context, text: str, name: str, first_line: int = 1) -> ModuleOp:

@@ -11,6 +11,7 @@ from typing import Any, NoReturn, get_args, get_type_hints
 from xdsl.passes import ModulePass
 
 from neura.errors import UsageError
+from neura.passes.peer import NAMES, Options, translate
 from neura.passes.registry import PASSES, load_pass
 
 _ANCHORS = ("builtin.module", "func.func", "any")
@@ -20,8 +21,6 @@ _OTHERWISE_QUOTED = re.compile(r"'([^']*+)'|\{([^{}]*+)\}")
 _BARE = re.compile(r"""(?:[^\s{}"',]|,(?![\w-]++=))*+""")
 _NEEDS_NO_QUOTES = re.compile(r"[\w./+-]+", re.ASCII)
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
-
-_Options = list[tuple[str, str | None]]
 
 
 def parse_pipeline(text: str) -> list[ModulePass]:
@@ -38,11 +37,11 @@ def parse_pipeline(text: str) -> list[ModulePass]:
             if not reader.sees(")"):
                 continue
         elif reader.take("{"):
-            passes.append(_build(name, reader.options()))
+            passes += _passes(name, reader.options())
             if not reader.take("}"):
                 reader.fail("expected '}' after the options")
         else:
-            passes.append(_build(name, []))
+            passes += _passes(name, [])
         while depth and reader.take(")"):
             depth -= 1
         if reader.at_end and not depth:
@@ -52,10 +51,10 @@ def parse_pipeline(text: str) -> list[ModulePass]:
     return passes
 
 
-def parse_pass(name: str, options: str) -> ModulePass:
-    """One pass, with options written as between the braces: `k=v k2=v`."""
+def parse_pass(name: str, options: str) -> list[ModulePass]:
+    """What one name stands for, with options written as between the braces: `k=v k2=v`."""
     text = _Text(options)
-    found = _build(name, text.options())
+    found = _passes(name, text.options())
     if not text.at_end:
         text.fail("expected an option")
     return found
@@ -113,8 +112,8 @@ class _Text:
     def name(self, what: str) -> str:
         return self._match(_NAME) or self.fail(f"expected the name of {what}")
 
-    def options(self) -> _Options:
-        options: _Options = []
+    def options(self) -> Options:
+        options: Options = []
         while not (self.at_end or self.sees("}")):
             options.append((self.name("an option"), self._value() if self.take("=") else None))
             self.take(",")
@@ -135,9 +134,13 @@ def _suggestion(name: str, known: Iterable[str], otherwise: str) -> str:
     return f"did you mean '{near[0]}'?" if near else otherwise
 
 
-def _build(name: str, options: _Options) -> ModulePass:
+def _passes(name: str, options: Options) -> list[ModulePass]:
+    return [_build(*each) for each in translate(name, options)]
+
+
+def _build(name: str, options: Options) -> ModulePass:
     if name not in PASSES:
-        fix = _suggestion(name, PASSES, "'neura-opt --help' lists the passes")
+        fix = _suggestion(name, (*PASSES, *NAMES), "'neura-opt --help' lists the passes")
         raise UsageError(f"unknown pass '{name}'", fix=fix)
     kind = load_pass(name)
     fields = {f.name.replace("_", "-"): f for f in dataclasses.fields(kind) if f.init}

@@ -48,10 +48,13 @@ def form_hyperblocks(task: Operation, arch: Architecture) -> None:
     remove_dead_code(task)
 
 
-def _is_taken(op: Operation | None) -> bool:
+def _is_taken(loop: Operation) -> bool:
+    """Whether it is inside a hyperblock or a kernel already, or around one."""
+    op: Operation | None = loop
     while op is not None and not isinstance(op, taskflow.HyperblockOp | neura.KernelOp):
         op = op.parent_op()
-    return op is not None
+    inside = (isinstance(x, taskflow.HyperblockOp | neura.KernelOp) for x in loop.walk())
+    return op is not None or any(inside)
 
 
 def _wrap(loop: Operation) -> None:

@@ -57,3 +57,13 @@ def add_architecture_option(parser: ArgumentParser) -> None:
         help="the target: a YAML file, or the name of a shipped one such as no_counter_4x4 "
         "(default: a 4x4 array with counters)",
     )
+
+
+def add_preprocessor_options(parser: ArgumentParser) -> None:
+    for flag, name, metavar, meaning in (
+        ("-D", "defines", "NAME[=VALUE]", "define a macro for a C file"),
+        ("-I", "folders", "DIR", "look there for a C file's headers"),
+    ):
+        parser.add_argument(
+            flag, dest=name, metavar=metavar, action="append", default=[], help=meaning
+        )

@@ -14,12 +14,13 @@ from neura.arch.reader import load_architecture
 from neura.errors import NeuraError, UsageError
 from neura.frontend.context import NeuraContext, make_context
 from neura.frontend.expectations import unexpected
-from neura.frontend.parser import parse_module, read_source
+from neura.frontend.parser import Preprocessing, parse_program, read_source
 from neura.frontend.printer import print_module
 from neura.frontend.verify import verify_module
+from neura.passes.peer import NAMES
 from neura.passes.registry import PASSES
 from neura.passes.spec import parse_pass, parse_pipeline
-from neura.tools.command import add_architecture_option, report, run
+from neura.tools.command import add_architecture_option, add_preprocessor_options, report, run
 
 _SEPARATOR = re.compile(r"^[ \t]*+// -----[ \t]*+$\n?", re.MULTILINE)
 _ONLY_COMMENTS = re.compile(r"(?:\s++|//[^\n]*+)*+")
@@ -48,8 +49,9 @@ def _argument_parser() -> ArgumentParser:
     parser = _Arguments(
         prog="neura-opt",
         usage="%(prog)s [FILE] [-p PIPELINE | --PASS ...] [options]",
-        description="Read MLIR, run passes on it, and print the result.",
-        epilog=f"passes, as --PASS or --PASS='option=value ...', in the order given:\n{listing}",
+        description="Read MLIR or C, run passes on it, and print the result.",
+        epilog=f"passes, as --PASS or --PASS='option=value ...', in the order given:\n{listing}"
+        "\n\nThe C++ Neura's names are accepted for the steps that both compilers have.",
         formatter_class=RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
@@ -64,6 +66,7 @@ def _argument_parser() -> ArgumentParser:
         help="passes, as a,b{option=value} or builtin.module(func.func(a,b{option=value}))",
     )
     add_architecture_option(parser)
+    add_preprocessor_options(parser)
     parser.add_argument(
         "-o", "--output", metavar="OUT", default="-", help="written only if all goes well"
     )
@@ -76,7 +79,7 @@ def _parse_arguments(argv: Sequence[str]) -> tuple[Namespace, list[ModulePass]]:
     # The flags of passes are taken out first: argparse would give `--cse FILE` the file.
     flags: list[tuple[str, str]] = []
     rest: list[str] = []
-    known = [*_LONG_OPTIONS, *(f"--{name}" for name in PASSES)]
+    known = [*_LONG_OPTIONS, *(f"--{name}" for name in (*PASSES, *NAMES))]
     for index, argument in enumerate(argv):
         if argument == "--":
             rest += argv[index:]
@@ -98,7 +101,7 @@ def _parse_arguments(argv: Sequence[str]) -> tuple[Namespace, list[ModulePass]]:
             f"--{flags[0][0]} cannot be used with --pass-pipeline", fix="put it in the pipeline"
         )
     passes = [p for text in arguments.pass_pipeline or () for p in parse_pipeline(text)]
-    return arguments, passes + [parse_pass(name, options) for name, options in flags]
+    return arguments, passes + [p for name, options in flags for p in parse_pass(name, options)]
 
 
 def _optimize(arguments: Namespace, passes: Sequence[ModulePass]) -> int:
@@ -149,7 +152,9 @@ def _process(
     passes: Sequence[ModulePass],
     arguments: Namespace,
 ) -> str:
-    module = parse_module(ctx, text, name, first_line)
+    flags = Preprocessing(tuple(arguments.defines), tuple(arguments.folders))
+    entry = next((vars(each)["entry"] for each in passes if each.name == "inline"), None)
+    module = parse_program(ctx, text, name, entry, flags, first_line)
     style = arguments.mlir_print_op_generic, arguments.mlir_print_debuginfo
     for pass_ in passes:
         pass_.apply(ctx, module)

@@ -72,4 +72,4 @@ def test_refused_files(
     monkeypatch.setattr(parser, "MAX_FILE_BYTES", 100)
     (tmp_path / "in.mlir").write_bytes(data)
     with pytest.raises(NeuraError, match=cause):
-        parser.read_module(make_context(), tmp_path / "in.mlir")
+        parser.read_source(tmp_path / "in.mlir")
