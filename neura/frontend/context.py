@@ -18,6 +18,7 @@ _DIALECTS = {
     "arith": ("neura.dialects.arith", "Arith"),
     "builtin": ("xdsl.dialects.builtin", "Builtin"),
     "func": ("xdsl.dialects.func", "Func"),
+    "linalg": ("neura.dialects.linalg", "Linalg"),
     "llvm": ("neura.dialects.undefined", "LLVM"),
     "math": ("xdsl.dialects.math", "Math"),
     "memref": ("neura.dialects.memref", "MemRef"),

@@ -14,8 +14,10 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from neura.dialects import affine, memref, taskflow
 from neura.dialects.affine_shorthand import inner_sizes
 from neura.dialects.affine_syntax import in_order_of_use
+from neura.dialects.linalg_structured import StructuredOp
 from neura.dialects.location import error_at
 from neura.dialects.undefined import UNDEFINED
+from neura.frontend.linalg_loops import expand_linalg
 
 OpT = TypeVar("OpT", bound=Operation)
 
@@ -38,6 +40,8 @@ def expand_shorthands(module: ModuleOp) -> None:
                 _replace(op, _inline(op.region, op))
             case scf.IndexSwitchOp():
                 _expand_switch(op)
+            case StructuredOp():
+                expand_linalg(op)
             case taskflow.TaskOp() if op.read_outputs:
                 _drop_read_outputs(op)
             case _ if isinstance(op, UNDEFINED):

@@ -21,13 +21,12 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute
 
 from neura.dialects.elements import element_size, is_scalar
+from neura.dialects.linalg_structured import BUFFERIZE
 from neura.frontend.limits import MAX_BUFFER_BYTES, MAX_RANK
 
 Refusal = tuple[str, str]
 """The cause and the way out."""
 
-_BUFFERIZE = "mlir-opt --one-shot-bufferize=bufferize-function-boundaries"
-_TENSORS = f"turn tensors into memrefs with {_BUFFERIZE} --convert-linalg-to-affine-loops"
 _VECTORS = "give the program from before vectorization (mlir-opt --affine-super-vectorize)"
 _COMPLEX = "lower with mlir-opt --convert-complex-to-standard, and keep the two parts as floats"
 _TOO_LOW = "give the program from before it was lowered to LLVM, in affine, scf and memref"
@@ -43,6 +42,12 @@ _WAYS_OUT = {
     "cf.assert": "remove the assertion",
     "func.call_indirect": "call the function by name",
     "func.constant": "call the function by name",
+    "linalg.fill_rng_2d": "rewrite it with mlir-opt --linalg-generalize-named-ops",
+    "linalg.softmax": "write it with 'linalg.reduce' and 'linalg.generic'",
+    **dict.fromkeys(
+        (f"linalg.winograd_{part}_transform" for part in ("filter", "input", "output")),
+        "give the convolution from before its Winograd transform",
+    ),
     "memref.alloca_scope": "inline its body with mlir-opt --canonicalize",
     "memref.atomic_rmw": "use a load, an arith op and a store",
     "memref.dma_start": "use 'memref.copy'",
@@ -54,16 +59,15 @@ _WAYS_OUT = {
     "memref.transpose": "swap the subscripts, or use 'memref.reinterpret_cast'",
     "memref.view": "allocate a memref of the element type that you need",
     "scf.forall": "lower it with mlir-opt --scf-forall-to-for",
-    "bufferization": _TENSORS,
+    "bufferization": BUFFERIZE,
     "cf": BRANCHES,
     "complex": _COMPLEX,
     "index": "use the arith operation of the same meaning, on index values",
-    "linalg": f"lower it with mlir-opt --convert-linalg-to-affine-loops, after {_BUFFERIZE}",
     "llvm": _TOO_LOW,
     "polygeist": "remove it with polygeist-opt --canonicalize-polygeist, or avoid pointer casts",
-    "stablehlo": f"lower it with stablehlo-opt --stablehlo-legalize-to-linalg, then {_TENSORS}",
-    "tensor": _TENSORS,
-    "tosa": f"lower it with mlir-opt --tosa-to-linalg-pipeline, then {_TENSORS}",
+    "stablehlo": f"lower it with stablehlo-opt --stablehlo-legalize-to-linalg, then {BUFFERIZE}",
+    "tensor": BUFFERIZE,
+    "tosa": f"lower it with mlir-opt --tosa-to-linalg-pipeline, then {BUFFERIZE}",
     "vector": _VECTORS,
 }
 
@@ -76,7 +80,7 @@ def op_refusal(name: str, known: Iterable[str]) -> Refusal:
     name = name[:80]
     near = [other for other in names if other.partition(".")[2] == name]
     near = near or get_close_matches(name, names, n=1)
-    fix = "Neura reads the func, affine, scf, arith, math, memref, taskflow and neura dialects"
+    fix = "Neura reads func, affine, scf, linalg, arith, math, memref, taskflow and neura"
     return f"unknown operation '{name}'", f"did you mean '{near[0]}'?" if near else fix
 
 
@@ -89,7 +93,7 @@ def type_refusal(type: Attribute) -> Refusal | None:
     fix = "use i1 to i64, index, f32, f64 or a memref of them"
     match type:
         case TensorType() | UnrankedTensorType():
-            fix = _TENSORS
+            fix = BUFFERIZE
         case VectorType():
             fix = _VECTORS
         case ComplexType():

@@ -10,9 +10,9 @@ func.func @f(%x: i32) {
 // -----
 
 func.func @f(%a: memref<4xf32>) {
-  // expected-note @below {{--convert-linalg-to-affine-loops}}
-  // expected-error @below {{'linalg.copy' is not supported}}
-  linalg.copy ins(%a : memref<4xf32>) outs(%a : memref<4xf32>)
+  // expected-note @below {{'linalg.reduce' and 'linalg.generic'}}
+  // expected-error @below {{'linalg.softmax' is not supported}}
+  linalg.softmax dimension(0) ins(%a : memref<4xf32>) outs(%a : memref<4xf32>)
   return
 }
 

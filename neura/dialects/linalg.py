@@ -1,0 +1,191 @@
+"""The structured operations of linalg, on memrefs. They are read, and never kept or printed."""
+
+from collections.abc import Sequence
+from typing import ClassVar, Self
+
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    DenseIntOrFPElementsAttr,
+    i64,
+)
+from xdsl.ir import Dialect, SSAValue
+from xdsl.ir.affine import AffineExpr, AffineMap
+from xdsl.parser import Parser
+from xdsl.utils.exceptions import VerifyException
+
+from neura.dialects import linalg_syntax as syntax
+from neura.dialects.elements import dense_bytes
+from neura.dialects.linalg_bodies import Body, first_input
+from neura.dialects.linalg_named import ELEMENTWISE, NAMED, Named
+from neura.dialects.linalg_shapes import rank
+from neura.dialects.linalg_structured import SEGMENTS, IndexOp, StructuredOp, YieldOp
+
+
+class GenericOp(StructuredOp):
+    name = "linalg.generic"
+
+    @property
+    def outputs(self) -> Sequence[SSAValue]:
+        counts = self._integers(SEGMENTS)
+        if len(counts) != 2 or min(counts) < 0 or sum(counts) != len(self.operands):
+            raise VerifyException(f"'{SEGMENTS}' must count the inputs and the outputs")
+        return self.operands[counts[0] :]
+
+    def maps(self) -> list[AffineMap]:
+        maps, kinds = self._stated_maps(), self.setting("iterator_types")
+        if not isinstance(kinds, ArrayAttr) or len(kinds) != maps[0].num_dims:
+            raise VerifyException("'iterator_types' must have an entry for each loop")
+        for kind in kinds:
+            syntax.choice(kind, "parallel", "reduction")
+        return maps
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        op = cls._parse_operands(parser, {})
+        if parser.parse_optional_keyword("attrs"):
+            parser.parse_punctuation("=")
+            parser.parse_optional_attr_dict()
+        op.add_region(parser.parse_region())
+        return op
+
+
+class MapOp(StructuredOp):
+    name = "linalg.map"
+
+    @property
+    def loaded(self) -> Sequence[SSAValue]:
+        # After MLIR 20, the body has an argument for the output too.
+        arguments = len(self.regions[0].block.args) if self.regions else 0
+        return self.operands if arguments == len(self.operands) else self.operands[:-1]
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        payload = syntax.parse_payload(parser)
+        op = cls._parse_operands(parser, {})
+        if op._integers(SEGMENTS)[1] != 1:
+            raise VerifyException("it takes one output")
+        return op._parse_body(parser, payload, turn=False)
+
+
+class ReduceOp(StructuredOp):
+    name = "linalg.reduce"
+
+    @property
+    def outputs(self) -> Sequence[SSAValue]:
+        half, odd = divmod(len(self.operands), 2)
+        if odd or (self.setting(SEGMENTS) is not None and self._integers(SEGMENTS) != [half] * 2):
+            raise VerifyException("it takes an output for each input")
+        return self.operands[half:]
+
+    def maps(self) -> list[AffineMap]:
+        loops, half = rank(self.operands[0]), len(self.outputs)
+        return [AffineMap.identity(loops)] * half + [self._other_dimensions(loops)] * half
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        payload = syntax.parse_payload(parser)
+        op = cls._parse_operands(parser, {})
+        op.properties["dimensions"] = syntax.parse_integers(parser, "dimensions")
+        return op._parse_body(parser, payload, turn=True)
+
+
+class _Rearrangement(StructuredOp):
+    input_count = 1
+    keyword: ClassVar[str]
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        op = cls._parse_operands(parser, {})
+        op.properties[cls.keyword] = syntax.parse_integers(parser, cls.keyword)
+        op.attributes |= parser.parse_optional_attr_dict()
+        op._imply_body(first_input)
+        return op
+
+
+class BroadcastOp(_Rearrangement):
+    name = "linalg.broadcast"
+    keyword = "dimensions"
+
+    def maps(self) -> list[AffineMap]:
+        loops = rank(self.outputs[0])
+        return [self._other_dimensions(loops), AffineMap.identity(loops)]
+
+
+class TransposeOp(_Rearrangement):
+    """Dimension n of the output is dimension `permutation[n]` of the input."""
+
+    name = "linalg.transpose"
+    keyword = "permutation"
+
+    def maps(self) -> list[AffineMap]:
+        order, loops = self._integers("permutation"), rank(self.outputs[0])
+        if sorted(order) != list(range(loops)):
+            raise VerifyException(f"{order} is not a permutation of {loops} dimensions")
+        subscripts = tuple(AffineExpr.dimension(order.index(n)) for n in range(loops))
+        return [AffineMap(loops, 0, subscripts), AffineMap.identity(loops)]
+
+
+class _NamedOp(StructuredOp):
+    body: ClassVar[Body]
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        # MLIR 20 reads a matmul's maps before its operands, and prints them after.
+        op = cls._parse_operands(parser, syntax.parse_indexing_maps(parser))
+        op.attributes |= syntax.parse_indexing_maps(parser)
+        op.attributes |= parser.parse_optional_attr_dict()
+        op._imply_body(cls.body)
+        return op
+
+
+class _ElementwiseOp(_NamedOp):
+    def maps(self) -> list[AffineMap]:
+        whole = AffineMap.identity(rank(self.outputs[0]))
+        scalar = AffineMap(whole.num_dims, 0, ())
+        if self.name == "linalg.fill":
+            return [scalar, whole]
+        return [whole if rank(operand) else scalar for operand in self.operands]
+
+
+class _TabledOp(_NamedOp):
+    entry: ClassVar[Named]
+
+    def maps(self) -> list[AffineMap]:
+        if self.setting("indexing_maps") is None:
+            return self.entry.maps(self._steps("strides"), self._steps("dilations"))
+        maps = self._stated_maps()
+        if self.name != "linalg.matmul" or maps[0].num_dims != 3:
+            raise VerifyException("only a matmul takes 'indexing_maps', of three loops")
+        return maps
+
+    def loop_names(self) -> Sequence[str]:
+        return self.entry.loops
+
+    def _steps(self, name: str) -> list[int]:
+        count, dense = len(self.entry.windows), self.setting(name)
+        # The convolutions without channels have no such attribute, so MLIR ignores it.
+        if dense is None or "n" not in self.entry.loops:
+            return [1] * count
+        if isinstance(dense, DenseIntOrFPElementsAttr) and dense.get_element_type() == i64:
+            steps = list(memoryview(dense_bytes(dense)).cast("q")) if len(dense) == count else []
+            if steps and min(steps) > 0:
+                return steps
+        raise VerifyException(f"'{name}' must be {count} positive i64 values")
+
+
+def _named(name: str, base: type[_NamedOp], inputs: int, body: Body, **more: Named) -> type:
+    members = {"name": f"linalg.{name}", "input_count": inputs, "body": staticmethod(body)}
+    return type(f"{name.title().replace('_', '')}Op", (base,), members | more)
+
+
+Linalg = Dialect(
+    "linalg",
+    [
+        *(BroadcastOp, GenericOp, IndexOp, MapOp, ReduceOp, TransposeOp, YieldOp),
+        *(_named(name, _ElementwiseOp, *entry) for name, entry in ELEMENTWISE.items()),
+        *(
+            _named(name, _TabledOp, entry.subscripts.count(","), entry.body, entry=entry)
+            for name, entry in NAMED.items()
+        ),
+    ],
+)

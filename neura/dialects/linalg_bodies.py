@@ -1,0 +1,137 @@
+"""The bodies that linalg's named operations leave out of their custom syntax."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from xdsl.dialects import arith, math
+from xdsl.dialects.builtin import AnyFloat, FloatAttr, IndexType, IntegerType, i1
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.utils.exceptions import VerifyException
+
+from neura.dialects.elements import bit_width
+
+_Kind = type[Operation]
+
+_MATH: dict[str, _Kind] = {
+    "abs": math.AbsFOp,
+    "ceil": math.CeilOp,
+    "erf": math.ErfOp,
+    "exp": math.ExpOp,
+    "floor": math.FloorOp,
+    "log": math.LogOp,
+    "negf": arith.NegfOp,
+    "round": math.RoundOp,
+    "rsqrt": math.RsqrtOp,
+    "sqrt": math.SqrtOp,
+    "tanh": math.TanhOp,
+}
+UNARY = (*_MATH, "reciprocal", "square")
+
+_BINARY: dict[str, tuple[_Kind | None, _Kind | None, _Kind | None]] = {
+    "add": (arith.AddfOp, arith.AddiOp, arith.OrIOp),
+    "sub": (arith.SubfOp, arith.SubiOp, None),
+    "mul": (arith.MulfOp, arith.MuliOp, arith.AndIOp),
+    "div": (arith.DivfOp, arith.DivSIOp, None),
+    "div_unsigned": (None, arith.DivUIOp, None),
+    "max_signed": (arith.MaximumfOp, arith.MaxSIOp, arith.MaxSIOp),
+    "min_signed": (arith.MinimumfOp, arith.MinSIOp, arith.MinSIOp),
+    "max_unsigned": (arith.MaximumfOp, arith.MaxUIOp, arith.MaxUIOp),
+    "min_unsigned": (arith.MinimumfOp, arith.MinUIOp, arith.MinUIOp),
+    "powf": (math.PowFOp, None, None),
+}
+"""Each function on floats, on integers and on `i1`."""
+
+
+@dataclass
+class Builder:
+    """Adds ops to `block`, whose arguments are an element of each operand, the output's last."""
+
+    block: Block
+    unsigned: bool = False
+    function: str | None = None
+    """The attribute `fun`."""
+
+    def cast(self, value: SSAValue) -> SSAValue:
+        """`value` in the output's type."""
+        source, target = value.type, self.block.args[-1].type
+        if source == target:
+            return value
+        wider = bit_width(target) > bit_width(source)
+        kinds: tuple[_Kind, _Kind]
+        if isinstance(source, AnyFloat) and isinstance(target, AnyFloat):
+            kinds = (arith.ExtFOp, arith.ExtFOp) if wider else (arith.TruncFOp, arith.TruncFOp)
+        elif isinstance(source, AnyFloat) and isinstance(target, IntegerType):
+            kinds = arith.FPToSIOp, arith.FPToUIOp
+        elif isinstance(source, IntegerType) and isinstance(target, AnyFloat):
+            kinds = arith.SIToFPOp, arith.UIToFPOp
+        elif isinstance(source, IntegerType) and isinstance(target, IntegerType):
+            kinds = (arith.ExtSIOp, arith.ExtUIOp) if wider else (arith.TruncIOp, arith.TruncIOp)
+        elif isinstance(source, IndexType) and isinstance(target, IntegerType):
+            kinds = arith.IndexCastOp, arith.IndexCastOp
+        else:
+            raise VerifyException(f"it cannot cast {source} to {target}")
+        return self._add(kinds[self.unsigned], [value], target)
+
+    def call(self, function: str, *values: SSAValue) -> SSAValue:
+        type = values[-1].type
+        if function == "select" and len(values) == 3:
+            return self._add(arith.SelectOp, values, type)
+        if values[0].type != type:
+            raise VerifyException(f"its inputs must have one type, not {values[0].type} and {type}")
+        if function not in (UNARY if len(values) == 1 else _BINARY):
+            raise VerifyException(f"it has no function '{function}'")
+        if len(values) == 2:
+            kind = _BINARY[function][0 if isinstance(type, AnyFloat) else 1 + (type == i1)]
+        elif not isinstance(type, AnyFloat):
+            kind = None
+        elif function == "square":
+            return self.call("mul", *values, *values)
+        elif function == "reciprocal":
+            self.block.add_op(one := arith.ConstantOp(FloatAttr(1.0, type)))
+            return self.call("div", one.result, *values)
+        else:
+            kind = _MATH[function]
+        if kind is None:
+            raise VerifyException(f"'{function}' does not take {type}")
+        return self._add(kind, values, type)
+
+    def _add(self, kind: _Kind, operands: Sequence[SSAValue], type: Attribute) -> SSAValue:
+        self.block.add_op(op := kind.create(operands=operands, result_types=[type]))
+        return op.results[0]
+
+
+Body = Callable[[Builder], SSAValue]
+"""Builds a body, and gives the output's new element."""
+
+
+def first_input(b: Builder) -> SSAValue:
+    return b.block.args[0]
+
+
+def convert(b: Builder) -> SSAValue:
+    return b.cast(b.block.args[0])
+
+
+def apply(function: str, b: Builder) -> SSAValue:
+    return b.call(function, *b.block.args[:-1])
+
+
+def convert_and_apply(default: str, b: Builder) -> SSAValue:
+    return b.call(b.function or default, *map(b.cast, b.block.args[:-1]))
+
+
+def multiply_add(b: Builder) -> SSAValue:
+    left, right, total = b.block.args
+    return b.call("add", total, b.call("mul", b.cast(left), b.cast(right)))
+
+
+def quantized_multiply_add(b: Builder) -> SSAValue:
+    *inputs, total = b.block.args
+    left, right = (b.call("sub", b.cast(x), b.cast(zero)) for x, zero in zip(inputs, inputs[2:]))
+    return b.call("add", total, b.call("mul", left, right))
+
+
+def pool(function: str, b: Builder) -> SSAValue:
+    element, _, total = b.block.args
+    b.unsigned = function.endswith("_unsigned")
+    return b.call(function, total, b.cast(element))
