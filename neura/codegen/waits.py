@@ -4,13 +4,11 @@ The host program comes in with each of them finished before the next begins. An 
 in order, and so do its transfers, so those need no wait among themselves.
 """
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from neura.isa.host import Block, HostProgram, Operand, Statement, walk
+from neura.isa.host import Block, HostProgram, Operand, Statement, roots_of, walk
 from neura.isa.kernel import Kernel
-from neura.isa.types import BufferType
 
 TRANSFERS = ("transfer_in", "transfer_out")
 
@@ -82,7 +80,8 @@ class _Waits:
         disjoint: Collection[int],
     ) -> None:
         self.kernels, self.spans, self.disjoint = kernels, spans, disjoint
-        self.roots = _roots(program) | {local: {span} for local, span in spans.items()}
+        self.roots: dict[Operand, Collection[_Memory]] = {**roots_of(program)}
+        self.roots.update((local, [span]) for local, span in spans.items())
         self.issued: dict[int, _Effects] = {}
         """All that the statements which give each token may touch."""
 
@@ -220,25 +219,3 @@ class _Waits:
 
 def _home(memory: frozenset[_Memory]) -> frozenset[_Memory]:
     return frozenset(x for x in memory if not isinstance(x, Span))
-
-
-def _roots(program: HostProgram) -> dict[Operand, set[_Memory]]:
-    """The allocations that each buffer variable may be a view of."""
-    sources: dict[Operand, list[Operand]] = defaultdict(list)
-    roots: dict[Operand, set[_Memory]] = defaultdict(set)
-    roots.update((n, {n}) for n in range(program.arguments))
-    for each in walk(program.body):
-        if each.op in ("set", "view"):
-            for result, operand in zip(each.results, each.operands):
-                if isinstance(program.variables[result], BufferType):
-                    sources[result].append(operand)
-        elif each.op in ("alloc", "scratch", "global"):
-            roots[each.results[0]] = {each.name or each.results[0]}
-    growing = True
-    while growing:
-        growing = False
-        for view, operands in sources.items():
-            found = {root for operand in operands for root in roots[operand]}
-            growing |= not found <= roots[view]
-            roots[view] |= found
-    return dict(roots)

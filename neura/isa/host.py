@@ -1,10 +1,11 @@
 """The host program: structured statements over numbered variables."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from neura.errors import Location
-from neura.isa.types import Constant, Type
+from neura.isa.types import BufferType, Constant, Type
 
 Operand = int | Constant
 """A variable's number, or a constant."""
@@ -48,3 +49,28 @@ def walk(block: Block) -> Iterator[Statement]:
         yield statement
         for inner in statement.blocks:
             yield from walk(inner)
+
+
+def roots_of(program: HostProgram) -> dict[Operand, set[int | str]]:
+    """The allocations that each buffer variable may be a view of.
+
+    An argument or an allocation is given by its variable, and a global by its name.
+    """
+    sources: dict[Operand, list[Operand]] = defaultdict(list)
+    roots: dict[Operand, set[int | str]] = defaultdict(set)
+    roots.update((n, {n}) for n in range(program.arguments))
+    for each in walk(program.body):
+        if each.op in ("set", "view"):
+            for result, operand in zip(each.results, each.operands):
+                if isinstance(program.variables[result], BufferType):
+                    sources[result].append(operand)
+        elif each.op in ("alloc", "scratch", "global"):
+            roots[each.results[0]] = {each.name or each.results[0]}
+    growing = True
+    while growing:
+        growing = False
+        for view, operands in sources.items():
+            found = {root for operand in operands for root in roots[operand]}
+            growing |= not found <= roots[view]
+            roots[view] |= found
+    return dict(roots)
