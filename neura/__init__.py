@@ -8,15 +8,29 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from neura.api import compile
+    from neura.compiled import Compiled, Verdict
     from neura.errors import NeuraError
     from neura.schedule.parameters import parameter
     from neura.schedule.reader import load_schedule
     from neura.schedule.schedule import Schedule
+    from neura.views.report import Report
 
-__all__ = ["NeuraError", "Schedule", "compile", "load_schedule", "parameter"]
+__all__ = [
+    "Compiled",
+    "NeuraError",
+    "Report",
+    "Schedule",
+    "Verdict",
+    "compile",
+    "load_schedule",
+    "parameter",
+]
 
 _HOMES = {
+    "Compiled": "compiled",
     "NeuraError": "errors",
+    "Report": "views.report",
+    "Verdict": "compiled",
     "Schedule": "schedule.schedule",
     "compile": "api",
     "load_schedule": "schedule.reader",

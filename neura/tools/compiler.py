@@ -7,19 +7,20 @@ from dataclasses import replace
 
 from neura.api import Compiled, Mismatch, compile_program, prepared
 from neura.arch.reader import load_architecture
-from neura.errors import UsageError
-from neura.files import write_bytes
+from neura.errors import NeuraError, UsageError
+from neura.frontend.parser import Preprocessing
 from neura.passes.generate_code import GenerateCode
 from neura.passes.map_to_accelerator import MapToAccelerator
 from neura.passes.pipeline import default_pipeline
 from neura.passes.spec import format_pipeline
 from neura.sim.inputs import read_arrays, write_arrays
-from neura.tools.command import add_architecture_option, report, run
-from neura.tools.running import add_run_options, protect_inputs
+from neura.tools.command import add_architecture_option, add_preprocessor_options, report, run
+from neura.tools.running import add_run_options, protect_inputs, write_reports
 from neura.tools.scheduling import add_schedule_options, positive, schedule_pass
+from neura.tools.viewing import add_view_options, needs_run, write_views
 from neura.views.loops import loop_listing
 from neura.views.progress import progress_line
-from neura.views.report import report_json, summary
+from neura.views.report import summary
 
 DIFFERENT = 3
 
@@ -27,15 +28,18 @@ DIFFERENT = 3
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         "neura-compiler",
-        description="Compile an MLIR loop program for a CGRA.",
+        description="Compile a loop program, in MLIR or C, for a CGRA.",
         epilog="Exit status: 0 success, 1 bad input or a fault in the program, 2 wrong usage, "
         "3 the simulation and the reference differ.",
         allow_abbrev=False,
     )
-    parser.add_argument("file", metavar="FILE", help="the program, or - for standard input")
+    parser.add_argument(
+        "file", metavar="FILE", help="a .c file, an MLIR file, or - for MLIR on standard input"
+    )
     add_architecture_option(parser)
     parser.add_argument("-o", dest="output", metavar="DIR", help="write the bundle to this folder")
     parser.add_argument("--entry", metavar="NAME", help="the function to compile")
+    add_preprocessor_options(parser)
     add_schedule_options(parser)
     parser.add_argument(
         "--list-loops",
@@ -51,9 +55,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         "--simulate", action="store_true", help="run the bundle and compare it with the program"
     )
     add_run_options(parser)
+    add_view_options(parser)
     parser.add_argument(
         "--print-pipeline", action="store_true", help="print the passes for neura-opt, and stop"
     )
+    # The C++ Neura needs this to run its pipeline, which we always do.
+    parser.add_argument("--neura-conversion", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args(argv)
     return run(lambda: _compile(options))
 
@@ -64,17 +71,19 @@ def _compile(options: argparse.Namespace) -> int:
         passes = default_pipeline(options.entry, schedule, mapping)
         print(format_pipeline([*passes, GenerateCode(options.output)]))
         return 0
-    if options.outputs and not options.simulate:
-        raise UsageError("--outputs needs a run", fix="add --simulate")
+    if not options.simulate and (flag := "--outputs" if options.outputs else needs_run(options)):
+        raise UsageError(f"{flag} needs a run", fix="add --simulate")
+    flags = Preprocessing(tuple(options.defines), tuple(options.folders))
     protect_inputs(options, options.file, options.architecture_spec, options.schedule)
     arch = load_architecture(options.architecture_spec, report)
     if options.list_loops:
         as_written = replace(schedule, schedule=options.schedule or "none")
-        print(loop_listing(as_written.prepare(*prepared(options.file, arch, options.entry))[0]))
+        program = prepared(options.file, arch, options.entry, None, flags)
+        print(loop_listing(as_written.prepare(*program).program))
         return 0
     with progress_line() as progress:
         compiled = compile_program(
-            options.file, arch, options.entry, None, schedule, mapping, progress
+            options.file, arch, options.entry, None, schedule, mapping, progress, flags
         )
     for diagnostic in compiled.diagnostics:
         report(diagnostic)
@@ -82,8 +91,7 @@ def _compile(options: argparse.Namespace) -> int:
         return _simulate(compiled, options)
     if options.output is not None:
         compiled.write(options.output)
-    if options.report:
-        write_bytes(options.report, report_json(compiled.bundle, compiled.seconds, None))
+    write_reports(options, compiled.report, None)
     print(
         summary(compiled.bundle, None, options.explain), "Not checked: add --simulate.", sep="\n\n"
     )
@@ -96,15 +104,16 @@ def _simulate(compiled: Compiled, options: argparse.Namespace) -> int:
         compiled.write(options.output)
     try:
         verdict = compiled.check(inputs, options.max_cycles, options.inputs)
-    except Mismatch as mismatch:
-        report(mismatch.diagnostic)
+    except NeuraError as fault:
+        if compiled.arguments is not None:
+            write_views(options, compiled.report.scene, compiled.arguments)
+        if not isinstance(fault, Mismatch):
+            raise
+        report(fault.diagnostic)
         return DIFFERENT
     if options.outputs:
         write_arrays(options.outputs, verdict.run.outputs)
-    if options.report:
-        seconds = compiled.seconds | {"simulate": verdict.seconds}
-        figures = report_json(compiled.bundle, seconds, verdict.run, not verdict.differences)
-        write_bytes(options.report, figures)
+    write_reports(options, compiled.report, compiled.arguments)
     print(summary(compiled.bundle, verdict.run, options.explain), end="\n\n", flush=True)
     if verdict.differences:
         heading = "error: the simulation differs from the reference run"

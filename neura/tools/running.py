@@ -2,9 +2,14 @@
 
 import argparse
 import os
+from collections.abc import Sequence
 
 from neura.errors import UsageError
+from neura.files import write_bytes
 from neura.sim.limits import DEFAULT_MAX_CYCLES, MOST_CYCLES
+from neura.sim.memory import Array
+from neura.tools.viewing import view_paths, write_views
+from neura.views.report import Report
 
 
 def _cycles(text: str) -> int:
@@ -19,12 +24,20 @@ def _cycles(text: str) -> int:
 
 def protect_inputs(options: argparse.Namespace, *inputs: str | None) -> None:
     """Refuses to write a report or outputs over a file that the command reads."""
-    for written in filter(None, (options.report, options.outputs)):
-        for read in filter(None, (*inputs, options.inputs if written == options.report else None)):
+    for written in filter(None, (options.report, options.outputs, *view_paths(options))):
+        for read in filter(None, (*inputs, options.inputs if written != options.outputs else None)):
             if os.path.isfile(written) and os.path.isfile(read) and os.path.samefile(written, read):
                 raise UsageError(
                     f"writing {written} would replace an input", fix="choose another name"
                 )
+
+
+def write_reports(
+    options: argparse.Namespace, report: Report, arguments: Sequence[Array] | None
+) -> None:
+    if options.report:
+        write_bytes(options.report, report.to_json().encode())
+    write_views(options, report.scene, arguments)
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:

@@ -4,15 +4,16 @@ import argparse
 import time
 from collections.abc import Sequence
 
-from neura.errors import Location
-from neura.files import write_bytes
+from neura.errors import Location, NeuraError
 from neura.isa.bundle import read_bundle
 from neura.sim.inputs import check_inputs, read_arrays, write_arrays
 from neura.sim.machine import Machine
 from neura.sim.made_inputs import make_inputs
 from neura.tools.command import run
-from neura.tools.running import add_run_options, protect_inputs
-from neura.views.report import report_json, summary
+from neura.tools.running import add_run_options, protect_inputs, write_reports
+from neura.tools.viewing import add_view_options, write_views
+from neura.views.report import Report, summary
+from neura.views.scene import Scene
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -21,6 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("bundle", metavar="DIR", help="the folder that neura-compiler -o wrote")
     add_run_options(parser)
+    add_view_options(parser)
     options = parser.parse_args(argv)
     return run(lambda: _simulate(options))
 
@@ -36,12 +38,15 @@ def _simulate(options: argparse.Namespace) -> int:
     else:
         arguments = check_inputs(bundle.host, read_arrays(options.inputs), Location(options.inputs))
     started = time.perf_counter()
-    result = machine.run(arguments, options.max_cycles)
+    try:
+        result = machine.run(arguments, options.max_cycles)
+    except NeuraError:
+        write_views(options, Scene(bundle.host.name, bundle), arguments)
+        raise
     seconds += time.perf_counter() - started
     if options.outputs:
         write_arrays(options.outputs, result.outputs)
-    if options.report:
-        times = {"compile": 0.0, "map": 0.0, "simulate": seconds}
-        write_bytes(options.report, report_json(bundle, times, result))
+    times = {"compile": 0.0, "map": 0.0, "simulate": seconds}
+    write_reports(options, Report(Scene(bundle.host.name, bundle, result), times), arguments)
     print(summary(bundle, result))
     return 0

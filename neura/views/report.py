@@ -1,34 +1,92 @@
-"""The figures of a compile or a run, as JSON and as a table."""
+"""The figures of a compile or a run, as attributes, JSON, a table and a page."""
 
+import html
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, astuple
+from dataclasses import asdict, astuple, dataclass
 
 from neura.isa.bundle import Bundle
 from neura.sim.machine import Run
+from neura.sim.usage import ArrayUse
+from neura.views.html import page
+from neura.views.scene import Scene
 
 FORMAT_VERSION = 1
 
 _ARRAYS_SHOWN = 16
 
 
-def report_json(
-    bundle: Bundle, seconds: Mapping[str, float], run: Run | None, verified: bool | None = None
-) -> bytes:
-    kernels = [
-        {"name": k.name, "ops": len(k.ops), "ii": k.ii, "rec_mii": k.rec_mii, "res_mii": k.res_mii}
-        | {"optimal": k.optimal, "limit": k.limit, "advice": k.advice, "array": k.array}
-        for k in bundle.kernels.values()
-    ]
-    report = {"format_version": FORMAT_VERSION, "kernels": kernels, "seconds": dict(seconds)}
-    if run is not None:
-        report |= {f"{kind}_cycles": cycles for kind, cycles in asdict(run.cycles).items()}
-        report["launches"] = run.launches
-        report |= {"stall_cycles": run.stall_cycles, "bytes_moved": run.bytes_moved}
-        report["arrays"] = [asdict(each) for each in run.arrays]
-    if verified is not None:
-        report["verified"] = verified
-    return (json.dumps(report, indent=2) + "\n").encode()
+@dataclass(frozen=True, slots=True)
+class KernelFigures:
+    name: str
+    ops: int
+    ii: int
+    rec_mii: int
+    res_mii: int
+    optimal: bool
+    limit: str
+    advice: str
+    array: int
+
+
+class Report:
+    """Its attributes are the keys of the JSON report. Those of a run are None without one."""
+
+    total_cycles: int | None = None
+    fabric_cycles: int | None = None
+    host_cycles: int | None = None
+    launch_cycles: int | None = None
+    config_cycles: int | None = None
+    transfer_cycles: int | None = None
+    launches: int | None = None
+    stall_cycles: int | None = None
+    bytes_moved: int | None = None
+    arrays: Sequence[ArrayUse] | None = None
+    verified: bool | None = None
+
+    def __init__(self, scene: Scene, seconds: Mapping[str, float]) -> None:
+        self.scene = scene
+        self.kernels = [
+            KernelFigures(
+                k.name,
+                len(k.ops),
+                k.ii,
+                k.rec_mii,
+                k.res_mii,
+                k.optimal,
+                k.limit,
+                k.advice,
+                k.array,
+            )
+            for k in scene.bundle.kernels.values()
+        ]
+        self.seconds = dict(seconds)
+        if (run := scene.run) is not None:
+            vars(self).update((f"{kind}_cycles", n) for kind, n in asdict(run.cycles).items())
+            self.launches, self.stall_cycles = run.launches, run.stall_cycles
+            self.bytes_moved, self.arrays = run.bytes_moved, run.arrays
+        if scene.verified is not None:
+            self.verified = scene.verified
+
+    def to_json(self) -> str:
+        figures = {key: value for key, value in vars(self).items() if key != "scene"}
+        return (
+            json.dumps({"format_version": FORMAT_VERSION, **figures}, indent=2, default=asdict)
+            + "\n"
+        )
+
+    def to_html(self) -> str:
+        return page(self.scene)
+
+    def __repr__(self) -> str:
+        return summary(self.scene.bundle, self.scene.run)
+
+    def _repr_html_(self) -> str:
+        """In a frame, so that the page and the notebook keep their own styles."""
+        return (
+            f'<iframe sandbox="allow-scripts" style="width: 100%; height: 720px; border: 0" '
+            f'srcdoc="{html.escape(self.to_html())}"></iframe>'
+        )
 
 
 def table(rows: Sequence[Sequence[object]], left: Sequence[int] = (0,)) -> str:

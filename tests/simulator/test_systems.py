@@ -9,7 +9,8 @@ import pytest
 from neura.isa.bundle import parse_bundle
 from neura.isa.types import Constant
 from neura.sim.machine import Cycles
-from neura.views.report import report_json, summary
+from neura.views.report import Report, summary
+from neura.views.scene import Scene
 from tests.simulator.handmade import Program, count
 
 PAD = "scratchpad: {bytes: 1024, banks: 4, transfer_latency: 8, transfer_bytes_per_cycle: 16}\n"
@@ -47,7 +48,7 @@ def test_in_run_and_out():
 def test_the_report():
     p = round_trip(QUAD, 3)
     run, bundle = p.run(), parse_bundle(p.files().__getitem__)
-    report = json.loads(report_json(bundle, {}, run))
+    report = json.loads(Report(Scene("f", bundle, run), {}).to_json())
     assert (report["stall_cycles"], report["bytes_moved"], len(report["arrays"])) == (0, 128, 4)
     assert report["kernels"][0]["array"] == 3
     assert report["arrays"][3] == {

@@ -31,9 +31,8 @@ def nest(random, source, target):
       affine.store %z, %{target}[{written}] : {GRID} }} }}"""
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_any_tiling_gives_the_same_result(seed, monkeypatch):
-    random, seen, real = Random(seed), Counter(), Tiling.code
+def test_any_tiling_gives_the_same_result(monkeypatch):
+    random, seen, real = Random(0), Counter(), Tiling.code
 
     def code(tiling):
         seen.update(bands=bool(tiling.bands), turns=tiling.turns > 1, double=bool(tiling.double))

@@ -1,0 +1,167 @@
+"""A compiled program: running its bundle, and checking the run against the program itself."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path, PurePath
+from typing import Any
+
+from neura.analysis.tasks import Task
+from neura.calling import bind_arguments, written_arguments
+from neura.errors import Diagnostic, Location, NeuraError
+from neura.isa.bundle import Bundle, parse_bundle, write_bundle
+from neura.sim.compare import differences
+from neura.sim.faults import Fault
+from neura.sim.inputs import check_inputs
+from neura.sim.limits import DEFAULT_MAX_CYCLES, MOST_CYCLES
+from neura.sim.machine import Machine, Run
+from neura.sim.made_inputs import make_inputs
+from neura.sim.memory import Array
+from neura.views.report import Report
+from neura.views.scene import Scene
+
+
+class Mismatch(NeuraError):
+    """The bundle faulted where the program does not."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`differences` has a line for each output that is not the reference's."""
+
+    run: Run
+    reference: Run
+    differences: list[str]
+    seconds: float
+    """The time of the simulation alone, with its code generation."""
+
+
+@dataclass(repr=False)
+class Compiled:
+    """`files` are those of the bundle. `source` is the program as it was read, from `text`."""
+
+    name: str
+    files: dict[str, bytes]
+    source: Bundle
+    diagnostics: list[Diagnostic]
+    seconds: dict[str, float]
+    fast_math: bool = False
+    text: str = ""
+    tasks: tuple[Task, ...] = ()
+    arguments: list[Array] | None = field(default=None, init=False)
+    """Those of the latest run, even if it faulted."""
+    _latest: Report | None = field(default=None, init=False)
+
+    def write(self, folder: str | Path) -> None:
+        """Writes the bundle."""
+        write_bundle(self.files, folder)
+
+    @cached_property
+    def bundle(self) -> Bundle:
+        """Read back from the files, so that a run sees only what they hold."""
+        return parse_bundle(self.files.__getitem__)
+
+    @cached_property
+    def _machine(self) -> Machine:
+        return Machine(self.bundle)
+
+    @property
+    def report(self) -> Report:
+        """Of the compile, and of the latest run if that ended."""
+        return self._latest or self._report(None, None, {})
+
+    def _report(self, run: Run | None, verified: bool | None, seconds: dict[str, float]) -> Report:
+        sources = {PurePath(self.name).name: self.text}
+        remarks = [each.cause for each in self.diagnostics]
+        scene = Scene(
+            self.bundle.host.name, self.bundle, run, verified, self.tasks, sources, remarks
+        )
+        return Report(scene, self.seconds | seconds)
+
+    def __repr__(self) -> str:
+        return str(self.report)
+
+    def _repr_html_(self) -> str:
+        return self.report._repr_html_()
+
+    def __call__(self, *arguments: object, max_cycles: int = DEFAULT_MAX_CYCLES) -> Any:
+        """Simulates, changes the arrays as the program does, and returns what it returns."""
+        given = bind_arguments(self.bundle.host, arguments)
+        self.arguments, self._latest = check_inputs(self.bundle.host, given), None
+        written = written_arguments(self.source.host, given)
+        started = time.perf_counter()
+        with self._named():
+            run = self._machine.run(self.arguments, max_cycles)
+        self._latest = self._report(run, None, {"simulate": time.perf_counter() - started})
+        for name in written:
+            given[name][...] = run.outputs[name]
+        results = [run.outputs[f"result{n}"][()] for n in range(len(self.bundle.host.results))]
+        return tuple(results) if len(results) > 1 else next(iter(results), None)
+
+    def check(
+        self,
+        inputs: Mapping[str, Array] | None = None,
+        max_cycles: int = DEFAULT_MAX_CYCLES,
+        inputs_name: str | None = None,
+    ) -> Verdict:
+        """Runs the bundle and the reference on `inputs`, or on seeded ones."""
+        self.arguments = self._latest = None
+        with self._named():
+            found = self._check(inputs, max_cycles, Location(inputs_name) if inputs_name else None)
+        self._latest = self._report(found.run, not found.differences, {"simulate": found.seconds})
+        return found
+
+    @contextmanager
+    def _named(self) -> Iterator[None]:
+        """A bundle names its source without the folder, which a message should have."""
+        try:
+            yield
+        except NeuraError as error:
+            where = error.diagnostic.where
+            if where and where.file == PurePath(self.name).name:
+                error.diagnostic = replace(error.diagnostic, where=replace(where, file=self.name))
+            raise
+
+    def _check(
+        self, inputs: Mapping[str, Array] | None, max_cycles: int, where: Location | None
+    ) -> Verdict:
+        reference = Machine(self.source)
+        started = time.perf_counter()
+        machine = self._machine
+        seconds = time.perf_counter() - started
+        if inputs is not None:
+            arguments = check_inputs(self.bundle.host, inputs, where)
+        else:
+            try:
+                arguments = make_inputs(reference, max_cycles)
+            except NeuraError:
+                arguments = make_inputs(machine, max_cycles)  # Its message has the tile.
+        self.arguments, started = arguments, time.perf_counter()
+        try:
+            run = machine.run(arguments, max_cycles)
+        except Fault as fault:
+            if fault.kind == "limit" or _faults(lambda: reference.run(arguments, max_cycles)):
+                raise
+            cause = f"the simulation faults and the reference does not: {fault.diagnostic.cause}"
+            raise Mismatch(cause, fault.diagnostic.where, "report this as a bug in Neura") from None
+        seconds += time.perf_counter() - started
+        # The host does one op a cycle, where the arrays do up to one a tile.
+        busy = (
+            self.bundle.arch.arrays[n]
+            for n in {0, *(x.array for x in self.bundle.kernels.values())}
+        )
+        allowed = max_cycles + 16 * sum(len(array.tiles) for array in busy) * run.cycles.total
+        expected = reference.run(arguments, min(allowed, MOST_CYCLES))
+        return Verdict(
+            run, expected, differences(run.outputs, expected.outputs, self.fast_math), seconds
+        )
+
+
+def _faults(run: Callable[[], Run]) -> bool:
+    try:
+        run()
+    except NeuraError:
+        return True
+    return False
