@@ -8,6 +8,7 @@ from neura.isa.ops import Op
 from neura.isa.types import WIDTH, byte_size, is_float, signed
 from neura.sim.faults import Site
 from neura.sim.limits import MAX_LOOP_BOUND
+from neura.sim.span_log import SpanLog
 from neura.sim.state import Layout, Slot, Word
 
 
@@ -22,8 +23,9 @@ def _llvm_type(type: str) -> str:
 class Module:
     """The functions of one program. Each takes the state, and returns 0 or a site's number."""
 
-    def __init__(self) -> None:
+    def __init__(self, traced: bool = False) -> None:
         self.layout = Layout()
+        self.log = SpanLog(self.layout, traced)
         self.sites = [Site("message", None)]
         self.parts: dict[str, None] = {}
 

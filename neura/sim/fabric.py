@@ -14,6 +14,7 @@ from neura.isa.ops import OPS
 from neura.isa.types import Constant
 from neura.sim.emitter import Function, Module, literal
 from neura.sim.faults import Site
+from neura.sim.probe import Probe
 from neura.sim.state import Word
 from neura.sim.wiring import Step, wire
 
@@ -37,6 +38,7 @@ class Fabric:
         # Each counter op has an index of its own, and the iterations left until that moves on.
         self._counts = {each: take(2) for each in kernel.ops if each.opcode == "counter"}
         self._steps = wire(kernel, arch, module.layout, self.results)
+        self.probe = Probe(module, self._steps, number) if module.log.traced else None
         self._length = kernel.length(arch)
         self.configuration_cycles = kernel.configuration_cycles(arch)
         self.site = Site("limit", kernel.location, kernel=kernel, counters=self._counters)
@@ -76,6 +78,8 @@ class Fabric:
             f.set(self.results + position, self._immediate(f, initial))
         f.set(self._iterations, iterations)
         f.set(self.cycle, 0)
+        if self.probe:
+            self.probe.emit_start(f)
         f.close()
 
     def _end(self, f: Function) -> str:
@@ -83,6 +87,10 @@ class Fabric:
         iterations = f.get(self._iterations)
         end = f.op("add", f.op("mul", iterations, self.kernel.ii), self._length - self.kernel.ii)
         return f.select(f.op("icmp eq", iterations, 0), 0, end)
+
+    def _elapsed(self, f: Function) -> str:
+        """The cycles of the clock since the launch."""
+        return f.get(self.cycle)
 
     def _stop_at_end(self, f: Function) -> None:
         end, stop = self._end(f), f.get(self._stop)
@@ -96,8 +104,10 @@ class Fabric:
         cycles = f.get(self.cycle)
         f.fault_if(f.op("icmp slt", cycles, self._end(f)), self.site)
         f.increase(Word.FABRIC_CYCLES, cycles)
+        self.module.log.emit(f, "kernel", self.kernel.name, started, cycles)
         waited = f.op("sub", f.op("add", started, cycles), f.get(Word.CLOCK))
         with f.when(f.op("icmp sgt", waited, 0)):
+            self.module.log.emit_detail(f, "wait", "", waited)
             f.increase(Word.CLOCK, waited)
             f.increase(Word.WAITED_CYCLES, waited)
         f.set(Word.RUNNING, 0)
@@ -118,6 +128,8 @@ class Fabric:
             f.line(f"slot{slot}:")
             going = f.op("icmp slt", f.get(self.cycle), f.get(self._stop))
             f.line(f"br i1 {going}, label %cycle{slot}, label %stop\ncycle{slot}:")
+            if self.probe:
+                self.probe.emit_cycle(f, self._elapsed(f))
             self._emit_cycle(f, slots[slot])
             f.increase(self.cycle, 1)
             f.increase(self._round, int(slot == ii - 1))
@@ -149,24 +161,22 @@ class Fabric:
                         None if word is None else early.get(word) or f.get(word)
                         for word in step.reads
                     ]
+                    operands: list[str] = []
                     if step.instruction is None:
                         result = words[0]
                     else:
                         if position in addresses:
                             written.append(addresses[position])
-                        result = self._emit_op(f, step.instruction, words, iteration, written)
+                        operands = self._operands(f, step.instruction, words, iteration)
+                        result = self._emit_op(f, step.instruction, operands, iteration, written)
                     for word in step.writes:
                         f.set(word, result)
+                    if self.probe:
+                        self.probe.emit_step(f, step, [iteration, result, *operands])
 
-    def _emit_op(
-        self,
-        f: Function,
-        each: Instruction,
-        words: list[str | None],
-        iteration: str,
-        written: list[int],
-    ) -> str:
-        """`written` are the words that hold this cycle's store addresses, a store's own last."""
+    def _operands(
+        self, f: Function, each: Instruction, words: list[str | None], iteration: str
+    ) -> list[str]:
         operands = []
         for source, word in zip(each.sources, words):
             if word is None:
@@ -175,6 +185,17 @@ class Fabric:
             for trip, initial in enumerate(source.initial):
                 word = f.select(f.op("icmp eq", iteration, trip), self._immediate(f, initial), word)
             operands.append(word)
+        return operands
+
+    def _emit_op(
+        self,
+        f: Function,
+        each: Instruction,
+        operands: list[str],
+        iteration: str,
+        written: list[int],
+    ) -> str:
+        """`written` are the words that hold this cycle's store addresses, a store's own last."""
         if not each.guarded:
             return self._execute(f, each, operands, iteration, written)
         result = self.module.layout.take()

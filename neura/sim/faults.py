@@ -42,6 +42,8 @@ class Fault(NeuraError):
     kind: Kind
     overrun: tuple[int, int, int] | None = None
     argument: int | None = None
+    kernel: str | None = None
+    """The kernel, if it was one of its instructions that faulted."""
 
 
 def explain(site: Site, sites: Sequence[Site], state: Sequence[int]) -> Fault:
@@ -62,6 +64,7 @@ def explain(site: Site, sites: Sequence[Site], state: Sequence[int]) -> Fault:
     when = f", in iteration ({', '.join(indices)})" if indices else ""
     fault = Fault(cause + when + place, site.location, fix)
     fault.kind = site.kind
+    fault.kernel = site.kernel.name if site.kernel and site.instruction else None
     if site.buffer:
         dimension = values[1] if site.kind == "subscript" else -1
         fault.overrun = (int(state[site.buffer.at]), dimension, values[0])

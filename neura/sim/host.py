@@ -246,10 +246,11 @@ class Host:
         self._f.increase(Word.LAUNCH_CYCLES, cycles)
 
     def _launch(self, statement: Statement, site: Site) -> None:
-        f, fabric = self._f, self.fabrics[statement.name]
+        f, fabric, log = self._f, self.fabrics[statement.name], self.module.log
         self._settle()
         self._finish_running()
         with f.when(f.op("icmp eq", f.get(fabric.resident), 0)):
+            log.emit(f, "config", statement.name, f.get(Word.CLOCK), fabric.configuration_cycles)
             self._ask(statement, site)
         f.increase(Word.LAUNCHES, 1)
         token = f.get(Word.LAUNCHES)
@@ -257,7 +258,9 @@ class Host:
         self._give(statement, token)
         f.set(fabric.last_launch, token)
         collecting = len(fabric.kernel.results) * self.arch.costs.launch_value
-        self._spend_on_launch(fabric.kernel.launch_cycles(self.arch) - collecting)
+        starting = fabric.kernel.launch_cycles(self.arch) - collecting
+        log.emit(f, "launch", statement.name, f.get(Word.CLOCK), starting)
+        self._spend_on_launch(starting)
         f.set(Word.STARTED, f.get(Word.CLOCK))
         f.set(Word.LAUNCH_SITE, self.module.site(site))
         f.set(Word.RUNNING, f"ptrtoint (ptr @{fabric.finish} to i64)")
@@ -280,4 +283,6 @@ class Host:
         self._block_on(token, site)
         for position, result in enumerate(statement.results):
             f.set(self.slot(result).at, f.get(fabric.results + position))
-        self._spend_on_launch(len(statement.results) * self.arch.costs.launch_value)
+        collecting = len(statement.results) * self.arch.costs.launch_value
+        self.module.log.emit_detail(f, "launch", statement.name, collecting)
+        self._spend_on_launch(collecting)

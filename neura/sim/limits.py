@@ -17,3 +17,7 @@ MAX_SPANS = 20_000
 
 MAX_LOOP_BOUND = 1 << 62
 """Keeps a loop's index from wrapping round."""
+
+DEFAULT_WINDOW = 1000
+MAX_WINDOW = 5000
+"""How many cycles a trace may show."""

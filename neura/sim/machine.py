@@ -53,7 +53,9 @@ class Run:
     """The ops on data that the host ran: all but those on indices and predicates."""
     arrays: tuple[ArrayUse, ...] = ()
     timeline: tuple[Span, ...] = ()
-    """The first spans of a run on a system, by their start."""
+    """The first spans of the run, by their start."""
+    timeline_cut: bool = False
+    """Whether the run had more spans than it keeps."""
 
     @property
     def stall_cycles(self) -> int:
@@ -75,9 +77,10 @@ def _compile(text: str) -> llvm.ExecutionEngine:
 
 
 class Machine:
-    def __init__(self, bundle: Bundle) -> None:
+    def __init__(self, bundle: Bundle, traced: bool = False) -> None:
+        """Only a `Tracer` runs one that is `traced`."""
         self.bundle = bundle
-        self.module = Module()
+        self.module = Module(traced)
         self.host = (SystemHost if needs_scheduler(bundle) else Host)(self.module, bundle)
         self._engine = _compile(self.module.text())
         self.entry = self.function("host")
@@ -91,17 +94,20 @@ class Machine:
         if not 0 < max_cycles <= MOST_CYCLES:
             raise UsageError(f"the cycle limit must be between 1 and {MOST_CYCLES:,}")
         try:
-            return _Execution(self, max_cycles).run(inputs)
+            return Execution(self, max_cycles).run(inputs)
         except Refused as refusal:
             raise NeuraError(refusal.args[0], fix=refusal.args[1]) from None
 
 
-class _Execution:
+class Execution:
     """One run: its state, its memory, and the services that the native code asks for."""
+
+    scheduler_type: type[Scheduler] = Scheduler
 
     def __init__(self, machine: Machine, max_cycles: int) -> None:
         self.machine, self.host, self.program = machine, machine.host, machine.bundle.host
         self.state = np.zeros(machine.module.layout.size, np.int64)
+        self.span_rows = machine.module.log.attach(self.state)
         self.memory = Memory()
         self.globals: dict[tuple[str, int], int] = {}
         self.resident: list[Fabric] = []
@@ -116,7 +122,7 @@ class _Execution:
                 name: partial(machine.function(fabric.finish), self.state.ctypes.data)
                 for name, fabric in self.host.fabrics.items()
             }
-            self.scheduler = Scheduler(self.host, self.state, self.memory, runs)
+            self.scheduler = self.scheduler_type(self.host, self.state, self.memory, runs)
 
     def _words(self, slot: Slot) -> Array:
         return self.state[slot.at : slot.at + words_of(slot.type)]
@@ -151,8 +157,14 @@ class _Execution:
             sum(each.launches for each in arrays),
             word[Word.HOST_ARITHMETIC],
             arrays,
-            self.scheduler.timeline() if self.scheduler else (),
+            *self._timeline(),
         )
+
+    def _timeline(self) -> tuple[tuple[Span, ...], bool]:
+        if self.scheduler:
+            return self.scheduler.timeline(), self.scheduler.timeline_cut
+        log = self.machine.module.log
+        return tuple(log.spans(self.state, self.span_rows)), log.is_cut(self.state)
 
     def _usage(self) -> tuple[ArrayUse, ...]:
         arch = self.machine.bundle.arch

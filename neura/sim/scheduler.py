@@ -23,7 +23,7 @@ from neura.sim.state import Word
 from neura.sim.system_fabric import SystemFabric
 from neura.sim.system_host import SystemHost
 from neura.sim.transfer import Channel, Transfer
-from neura.sim.usage import ArrayUse, Span, SpanKind
+from neura.sim.usage import ArrayUse, Span, SpanKind, buffer_names
 
 _NEVER = 1 << 62
 _END, _START = 0, 1
@@ -46,7 +46,7 @@ class _Launch:
 
 
 @dataclass(slots=True)
-class _Array:
+class ArrayState:
     arch: Architecture
     use: ArrayUse
     memory: LocalMemory | None
@@ -61,7 +61,7 @@ class _Array:
 class _Way:
     """The path of one statement's transfers. `cycles` has the engine's and the links', by size."""
 
-    array: _Array
+    array: ArrayState
     channel: Channel
     links: list[tuple[Coord, Coord]]
     name: str
@@ -88,7 +88,7 @@ class Scheduler:
         self._host, self._arch, self._memory, self._runs = host, host.arch, memory, runs
         self._state, self._sites = state.data.cast("B").cast("q"), host.module.sites
         self._arrays = {
-            n: _Array(
+            n: ArrayState(
                 host.arch.arrays[n], ArrayUse(n, position(host.arch, n)), host.memories.get(n), word
             )
             for n, word in host.running.items()
@@ -98,9 +98,11 @@ class Scheduler:
             self._state[each.address] = memory.allocate(2 * each.size)
         self._state[host.due] = _NEVER
         self._events: list[tuple[int, int, int, _Job]] = []
-        self._in_flight: dict[int, _Array | _Job] = {}
+        self._in_flight: dict[int, ArrayState | _Job] = {}
         self._link_free: dict[tuple[Coord, Coord], int] = {}
         self._spans: list[Span] = []
+        self.timeline_cut = False
+        self._names = buffer_names(host.program)
         self._tokens = self._site = 0
         self._handlers = [self._handler(*request) for request in host.requests]
 
@@ -122,14 +124,14 @@ class Scheduler:
 
     def _way(self, statement: Statement) -> _Way:
         home, local = statement.operands[:2]
-        assert isinstance(local, int)
+        assert isinstance(home, int) and isinstance(local, int)
         array, inward = self._arrays[self._host.arrays[local]], statement.op == "transfer_in"
         assert array.memory is not None
         block = self._memory.block(self._state[array.memory.address])
         channel = Channel(inward, self._host.slot(local).buffer, block, array.memory.size)
         stops = route(self._arch, array.use.array)
         links = list(pairwise(stops if inward else stops[::-1]))
-        return _Way(array, channel, links, statement.name or f"v{home}")
+        return _Way(array, channel, links, statement.name or self._names[home])
 
     def serve(self, request: int, site: int) -> bool:
         """Whether the request was one for the scheduler."""
@@ -152,10 +154,12 @@ class Scheduler:
             found[n].peak_scratchpad_bytes = state[memory.peak]
         return found
 
-    def _span(self, kind: SpanKind, array: _Array, name: str, start: int, end: int) -> Span:
+    def _span(self, kind: SpanKind, array: ArrayState, name: str, start: int, end: int) -> Span:
         span = Span(kind, array.use.array, name, start, end)
         if len(self._spans) < MAX_SPANS:
             self._spans.append(span)
+        else:
+            self.timeline_cut = True
         return span
 
     def _origin(self) -> _Origin:
@@ -181,7 +185,7 @@ class Scheduler:
             self._state[_CLOCK] = time
             self._state[_WAITED] += waited
 
-    def _catch_up(self, array: _Array | None = None) -> None:
+    def _catch_up(self, array: ArrayState | None = None) -> None:
         now, events = self._state[_CLOCK], self._events
         while events and events[0][0] <= now:
             self._step()
@@ -192,7 +196,7 @@ class Scheduler:
     def _await(self) -> None:
         token = self._state[self._host.token]
         work = self._in_flight.get(token)
-        if isinstance(work, _Array):
+        if isinstance(work, ArrayState):
             self._finish(work)
         elif work:
             while token in self._in_flight:
@@ -203,10 +207,10 @@ class Scheduler:
         for array in self._arrays.values():
             self._catch_up(array)
         for work in self._in_flight.values():
-            launch = work.launch if isinstance(work, _Array) else None
+            launch = work.launch if isinstance(work, ArrayState) else None
             doing = "a kernel is running" if launch else "a transfer is in flight"
             started = launch or work
-            assert not isinstance(started, _Array)
+            assert not isinstance(started, ArrayState)
             cause = f"the host program ends while {doing}"
             raise self._refusal(started.origin, cause, "await its token before the end")
 
@@ -230,13 +234,13 @@ class Scheduler:
         array.launch = _Launch(fabric, run, token, self._origin(), span)
         self._in_flight[token] = array
 
-    def _spend(self, kind: SpanKind, word: int, array: _Array, name: str, cycles: int) -> None:
+    def _spend(self, kind: SpanKind, word: int, array: ArrayState, name: str, cycles: int) -> None:
         now = self._state[_CLOCK]
         self._span(kind, array, name, now, now + cycles)
         self._state[_CLOCK] = now + cycles
         self._state[word] += cycles
 
-    def _finish(self, array: _Array) -> None:
+    def _finish(self, array: ArrayState) -> None:
         """Blocks the host until the array is idle."""
         if (launch := array.launch) is None:
             return
@@ -250,7 +254,7 @@ class Scheduler:
             self._step()
         self._wait_until(launch.span.end)
 
-    def _advance(self, array: _Array, time: int) -> None:
+    def _advance(self, array: ArrayState, time: int) -> None:
         """Runs the cycles of the array's kernel that come before `time`."""
         if (launch := array.launch) is None:
             return

@@ -29,6 +29,9 @@ class SystemFabric(Fabric):
         self.budget, self.stalls, self.ended = (module.layout.take() for _ in range(3))
         super().__init__(module, kernel, arch, number)
 
+    def _elapsed(self, f: Function) -> str:
+        return f.op("add", f.get(self.cycle), f.get(self.stalls))
+
     def _emit_finish(self) -> None:
         f = Function(self.module, self.finish)
         f.set(self._stop, f.get(self.budget))

@@ -106,8 +106,11 @@ class SystemHost(Host):
             return address
         memory, element = self.memories[array], self.slot(operands[0]).buffer.element
         size = byte_size(element)
+        waited = int(transfer_cycles(self.arch, array, size))
+        self._settle()
+        self.module.log.emit_detail(f, "wait", "", waited)
         for word in (Word.CLOCK, Word.WAITED_CYCLES):
-            f.increase(word, int(transfer_cycles(self.arch, array, size)))
+            f.increase(word, waited)
         f.increase(memory.host_bytes_in if stores else memory.host_bytes_out, size)
         self._catch_up(array, site)
         memory.check(f, address, element, stores, site, ())

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from neura.arch.model import Coord
+from neura.isa.host import HostProgram, Operand, walk
 
-SpanKind = Literal["config", "launch", "kernel", "transfer_in", "transfer_out"]
+SpanKind = Literal["config", "launch", "kernel", "transfer_in", "transfer_out", "wait"]
+"""Only a trace has the host's waits."""
 
 
 @dataclass(slots=True)
@@ -33,3 +35,17 @@ class Span:
     name: str
     start: int
     end: int
+
+
+def buffer_names(program: HostProgram) -> list[str]:
+    """For each variable, the argument or the allocation that it is a view of, or else itself."""
+    sources: dict[int, set[Operand | None]] = {}
+    for each in walk(program.body):
+        for n, result in enumerate(each.results):
+            source = each.operands[n] if each.op in ("set", "view") else None
+            sources.setdefault(result, set()).add(source)
+    names = [f"{'arg' if n < program.arguments else 'v'}{n}" for n in range(len(program.variables))]
+    for variable, (source, *others) in sources.items():
+        if isinstance(source, int) and not others and variable >= program.arguments:
+            names[variable] = names[source]
+    return names

@@ -15,13 +15,16 @@ from neura.sim.state import Layout
 class Step:
     """Runs `instruction`, or copies its one source if that is None.
 
-    `reads` has a word for each source, or None for an immediate.
+    `reads` has a word for each source, or None for an immediate. `of` is the instruction whose
+    value it carries, and `reaches` are those of its destinations that this step writes.
     """
 
     time: int
     instruction: Instruction | None
     reads: tuple[int | None, ...]
     writes: tuple[int, ...]
+    of: Instruction
+    reaches: tuple[Destination, ...]
 
 
 def wire(kernel: Kernel, arch: Architecture, layout: Layout, results: int) -> list[Step]:
@@ -34,16 +37,12 @@ def wire(kernel: Kernel, arch: Architecture, layout: Layout, results: int) -> li
             words[key] = layout.take()
         return words[key]
 
-    def delayed(target: int, time: int, cycles: int) -> int:
-        """A word that, written at `time`, is copied to `target` `cycles` later."""
-        for later in range(cycles, 0, -1):
-            source = layout.take()
-            steps.append(Step(time + later, None, (source,), (target,)))
-            target = source
-        return target
+    def wait(each: Instruction, place: Destination) -> int:
+        slow = arch.link_between[each.tile, place.other].latency if isinstance(place, Port) else 1
+        return each.latency(arch) + slow - 2
 
     def written(each: Instruction, place: Destination) -> int:
-        wait = each.latency(arch) - 1
+        """The word that the instruction writes, from which the value goes on to `place`."""
         match place:
             case Result(number):
                 target = results + number
@@ -51,8 +50,12 @@ def wire(kernel: Kernel, arch: Architecture, layout: Layout, results: int) -> li
                 target = word(each.tile, number)
             case Port(other):
                 target = word(each.tile, other)
-                wait += arch.link_between[each.tile, other].latency - 1
-        return delayed(target, each.time, wait)
+        reaches: tuple[Destination, ...] = (place,)
+        for later in range(wait(each, place), 0, -1):
+            source = layout.take()
+            steps.append(Step(each.time + later, None, (source,), (target,), each, reaches))
+            target, reaches = source, ()
+        return target
 
     for each in kernel.instructions:
         reads = tuple(
@@ -64,5 +67,7 @@ def wire(kernel: Kernel, arch: Architecture, layout: Layout, results: int) -> li
             for source in each.sources
         )
         writes = tuple(written(each, place) for place in each.destinations)
-        steps.append(Step(each.time, None if each.opcode == MOVE else each, reads, writes))
+        at_once = tuple(place for place in each.destinations if not wait(each, place))
+        op = None if each.opcode == MOVE else each
+        steps.append(Step(each.time, op, reads, writes, each, at_once))
     return steps
