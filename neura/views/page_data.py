@@ -1,0 +1,177 @@
+"""A scene as the JSON that the page's scripts draw."""
+
+from collections import Counter, defaultdict
+from dataclasses import asdict
+from typing import Any
+
+from neura.arch.model import Architecture
+from neura.errors import Location
+from neura.isa.kernel import MOVE, Instruction, Kernel, Port, Register
+from neura.isa.operands import spell
+from neura.isa.ops import unit_of
+from neura.isa.types import is_float
+from neura.sim.machine import Run
+from neura.views.flow import Flow, flow_of
+from neura.views.scene import Scene
+
+Json = dict[str, Any]
+
+_LONGEST_LINE = 240
+_MOST_LINES = 2000
+"""Of a longer file, the page has only the lines near ops."""
+_CONTEXT = 3
+
+
+def page_data(scene: Scene) -> Json:
+    arch, kernels = scene.bundle.arch, scene.bundle.kernels.values()
+    buffers = (each for task in scene.tasks for each in (*task.reads, *task.writes))
+    names = {f"arg{each.argument}": each.name for each in buffers if each.argument is not None}
+    return {
+        "title": scene.title,
+        "function": scene.bundle.host.name,
+        "machine": _machine(arch),
+        "lone": arch.is_lone,
+        "verified": scene.verified,
+        "remarks": list(scene.remarks),
+        "run": scene.run and _run(scene.run, names),
+        "arrays": {n: _array(arch.arrays[n]) for n in sorted({each.array for each in kernels})},
+        "kernels": [_kernel(scene, each) for each in kernels],
+        "tasks": [
+            {
+                "name": task.name,
+                "at": _at(task.location),
+                "reads": [each.name for each in task.reads],
+                "writes": [each.name for each in task.writes],
+                "after": task.after,
+                "kernels": [each.name for each in scene.kernels_of(task)],
+            }
+            for task in scene.tasks
+        ],
+        "sources": _sources(scene),
+    }
+
+
+def _at(location: Location | None) -> Json | None:
+    return {"file": location.file, "line": location.line} if location else None
+
+
+def _machine(arch: Architecture) -> str:
+    shapes = " or ".join(dict.fromkeys(f"{each.columns}×{each.rows}" for each in arch.arrays))
+    text = f"one array of {shapes} tiles"
+    if arch.system:
+        text = f"a {arch.system.columns}×{arch.system.rows} system of arrays of {shapes} tiles"
+    return text + ", with scratchpad memory" * any(each.scratchpad for each in arch.arrays)
+
+
+def _run(run: Run, names: dict[str, str]) -> Json:
+    return {
+        "cycles": asdict(run.cycles),
+        "launches": run.launches,
+        "arrays": [asdict(each) for each in run.arrays],
+        "spans": [
+            (each.kind, each.array, names.get(each.name, each.name), each.start, each.end)
+            for each in run.timeline
+        ],
+        "cut": run.timeline_cut,
+    }
+
+
+def _array(arch: Architecture) -> Json:
+    return {
+        "columns": arch.columns,
+        "rows": arch.rows,
+        "tiles": [tile.at for tile in arch.tiles],
+        "links": [(*link.source, *link.target) for link in arch.links],
+    }
+
+
+def _kernel(scene: Scene, kernel: Kernel) -> Json:
+    arch = scene.bundle.arch.arrays[kernel.array]
+    flow = flow_of(kernel, arch, scene.loop_of(kernel))
+    return {
+        "name": kernel.name,
+        "at": _at(kernel.location),
+        "array": kernel.array,
+        "ii": kernel.ii,
+        "recMii": kernel.rec_mii,
+        "resMii": kernel.res_mii,
+        "optimal": kernel.optimal,
+        "limit": kernel.limit,
+        "advice": kernel.advice,
+        "length": kernel.length(arch),
+        "ops": [_op(op) for op in flow.ops],
+        "edges": [
+            (edge.source, edge.target, edge.distance, edge.kind, edge in flow.recurrence)
+            for edge in flow.edges
+        ],
+        "scarce": flow.scarce,
+        "pressure": _pressure(kernel, arch),
+        **_routes(kernel, arch, flow),
+    }
+
+
+def _family(op: Instruction) -> str:
+    if op.opcode.startswith(("load", "store", "gep")):
+        return "memory"
+    if op.opcode.startswith(("counter", "exit", "sel", "icmp", "fcmp", "mov")):
+        return "control"
+    return "float" if is_float(op.type or "") else "integer"
+
+
+def _op(op: Instruction) -> Json:
+    return {
+        "name": op.opcode.removesuffix("_indexed"),
+        "family": _family(op),
+        "type": op.type or (op.types[0] if op.types else ""),
+        "tile": op.tile,
+        "time": op.time,
+        "reads": [spell(source.place, op.tile) for source in op.sources],
+        "writes": [spell(place, op.tile) for place in op.destinations],
+        "guarded": op.guarded,
+        "at": _at(op.location),
+    }
+
+
+def _routes(kernel: Kernel, arch: Architecture, flow: Flow) -> Json:
+    """Each use of a link and each write to a register, with its slot and the op behind it."""
+    number = {op: n for n, op in enumerate(flow.ops)}
+    hops, holds = [], []
+    for each in kernel.instructions:
+        origin = flow.origins.of_value(each)
+        use = ((each.time + each.latency(arch) - 1) % kernel.ii, number[origin] if origin else -1)
+        for place in each.destinations:
+            if isinstance(place, Port):
+                hops.append((*use, *each.tile, *place.other))
+            elif isinstance(place, Register):
+                holds.append((*use, *each.tile, place.number))
+    return {"hops": hops, "holds": holds}
+
+
+def _pressure(kernel: Kernel, arch: Architecture) -> list[tuple[str, int, int]]:
+    """The slots taken and the slots that an II has: of tiles, of units that some lack, of links."""
+    found = [("tiles", len(kernel.ops), len(arch.tiles))]
+    demand = Counter(unit_of(op.opcode) for op in kernel.ops)
+    for unit in sorted(filter(None, demand)):
+        if (tiles := sum(unit in tile.units for tile in arch.tiles)) < len(arch.tiles):
+            found.append((f"{unit} units", demand[unit], tiles))
+    places = (place for each in kernel.instructions for place in each.destinations)
+    found.append(("links", sum(isinstance(place, Port) for place in places), len(arch.links)))
+    return [(name, taken, count * kernel.ii) for name, taken, count in found if count]
+
+
+def _sources(scene: Scene) -> list[Json]:
+    used: dict[str, set[int]] = defaultdict(set)
+    for kernel in scene.bundle.kernels.values():
+        places = (each.location for each in kernel.instructions if each.opcode != MOVE)
+        for where in filter(None, (kernel.location, *places)):
+            used[where.file].update(range(where.line - _CONTEXT, where.line + _CONTEXT + 1))
+    found = []
+    for name, text in scene.sources.items():
+        lines = text.removesuffix("\n").split("\n")
+        shown = [
+            (number, line[:_LONGEST_LINE] + "…" * (len(line) > _LONGEST_LINE))
+            for number, line in enumerate(lines, 1)
+            if len(lines) <= _MOST_LINES or number in used[name]
+        ]
+        found.append({"file": name, "lines": shown})
+    return found

@@ -1,0 +1,35 @@
+"""All that the views show of one program."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from neura.analysis.tasks import MappedLoop, Task
+from neura.isa.bundle import Bundle
+from neura.isa.kernel import Kernel
+from neura.sim.machine import Run
+
+
+@dataclass(frozen=True)
+class Scene:
+    """`sources` has the text of each file, by the name that the bundle's locations use."""
+
+    title: str
+    bundle: Bundle
+    run: Run | None = None
+    verified: bool | None = None
+    tasks: tuple[Task, ...] = ()
+    sources: Mapping[str, str] = field(default_factory=dict)
+    remarks: Sequence[str] = ()
+
+    def kernels_of(self, task: Task) -> list[Kernel]:
+        kernels = self.bundle.kernels.values()
+        return [each for each in kernels if any(_became(loop, each) for loop in task.loops)]
+
+    def loop_of(self, kernel: Kernel) -> MappedLoop | None:
+        loops = (loop for task in self.tasks for loop in task.loops)
+        return next((loop for loop in loops if _became(loop, kernel)), None)
+
+
+def _became(loop: MappedLoop, kernel: Kernel) -> bool:
+    same_place = (loop.location, loop.array) == (kernel.location, kernel.array)
+    return same_place and loop.seats == {(*op.tile, op.time) for op in kernel.ops}

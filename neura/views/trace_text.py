@@ -1,0 +1,67 @@
+"""A window of a run as text."""
+
+from collections.abc import Iterator
+
+from neura.isa.bundle import Bundle
+from neura.isa.kernel import MOVE
+from neura.isa.operands import spell
+from neura.isa.types import WIDTH, Constant
+from neura.sim.trace import Event, Trace
+from neura.views.flow import Origins
+from neura.views.moments import Moment, moments
+
+_HOST = {"config": "configures {}", "launch": "launches {}", "wait": "waits"}
+
+
+def trace_text(bundle: Bundle, trace: Trace) -> str:
+    types: dict[tuple[str, int], str | None] = {}
+    for kernel in bundle.kernels.values():
+        origins = Origins(kernel, bundle.arch.arrays[kernel.array])
+        for each in kernel.instructions:
+            origin = origins.of_value(each)
+            types[kernel.name, id(each)] = origin.type if origin else None
+    parts = [f"# cycles {trace.cycles.start}:{trace.cycles.stop}"]
+    parts += ("\n".join(_lines(moment, types)) for moment in moments(trace))
+    if trace.fault:
+        parts.append(f"fault: {trace.fault.diagnostic.cause}")
+    return "\n".join(parts) + "\n"
+
+
+def _lines(moment: Moment, types: dict[tuple[str, int], str | None]) -> Iterator[str]:
+    host = _HOST[moment.host.kind].format(moment.host.name) if moment.host else "runs"
+    yield f"cycle {moment.cycle}: host {host}"
+    for array, span in sorted(moment.transfers.items()):
+        yield f"  array {array}: {span.kind} {span.name}"
+    for array, span in moment.kernels.items():
+        beat = moment.beats.get(array)
+        yield f"  array {array}: {span.name} " + ("stalls" if beat is None else f"cycle {beat}")
+        events = [each for each in moment.events if each.kernel.array == array]
+        for event in sorted(
+            events, key=lambda each: (each.step.of.tile, not each.step.instruction)
+        ):
+            if event.step.instruction or event.step.reaches:
+                yield _line(event, types[event.kernel.name, id(event.step.of)])
+
+
+def _value(type: str | None, word: int) -> str:
+    return str(Constant(type, word & ((1 << WIDTH[type]) - 1))) if type else f"{word:#x}"
+
+
+def _line(event: Event, type: str | None) -> str:
+    each, op = event.step.of, event.step.instruction
+    if op:
+        operands = (
+            spell(source.place) if kind == "buffer" else _value(kind, word)
+            for source, kind, word in zip(op.sources, op.types, event.operands)
+        )
+        text = f"{op.opcode} {', '.join(operands)}".rstrip()
+    elif each.opcode == MOVE and event.step.time == each.time:
+        text = f"move {spell(each.sources[0].place, each.tile)}"
+    else:
+        text = f"late {each.opcode.replace(MOVE, 'move')}"
+    if not op or op.type:
+        text += f" = {_value(type, event.result)}"
+    if event.step.reaches:
+        text += " -> " + ", ".join(spell(place, each.tile) for place in event.step.reaches)
+    line = f"  # line {op.location.line}" if op and op.location else ""
+    return f"    ({each.tile[0]},{each.tile[1]}) i={event.iteration} {text}{line}"

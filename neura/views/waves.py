@@ -1,0 +1,131 @@
+"""A window of a run as a value change dump. A unit of time is a cycle."""
+
+import io
+import re
+from typing import Any
+
+from vcd.writer import Variable, VCDWriter
+
+from neura.arch.model import Coord
+from neura.isa.bundle import Bundle
+from neura.isa.kernel import Destination, Port, Register
+from neura.isa.locals import local_arrays
+from neura.isa.operands import spell
+from neura.sim.trace import Event, Trace
+from neura.views.moments import Moment, moments
+
+_Signal = tuple[str, str]
+"""A scope and a name."""
+_Values = dict[_Signal, int | str]
+
+_NOTHING = "-"
+_HOST = "neura.host"
+
+
+def _array(number: int) -> str:
+    return f"neura.array{number}"
+
+
+def _tile(array: int, tile: Coord) -> str:
+    return f"{_array(array)}.tile_{tile[0]}_{tile[1]}"
+
+
+def _word(text: str) -> str:
+    """Text that a VCD can hold as one token."""
+    return re.sub(r"[^\w.]+", "_", text, flags=re.ASCII).strip("_") or _NOTHING
+
+
+def _place(tile: Coord, place: Destination) -> str:
+    if isinstance(place, Register):
+        return f"r{place.number}"
+    return "to_" * isinstance(place, Port) + _word(spell(place, tile)).lower()
+
+
+class _Dump:
+    """A signal goes back to its resting value in each cycle that does not set it, if it has one."""
+
+    def __init__(self, writer: VCDWriter, bundle: Bundle) -> None:
+        self._writer = writer
+        self._variables: dict[_Signal, Variable[Any]] = {}
+        self._resting: _Values = {}
+        self._last: _Values = {}
+        self._declare(_HOST, "state", 0, "run")
+        self._declare(_HOST, "kernel", 0, _NOTHING)
+        self._declare(_HOST, "fault", 1, 0)
+        kernels = bundle.kernels.values()
+        for array in sorted({*(k.array for k in kernels), *local_arrays(bundle.host).values()}):
+            for name in ("kernel", "transfer", "transfer_buffer"):
+                self._declare(_array(array), name, 0, _NOTHING)
+            self._declare(_array(array), "busy", 1, 0)
+            self._declare(_array(array), "stall", 1, 0)
+            self._declare(_array(array), "slot", 32, "z")
+        placed = [(kernel.array, each) for kernel in kernels for each in kernel.instructions]
+        for array, each in sorted(placed, key=lambda pair: (pair[0], pair[1].tile)):
+            scope = _tile(array, each.tile)
+            self._declare(scope, "op", 0, _NOTHING)
+            self._declare(scope, "iteration", 64, "z")
+            self._declare(scope, "result", 64, "z")
+            for place in each.destinations:
+                resting = "z" if isinstance(place, Port) else None
+                self._declare(scope, _place(each.tile, place), 64, resting)
+
+    def _declare(self, scope: str, name: str, bits: int, resting: int | str | None) -> None:
+        """A signal of no bits is a string."""
+        if (scope, name) not in self._variables:
+            kind = "string" if not bits else "reg" if resting is None else "wire"
+            variable = self._writer.register_var(scope, name, kind, bits or None, resting)
+            self._variables[scope, name] = variable
+            if resting is not None:
+                self._resting[scope, name] = resting
+
+    def show(self, cycle: int, values: _Values) -> None:
+        resting = {key: self._resting[key] for key in self._last if key in self._resting}
+        for key, value in (resting | values).items():
+            self._writer.change(self._variables[key], cycle, value)
+        self._last = values
+
+
+def _writes(events: list[Event], links: bool) -> _Values:
+    """What the events put on links, or else in registers and results."""
+    return {
+        (_tile(kernel.array, step.of.tile), _place(step.of.tile, place)): result
+        for kernel, step, _, result, _ in events
+        for place in step.reaches
+        if isinstance(place, Port) == links
+    }
+
+
+def _values(moment: Moment) -> _Values:
+    values = _writes(moment.events, links=True)
+    if moment.host:
+        values[_HOST, "state"], values[_HOST, "kernel"] = moment.host.kind, _word(moment.host.name)
+    for array, span in moment.transfers.items():
+        values[_array(array), "transfer"] = span.kind.removeprefix("transfer_")
+        values[_array(array), "transfer_buffer"] = _word(span.name)
+    for array, span in moment.kernels.items():
+        values[_array(array), "kernel"], values[_array(array), "busy"] = _word(span.name), 1
+        values[_array(array), "stall"] = int(array not in moment.beats)
+    for event in moment.events:
+        if op := event.step.instruction:
+            scope = _tile(event.kernel.array, op.tile)
+            values[scope, "op"], values[scope, "iteration"] = op.opcode, event.iteration
+            values[scope, "result"] = event.result if op.type else event.operands[0]
+    return values
+
+
+def vcd_text(bundle: Bundle, trace: Trace) -> str:
+    text, cycles = io.StringIO(), trace.cycles
+    writer = VCDWriter(text, "1 ns", date="", version="Neura", init_timestamp=cycles.start)
+    dump = _Dump(writer, bundle)
+    # A register shows its value from the cycle after the write, when it can first be read.
+    written = _writes(list(trace.earlier_events()), links=False)
+    for moment in moments(trace):
+        values = written | _values(moment)
+        for array, beat in moment.beats.items():
+            values[_array(array), "slot"] = beat % bundle.kernels[moment.kernels[array].name].ii
+        if trace.fault and moment.cycle == cycles[-1]:
+            values[_HOST, "fault"] = 1
+        dump.show(moment.cycle, values)
+        written = _writes(moment.events, links=False)
+    writer.close(cycles.stop)
+    return text.getvalue()
