@@ -1,14 +1,14 @@
 """Tuning: sample schedules, measure them, keep the records and train on them."""
 
 import hashlib
-import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Any, TypeVar
 
 from xdsl.ir import SSAValue
 
@@ -19,20 +19,25 @@ from neura.arch.writer import dump_architecture
 from neura.autoschedule.auto import Options, autoschedule
 from neura.autoschedule.exercises import exercise
 from neura.autoschedule.forecast import Forecast, forecast
-from neura.autoschedule.model import FEATURES, Analytic, CostModel, load_model
+from neura.autoschedule.model import FEATURES, Analytic, CostModel
 from neura.autoschedule.sampling import KernelSample, draw, kernel_samples
 from neura.autoschedule.timing import PARTS, Estimates
 from neura.autoschedule.training import Sample
 from neura.errors import Location, NeuraError
-from neura.files import read_text, write_bytes
 from neura.passes.apply_schedule import ApplyGivenSchedule
 from neura.schedule.program import Program
 from neura.schedule.reader import parse_schedule
 from neura.schedule.schedule import Schedule, schedule_of
 from neura.sim.limits import DEFAULT_MAX_CYCLES
 from neura.sim.memory import Array
+from neura.workers.children import Lost
+from neura.workers.journal import append, open_journal
+from neura.workers.pool import Workers
 
 FORMAT_VERSION = 1
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 @dataclass
@@ -69,12 +74,10 @@ class Subject:
         drawn = islice(draw(program, model, estimates, Random(seed)), count)
         return iter(dict.fromkeys(schedule_of(each).text() for each in drawn))
 
-    def automatic(self, cost_model: str) -> str:
+    def automatic(self, model: CostModel) -> str:
         """The schedule that `--schedule auto` picks, knowing the sizes of the inputs."""
         program, estimates = self.program(Schedule())
-        return schedule_of(
-            autoschedule(program, [], estimates, Options(load_model(cost_model)))
-        ).text()
+        return schedule_of(autoschedule(program, [], estimates, Options(model))).text()
 
     def forecasts(self, text: str, model: CostModel) -> list[Forecast]:
         program, estimates = self.program(parse_schedule(text, "schedule"))
@@ -103,30 +106,75 @@ class Records:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.samples: dict[tuple[str, str], Sample] = {}
-        header = json.dumps({"format_version": FORMAT_VERSION, "features": FEATURES})
-        # What follows the last line end is a record that an interruption cut short.
-        lines = read_text(path, 1 << 30).split("\n")[:-1] if path.exists() else [header]
-        if lines[:1] != [header]:
-            cause = f"these are not tuning records of format version {FORMAT_VERSION}"
-            raise NeuraError(cause, Location(str(path), 1, 1), "choose another folder")
-        for number, line in enumerate(lines[1:], 2):
-            try:
-                sample = _sample(json.loads(line))
-            except (ValueError, TypeError, KeyError, RecursionError):
-                where = Location(str(path), number, 1)
-                raise NeuraError("the record is damaged", where, "delete the line") from None
-            self.samples[sample.program, sample.schedule] = sample
-        write_bytes(path, "".join(f"{line}\n" for line in lines).encode())
+        header = {"format_version": FORMAT_VERSION, "features": FEATURES}
+        found = open_journal(path, header, "tuning records", _sample)
+        self.samples = {(each.program, each.schedule): each for each in found}
+
+    def add(self, sample: Sample) -> None:
+        self.samples[sample.program, sample.schedule] = sample
+        append(self.path, asdict(sample))
 
     def measured(self, subject: Subject, schedule: str) -> Sample | None:
-        if (subject.key, schedule) not in self.samples:
-            if (sample := subject.measure(schedule)) is None:
-                return None
-            self.samples[subject.key, schedule] = sample
-            with self.path.open("a", encoding="utf-8", newline="\n") as file:
-                file.write(json.dumps(asdict(sample)) + "\n")
-        return self.samples[subject.key, schedule]
+        """From the records, or else measured in this process."""
+        if (subject.key, schedule) not in self.samples and (sample := subject.measure(schedule)):
+            self.add(sample)
+        return self.samples.get((subject.key, schedule))
+
+
+@dataclass
+class Tuner:
+    """Searches and measures on the workers. Results keep the order of the subjects."""
+
+    subjects: Sequence[Subject]
+    records: Records
+    workers: Workers
+    progress: Callable[[str], None] | None = None
+
+    def drawn(self, model: CostModel, count: int, seed: int) -> list[list[str]]:
+        """For each subject, the empty schedule and then up to `count` others."""
+        return self._search("sampling", partial(_drawn, model, count, seed))
+
+    def picked(self, models: Sequence[CostModel]) -> list[list[str]]:
+        """For each subject, the automatic schedule of each model."""
+        return self._search("searching", partial(_picked, models))
+
+    def measure(self, schedules: Sequence[Sequence[str]]) -> list[list[Sample]]:
+        """The samples of each subject's schedules, without those that are refused."""
+        known, pairs = self.records.samples, list(zip(self.subjects, schedules))
+        wanted = {(x.key, text): (x, text) for x, texts in pairs for text in texts}
+        jobs = [job for key, job in wanted.items() if key not in known]
+        for _, sample in self._run("measuring", _measure, jobs, [x for x, _ in jobs]):
+            if sample:
+                self.records.add(sample)
+        return [[known[x.key, t] for t in texts if (x.key, t) in known] for x, texts in pairs]
+
+    def _search(self, doing: str, search: Callable[[Subject], list[str]]) -> list[list[str]]:
+        found = dict(self._run(doing, search, self.subjects, self.subjects))
+        return [found[position] for position in range(len(found))]
+
+    def _run(
+        self, doing: str, function: Callable[[T], R], jobs: Sequence[T], owners: Sequence[Subject]
+    ) -> Iterator[tuple[int, R]]:
+        show = self.progress or (lambda _: None)
+        show(f"{doing}: 0 of {len(jobs)}")
+        for done, (position, result) in enumerate(self.workers.run(function, jobs), 1):
+            if isinstance(result, Lost):  # Training without it would give other weights.
+                where, fix = Location(owners[position].name), "resume with fewer --jobs"
+                raise NeuraError(f"a job is lost while {doing}: {result.reason}", where, fix)
+            show(f"{doing}: {done} of {len(jobs)}")
+            yield position, result
+
+
+def _drawn(model: CostModel, count: int, seed: int, subject: Subject) -> list[str]:
+    return [Schedule().text(), *subject.schedules(model, count, seed)]
+
+
+def _picked(models: Sequence[CostModel], subject: Subject) -> list[str]:
+    return [subject.automatic(model) for model in models]
+
+
+def _measure(job: tuple[Subject, str]) -> Sample | None:
+    return Subject.measure(*job)
 
 
 def _sample(record: dict[str, Any]) -> Sample:

@@ -1,6 +1,6 @@
 """An array of tiles and the system around it, with every default and override resolved."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 Coord = tuple[int, int]
@@ -89,6 +89,10 @@ class Architecture:
 
     def __hash__(self) -> int:
         return self._hash
+
+    def __getstate__(self) -> dict[str, object]:
+        """Leaves out what is cached: a hash holds in one process only."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @cached_property
     def _hash(self) -> int:

@@ -1,27 +1,25 @@
 """`neura-tune`: measures schedules, trains the cost model on them, and keeps the best."""
 
 import argparse
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from neura.api import Mismatch
 from neura.arch.reader import load_architecture
 from neura.autoschedule.model import SHIPPED, read_weights
-from neura.autoschedule.training import UNTRAINED, Sample, train
+from neura.autoschedule.training import UNTRAINED, train
 from neura.errors import UsageError
 from neura.files import write_bytes
 from neura.frontend.parser import read_source
 from neura.schedule.from_ir import Names
-from neura.schedule.schedule import Schedule
 from neura.sim.inputs import read_arrays
 from neura.tools.command import add_architecture_option, report, run
 from neura.tools.compiler import DIFFERENT
 from neura.tools.scheduling import positive
-from neura.tuning import Records, Subject, exercises
+from neura.tuning import Records, Subject, Tuner, exercises
 from neura.views.progress import progress_line
 from neura.views.report import table
-
-_Progress = Callable[[str], None] | None
+from neura.workers.options import add_worker_options, open_workers
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -63,6 +61,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         type=positive,
         help="train from nothing, on N generated programs and arrays",
     )
+    add_worker_options(parser)
     options = parser.parse_args(argv)
     return run(lambda: _tune(options))
 
@@ -86,8 +85,9 @@ def _subjects(options: argparse.Namespace) -> list[Subject]:
 def _tune(options: argparse.Namespace) -> int:
     subjects = _subjects(options)
     try:
-        with progress_line() as progress:
-            summary = _rounds(subjects, options, progress)
+        with open_workers(options, report) as workers, progress_line() as progress:
+            records = Records(options.output / "records.jsonl")
+            summary = _rounds(Tuner(subjects, records, workers, progress), options)
     except Mismatch as mismatch:
         report(mismatch.diagnostic)
         return DIFFERENT
@@ -95,30 +95,18 @@ def _tune(options: argparse.Namespace) -> int:
     return 0
 
 
-def _rounds(subjects: list[Subject], options: argparse.Namespace, progress: _Progress) -> str:
-    records, weights = Records(options.output / "records.jsonl"), options.output / "weights.json"
+def _rounds(tuner: Tuner, options: argparse.Namespace) -> str:
+    weights = options.output / "weights.json"
     start = UNTRAINED if options.generated else read_weights(SHIPPED)
-
-    def measure(subject: Subject, schedules: Sequence[str]) -> list[Sample]:
-        found = []
-        for number, schedule in enumerate(schedules, 1):
-            if progress:
-                progress(f"{subject.name}: schedule {number} of {len(schedules)}")
-            found.append(records.measured(subject, schedule))
-        return [sample for sample in found if sample]
-
-    plain = [Schedule().text()]
-    samples = [
-        measure(x, [*plain, *x.schedules(start, options.samples, options.seed)]) for x in subjects
-    ]
+    samples = tuner.measure(tuner.drawn(start, options.samples, options.seed))
     write_bytes(weights, train([x for each in samples for x in each], start).text().encode())
     done = f"{sum(map(len, samples))} schedules measured; the weights are in {weights}"
     if options.generated:
         return done
     rows: list[Sequence[object]] = [("program", "as written", "auto", "best", "schedule")]
     names = Names()
-    for subject, measured in zip(subjects, samples):
-        picks = measure(subject, [subject.automatic(x) for x in ("learned", str(weights))])
+    picked = tuner.measure(tuner.picked([start, read_weights(weights)]))
+    for subject, measured, picks in zip(tuner.subjects, samples, picked):
         best = min([*picks, *measured], key=lambda sample: sample.cycles)
         path = options.output / f"{names.take(Path(subject.name).stem)}.schedule.yaml"
         write_bytes(path, best.schedule.encode())

@@ -14,7 +14,7 @@ from neura.autoschedule.sampling import KernelSample
 from neura.autoschedule.training import Sample, train
 from neura.passes.apply_schedule import ApplySchedule
 from neura.tools import tune
-from neura.tuning import Subject
+from neura.tuning import Records
 from tests.support import AS_WRITTEN, compile_text, named
 
 FIR = Path(__file__).parents[2] / "examples" / "fir.mlir"
@@ -109,21 +109,22 @@ def test_training_finds_a_planted_law():
 
 def test_tuning_resumes_and_writes_the_best_schedule(tmp_path, monkeypatch, capsys):
     source = cases(["edge/row_sums"])[0].folder / "kernel.mlir"
-    measure, calls = Subject.measure, []
+    add, added = Records.add, []
 
-    def counted(self, text):
-        calls.append(text)
-        if len(calls) == 3:
+    def counted(self, sample):
+        if len(added) == 2:
+            added.append(None)
             raise KeyboardInterrupt
-        return measure(self, text)
+        added.append(sample.schedule)
+        add(self, sample)
 
-    monkeypatch.setattr(Subject, "measure", counted)
-    command = [str(source), "--samples=3", "-o", str(tmp_path)]
+    monkeypatch.setattr(Records, "add", counted)
+    command = [str(source), "--samples=3", "--jobs=1", "-o", str(tmp_path)]
     assert tune.main(command) == 130
     with open(tmp_path / "records.jsonl", "a") as file:
         file.write('{"program": "cut sh')
     assert tune.main(command) == 0
-    assert calls[0] not in calls[2:] and calls[1] not in calls[2:]
+    assert len(set(added)) == len(added) > 3
     _, plain, auto, best, _ = capsys.readouterr().out.splitlines()[1].rsplit(maxsplit=4)
     tuned = neura.compile(source, schedule=tmp_path / "kernel.schedule.yaml")
     assert tuned.check().run.cycles.total == int(best) <= int(auto) < int(plain)

@@ -1,0 +1,1 @@
+"""Running many independent jobs, on local cores or on a Dask cluster."""
