@@ -24,8 +24,13 @@ def load_architecture(
     spec: str | Path | None, warn: Callable[[Diagnostic], None] | None = None
 ) -> Architecture:
     """Read the file at `spec`, or else the shipped spec of that name; None is the default."""
+    return parse_architecture(*read_spec(spec), warn)
+
+
+def read_spec(spec: str | Path | None) -> tuple[str, str]:
+    """The text that `load_architecture` reads, and its file's name."""
     path = _SHIPPED / "arch_spec.yaml" if spec is None else _find(str(spec))
-    return parse_architecture(read_text(path, MAX_FILE_BYTES), str(path), warn)
+    return read_text(path, MAX_FILE_BYTES), str(path)
 
 
 def parse_architecture(

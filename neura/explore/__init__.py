@@ -1,0 +1,1 @@
+"""Sweeping keys of the architecture file over a set of programs."""

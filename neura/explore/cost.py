@@ -1,0 +1,133 @@
+"""What a design's hardware costs: a weighted count of its parts, or the user's own function."""
+
+import math
+import traceback
+from collections import Counter
+from collections.abc import Callable
+from difflib import get_close_matches
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from neura.arch.document import Document, describe, quote
+from neura.arch.model import Architecture
+from neura.arch.topology import base_links
+from neura.arch.units import FUNCTION_UNITS, GRAPH_UNITS, UNITS
+from neura.errors import Location, NeuraError
+from neura.files import read_text
+
+FORMAT_VERSION = 1
+SHIPPED = Path(__file__).with_name("area.yaml")
+
+PARTS = (
+    *("array", "tile", "register", "ctrl_mem_item", "link", "link_length"),
+    *("scratchpad_byte", "scratchpad_bank", "transfer_byte", *UNITS),
+)
+
+_GROUPS = {"function_unit": FUNCTION_UNITS, "graph_unit": GRAPH_UNITS}
+_MAX_BYTES = 1 << 20
+_MOST_WEIGHT = 1e15
+
+
+def count_parts(arch: Architecture) -> dict[str, int]:
+    """How many of each of `PARTS` the whole system has."""
+    counts = Counter(dict.fromkeys(PARTS, 0))
+    for array in arch.arrays:
+        counts.update(unit for tile in array.tiles for unit in tile.units)
+        counts.update(
+            array=1,
+            tile=len(array.tiles),
+            register=sum(tile.registers for tile in array.tiles),
+            ctrl_mem_item=len(array.tiles) * array.ctrl_mem_items,
+            link=len(array.links),
+            link_length=sum(abs(a - b) for x in array.links for a, b in zip(x.source, x.target)),
+        )
+        if pad := array.scratchpad:
+            counts.update(
+                scratchpad_byte=pad.bytes, scratchpad_bank=pad.banks, transfer_byte=pad.bandwidth
+            )
+    if system := arch.system:
+        links = base_links(system.topology, system.rows, system.columns)
+        counts["transfer_byte"] += len(links) * system.bandwidth
+    return dict(counts)
+
+
+def load_cost(path: str | None) -> Callable[[Architecture], float]:
+    """The shipped weights, a file of weights laid over them, or a Python file."""
+    if path is not None and path.lower().endswith(".py"):
+        return _python_cost(path)
+    weights = _read_weights(str(SHIPPED)) | ({} if path is None else _read_weights(path))
+    return lambda arch: math.fsum(weights[part] * n for part, n in count_parts(arch).items())
+
+
+def _read_weights(path: str) -> dict[str, float]:
+    document = Document(read_text(path, _MAX_BYTES), path)
+    if (root := document.root) is None:
+        return {}
+    if not isinstance(root, yaml.MappingNode):
+        cause = f"the file must be parts with weights, found {describe(root)}"
+        raise NeuraError(cause, document.where(root), "write lines such as 'mul: 5'")
+    entries: dict[str, tuple[yaml.Node, yaml.Node]] = {}
+    for layer in reversed(document.layers(root)):
+        seen = set()
+        for key, node in layer:
+            if (name := key.value.strip().lower()) in seen:
+                raise NeuraError(f"{quote(name)} is given twice", document.where(key), "keep one")
+            seen.add(name)
+            entries[name] = key, node
+    if (stated := entries.pop("format_version", None)) and _number(stated[1]) != FORMAT_VERSION:
+        cause = f"this Neura reads weights of format_version {FORMAT_VERSION}"
+        raise NeuraError(cause, document.where(stated[1]), "upgrade Neura")
+    given = {}
+    for name, (place, node) in entries.items():
+        if name not in (known := (*PARTS, *_GROUPS)):
+            close = get_close_matches(name[:80], known, n=1)
+            fix = f"did you mean '{close[0]}'?" if close else f"choose from {', '.join(known)}"
+            raise NeuraError(f"unknown part {quote(name)}", document.where(place), fix)
+        given[name] = _number(node)
+        if not 0 <= given[name] <= _MOST_WEIGHT:
+            cause = f"the weight of '{name}' must be from 0 to 1e15, found {describe(node)}"
+            raise NeuraError(cause, document.where(node), "write a number such as 0.5")
+    return {x: given[group] for group in _GROUPS if group in given for x in _GROUPS[group]} | given
+
+
+def _number(node: yaml.Node) -> float:
+    try:
+        return float(node.value)
+    except (TypeError, ValueError):
+        return math.nan
+
+
+def _python_cost(path: str) -> Callable[[Architecture], float]:
+    text, signature = read_text(path, _MAX_BYTES), "define cost(counts, architecture)"
+    names: dict[str, Any] = {"__name__": __name__, "__file__": path}
+    _guarded(path, lambda: exec(compile(text, path, "exec"), names))
+    if not callable(names.get("cost")):
+        raise NeuraError("the file has no function 'cost'", Location(path), signature)
+
+    def cost(arch: Architecture) -> float:
+        value = _guarded(path, lambda: names["cost"](count_parts(arch), arch))
+        if not isinstance(value, Real) or not 0 <= _guarded(path, value.__float__) < math.inf:
+            cause = f"'cost' returned {quote(str(value))}"
+            raise NeuraError(cause, Location(path), "return a finite number, 0 or more")
+        return float(value)
+
+    return cost
+
+
+def _guarded(path: str, action: Callable[[], Any]) -> Any:
+    """Reports an exception at its last line in the user's file."""
+    fix = "mend the file; it must define cost(counts, architecture)"
+    try:
+        return action()
+    except SyntaxError as error:
+        where = Location(error.filename or path, error.lineno or 0, error.offset or 1)
+        raise NeuraError(error.msg, where, fix) from None
+    except Exception as error:
+        where = Location(path)
+        for frame in traceback.extract_tb(error.__traceback__):
+            if frame.filename == path:
+                where = Location(path, frame.lineno or 0, (frame.colno or 0) + 1)
+        raise NeuraError(f"{type(error).__name__}: {error}", where, fix) from None

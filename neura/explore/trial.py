@@ -1,0 +1,135 @@
+"""One program on one design: compiled, run and checked."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, get_args
+
+from neura.api import Mismatch, compile_program
+from neura.arch.reader import parse_architecture
+from neura.errors import Location, NeuraError
+from neura.files import read_text
+from neura.frontend.context import make_context
+from neura.frontend.parser import parse_program, read_source
+from neura.frontend.printer import print_module
+from neura.passes.apply_schedule import ApplyGivenSchedule, ApplySchedule
+from neura.passes.generate_code import reference_bundle
+from neura.schedule.reader import MAX_BYTES, parse_schedule
+from neura.sim.inputs import check_inputs, read_arrays
+from neura.sim.memory import Array
+from neura.workers.pool import release
+
+Status = Literal["ok", "invalid", "failed", "limit", "crashed", "wrong"]
+
+FIGURES = (
+    *("total_cycles", "fabric_cycles", "host_cycles", "launch_cycles", "config_cycles"),
+    *("transfer_cycles", "stall_cycles", "launches"),
+)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Only a run that is `ok` has figures: those that `FIGURES` names."""
+
+    status: Status
+    reason: str = ""
+    figures: tuple[int, ...] = ()
+    iis: tuple[int, ...] = ()
+
+    @staticmethod
+    def from_json(record: Mapping[str, Any]) -> "Outcome":
+        status, figures = record["status"], tuple(map(int, record["figures"]))
+        if status not in get_args(Status) or len(figures) != len(FIGURES) * (status == "ok"):
+            raise ValueError(status)
+        return Outcome(status, str(record["reason"]), figures, tuple(map(int, record["iis"])))
+
+
+@dataclass(frozen=True)
+class Workload:
+    """A program and all that its runs depend on but the design. `text` is MLIR, even for C."""
+
+    name: str
+    text: str
+    entry: str | None
+    inputs: Mapping[str, Array] | None
+    schedule: str
+    schedule_text: str | None
+    max_cycles: int
+
+    def schedule_pass(self) -> ApplySchedule:
+        if self.schedule_text is None:
+            return ApplySchedule(self.schedule)
+        return ApplyGivenSchedule("given", given=parse_schedule(self.schedule_text, self.schedule))
+
+    @cached_property
+    def digest(self) -> str:
+        options = (self.entry, self.schedule, self.schedule_text, self.max_cycles)
+        digest = hashlib.sha256(ascii((release(), self.name, self.text, options)).encode())
+        for name, array in sorted((self.inputs or {}).items()):
+            digest.update(ascii((name, array.shape, array.dtype.str)).encode() + array.tobytes())
+        return digest.hexdigest()
+
+
+def _is_c(name: str) -> bool:
+    return name.lower().endswith(".c")
+
+
+def load_workload(
+    path: str, entry: str | None, inputs: str | None, schedule: str, max_cycles: int
+) -> Workload:
+    """Refuses what would fail on every design."""
+    text, name = read_source(path)
+    ctx = make_context(parse_architecture("", "array.yaml"))
+    module = parse_program(ctx, text, name, entry)
+    if _is_c(name):  # A worker may not see its headers, and a change in one must be noticed.
+        text = print_module(module)
+    host = reference_bundle(ctx, module, entry).host
+    arrays = None
+    if inputs:
+        arrays = read_arrays(inputs)
+        check_inputs(host, arrays, Location(inputs))
+    directives = None if schedule in ("none", "auto") else read_text(schedule, MAX_BYTES)
+    workload = Workload(name, text, entry, arrays, schedule, directives, max_cycles)
+    workload.schedule_pass()
+    return workload
+
+
+@dataclass(frozen=True)
+class Trial:
+    workload: Workload
+    spec: str
+
+    @cached_property
+    def key(self) -> str:
+        """Trials with the same key have the same outcome."""
+        return hashlib.sha256(f"{self.workload.digest}{self.spec}".encode()).hexdigest()[:32]
+
+    def run(self) -> Outcome:
+        try:
+            return self._run()
+        except NeuraError as error:
+            where, cause = error.diagnostic.where, error.diagnostic.cause
+            reason = f"{where}: {cause}" if where else cause
+            # On seeded inputs a fault is raised anew, without its kind.
+            if f"limit of {self.workload.max_cycles:,} cycles" in cause:
+                return Outcome("limit", reason)
+            return Outcome("wrong" if isinstance(error, Mismatch) else "failed", reason)
+        except MemoryError:
+            return Outcome("crashed", "out of memory")
+        except Exception as error:
+            return Outcome("crashed", f"a bug in Neura: {type(error).__name__}: {error}")
+
+    def _run(self) -> Outcome:
+        work, arch = self.workload, parse_architecture(self.spec, "array.yaml")
+        name = f"{work.name}.mlir" if _is_c(work.name) else work.name
+        compiled = compile_program(name, arch, work.entry, work.text, work.schedule_pass())
+        verdict = compiled.check(work.inputs, work.max_cycles)
+        if verdict.differences:
+            return Outcome("wrong", "; ".join(verdict.differences))
+        run, cycles = verdict.run, verdict.run.cycles
+        parts = (cycles.fabric, cycles.host, cycles.launch, cycles.config, cycles.transfer)
+        figures = tuple(map(int, (cycles.total, *parts, run.stall_cycles, run.launches)))
+        iis = tuple(kernel.ii for kernel in compiled.bundle.kernels.values())
+        on_host = [f"{x.where}: {x.cause}" for x in compiled.diagnostics if x.severity == "remark"]
+        return Outcome("ok", "; ".join(on_host), figures, iis)

@@ -1,0 +1,160 @@
+"""`neura-explore`: sweeps keys of the architecture file, and finds the designs worth building."""
+
+import argparse
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from neura.errors import Diagnostic, UsageError
+from neura.explore.axes import parse_axis
+from neura.explore.cost import load_cost
+from neura.explore.space import make_points
+from neura.explore.sweep import Design, pareto_front, sweep
+from neura.explore.tables import designs_csv, front_table, results_csv, write_specs
+from neura.explore.trial import Workload, load_workload
+from neura.files import write_bytes
+from neura.sim.limits import DEFAULT_MAX_CYCLES
+from neura.tools.command import add_architecture_option, report, run
+from neura.tools.compiler import DIFFERENT
+from neura.tools.running import _cycles
+from neura.views.progress import progress_line
+from neura.workers.options import add_worker_options, open_workers
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        "neura-explore",
+        description="Run programs on every combination of some architecture keys, check each "
+        "result, and weigh cycles against hardware cost. Run the same command again to resume.",
+        epilog="Exit status: 0 success, even if some points fail; 1 bad input, or no design ran "
+        "every program; 2 wrong usage; 3 a simulation and its reference differ.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("files", metavar="PROGRAM", nargs="+", help="the programs")
+    add_architecture_option(parser)
+    parser.add_argument(
+        "--vary",
+        metavar="KEY=V1,V2,...",
+        action="append",
+        required=True,
+        help="a key and its values, as in tile_defaults.num_registers=8,16; 2..8 is a range, "
+        "and per_cgra_defaults.rows+columns=2..8 moves two keys together",
+    )
+    parser.add_argument(
+        "-o", dest="output", metavar="DIR", required=True, type=Path, help="the folder for results"
+    )
+    parser.add_argument("--entry", metavar="NAME", help="the function to compile")
+    parser.add_argument(
+        "--inputs",
+        metavar="IN.npz",
+        action="append",
+        default=[],
+        help="once for each PROGRAM; seeded if left out or ''",
+    )
+    parser.add_argument(
+        "--schedule",
+        metavar="none|auto|FILE",
+        default="auto",
+        help="keep the loops as written, search at each point (the default), or follow a file",
+    )
+    parser.add_argument(
+        "--max-cycles",
+        metavar="N",
+        type=_cycles,
+        default=DEFAULT_MAX_CYCLES,
+        help=f"give up a run that takes longer (default {DEFAULT_MAX_CYCLES:,})",
+    )
+    parser.add_argument(
+        "--hardware-cost",
+        metavar="FILE",
+        help="a YAML file of weights, or a .py file that defines cost(counts, architecture)",
+    )
+    add_worker_options(parser)
+    options = parser.parse_intermixed_args(argv)
+    return run(lambda: _explore(options))
+
+
+def _explore(options: argparse.Namespace) -> int:
+    folder, base = options.output, options.architecture_spec
+    if base and Path(base).resolve().parent == (folder / "front").resolve():
+        raise UsageError(f"the sweep would replace its base, {base}", fix="choose another folder")
+    axes = [parse_axis(each) for each in options.vary]
+    workloads = _workloads(options)
+    points = make_points(base, axes, load_cost(options.hardware_cost), report)
+    with open_workers(options, report) as workers, _progress() as progress:
+        designs = sweep(points, workloads, folder / "runs.jsonl", workers, progress)
+    front = pareto_front(designs)
+    write_bytes(folder / "results.csv", results_csv(designs))
+    write_bytes(folder / "designs.csv", designs_csv(designs, front))
+    write_specs(front, folder / "front")
+    _plot(designs, front, folder / "pareto.png")
+    statuses = _report_failures(designs, folder / "results.csv")
+    if front:
+        print(front_table(designs, front), end="\n\n")
+    else:
+        report(Diagnostic("error", "no design ran every program, so there is no Pareto front"))
+    counts = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
+    print(f"Pareto front: {len(front):,} of {len(designs):,} designs. Runs: {counts}.")
+    print(f"The results are in {folder}")
+    return DIFFERENT if statuses["wrong"] else 0 if front else 1
+
+
+def _workloads(options: argparse.Namespace) -> list[Workload]:
+    if options.inputs and len(options.inputs) != len(options.files):
+        fix = "--inputs '' leaves a program's inputs seeded"
+        raise UsageError("give --inputs once for each program, or not at all", fix=fix)
+    name, count = Counter(options.files).most_common(1)[0]
+    if count > 1:
+        raise UsageError(f"{name} is given twice", fix="to run it on other inputs, copy it")
+    return [
+        load_workload(path, options.entry, inputs, options.schedule, options.max_cycles)
+        for path, inputs in zip(options.files, options.inputs or [None] * len(options.files))
+    ]
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[int, int], None]]:
+    """One changing line on a terminal; in a log, a line for each tenth."""
+    tenths: set[int] = set()
+    with progress_line() as line:
+
+        def show(done: int, total: int) -> None:
+            text = f"{done:,} of {total:,} runs done"
+            if line:
+                line(text)
+            elif (tenth := 10 * done // max(total, 1)) not in tenths:
+                tenths.add(tenth)
+                print(text, file=sys.stderr)
+
+        yield show
+
+
+def _plot(designs: Sequence[Design], front: Sequence[Design], path: Path) -> None:
+    path.unlink(missing_ok=True)  # An earlier sweep's would pass for this one's.
+    try:
+        from neura.explore.plot import pareto_png
+    except ImportError:
+        fix = 'run pip install ".[plot]" in the checkout, then this command again'
+        report(Diagnostic("warning", "there is no plot, since matplotlib is missing", fix=fix))
+        return
+    if front:
+        write_bytes(path, pareto_png(designs, front))
+
+
+def _report_failures(designs: Sequence[Design], results: Path) -> Counter[str]:
+    """Reports the first run of each status but `ok`, and counts them all."""
+    runs = [(x.point.number, name, each) for x in designs for name, each in x.outcomes.items()]
+    statuses = Counter[str](outcome.status for *_, outcome in runs)
+    for status, count in statuses.items():
+        if status == "ok":
+            continue
+        point, name, outcome = next(each for each in runs if each[2].status == status)
+        more = f" (and {count - 1:,} more)" * (count > 1)
+        cause = f"{status} at point {point}, for {name}{more}: {outcome.reason}"
+        if status == "wrong":
+            report(Diagnostic("error", cause, fix="report this as a bug in Neura"))
+        else:
+            report(Diagnostic("warning", cause, fix=f"{results} has every reason"))
+    return statuses
