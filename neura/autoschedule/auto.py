@@ -9,13 +9,14 @@ from neura.analysis.placement import fabric_of
 from neura.arch.model import Architecture
 from neura.autoschedule.forecast import forecast
 from neura.autoschedule.measure import measure
-from neura.autoschedule.merging import fuse_neighbours, with_inlined
+from neura.autoschedule.merging import fuse_neighbours, with_inlined, with_tiled
 from neura.autoschedule.model import CostModel
 from neura.autoschedule.placing import best_array, lacking_share, nearest_arrays
 from neura.autoschedule.search import Candidate, Search
 from neura.autoschedule.staging import Stager
 from neura.autoschedule.survey import Rules
 from neura.autoschedule.timing import Estimates, Guesses
+from neura.schedule.apply import loop_names
 from neura.schedule.directives import Directive
 from neura.schedule.program import Program, Stage
 from neura.schedule.tree import Body, Compute, loops_in, walk
@@ -27,6 +28,8 @@ _CLOSE = 1.04
 _LARGE = 20_000
 """From these cycles on, a stage is scheduled for the biggest array, or for several."""
 _SPREADS_WELL = 0.7
+_KEPT_ON_CHIP = 0.95
+"""An intermediate stays in the scratchpad even if that is a little slower."""
 _MOST_WEIGHED = 14
 
 
@@ -86,7 +89,10 @@ def autoschedule(
         given = (stage.directive("on_array") or Directive("")).numbers
         array = given[0] if given else best_array(stage.body, arch, cost > _LARGE)
         setting = within.setting(stage, array)
-        search = Search(stage.name, stage.body, setting, options.model, estimates, fixed)
+        tiles = {
+            x for x in loop_names(stage.body) if x.endswith("_outer") and within is not program
+        }
+        search = Search(stage.name, stage.body, setting, options.model, estimates, fixed | tiles)
         share = math.sqrt(cost / total)
         # Where the host would do most of the arithmetic, little can be won.
         futile = lacking_share(stage.body, setting.arch) > 0.5
@@ -100,22 +106,32 @@ def autoschedule(
         in_reach = len(arrays) == 1 and arch.reaches_home(arrays[0])
         return _choose(stage, search, ranked, trials, None if in_reach else toll)
 
+    def tiled(producer: str, consumer: str) -> tuple[Program, list[Directive]] | None:
+        def cycles(way: tuple[Program, list[Directive]]) -> float:
+            body = way[0].stages[consumer].body
+            return Stager(body, arch, 0, options.model, estimates).way(Rules()).cycles
+
+        ways = (
+            with_tiled(program, producer, consumer, arch.scratchpad.bytes)
+            if arch.scratchpad
+            else ()
+        )
+        return min(ways, key=cycles, default=None)
+
     names = list(costs)
     while names:
         name = names.pop(0)
-        inlined = (
-            with_inlined(program, name, names[0])
-            if names and {name, names[0]} <= untouched
-            else None
-        )
+        merged = None
+        if names and {name, names[0]} <= untouched:
+            merged = with_inlined(program, name, names[0]) or tiled(name, names[0])
         cycles, directives = schedule(program, program.stages[name], costs[name])
-        if inlined:
+        if merged:
             # Both ways are searched, and the quicker stays.
-            (other, moves), consumer = inlined, names.pop(0)
+            (other, moves), consumer = merged, names.pop(0)
             more, later = schedule(program, program.stages[consumer], costs[consumer])
             together, rest = schedule(other, other.stages[consumer], costs[name] + costs[consumer])
             directives += later
-            if together * _CLOSE < cycles + more:
+            if together * (_KEPT_ON_CHIP if arch.scratchpad else _CLOSE) < cycles + more:
                 program.adopt(other)
                 directives = moves + rest
         added += directives

@@ -1,16 +1,21 @@
 """Ways to make one stage of two neighbours."""
 
 import math
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import pairwise
 
 from neura.analysis.dependence import LATER, SAME
 from neura.autoschedule.measure import measure
+from neura.dialects.scalars import buffer_type
+from neura.isa.types import byte_size
 from neura.schedule.apply import apply
 from neura.schedule.directives import Directive
 from neura.schedule.legality import Region, roots_touched
 from neura.schedule.program import Program, Stage
 from neura.schedule.reorder import band_of
-from neura.schedule.tree import Loop, Refusal, loops_in
+from neura.schedule.tree import Load, Loop, Refusal, Store, loops_in, walk
+from neura.system.cuts import tile_sizes
 
 _LARGEST_FUSED = 40
 _LARGEST_INLINED = 16
@@ -47,6 +52,34 @@ def with_inlined(
     except Refusal:
         return None
     return other, moves
+
+
+def with_tiled(
+    program: Program, producer: str, consumer: str, room: int
+) -> Iterator[tuple[Program, list[Directive]]]:
+    """The producer computed in tiles of its consumer that may fit in `room`: tall, then wide."""
+    bodies = [program.stages[name].body for name in (producer, consumer)]
+    if len(bodies[1]) != 1 or not isinstance(outer := bodies[1][0], Loop):
+        return
+    band = band_of(outer)[:2]
+    accesses = (x for body in bodies for x in walk(body) if isinstance(x, Load | Store))
+    each_point = sum(byte_size(buffer_type(x.type).element) for x in {x.buffer for x in accesses})
+    # With double buffers, and the edges that a stencil adds.
+    points, trips = room // max(2 * each_point, 1), [loop.level.trips or 0 for loop in band]
+    if not 0 < 2 * points < math.prod(trips):
+        return
+    for first in (0, -1)[: len(band)]:
+        sizes = [1] * len(band)
+        for n, wish in ((first, math.isqrt(2 * points)), (-1 - first, points)):
+            wish = wish // math.prod(sizes) * sizes[n] if len(band) > 1 else points
+            sizes[n] = max(x for x in [1, *tile_sizes(trips[n], True, False)] if x <= max(wish, 1))
+        moves = [Directive("tile", tuple(loop.name for loop in band), tuple(sizes))]
+        moves.append(Directive("compute_at", (f"{band[-1].name}_outer",), (), producer))
+        other = program.copy()
+        with suppress(Refusal):
+            for each in moves:
+                other.apply(each)
+            yield other, moves
 
 
 def _pointwise(stage: Stage) -> list[Loop]:

@@ -4,8 +4,6 @@ from collections import Counter
 from contextlib import suppress
 from random import Random
 
-import pytest
-
 from neura import NeuraError
 from neura.autoschedule.traffic import Traffic
 from neura.system.tiles import Tiling

@@ -66,6 +66,25 @@ def test_an_intermediate_never_leaves_the_array():
     assert use.bytes_in <= 8 * 18 * 34 * 2
 
 
+def test_the_search_keeps_an_intermediate_on_the_array_when_transfers_are_dear():
+    grid = "memref<68x68xi32>"
+
+    def sums(source, target, rows, taps):
+        loads = [f"%v{n} = affine.load %{source}[{at}] : {grid}" for n, at in enumerate(taps)]
+        adds = [f"%v{n + 5} = arith.addi %v{2 * n}, %v{2 * n + 1} : i32" for n in range(4)]
+        body = "\n".join([*loads, *adds, f"affine.store %v8, %{target}[%y, %x] : {grid}"])
+        return f"affine.for %y = 0 to {rows} {{ affine.for %x = 0 to 64 {{\n{body} }} }}"
+
+    text = function(
+        f"%a: {grid}, %b: {grid}",
+        f"%t = memref.alloc() : {grid}",
+        sums("a", "t", 68, [f"%y, %x + {n}" for n in range(5)]),
+        sums("t", "b", 64, [f"%y + {n}, %x" for n in range(5)]),
+    )
+    spec = ONE + "scratchpad: {bytes: 8192, transfer_bytes_per_cycle: 4}"
+    assert checked(scheduled(text, spec, auto=True)).arrays[0].bytes_out == 64 * 64 * 4
+
+
 def test_a_tile_that_cannot_fit_is_refused_with_its_bytes():
     directives = TILED, ("compute_at", {"stage": "rows"}), ("transfer_at", {"loop": "out.x_outer"})
     needed = (18 * 34 + 18 * 32 + 16 * 32) * 2
