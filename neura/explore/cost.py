@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from neura.arch.document import Document, describe, quote
+from neura.arch.document import Document, blame_odd_space, describe, quote
 from neura.arch.model import Architecture
 from neura.arch.topology import base_links
 from neura.arch.units import FUNCTION_UNITS, GRAPH_UNITS, UNITS
@@ -63,7 +63,14 @@ def load_cost(path: str | None) -> Callable[[Architecture], float]:
 
 
 def _read_weights(path: str) -> dict[str, float]:
-    document = Document(read_text(path, _MAX_BYTES), path)
+    text = read_text(path, _MAX_BYTES)
+    try:
+        return _weights(Document(text, path))
+    except NeuraError as error:
+        raise blame_odd_space(error, text) from None
+
+
+def _weights(document: Document) -> dict[str, float]:
     if (root := document.root) is None:
         return {}
     if not isinstance(root, yaml.MappingNode):

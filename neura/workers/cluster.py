@@ -1,5 +1,6 @@
 """Workers on a Dask cluster. Calls carry all their data, so no file system is shared."""
 
+import asyncio
 import logging
 import pickle
 import warnings
@@ -34,13 +35,14 @@ class ClusterWorkers(Workers):
             fix = 'run pip install ".[cluster]" in the checkout'
             raise NeuraError("--scheduler needs Dask, which is not installed", fix=fix) from None
         # Dask logs, with tracebacks, the failures that are reported here as errors.
-        logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
-        logging.getLogger("distributed.client").setLevel(logging.CRITICAL + 1)
+        for name in ("distributed", "distributed.client", "tornado.application", "asyncio"):
+            logging.getLogger(name).setLevel(logging.CRITICAL + 1)
         warnings.filterwarnings("ignore", "Sending large graph")
         self._dask: Any = distributed
         self._address, self._warn, self._release = address, warn, release()
         self._was_empty = False
         try:
+            asyncio.run(asyncio.wait_for(self._greet(), CONNECT_SECONDS))
             self._client = self._dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except Exception as error:
             raise NeuraError(
@@ -48,6 +50,12 @@ class ClusterWorkers(Workers):
                 fix="give the address that 'dask scheduler' prints, such as tcp://HOST:8786",
             ) from None
         self._executor = self._client.get_executor(pure=False)
+
+    async def _greet(self) -> None:
+        """Comes before the client, since one that failed to connect can hang Python's exit."""
+        security = self._dask.Security().get_connection_args("client")
+        async with self._dask.rpc(self._address, connection_args=security) as scheduler:
+            await scheduler.identity()
 
     def close(self) -> None:
         with suppress(OSError):
@@ -95,4 +103,6 @@ class ClusterWorkers(Workers):
 
 
 def _first_line(error: Exception) -> str:
+    if isinstance(error, TimeoutError):
+        return f"no answer in {CONNECT_SECONDS} s"
     return str(error).strip().partition("\n")[0] or type(error).__name__
