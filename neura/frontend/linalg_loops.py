@@ -33,10 +33,7 @@ def expand_linalg(op: StructuredOp) -> None:
     for argument, operand, map in zip(body.args, op.operands, maps):
         if argument.uses and isinstance(operand.type, MemRefType):
             operand = writer.add(affine.LoadOp(operand, map, indices)).result
-            operand.name_hint = argument.name_hint
-        name = operand.name_hint
         argument.replace_all_uses_with(operand)
-        operand.name_hint = name
     for inner in list(body.walk()):
         if isinstance(inner, IndexOp) and inner.nest is op:
             inner.result.replace_all_uses_with(indices[inner.dim.value.data])
