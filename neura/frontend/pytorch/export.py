@@ -1,0 +1,137 @@
+"""A module to a graph of ATen operators."""
+
+import io
+import logging
+import traceback
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stderr
+from typing import Any
+
+import numpy as np
+import torch
+from torch_mlir.extras.fx_decomp_util import get_decomposition_table
+
+from neura.errors import NeuraError
+from neura.frontend.pytorch.folding import fold_constants
+from neura.frontend.pytorch.layers import Origin, first_line, user_place
+
+_RESULT_TYPES = (
+    *(torch.float32, torch.float64, torch.bool),
+    *(torch.int8, torch.int16, torch.int32, torch.int64),
+)
+_TYPES = (*_RESULT_TYPES, torch.uint8)
+_CONVERT = "use float32, float64, bool or a signed integer type"
+
+
+def export_graph(module: Any, example_inputs: Sequence[Any]) -> tuple[Any, dict[Any, Origin]]:
+    """The graph, whose placeholders are the inputs alone, and the origin of each operator."""
+    name = type(module).__name__
+    if not isinstance(module, torch.nn.Module):
+        raise NeuraError(f"expected a torch.nn.Module, not {name}", fix="wrap it in a module")
+    if not isinstance(example_inputs, tuple | list):
+        raise NeuraError(
+            f"example_inputs must be a tuple, not {type(example_inputs).__name__}",
+            fix="write example_inputs=(x,)",
+        )
+    inputs = tuple(_tensor(n, each) for n, each in enumerate(example_inputs))
+    try:
+        with _inference(module), _quiet():
+            program = torch.export.export(module, inputs, strict=False)
+            program = program.run_decompositions(get_decomposition_table())
+    except Exception as error:
+        shown = ("forward", export_graph.__name__)
+        frames = traceback.extract_tb(error.__traceback__)
+        raise NeuraError(
+            f"torch.export failed on {name}: {first_line(error)}",
+            user_place([(f.filename, f.lineno or 0) for f in frames if f.name in shown]),
+            "check that the module runs on the example inputs, and does not branch on their values",
+        ) from None
+    graph = program.graph
+    _keep_results(program, name)
+    origins = {node: Origin.of(node, name) for node in graph.nodes if node.op == "call_function"}
+    for node, origin in origins.items():
+        _check_operator(node, origin)
+    fold_constants(program, origins)
+    return graph, origins
+
+
+def _tensor(position: int, example: Any) -> Any:
+    """A fresh contiguous tensor, so that the graph assumes nothing of strides or aliasing."""
+    what = f"example input {position}"
+    if isinstance(example, np.ndarray | np.generic):
+        try:
+            example = torch.from_numpy(np.array(example, order="C"))
+        except (TypeError, ValueError):
+            raise NeuraError(f"{what} has the type {example.dtype}", fix=_CONVERT) from None
+    if not isinstance(example, torch.Tensor):
+        raise NeuraError(f"{what} is a {type(example).__name__}", fix="give a tensor or an array")
+    if example.dtype not in _TYPES:
+        raise NeuraError(f"{what} has the type {example.dtype}", fix=_CONVERT)
+    return torch.zeros(example.shape, dtype=example.dtype, device=example.device)
+
+
+@contextmanager
+def _inference(module: Any) -> Iterator[None]:
+    modes = [(layer, layer.training) for layer in module.modules()]
+    try:
+        module.eval()
+        with torch.no_grad():
+            yield
+    finally:
+        for layer, training in modes:
+            layer.training = training
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """A failing export logs tracebacks and prints its partial graph."""
+    level = logging.root.manager.disable
+    logging.disable(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):
+            yield
+    finally:
+        logging.disable(level)
+
+
+def _keep_results(program: Any, name: str) -> None:
+    """Export also returns each input that the module writes; the caller's stays as it was."""
+    end, results = program.graph.output_node(), []
+    for spec, value in zip(program.graph_signature.output_specs, end.args[0], strict=True):
+        if spec.kind.name == "USER_INPUT_MUTATION":
+            continue
+        if spec.kind.name == "TOKEN":  # It orders operators with effects, which are refused.
+            results.append(value)
+            continue
+        if spec.kind.name != "USER_OUTPUT":
+            raise NeuraError(
+                f"{name} changes its own state '{spec.target}'",
+                fix="take the state as an input, and return the new one",
+            )
+        tensor = value.meta.get("val") if isinstance(value, torch.fx.Node) else value
+        what = f"output {len(results)} of {name}"
+        if not isinstance(tensor, torch.Tensor):
+            raise NeuraError(f"{what} is {tensor!r}, not a tensor", fix="return only tensors")
+        if tensor.dtype not in _RESULT_TYPES:
+            raise NeuraError(f"{what} has the type {tensor.dtype}", fix=_CONVERT)
+        results.append(value)
+    end.args = (tuple(results),)
+    for node in reversed(program.graph.nodes):
+        if node.op == "call_function" and not node.users:
+            program.graph.erase_node(node)
+
+
+def _check_operator(node: Any, origin: Origin) -> None:
+    if getattr(node.target, "namespace", "aten") not in ("aten", "prims"):
+        raise origin.refusal("it is not a pure operator of ATen")
+    if torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ()):
+        raise origin.refusal("it draws random numbers", "give the numbers as an input")
+    values = node.meta.get("val")
+    for value in values if isinstance(values, tuple | list) else [values]:
+        if not isinstance(value, torch.Tensor):
+            continue
+        if not all(isinstance(size, int) for size in value.shape):
+            raise origin.refusal("the shape of its result depends on the data")
+        if value.dtype not in _TYPES:
+            raise origin.refusal(f"it computes in {value.dtype}", _CONVERT)
