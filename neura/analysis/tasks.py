@@ -16,9 +16,10 @@ from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 from xdsl.utils.hints import isa
 
 from neura.analysis.memory import root_of
-from neura.analysis.placement import placer_of
+from neura.analysis.placement import local_of, placer_of
 from neura.dialects import neura, taskflow
 from neura.dialects.location import location_of
+from neura.dialects.system import Transfer
 from neura.errors import Location
 
 Seat = tuple[int, int, int]
@@ -50,6 +51,7 @@ class MappedLoop:
 class Task:
     """`after` names the tasks that must end first. One without `loops` runs on the host.
 
+    `reads` and `writes` name the host's buffers, where the task works on an array's copies.
     As in a bundle, locations name their file without its folder.
     """
 
@@ -63,24 +65,33 @@ class Task:
 
 def task_graph(module: ModuleOp) -> tuple[Task, ...]:
     """The tasks, in program order."""
-    ops = [op for op in module.walk() if isinstance(op, taskflow.TaskOp)]
-    position = {op.task_name.data: n for n, op in enumerate(ops)}
+    homes = {local_of(op.local): op.home for op in module.walk() if isinstance(op, Transfer)}
     named: dict[SSAValue, Buffer] = {}
 
     def buffers(values: Iterable[SSAValue]) -> tuple[Buffer, ...]:
-        return tuple(dict.fromkeys(_buffer(value, named) for value in values))
+        found = (homes.get(local) if (local := local_of(x)) else x for x in values)
+        return tuple(dict.fromkeys(_buffer(x, named) for x in found if x is not None))
 
-    return tuple(
-        Task(
-            op.task_name.data,
-            _place(op),
-            buffers(op.read_memrefs),
-            buffers(op.write_memrefs),
-            tuple(sorted(set(_earlier(op)) & position.keys(), key=position.__getitem__)),
-            tuple(_loop(each) for each in op.walk() if isinstance(each, neura.KernelOp)),
-        )
-        for op in ops
-    )
+    tasks: list[Task] = []
+    for op in (op for op in module.walk() if isinstance(op, taskflow.TaskOp)):
+        loops = tuple(_loop(each) for each in op.walk() if isinstance(each, neura.KernelOp))
+        reads, writes = buffers(op.read_memrefs), buffers(op.write_memrefs)
+        task = Task(op.task_name.data, _place(op), reads, writes, (), loops)
+        earlier = {*_earlier(op), *(_through_transfers(task, tasks) if homes else ())}
+        tasks.append(replace(task, after=tuple(x.name for x in tasks if x.name in earlier)))
+    return tuple(tasks)
+
+
+def _through_transfers(task: Task, before: list[Task]) -> Iterator[str]:
+    """The order that the IR gives only by transfers between tasks. Parts of one loop have none."""
+    implied: set[str] = set()
+    for other in reversed(before):
+        shared = {*other.writes} & {*task.reads, *task.writes} or {*other.reads} & {*task.writes}
+        if other.name in implied:
+            implied.update(other.after)
+        elif shared and other.location != task.location:
+            implied.update(other.after)
+            yield other.name
 
 
 def _place(op: Operation) -> Location | None:

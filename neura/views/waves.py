@@ -18,7 +18,8 @@ _Signal = tuple[str, str]
 """A scope and a name."""
 _Values = dict[_Signal, int | str]
 
-_NOTHING = "-"
+_NAME_BYTES = 16
+_NAME = 8 * _NAME_BYTES
 _HOST = "neura.host"
 
 
@@ -30,15 +31,17 @@ def _tile(array: int, tile: Coord) -> str:
     return f"{_array(array)}.tile_{tile[0]}_{tile[1]}"
 
 
-def _word(text: str) -> str:
-    """Text that a VCD can hold as one token."""
-    return re.sub(r"[^\w.]+", "_", text, flags=re.ASCII).strip("_") or _NOTHING
+def _ascii(name: str) -> int:
+    """A name as Verilog keeps one in a vector. The standard VCD has no strings."""
+    return int.from_bytes(name.encode("ascii", "replace")[:_NAME_BYTES])
 
 
 def _place(tile: Coord, place: Destination) -> str:
     if isinstance(place, Register):
         return f"r{place.number}"
-    return "to_" * isinstance(place, Port) + _word(spell(place, tile)).lower()
+    return (
+        "to_" * isinstance(place, Port) + re.sub(r"\W", "_", spell(place, tile)).strip("_").lower()
+    )
 
 
 class _Dump:
@@ -49,20 +52,20 @@ class _Dump:
         self._variables: dict[_Signal, Variable[Any]] = {}
         self._resting: _Values = {}
         self._last: _Values = {}
-        self._declare(_HOST, "state", 0, "run")
-        self._declare(_HOST, "kernel", 0, _NOTHING)
+        self._declare(_HOST, "state", _NAME, _ascii("run"))
+        self._declare(_HOST, "kernel", _NAME, 0)
         self._declare(_HOST, "fault", 1, 0)
         kernels = bundle.kernels.values()
         for array in sorted({*(k.array for k in kernels), *local_arrays(bundle.host).values()}):
             for name in ("kernel", "transfer", "transfer_buffer"):
-                self._declare(_array(array), name, 0, _NOTHING)
+                self._declare(_array(array), name, _NAME, 0)
             self._declare(_array(array), "busy", 1, 0)
             self._declare(_array(array), "stall", 1, 0)
             self._declare(_array(array), "slot", 32, "z")
         placed = [(kernel.array, each) for kernel in kernels for each in kernel.instructions]
         for array, each in sorted(placed, key=lambda pair: (pair[0], pair[1].tile)):
             scope = _tile(array, each.tile)
-            self._declare(scope, "op", 0, _NOTHING)
+            self._declare(scope, "op", _NAME, 0)
             self._declare(scope, "iteration", 64, "z")
             self._declare(scope, "result", 64, "z")
             for place in each.destinations:
@@ -70,10 +73,9 @@ class _Dump:
                 self._declare(scope, _place(each.tile, place), 64, resting)
 
     def _declare(self, scope: str, name: str, bits: int, resting: int | str | None) -> None:
-        """A signal of no bits is a string."""
         if (scope, name) not in self._variables:
-            kind = "string" if not bits else "reg" if resting is None else "wire"
-            variable = self._writer.register_var(scope, name, kind, bits or None, resting)
+            kind = "reg" if resting is None else "wire"
+            variable = self._writer.register_var(scope, name, kind, bits, resting)
             self._variables[scope, name] = variable
             if resting is not None:
                 self._resting[scope, name] = resting
@@ -98,17 +100,18 @@ def _writes(events: list[Event], links: bool) -> _Values:
 def _values(moment: Moment) -> _Values:
     values = _writes(moment.events, links=True)
     if moment.host:
-        values[_HOST, "state"], values[_HOST, "kernel"] = moment.host.kind, _word(moment.host.name)
+        values[_HOST, "state"] = _ascii(moment.host.kind)
+        values[_HOST, "kernel"] = _ascii(moment.host.name)
     for array, span in moment.transfers.items():
-        values[_array(array), "transfer"] = span.kind.removeprefix("transfer_")
-        values[_array(array), "transfer_buffer"] = _word(span.name)
+        values[_array(array), "transfer"] = _ascii(span.kind.removeprefix("transfer_"))
+        values[_array(array), "transfer_buffer"] = _ascii(span.name)
     for array, span in moment.kernels.items():
-        values[_array(array), "kernel"], values[_array(array), "busy"] = _word(span.name), 1
+        values[_array(array), "kernel"], values[_array(array), "busy"] = _ascii(span.name), 1
         values[_array(array), "stall"] = int(array not in moment.beats)
     for event in moment.events:
         if op := event.step.instruction:
             scope = _tile(event.kernel.array, op.tile)
-            values[scope, "op"], values[scope, "iteration"] = op.opcode, event.iteration
+            values[scope, "op"], values[scope, "iteration"] = _ascii(op.opcode), event.iteration
             values[scope, "result"] = event.result if op.type else event.operands[0]
     return values
 

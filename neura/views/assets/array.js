@@ -1,15 +1,30 @@
 // The array in one slot of the II, or in all of them at once.
 
 const TILE = { size: 62, pitch: 92, margin: 30 };
+const MOST_TILES = 36;
 
 function stepSlot(by) {
   const ii = view.kernel.ii;
   update({ slot: view.slot === null ? (by > 0 ? 0 : ii - 1) : (view.slot + by + ii) % ii });
 }
 
-function arrayGeometry(array) {
+/** The tiles to draw. Of a large array, only the box that the kernel uses, unless `whole`. */
+function arrayBox(array, kernel, whole) {
+  if (whole || array.tiles.length <= MOST_TILES || !kernel.ops.length) {
+    return { xs: range(array.columns), ys: range(array.rows) };
+  }
+  const used = [...kernel.ops.map((op) => op.tile), ...kernel.hops.map((hop) => hop.slice(4))];
+  const [xs, ys] = [0, 1].map((axis) => {
+    const own = used.map((tile) => tile[axis]);
+    return range(largest(own) + 1).slice(Math.min(...own));
+  });
+  return { xs, ys };
+}
+
+function arrayGeometry({ xs, ys }) {
   const middle = TILE.margin + TILE.size / 2;
-  const centre = (x, y) => [middle + x * TILE.pitch, middle + (array.rows - 1 - y) * TILE.pitch];
+  const centre = (x, y) =>
+    [middle + (x - xs[0]) * TILE.pitch, middle + (ys.at(-1) - y) * TILE.pitch];
 
   /** A link keeps to its right, so that the two ways between tiles lie side by side. */
   function link(ends, attributes, ...children) {
@@ -91,24 +106,30 @@ function slotShapes(geometry, kernel) {
 
 function arrayCard(kernel) {
   const array = DATA.arrays[kernel.array];
-  const geometry = arrayGeometry(array);
+  const box = arrayBox(array, kernel, view.wholeArray);
+  const geometry = arrayGeometry(box);
+  const inBox = (x, y) => box.xs.includes(x) && box.ys.includes(y);
   const live = svg("g");
   const drawing = svg("svg", {},
-    range(array.columns).map((x) =>
+    box.xs.map((x) =>
       svg("text", { class: "muted centred", x: geometry.centre(x, 0)[0], y: 12 }, x)),
-    range(array.rows).map((y) =>
+    box.ys.map((y) =>
       svg("text", { class: "muted centred", x: 12, y: geometry.centre(0, y)[1] }, y)),
-    array.links.map((ends) => geometry.link(ends, { class: "wire" })),
-    array.tiles.map((at) => geometry.tile(at, { class: "tile" })),
+    array.links.filter(([a, b, c, d]) => inBox(a, b) && inBox(c, d))
+      .map((ends) => geometry.link(ends, { class: "wire" })),
+    array.tiles.filter((at) => inBox(...at)).map((at) => geometry.tile(at, { class: "tile" })),
     live);
   const extent = (tiles) => 2 * TILE.margin + TILE.size + (tiles - 1) * TILE.pitch;
   const { pane, controls } = zoomable(
-    drawing, extent(array.columns), extent(array.rows), { least: 0.3, most: 1.2 });
+    drawing, extent(box.xs.length), extent(box.ys.length), { least: 0.3, most: 1.2 });
   pane.classList.add("whole");
   const slots = [...range(kernel.ii), null].map((slot) =>
     button(slot ?? "All", () => update({ slot }), { "data-slot": slot ?? "all" }));
   const status = html("span", { id: "slot", class: "note", "aria-live": "polite" });
-  const node = card("array", DATA.lone ? "The array" : `Array ${kernel.array}`, controls,
+  const crop = array.tiles.length > MOST_TILES && button(
+    `Whole ${array.columns}×${array.rows}`, () => update({ wholeArray: !view.wholeArray, kernel }),
+    { "aria-pressed": view.wholeArray });
+  const node = card("array", DATA.lone ? "The array" : `Array ${kernel.array}`, [crop, controls],
     html("div", { class: "controls" },
       html("span", { class: "group" },
         button("‹", () => stepSlot(-1), { "aria-label": "Previous slot" }),

@@ -125,7 +125,7 @@ function reveal(pane, node) {
 }
 
 // What the reader is looking at. A `slot` of null shows all slots; `ops` are the selected ones.
-const view = { kernel: DATA.kernels[0], slot: 0, ops: new Set(), line: null };
+const view = { kernel: undefined, slot: 0, ops: new Set(), line: null, wholeArray: false };
 const watchers = [];
 
 function update(change) {

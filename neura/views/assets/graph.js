@@ -103,8 +103,10 @@ function graphCard(kernel) {
       svg("text", { class: "muted", x: 8, y }, `t = ${time}`)));
   const drawing = svg("svg", {}, bands, edges.map(([, shape]) => shape), nodes);
   const height = NODE.top + byTime.length * NODE.down - 14;
-  const { pane, controls } = zoomable(drawing, width, height, { least: 0.6, most: 1.1 });
-  const node = card("graph", "Dataflow graph", controls,
+  const { pane, controls } = zoomable(drawing, width, height, { least: 0.5, most: 1.1 });
+  const widen = button("Wide", () =>
+    widen.setAttribute("aria-pressed", node.classList.toggle("wide")));
+  const node = card("graph", "Dataflow graph", [widen, controls],
     html("p", {}, graphNote(kernel, recurrence.length)), pane, legend(FAMILIES),
     note("A row is a cycle of one iteration; those in the current slot are shaded. ",
       "+n reaches n iterations ahead, and a dashed edge only orders memory."));
@@ -115,6 +117,7 @@ function graphCard(kernel) {
     for (const [[source, target], shape] of edges) {
       shape.classList.toggle("chosen", view.ops.has(source) || view.ops.has(target));
     }
+    if (change.kernel) pane.scrollLeft = (pane.scrollWidth - pane.clientWidth) / 2;
     const first = [...view.ops][0] ?? (change.kernel && recurrence[0]);
     if (change.ops && first !== undefined) reveal(pane, nodes[first]);
   }

@@ -1,24 +1,32 @@
 // The list of kernels, and why the chosen one has its II.
 
 function limitOf(kernel) {
-  if (kernel.ii === 1) return "nothing: it is the least";
+  if (kernel.ii === 1) return "–";
   if (kernel.ii > Math.max(kernel.recMii, kernel.resMii)) return "routing";
   return kernel.recMii >= kernel.resMii ? "a recurrence" : "resources";
+}
+
+const kernelRuns = (run, kernel) =>
+  (run?.spans ?? []).filter(([kind, , name]) => kind === "kernel" && name === kernel.name);
+const kernelCycles = (run, kernel) =>
+  sum(kernelRuns(run, kernel).map(([, , , start, end]) => end - start));
+
+function busiestKernel(kernels, run) {
+  const cycles = kernels.map((kernel) => kernelCycles(run, kernel));
+  return kernels[cycles.indexOf(largest(cycles))];
 }
 
 function kernelsCard(kernels, run) {
   // Sums over a timeline that is cut short would mislead.
   const timed = run && !run.cut;
-  const runs = groupBy(timed ? run.spans.filter(([kind]) => kind === "kernel") : [], (x) => x[2]);
   const rows = kernels.map((kernel) => {
-    const own = runs.get(kernel.name) ?? [];
-    const cycles = sum(own.map(([, , , start, end]) => end - start));
+    const cycles = kernelCycles(run, kernel);
     const share = bar([["kernel", cycles]], run?.cycles.total);
     return [
       button(kernel.name, null, { class: "plain" }), place(kernel.at), limitOf(kernel),
       ...(DATA.lone ? [] : [kernel.array]),
       kernel.ops.length, kernel.ii, kernel.recMii, kernel.resMii,
-      ...(timed ? [own.length, cycles, share] : []),
+      ...(timed ? [kernelRuns(run, kernel).length, cycles, share] : []),
     ];
   });
   const heads = [

@@ -16,7 +16,7 @@ function selectLine(line) {
 function sourceCard(sources) {
   const used = new Set(DATA.kernels.flatMap((kernel) => kernel.ops.map((op) => place(op.at))));
   const rows = new Map();
-  const pane = html("div", { class: "pane code" }, sources.map(({ file, lines }) => [
+  const pane = html("div", { class: "pane" }, sources.map(({ file, lines }) => html("div", { class: "file" },
     sources.length > 1 && html("h3", {}, file),
     lines.map(([line, text]) => {
       const at = { file, line };
@@ -25,8 +25,7 @@ function sourceCard(sources) {
         html("span", { class: "number" }, line), html("b"), html("code", {}, text));
       rows.set(place(at), row);
       return row;
-    }),
-  ]));
+    }))));
   watchers.push((change) => {
     const ops = view.kernel?.ops ?? [];
     if ("kernel" in change) {

@@ -1,0 +1,178 @@
+"""The timeline, the VCD and the text trace, against the run itself."""
+
+import argparse
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from vcdvcd import VCDVCD
+
+from neura.sim.machine import Machine
+from neura.sim.trace import Tracer
+from neura.tools.viewing import add_view_options, needs_run, view_paths, write_views
+from neura.views.trace_text import trace_text
+from neura.views.waves import vcd_text
+from tests.views.scenes import SLOW, STAGES, compiled, simulated
+
+ONE_BANK = "scratchpad: {bytes: 256, banks: 1}\n"
+PAIR = "multi_cgra_defaults: {rows: 1, columns: 2}\nscratchpad: {banks: 1}\n"
+specs = pytest.mark.parametrize(
+    "spec", ["no_counter_4x4", SLOW, ONE_BANK, PAIR], ids=["lone", "slow", "bank", "pair"]
+)
+
+ROWS = """func.func @rows(%x: memref<64xi32>, %n: index) {
+  %0 = arith.constant 0 : index
+  %1 = arith.constant 1 : index
+  %8 = arith.constant 8 : index
+  %k = arith.constant 1000 : i32
+  scf.for %i = %0 to %n step %1 {
+    %end = arith.remui %i, %8 : index
+    scf.for %j = %0 to %end step %1 {
+      %a = memref.load %x[%j] : memref<64xi32>
+      %b = arith.divsi %k, %a : i32
+      memref.store %b, %x[%j] : memref<64xi32>
+    }
+  }
+  return
+}
+"""
+
+
+def waves(bundle, trace):
+    """Each signal's value in each cycle, as an independent reader finds it."""
+    dump = VCDVCD(vcd_string=vcd_text(bundle, trace))
+    return {
+        name.removeprefix("neura."): [dump[name][cycle] for cycle in trace.cycles]
+        for name in dump.signals
+    }
+
+
+def text_of(bits):
+    return int(bits, 2).to_bytes(16).lstrip(b"\0").decode()
+
+
+def options(*flags):
+    parser = argparse.ArgumentParser()
+    add_view_options(parser)
+    return parser.parse_args(map(str, flags))
+
+
+@specs
+def test_the_vcd_agrees_with_the_run(spec):
+    scene, arguments = simulated(STAGES, spec)
+    run, trace = scene.run, Tracer(scene.bundle, arguments).record(range(5000))
+    signals = waves(scene.bundle, trace)
+    assert trace.cycles == range(run.cycles.total)
+    host = Counter(map(text_of, signals["host.state"]))
+    assert (host["run"], host["launch"], host["config"]) == (
+        run.cycles.host, run.cycles.launch, run.cycles.config,
+    )  # fmt: skip
+    for use in (each for each in run.arrays if each.launches):
+        scope = f"array{use.array}"
+        assert signals[f"{scope}.busy"].count("1") == use.busy_cycles
+        assert signals[f"{scope}.stall"].count("1") == use.stall_cycles
+        assert (
+            sum(text_of(each) != "" for each in signals[f"{scope}.transfer"]) == use.transfer_cycles
+        )
+    assert bool(run.stall_cycles) == ("scratchpad" in spec)
+    stored = sorted(
+        (cycle, int(signals[name.removesuffix("op") + "result"][cycle], 2))
+        for name, ops in signals.items()
+        for cycle, op in enumerate(ops)
+        if name.endswith(".op") and text_of(op).startswith("store")
+    )
+    assert [value for _, value in stored[:64]] == run.outputs["arg1"].tolist()
+
+
+@specs
+def test_a_window_is_a_part_of_the_whole(spec):
+    scene, arguments = simulated(STAGES, spec)
+    tracer, total = Tracer(scene.bundle, arguments), scene.run.cycles.total
+    whole = tracer.record(range(total))
+    signals, text = waves(scene.bundle, whole), trace_text(scene.bundle, whole)
+    for start in range(1, total, total // 11):
+        part = tracer.record(range(start, start + 9))
+        expected = {name: values[start : start + 9] for name, values in signals.items()}
+        assert waves(scene.bundle, part) == expected
+        assert trace_text(scene.bundle, part).partition("\n")[2] in text
+
+
+def test_links_and_registers_hold_what_ops_read():
+    scene, arguments = simulated(STAGES, SLOW)
+    trace = Tracer(scene.bundle, arguments).record(range(400))
+    signals, kinds = waves(scene.bundle, trace), set()
+    sides = {(1, 0): "east", (-1, 0): "west", (0, 1): "north", (0, -1): "south"}
+    for cycle in trace.cycles:
+        for event in (each for each in trace.events(cycle) if each.step.instruction):
+            (x, y), sources = event.step.of.tile, event.step.of.sources
+            for source, word in zip(sources, event.operands):
+                kinds.add(kind := type(source.place).__name__)
+                if kind == "Register":
+                    name, when = f"tile_{x}_{y}.r{source.place.number}", cycle
+                elif kind == "Port":
+                    a, b = source.place.other
+                    name, when = f"tile_{a}_{b}.to_{sides[x - a, y - b]}", cycle - 1
+                else:
+                    continue
+                assert int(signals[f"array0.{name}"][when], 2) == word
+    assert {"Register", "Port"} <= kinds
+
+
+def test_a_long_run_has_a_cut_timeline_and_a_late_window_keeps_only_itself():
+    bundle, arguments = compiled(ROWS).bundle, [np.full(64, 10, np.int32), np.array(30_000)]
+    run = Machine(bundle).run(arguments)
+    assert run.timeline_cut and len(run.timeline) == 20_000
+    total = run.cycles.total
+    trace = Tracer(bundle, arguments).record(range(total - 50, total + 50))
+    assert trace.cycles == range(total - 50, total) and len(trace.spans) < 20
+    assert len(list(trace.earlier_events())) <= len(bundle.kernels["kernel_0"].instructions)
+    assert "div 1000, 100 = 10" in trace_text(bundle, trace)
+
+
+def test_a_lone_arrays_timeline_adds_up():
+    run, cycles = simulated(STAGES)[0].run, Counter()
+    for span in run.timeline:
+        cycles[span.kind] += span.end - span.start
+    figures = run.cycles
+    assert cycles == {"kernel": figures.fabric, "config": figures.config, "launch": figures.launch}
+    assert not run.timeline_cut
+
+
+@pytest.mark.parametrize("spec", ["counter_4x4", ONE_BANK])
+def test_a_run_that_faults_is_traced_up_to_the_fault(spec, tmp_path):
+    scene, x = compiled(ROWS, spec), np.full(64, 10, np.int32)
+    x[6] = 0
+    write_views(
+        options("--trace", tmp_path / "t", "--vcd", tmp_path / "v"), scene, [x, np.array(9)]
+    )
+    head, *_, last = (tmp_path / "t").read_text().splitlines()
+    cycle = int(head.rpartition(":")[2]) - 1
+    assert last.startswith("fault: division by zero") and f"in cycle {cycle} " in last
+    fault = VCDVCD(str(tmp_path / "v"))["neura.host.fault"]
+    assert (fault[cycle - 1], fault[cycle]) == ("0", "1")
+
+
+def test_the_default_window_ends_at_a_late_fault(tmp_path):
+    chosen = options("--trace", tmp_path / "t")
+    chosen.max_cycles = 7000
+    write_views(chosen, compiled(ROWS), [np.full(64, 10, np.int32), np.array(30_000)])
+    text = (tmp_path / "t").read_text()
+    assert text.startswith("# cycles 6000:7000") and "fault: the run passed the limit" in text
+
+
+def test_the_options_write_their_files(tmp_path, capsys):
+    scene, arguments = simulated(STAGES)
+    flags = [x for name in ("html", "dot", "vcd", "trace") for x in (f"--{name}", tmp_path / name)]
+    chosen = options(*flags, "--window", "9000:9100")
+    write_views(chosen, replace(scene, verified=None), arguments)
+    assert "the window is empty" in capsys.readouterr().err
+    assert set(view_paths(chosen)) == {str(x) for x in tmp_path.rglob("*") if x.is_file()}
+    assert (needs_run(chosen), needs_run(options("--html", "h"))) == ("--vcd", None)
+
+
+@pytest.mark.parametrize("window", ["5", "9:9", "9:3", "a:b", "0:5001", "1:" + "9" * 30])
+def test_a_bad_window_is_refused(window, capsys):
+    with pytest.raises(SystemExit):
+        options("--window", window)
+    assert "argument --window" in capsys.readouterr().err
