@@ -6,7 +6,6 @@ import pytest
 
 from neura.errors import NeuraError
 from neura.frontend import parser
-from neura.frontend.context import make_context
 from neura.frontend.limits import MAX_REGION_DEPTH
 from neura.frontend.printer import print_module
 from tests.frontend.reading import function, read, refusal
