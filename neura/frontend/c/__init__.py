@@ -1,0 +1,1 @@
+"""The C front end. `reader.read_c` is its one entrance."""

@@ -1,0 +1,116 @@
+"""Adds nodes to the function, folding constants and reusing what has been computed."""
+
+from collections import ChainMap
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from neura.errors import Location, NeuraError
+from neura.frontend.c.graph import Block, Form, Node, Ref, Value, atoms
+from neura.frontend.c.model import TRUE
+from neura.frontend.limits import MAX_REGION_DEPTH
+from neura.isa.folding import fold
+from neura.isa.ops import OPS
+from neura.isa.types import Constant
+
+MAX_STEPS = 300_000
+"""The statements and operations of a function, with its calls inlined."""
+
+
+def is_harmless(node: Node) -> bool:
+    """Whether the node may run where the program would not run it."""
+    if node.kind in OPS and OPS[node.kind].divides:
+        return isinstance(divisor := node.operands[1], Constant) and divisor.signed > 0
+    return node.kind in ("sum", "quotient", "cast") or (node.kind in OPS and OPS[node.kind].exact)
+
+
+class Builder:
+    def __init__(self, where: Location) -> None:
+        self.where = where
+        self.body = self.block = Block()
+        self.known: ChainMap[object, Value] = ChainMap()
+        self.loop_depth = self.steps = 0
+
+    def error(self, cause: str, fix: str) -> NeuraError:
+        return NeuraError(cause, self.where, fix)
+
+    def spend(self) -> None:
+        self.steps += 1
+        if self.steps > MAX_STEPS:
+            cause = f"with its calls inlined, the function passes the limit of {MAX_STEPS:,} steps"
+            raise self.error(cause, "turn repeated code into a loop, or split the function")
+
+    @contextmanager
+    def inside(self, block: Block, loop: bool = False) -> Iterator[None]:
+        if len(self.known.maps) >= MAX_REGION_DEPTH:
+            cause = f"loops and conditions nest deeper than {MAX_REGION_DEPTH} levels"
+            raise self.error(cause, "flatten the code; a long else-if chain can be a switch")
+        before = self.block, self.known, self.loop_depth, self.where
+        self.block, self.known = block, self.known.new_child()
+        self.loop_depth += loop
+        try:
+            yield
+        finally:
+            self.block, self.known, self.loop_depth, self.where = before
+
+    def add(self, kind: str, operands: Sequence[Ref] = (), forms: Sequence[Form] = ()) -> Node:
+        self.spend()
+        self.block.nodes.append(node := Node(kind, self.where, list(operands), list(forms)))
+        return node
+
+    def result(self, node: Node, type: str) -> Value:
+        value = Value(type, node, top=self.block is self.body, affine=not self.loop_depth)
+        node.results.append(value)
+        return value
+
+    def op(self, kind: str, type: str, *operands: Ref, forms: Sequence[Form] = ()) -> Ref:
+        """A pure op. One that needs only values of the function's own block goes there."""
+        if kind in OPS and (folded := fold(OPS[kind], operands, type)) is not None:
+            return folded
+        key = (kind, type, operands, tuple(forms))
+        if (value := self.known.get(key)) is None:
+            node = self.add(kind, operands, forms)
+            value = self.known[key] = self.result(node, type)
+            inputs = [x for x in (*operands, *atoms(forms)) if isinstance(x, Value)]
+            if all(x.top for x in inputs) and is_harmless(node):
+                self.body.nodes.append(self.block.nodes.pop())
+                value.top = value.affine = True
+                self.known.maps[-1][key] = value
+        return value
+
+    def negated(self, flag: Ref) -> Ref:
+        node = flag.node if isinstance(flag, Value) else None
+        if node and node.kind == "xor" and node.operands[1] == TRUE:
+            return node.operands[0]
+        return self.op("xor", "i1", flag, TRUE)
+
+    def index(self, form: Form) -> Ref:
+        """The sum as one value."""
+        if form.value is not None:
+            return Constant.of("index", form.value)
+        if form == Form.of(form.terms[0][0]):
+            return form.terms[0][0]
+        return self.op("sum", "index", forms=[form])
+
+    def combined(self, opcode: str, left: Form, right: Form) -> Form:
+        result = self.op(opcode, "index", self.index(left), self.index(right))
+        return Form.of(result) + Form(wraps=left.wraps or right.wraps)
+
+    def product(self, left: Form, right: Form) -> Form:
+        if left.value is not None:
+            return right * left.value
+        return self.combined("mul", left, right) if right.value is None else left * right.value
+
+    def quotient(self, left: Form, right: Form) -> Form:
+        """Rounded down."""
+        divisor = right.value
+        if divisor is None or divisor <= 0:
+            return self.combined("floordiv", left, right)
+        if all(factor % divisor == 0 for _, factor in left.terms):
+            return Form(left.constant // divisor, tuple((a, f // divisor) for a, f in left.terms))
+        result = self.op("quotient", "index", forms=[left, right])
+        assert isinstance(result, Value)
+        result.affine, result.counter = left.affine, not result.top
+        result.low, result.high = left.low / divisor - 1, left.high / divisor
+        if left.low >= 0:
+            result.low = 0
+        return Form.of(result)

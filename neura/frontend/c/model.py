@@ -1,0 +1,125 @@
+"""C's types, and what its expressions stand for while a function is translated."""
+
+from dataclasses import dataclass, field
+
+from neura.frontend.c.graph import Form, Ref, Value
+from neura.isa.types import Constant, is_float
+
+
+@dataclass(frozen=True)
+class Number:
+    """An arithmetic type. `long long` is `long`, since no result tells them apart."""
+
+    ir: str
+    signed: bool = True
+
+    @property
+    def bits(self) -> int:
+        return int(self.ir[1:])
+
+    @property
+    def real(self) -> bool:
+        return is_float(self.ir)
+
+    def holds(self, value: float) -> bool:
+        span = 1 << self.bits - self.signed
+        return -span * self.signed <= value < span
+
+
+@dataclass(frozen=True)
+class Array:
+    element: "Type"
+    size: Form | None
+
+
+@dataclass(frozen=True)
+class PointerTo:
+    target: "Type"
+
+
+@dataclass(frozen=True)
+class Void:
+    pass
+
+
+Type = Number | Array | PointerTo | Void
+
+BOOL, CHAR, INT, LONG = Number("i1", False), Number("i8"), Number("i32"), Number("i64")
+UINT, ULONG = Number("i32", False), Number("i64", False)
+FLOAT, DOUBLE, VOID = Number("f32"), Number("f64"), Void()
+FALSE, TRUE = Constant("i1", 0), Constant("i1", 1)
+
+
+def promoted(type: Number) -> Number:
+    return INT if type.bits < 32 else type
+
+
+def common(left: Number, right: Number) -> Number:
+    """The usual arithmetic conversions."""
+    return max(promoted(left), promoted(right), key=lambda t: (t.real, t.bits, not t.signed))
+
+
+def peeled(type: Type) -> tuple[Type, list[Form | None]]:
+    """What is left under an array's dimensions, and their sizes."""
+    sizes = []
+    while isinstance(type, Array):
+        sizes.append(type.size)
+        type = type.element
+    return type, sizes
+
+
+@dataclass(frozen=True)
+class Scalar:
+    """`form` is an integer as a sum, if nothing in its arithmetic overflows."""
+
+    type: Number
+    ref: Ref
+    form: Form | None = None
+
+    @staticmethod
+    def of(type: Number, value: float) -> "Scalar":
+        return Scalar(type, Constant.of(type.ir, value))
+
+    @property
+    def known(self) -> int | None:
+        """The integer, if it is a constant."""
+        if not isinstance(self.ref, Constant) or self.type.real:
+            return None
+        return self.ref.signed if self.type.signed else self.ref.word
+
+
+@dataclass(eq=False)
+class Buffer:
+    name: str
+    value: Value
+    sizes: list[Form | None]
+    constant: bool = False
+    version: int = 0
+    """Changes with each store, so that a load is not reused across one."""
+
+
+@dataclass(eq=False)
+class Variable:
+    """A number or a pointer with a name. It lives in SSA values, even if it is pointed to."""
+
+    name: str | None
+    type: Number | PointerTo
+    initial: "Datum"
+    constant: bool = False
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """Which array a pointer is in is known when compiling; only the subscripts vary."""
+
+    target: Type
+    base: Buffer | Variable | None = None
+    subscripts: tuple[Form, ...] = ()
+    flat: bool = False
+    """Whether it may step from the end of a row into the next."""
+    lost: str = field(default="is used before it is set")
+    """Why there is no base."""
+
+
+NULL, MIXED = "is null", "may point into more than one array"
+Datum = Scalar | Pointer
