@@ -74,7 +74,9 @@ class Compiled:
 
     def _report(self, run: Run | None, verified: bool | None, seconds: dict[str, float]) -> Report:
         sources = {PurePath(self.name).name: self.text}
-        remarks = [each.cause for each in self.diagnostics]
+        remarks = [
+            str(replace(x, where=x.where and x.where.without_folder())) for x in self.diagnostics
+        ]
         scene = Scene(
             self.bundle.host.name, self.bundle, run, verified, self.tasks, sources, remarks
         )

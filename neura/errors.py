@@ -1,6 +1,7 @@
 """What Neura tells a user about their input: errors, warnings and remarks."""
 
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Literal
 
 
@@ -11,6 +12,9 @@ class Location:
     file: str
     line: int = 0
     column: int = 0
+
+    def without_folder(self) -> "Location":
+        return Location(PurePath(self.file).name, self.line, self.column)
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}:{self.column}" if self.line else self.file

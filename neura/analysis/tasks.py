@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from pathlib import PurePath
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
@@ -96,7 +95,7 @@ def _through_transfers(task: Task, before: list[Task]) -> Iterator[str]:
 
 def _place(op: Operation) -> Location | None:
     where = location_of(op)
-    return where and replace(where, file=PurePath(where.file).name)
+    return where and where.without_folder()
 
 
 def _buffer(value: SSAValue, named: dict[SSAValue, Buffer]) -> Buffer:

@@ -1,8 +1,5 @@
 """A mapped kernel as instructions: its ops, and a move for each further step of a route."""
 
-from dataclasses import replace
-from pathlib import PurePath
-
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from neura.arch.model import Architecture, Coord
@@ -40,7 +37,7 @@ _Writes = dict[_Writer, dict[Destination, None]]
 def portable_location(op: Operation) -> Location | None:
     """Without the folder, so that a bundle is the same wherever it is compiled."""
     where = location_of(op)
-    return where and replace(where, file=PurePath(where.file).name)
+    return where and where.without_folder()
 
 
 def generate_kernel(op: neura.KernelOp, name: str, arch: Architecture) -> Kernel:

@@ -16,6 +16,7 @@ from neura.frontend.printer import print_module
 from neura.passes.apply_schedule import ApplyGivenSchedule, ApplySchedule
 from neura.passes.generate_code import reference_bundle
 from neura.schedule.reader import MAX_BYTES, parse_schedule
+from neura.sim.faults import Fault
 from neura.sim.inputs import check_inputs, read_arrays
 from neura.sim.memory import Array
 from neura.workers.pool import release
@@ -111,8 +112,7 @@ class Trial:
         except NeuraError as error:
             where, cause = error.diagnostic.where, error.diagnostic.cause
             reason = f"{where}: {cause}" if where else cause
-            # On seeded inputs a fault is raised anew, without its kind.
-            if f"limit of {self.workload.max_cycles:,} cycles" in cause:
+            if isinstance(error, Fault) and error.kind == "limit":
                 return Outcome("limit", reason)
             return Outcome("wrong" if isinstance(error, Mismatch) else "failed", reason)
         except MemoryError:

@@ -5,13 +5,13 @@ argument's `?` dimension is tried again with more.
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from neura.errors import NeuraError
 from neura.isa.host import walk
 from neura.isa.types import WIDTH, BufferType, Type, element_of, is_float
-from neura.sim.faults import Fault
+from neura.sim.faults import IN_BOUNDS, Fault
 from neura.sim.machine import Machine
 from neura.sim.memory import Array, dtype_of
 
@@ -35,16 +35,15 @@ def make_inputs(machine: Machine, max_cycles: int) -> list[Array]:
             faults.append(fault)
             if fault.kind == "limit":
                 break
-    program, first = machine.bundle.host, faults[0].diagnostic
-    if not program.arguments:
-        raise faults[0]
-    wanted = ", ".join(f"arg{n}: {program.variables[n]}" for n in range(program.arguments))
-    raise NeuraError(
-        first.cause,
-        first.where,
-        f"{first.fix or 'check the program'}. These inputs were made up; if the program needs "
-        f"certain sizes or values, pass --inputs with an .npz file of {wanted}",
-    )
+    program, first = machine.bundle.host, faults[0]
+    if program.arguments:
+        wanted = ", ".join(f"arg{n}: {program.variables[n]}" for n in range(program.arguments))
+        first.diagnostic = replace(
+            first.diagnostic,
+            fix=f"{first.diagnostic.fix or 'check the program'}. These inputs were made up; if the "
+            f"program needs certain sizes or values, pass --inputs with an .npz file of {wanted}",
+        )
+    raise first
 
 
 class _Search:
@@ -82,6 +81,13 @@ class _Search:
         return self._arrays(sizes)
 
     def _grow(self, sizes: _Sizes, fault: Fault) -> None:
+        moved = not self.machine.bundle.arch.is_lone and fault.diagnostic.fix == IN_BOUNDS
+        if moved and fault.argument is None and sizes:
+            # A local copy does not say whose it is, so all grow, and are trimmed later.
+            sizes.update((key, 2 * size) for key, size in sizes.items())
+            if any(math.prod(self._shape(n, sizes)) > _MOST_ELEMENTS for n, _ in sizes):
+                raise fault
+            return
         if fault.overrun is None or fault.argument is None or fault.overrun[2] < 0:
             raise fault
         _, dimension, index = fault.overrun

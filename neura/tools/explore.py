@@ -18,7 +18,7 @@ from neura.files import write_bytes
 from neura.sim.limits import DEFAULT_MAX_CYCLES
 from neura.tools.command import add_architecture_option, report, run
 from neura.tools.compiler import DIFFERENT
-from neura.tools.running import _cycles
+from neura.tools.running import cycle_count
 from neura.views.progress import progress_line
 from neura.workers.options import add_worker_options, open_workers
 
@@ -62,7 +62,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument(
         "--max-cycles",
         metavar="N",
-        type=_cycles,
+        type=cycle_count,
         default=DEFAULT_MAX_CYCLES,
         help=f"give up a run that takes longer (default {DEFAULT_MAX_CYCLES:,})",
     )

@@ -12,7 +12,7 @@ from neura.tools.viewing import view_paths, write_views
 from neura.views.report import Report
 
 
-def _cycles(text: str) -> int:
+def cycle_count(text: str) -> int:
     if (
         not text.isascii()
         or not text.replace("_", "").isdigit()
@@ -51,7 +51,7 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--max-cycles",
         metavar="N",
-        type=_cycles,
+        type=cycle_count,
         default=DEFAULT_MAX_CYCLES,
         help=f"stop a run that takes longer (default {DEFAULT_MAX_CYCLES:,})",
     )

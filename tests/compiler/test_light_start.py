@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 FIR = str(Path(__file__).parents[2] / "examples" / "fir.mlir")
-EXTRAS = {"matplotlib", "distributed", "dask", "torch", "iree"}
+EXTRAS = {"matplotlib", "distributed", "dask", "torch", "torch_mlir"}
 HEAVY = {"llvmlite", "pysat", "pycparser", "pcpp", "vcd", *EXTRAS}
 TO_DATAFLOW = (
     "inline,canonicalize,apply-schedule{schedule=none},convert-affine-to-taskflow,"

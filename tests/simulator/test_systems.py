@@ -64,7 +64,9 @@ def test_a_lone_array_can_await_and_has_a_report_but_no_table():
     for each in (0, token, token):
         p.wait(each)
     run = p.run()
-    assert (run.cycles.total, run.arrays[0].busy_cycles, run.timeline) == (18, 11, ())
+    assert (run.cycles.total, run.arrays[0].busy_cycles) == (18, 11)
+    spans = [(x.kind, x.start, x.end) for x in run.timeline]
+    assert spans == [("config", 0, 2), ("launch", 2, 7), ("kernel", 7, 18)]
     assert "stalls" not in summary(parse_bundle(p.files().__getitem__), run)
 
 

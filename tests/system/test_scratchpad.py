@@ -12,6 +12,7 @@ from neura.codegen import banks
 from neura.isa.host import walk
 from neura.sim.compare import differences
 from neura.sim.machine import Machine
+from neura.sim.made_inputs import make_inputs
 from tests.support import AS_WRITTEN, compile_text, named
 from tests.system.programs import (
     ONE,
@@ -42,6 +43,13 @@ GATHER = """func.func @f(%at: memref<512xindex>, %table: memref<?xi32>, %out: me
 @pytest.mark.parametrize("case", cases(), ids=lambda case: case.name)
 def test_the_corpus_as_written(case):
     assert not case.run(load_architecture("scratchpad_4x4"), AS_WRITTEN)[2]
+
+
+@pytest.mark.parametrize("name", ["classic/relu", "classic/histogram", "classic/gemm"])
+def test_inputs_can_be_sized_from_the_bundle_alone(name):
+    compiled = cases([name])[0].run(load_architecture("scratchpad_4x4"), AS_WRITTEN)[0]
+    ours, source = (make_inputs(Machine(x), 10**7) for x in (compiled.bundle, compiled.source))
+    assert [x.shape for x in ours] == [x.shape for x in source]
 
 
 def test_a_stream_is_tiled_and_double_buffered():
