@@ -29,7 +29,7 @@ COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _MOST_FACTOR = 1 << 24
 """Arithmetic with a larger factor is likely meant to wrap round, as a hash's is."""
 _MOST_TERMS = 16
-_MOST_BOUND = 1 << 62
+_MOST_BOUND = 1 << 61
 
 
 class Arithmetic(Builder):

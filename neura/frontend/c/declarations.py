@@ -58,10 +58,9 @@ def file_names(unit: Unit) -> dict[str, Syntax]:
     def rank(node: Syntax) -> int:
         if not isinstance(node, c_ast.Decl):
             return 3
-        return 0 if isinstance(node.type, c_ast.FuncDecl) else 3 if node.init else 1 + is_own(node)
-
-    def is_own(node: Syntax) -> bool:
-        return "extern" not in node.storage
+        if isinstance(node.type, c_ast.FuncDecl):
+            return 0
+        return 3 if node.init else 1 if "extern" in node.storage else 2
 
     names: dict[str, Syntax] = {}
     for item in unit.items:
@@ -76,8 +75,8 @@ def file_names(unit: Unit) -> dict[str, Syntax]:
             if not isinstance(item, c_ast.Typedef):
                 cause = f"'{declaration.name}' is defined twice"
                 raise NeuraError(cause, unit.place(declaration), "rename one of them")
-            if unit.place(old) and not str(unit.place(old)).startswith("<"):
-                continue
+            if not str(unit.place(old)).startswith("<"):
+                continue  # A repeated typedef may name itself. One may replace a header's.
         if declaration.name and (old is None or rank(item) >= rank(old)):
             names[declaration.name] = item
     return names
@@ -206,9 +205,9 @@ class Declarations(Memory, ABC):
             return Number(f"i{_WIDTHS[core]}", "unsigned" not in words)
         if core in _OTHERS:
             return _OTHERS[core]
-        if len(words) == 1 and (core in self.names or self.is_local(core)):
-            if isinstance(type := self.lookup(core), Type):
-                return type
+        declared = len(words) == 1 and (core in self.names or self.is_local(core))
+        if declared and isinstance(type := self.lookup(core), Type):
+            return type
         fix = "use float, double or an integer of up to 64 bits"
         raise self.error(f"{' '.join(words)} is not supported", fix)
 

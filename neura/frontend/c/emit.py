@@ -22,6 +22,7 @@ from xdsl.ir import Block as IRBlock
 from xdsl.ir.affine import AffineExpr, AffineMap
 
 from neura.dialects import affine
+from neura.dialects.arith import Arith
 from neura.dialects.dense import dense_from_bytes
 from neura.dialects.scalars import mlir_type
 from neura.dialects.writer import Writer
@@ -40,7 +41,7 @@ from neura.frontend.c.graph import (
 from neura.isa.ops import FLOAT_PREDICATES, OPS
 from neura.isa.types import Constant, byte_size
 
-_CLASSES = {op.name: op for dialect in (arith.Arith, Math) for op in dialect.operations}
+_CLASSES = {op.name: op for dialect in (Arith, Math) for op in dialect.operations}
 
 
 def emit_module(functions: Sequence[Function], name: str) -> ModuleOp:

@@ -114,7 +114,7 @@ def _measured(
     assumed = type.bits >= 32 and beyond.value is None and (type.signed or direction > 0)
     if not assumed and not type.holds(extreme):
         return None
-    if any(abs(x.constant) >= 1 << 61 for x in (begin, last)):
+    if any(abs(x.constant) >= 1 << 60 for x in (begin, last)):
         return None
     inputs = effects.reads | {counter}
     if direction > 0:

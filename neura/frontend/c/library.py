@@ -27,9 +27,16 @@ _UNARY = (
 )
 _REAL = {
     **{name: (name, 1) for name in _UNARY.split()},
-    **{"trunc": ("ftrunc", 1), "rint": ("roundeven", 1), "nearbyint": ("roundeven", 1)},
-    **{"pow": ("powf", 2), "atan2": ("atan2", 2), "copysign": ("copysign", 2), "fma": ("fma", 3)},
-    **{"fmod": ("frem", 2), "fmin": ("fminnum", 2), "fmax": ("fmaxnum", 2)},
+    "trunc": ("ftrunc", 1),
+    "rint": ("roundeven", 1),
+    "nearbyint": ("roundeven", 1),
+    "pow": ("powf", 2),
+    "atan2": ("atan2", 2),
+    "copysign": ("copysign", 2),
+    "fma": ("fma", 3),
+    "fmod": ("frem", 2),
+    "fmin": ("fminnum", 2),
+    "fmax": ("fmaxnum", 2),
 }
 
 _PURE: dict[str, tuple[str, int, Number, Number]] = {

@@ -39,10 +39,10 @@ def _real(text: str) -> Scalar:
         value = math.inf
     if digits == text:
         return Scalar.of(DOUBLE, value)
-    if not is_hex and 0 < value < math.inf and to_word("f64", value) % 2 == 0:
-        # Rounding to nearest twice can go wrong; rounding to odd first cannot.
-        if (exact := Fraction(digits)) != value:
-            value = math.nextafter(value, math.inf if exact > value else 0)
+    # Rounding to nearest twice can go wrong; rounding to odd first cannot.
+    even = 0 < value < math.inf and to_word("f64", value) % 2 == 0
+    if even and not is_hex and (exact := Fraction(digits)) != value:
+        value = math.nextafter(value, math.inf if exact > value else 0)
     return Scalar.of(FLOAT, value)
 
 

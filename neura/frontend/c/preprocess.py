@@ -1,5 +1,6 @@
 """C text to tokens that know their places, through pcpp."""
 
+import os
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -21,9 +22,10 @@ MAX_MACRO_DEPTH = 100
 MAX_MACRO_TOKENS = 1_000_000
 """The tokens that macros make, counted at each level of an expansion."""
 
-_NUMBER = re.compile(r"\.?[0-9](?:[eEpP][-+]|[\w.])*|\.\.\.")
+_WHOLE = re.compile(r"\.?[0-9](?:[eEpP][-+]|[\w.])*|\.\.\.|\^=")
 _SPLICE = re.compile(r"\\[ \t]*\n")
 _DEFINITION = re.compile(r"[A-Za-z_]\w*(\([\w\s,.]*\))?", re.ASCII)
+_IGNORED = ("pragma", "warning", "line", "ident")
 _COMMAND_LINE = Location("<command line>")
 
 
@@ -61,7 +63,7 @@ def preprocess(text: str, name: str, defines: Sequence[str], folders: Sequence[s
 
 
 class _Lexer:
-    """pcpp's lexer, but for numbers: it would split `1.f`, and expand a macro named `f` there."""
+    """pcpp's lexer, but for the tokens that it would split, such as `1.f`, `2ULL` and `^=`."""
 
     def __init__(self, inner: Any) -> None:
         self.inner = inner
@@ -74,9 +76,9 @@ class _Lexer:
 
     def token(self) -> Any:
         token = self.inner.token()
-        if token and (number := _NUMBER.match(self.inner.lexdata, token.lexpos)):
-            token.value, self.inner.lexpos = number[0], number.end()
-            token.type = "CPP_FLOAT" if "." in token.value else "CPP_INTEGER"
+        if token and (whole := _WHOLE.match(self.inner.lexdata, token.lexpos)):
+            token.value, self.inner.lexpos = whole[0], whole.end()
+            token.type = "CPP_INTEGER" if token.value.isalnum() else "CPP_FLOAT"
         return token
 
 
@@ -87,9 +89,9 @@ class _Preprocessor(Preprocessor):  # type: ignore[misc]
         super().__init__(_Lexer(default_lexer()))
         self.folders = [Path(folder) for folder in folders]
         self.where = _COMMAND_LINE
-        self.expand_filemacro = False
+        self.expand_filemacro = self.auto_pragma_once_enabled = False
         self.open_files: list[str] = []
-        self.once: set[object] = set()
+        self.standard: set[str] = set()
         self.includes = self.size = self.made = self.depth = 0
 
     def read(self, text: str, name: str) -> Iterator[Any]:
@@ -101,7 +103,8 @@ class _Preprocessor(Preprocessor):  # type: ignore[misc]
             raise NeuraError("the file is not UTF-8 text", Location(name), "save it as UTF-8")
         self.define('__FILE__ "file"')
         self.open_files.append(name)
-        yield from self.parsegen(re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")), name)
+        text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+        yield from self.parsegen(text, name, os.path.realpath(name))
         self.open_files.pop()
 
     def group_lines(self, text: str, _: object) -> Iterator[list[Any]]:
@@ -163,28 +166,23 @@ class _Preprocessor(Preprocessor):  # type: ignore[misc]
         if not written[1] and name in HEADERS:
             folders = []
         if path := next(filter(_is_file, (folder / name for folder in folders)), None):
-            if path.resolve() not in self.once:
+            if os.path.realpath(path) not in self.include_once:
                 yield from self.read(decode(files.read_bytes(path, MAX_SOURCE_BYTES)), str(path))
         elif name not in HEADERS:
             raise NeuraError(f"cannot find '{name}'", self.where, "name its folder with -I")
-        elif name not in self.once:
-            self.once.add(name)
+        elif name not in self.standard:
+            self.standard.add(name)
             yield from self.read(HEADERS[name], f"<{name}>")
 
     def on_directive_handle(self, directive: Any, tokens: list[Any], *_: object) -> bool:
         self.where = directive.source
-        if directive.value == "pragma":
-            directive.value = "neura_pragma"  # So that it comes to `on_directive_unknown`.
         return True
 
     def on_directive_unknown(self, directive: Any, tokens: list[Any], *_: object) -> bool:
         text = "".join(token.value for token in tokens).strip()
         if directive.value == "error":
             raise NeuraError(f"#error {text}", self.where, "check the macros given with -D")
-        if directive.value == "neura_pragma":
-            if text == "once":
-                self.once.add(Path(self.open_files[-1]).resolve())
-        elif directive.value not in ("warning", "line", "ident") and not directive.value.isdigit():
+        if directive.value not in _IGNORED and not directive.value.isdigit():
             raise NeuraError(f"#{directive.value} is not supported", self.where, "remove it")
         return True
 

@@ -87,6 +87,6 @@ def _entries(
     for each, error in errors.items():
         cause = error.diagnostic
         text = f"compiling '{found[0].name}', not '{each}', in which {cause.cause}"
-        kind = "remark" if each == "main" else "warning"
-        warn(Diagnostic(kind, text, cause.where, "choose a function with --entry"))
+        fix = "choose a function with --entry"
+        warn(Diagnostic("remark" if each == "main" else "warning", text, cause.where, fix))
     return found
