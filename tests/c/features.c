@@ -107,6 +107,8 @@ F(counters) {
   for (i = 1; i < 64; i *= 2) d[i] = n;
   for (float x = 0; x < 1; x += 0.25f) d[0] += x;
   for (;;) if (++i > 70) break;
+  do { if (n > 1) continue; i++; } while (0);
+  do { if (n < 1) break; i += 2; } while (0);
   a[9] = i;
 }
 

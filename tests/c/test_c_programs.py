@@ -51,6 +51,7 @@ def test_feature_agrees_with_gcc(library, name):
         "for (unsigned char i = 0; i < 8; i++) a[i / 2] = 0;",
         "int i, j; for (i = 0; i < n; i++) for (j = i; j < n / 2; j++) a[i * 8 + j] = 0;",
         "int k = 0; for (int i = 0; i < n; i++) for (int j = 0; j < 4; j++) a[k++] = 0;",
+        "for (int i = 0; i < n; i++) do { if (a[i]) break; a[i] = 1; } while (0);",
         "for (int i = 0; i != n; i++) *a++ = 0;",
         "for (int i = 0; i < n; i++) { if (a[i]) continue; a[i] = 1; }",
     ],

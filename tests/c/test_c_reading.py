@@ -108,7 +108,7 @@ def test_ops_point_into_headers_and_past_macros(tmp_path):
 
 def test_files_as_editors_save_them():
     data = b"\xef\xbb\xbf// caf\xe9 \x85\r\n#define N \\\r\n\t7\r\n\x0c\r\nint\tf() {\r\n"
-    data += b'#pragma unroll\r\n_Pragma("x") return N; }'
+    data += b'#pragma unroll\r\n#pragma\r\n_Pragma("x") return N; }'
     assert run(decode(data), {})["result0"] == 7
 
 

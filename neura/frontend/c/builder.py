@@ -12,7 +12,7 @@ from neura.isa.folding import fold
 from neura.isa.ops import OPS
 from neura.isa.types import Constant
 
-MAX_STEPS = 300_000
+MAX_STEPS = 100_000
 """The statements and operations of a function, with its calls inlined."""
 
 

@@ -50,6 +50,10 @@ class Loops(Expressions):
     def statement(self, node: Syntax) -> None: ...
 
     def loop(self, node: Syntax) -> None:
+        if isinstance(node, c_ast.DoWhile) and getattr(node.cond, "value", None) == "0":
+            self._iteration(node.stmt, [])  # A macro's `do { ... } while (0)`.
+            self.clear(BROKE)
+            return
         notes = self._notes.setdefault(node, _Notes())
         entry, done = self.state, False
         while not done:

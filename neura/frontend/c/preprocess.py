@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pcpp import Preprocessor
+from pcpp import Action, OutputDirective, Preprocessor
 from pcpp.parser import default_lexer
 
 from neura import files
@@ -174,8 +174,16 @@ class _Preprocessor(Preprocessor):  # type: ignore[misc]
             self.standard.add(name)
             yield from self.read(HEADERS[name], f"<{name}>")
 
+    def evalexpr(self, tokens: list[Any]) -> Any:
+        # pcpp shifts without a limit, and would fill the memory.
+        if re.search(r"<<[\s(]*[1-9][0-9]{3}", "".join(token.value for token in tokens)):
+            raise NeuraError("this shift is too large", self.where, "shift by less than 64")
+        return super().evalexpr(tokens)
+
     def on_directive_handle(self, directive: Any, tokens: list[Any], *_: object) -> bool:
         self.where = directive.source
+        if directive.value == "pragma" and not tokens:
+            raise OutputDirective(Action.IgnoreAndRemove)
         return True
 
     def on_directive_unknown(self, directive: Any, tokens: list[Any], *_: object) -> bool:
