@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from neura.errors import NeuraError
-from neura.isa.host import HostProgram, roots_of, walk
+from neura.isa.host import HostProgram, stored_to
 from neura.isa.types import WIDTH, BufferType, Type, is_float, signed, to_word
 from neura.sim.memory import Array, dtype_of
 
@@ -37,10 +37,7 @@ def _array(name: str, value: object, type: Type) -> Array:
 
 def written_arguments(program: HostProgram, given: Mapping[str, Array]) -> list[str]:
     """Those that `program`, which has no kernels, may store to. Each must be fit for that."""
-    roots = roots_of(program)
-    stored = {
-        x for each in walk(program.body) if each.op == "store" for x in roots[each.operands[1]]
-    }
+    stored = stored_to(program)
     written = [name for n, name in enumerate(given) if n in stored]
     for name in written:
         if not given[name].flags.writeable:

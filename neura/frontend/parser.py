@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import LocationAttr, ModuleOp, UnknownLoc
 
 from neura import files
 from neura.errors import Location, NeuraError, UsageError
+from neura.frontend.context import NeuraContext
 from neura.frontend.expand import expand_shorthands
 from neura.frontend.limits import MAX_FILE_BYTES
 from neura.frontend.operation_parser import OperationParser
@@ -38,11 +39,19 @@ def read_source(path: str | Path) -> tuple[str, str]:
         raise NeuraError(
             "this is MLIR bytecode, not text", Location(name), "convert it with mlir-opt FILE"
         )
+    if _is_c(name):
+        from neura.frontend.c.preprocess import decode
+
+        return decode(data), name
     return files.decode(data, name), name
 
 
+def _is_c(name: str) -> bool:
+    return PurePath(name).suffix.lower() == ".c"
+
+
 def parse_program(
-    ctx: Context,
+    ctx: NeuraContext,
     text: str,
     name: str,
     entry: str | None = None,
@@ -50,12 +59,12 @@ def parse_program(
     first_line: int = 1,
 ) -> ModuleOp:
     """It is C if `name` ends in `.c`, and otherwise MLIR."""
-    suffix = PurePath(name).suffix.lower()
-    if suffix == ".c":
+    if _is_c(name):
         from neura.frontend.c.reader import read_c  # MLIR needs no C parser.
 
-        return read_c(text, name, preprocessing.defines, preprocessing.folders, entry)
-    if suffix in (".cc", ".cpp", ".cxx"):
+        defines, folders = preprocessing.defines, preprocessing.folders
+        return read_c(text, name, defines, folders, entry, ctx.diagnostics.append)
+    if PurePath(name).suffix.lower() in (".cc", ".cpp", ".cxx"):
         raise NeuraError("C++ is not supported", Location(name), "if it is plain C, name it .c")
     if preprocessing != Preprocessing():
         raise UsageError("-D and -I are for C, and this is MLIR", Location(name), "leave them out")

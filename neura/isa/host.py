@@ -74,3 +74,10 @@ def roots_of(program: HostProgram) -> dict[Operand, set[int | str]]:
             growing |= not found <= roots[view]
             roots[view] |= found
     return dict(roots)
+
+
+def stored_to(program: HostProgram) -> set[int | str]:
+    """The roots that the host itself may store to."""
+    roots = roots_of(program)
+    stores = (each for each in walk(program.body) if each.op == "store")
+    return {root for each in stores for root in roots[each.operands[1]]}

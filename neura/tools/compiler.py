@@ -7,8 +7,9 @@ from dataclasses import replace
 
 from neura.api import Compiled, Mismatch, compile_program, prepared
 from neura.arch.reader import load_architecture
-from neura.errors import NeuraError, UsageError
+from neura.errors import Diagnostic, Location, NeuraError, UsageError
 from neura.frontend.parser import Preprocessing
+from neura.isa.host import stored_to
 from neura.passes.generate_code import GenerateCode
 from neura.passes.map_to_accelerator import MapToAccelerator
 from neura.passes.pipeline import default_pipeline
@@ -119,6 +120,10 @@ def _simulate(compiled: Compiled, options: argparse.Namespace) -> int:
         heading = "error: the simulation differs from the reference run"
         print(heading, *verdict.differences, sep="\n  ", file=sys.stderr)
         return DIFFERENT
+    if any(isinstance(root, str) for root in stored_to(compiled.source.host)):
+        cause = "the program writes a global, and globals are not compared"
+        fix = "make the array an argument, or return what matters"
+        report(Diagnostic("warning", cause, Location(compiled.name), fix))
     source = "seeded inputs" if inputs is None else options.inputs
     how = "floats up to rounding" if compiled.fast_math else "bit for bit"
     print(f"Verified: every output equals the reference run's, {how}, on {source}.")
