@@ -9,8 +9,7 @@ from dataclasses import dataclass, replace
 
 from neura.isa.host import Block, HostProgram, Operand, Statement, roots_of, walk
 from neura.isa.kernel import Kernel
-
-TRANSFERS = ("transfer_in", "transfer_out")
+from neura.isa.locals import TRANSFERS
 
 
 @dataclass(frozen=True, slots=True)

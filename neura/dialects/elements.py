@@ -15,6 +15,8 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute
 
+from neura.isa.types import bytes_for
+
 _F32_FRACTION = (1 << 23) - 1
 
 
@@ -26,6 +28,7 @@ def is_scalar(type: Attribute) -> bool:
 
 
 def bit_width(type: Attribute) -> int:
+    """Unlike the table `WIDTH`, it also takes types that the verifier has yet to refuse."""
     if isinstance(type, IntegerType):
         return int(type.width.data)
     return 32 if isinstance(type, Float32Type) else 64
@@ -33,7 +36,7 @@ def bit_width(type: Attribute) -> int:
 
 def element_size(type: Attribute) -> int:
     """The bytes that a scalar takes in a buffer: 1, 2, 4 or 8."""
-    return 1 << max(0, (bit_width(type) - 1).bit_length() - 3)
+    return bytes_for(bit_width(type))
 
 
 def element_bytes(bits: int, type: Attribute) -> bytes:

@@ -28,6 +28,7 @@ from neura.dialects.syntax import (
     parse_keyword_attributes,
     print_attributes,
     print_clause,
+    print_trailing_types,
 )
 
 
@@ -89,9 +90,7 @@ class KernelOp(IRDLOperation):
         print_attributes(printer, self.attributes, keyword=True)
         printer.print_string(" ")
         printer.print_region(self.body)
-        if self.results:
-            printer.print_string(" : ")
-            printer.print_list(self.result_types, printer.print_attribute)
+        print_trailing_types(printer, self.result_types)
 
 
 @irdl_op_definition

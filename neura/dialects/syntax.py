@@ -82,6 +82,13 @@ def print_types(printer: Printer, types: Iterable[Attribute]) -> None:
         printer.print_list(types, printer.print_attribute)
 
 
+def print_trailing_types(printer: Printer, types: Sequence[Attribute]) -> None:
+    """` : type, type`, or nothing."""
+    if types:
+        printer.print_string(" : ")
+        printer.print_list(types, printer.print_attribute)
+
+
 Assignment = tuple[Parser.UnresolvedArgument, UnresolvedOperand]
 
 

@@ -30,6 +30,7 @@ from neura.dialects.scalars import buffer_type
 from neura.dialects.syntax import (
     parse_typed_values,
     parse_values,
+    print_trailing_types,
     print_typed_values,
     print_values,
 )
@@ -73,9 +74,7 @@ class OnOp(IRDLOperation):
     def print(self, printer: Printer) -> None:
         printer.print_string(" host " if self.array is None else f" array {self.array.value.data} ")
         printer.print_region(self.body)
-        if self.results:
-            printer.print_string(" : ")
-            printer.print_list(self.result_types, printer.print_attribute)
+        print_trailing_types(printer, self.result_types)
 
 
 @irdl_op_definition

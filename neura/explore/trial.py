@@ -11,7 +11,7 @@ from neura.arch.reader import parse_architecture
 from neura.errors import Location, NeuraError
 from neura.files import read_text
 from neura.frontend.context import make_context
-from neura.frontend.parser import parse_program, read_source
+from neura.frontend.parser import is_c, parse_program, read_source
 from neura.frontend.printer import print_module
 from neura.passes.apply_schedule import ApplyGivenSchedule, ApplySchedule
 from neura.passes.generate_code import reference_bundle
@@ -72,10 +72,6 @@ class Workload:
         return digest.hexdigest()
 
 
-def _is_c(name: str) -> bool:
-    return name.lower().endswith(".c")
-
-
 def load_workload(
     path: str, entry: str | None, inputs: str | None, schedule: str, max_cycles: int
 ) -> Workload:
@@ -83,7 +79,7 @@ def load_workload(
     text, name = read_source(path)
     ctx = make_context(parse_architecture("", "array.yaml"))
     module = parse_program(ctx, text, name, entry)
-    if _is_c(name):  # A worker may not see its headers, and a change in one must be noticed.
+    if is_c(name):  # A worker may not see its headers, and a change in one must be noticed.
         text = print_module(module)
     host = reference_bundle(ctx, module, entry).host
     arrays = None
@@ -122,7 +118,7 @@ class Trial:
 
     def _run(self) -> Outcome:
         work, arch = self.workload, parse_architecture(self.spec, "array.yaml")
-        name = f"{work.name}.mlir" if _is_c(work.name) else work.name
+        name = f"{work.name}.mlir" if is_c(work.name) else work.name
         compiled = compile_program(name, arch, work.entry, work.text, work.schedule_pass())
         verdict = compiled.check(work.inputs, work.max_cycles)
         if verdict.differences:

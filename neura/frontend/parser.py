@@ -39,14 +39,14 @@ def read_source(path: str | Path) -> tuple[str, str]:
         raise NeuraError(
             "this is MLIR bytecode, not text", Location(name), "convert it with mlir-opt FILE"
         )
-    if _is_c(name):
+    if is_c(name):
         from neura.frontend.c.preprocess import decode
 
         return decode(data), name
     return files.decode(data, name), name
 
 
-def _is_c(name: str) -> bool:
+def is_c(name: str) -> bool:
     return PurePath(name).suffix.lower() == ".c"
 
 
@@ -59,7 +59,7 @@ def parse_program(
     first_line: int = 1,
 ) -> ModuleOp:
     """It is C if `name` ends in `.c`, and otherwise MLIR."""
-    if _is_c(name):
+    if is_c(name):
         from neura.frontend.c.reader import read_c  # MLIR needs no C parser.
 
         defines, folders = preprocessing.defines, preprocessing.folders

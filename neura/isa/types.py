@@ -16,9 +16,14 @@ def is_float(type: str) -> bool:
     return type in ("f32", "f64")
 
 
+def bytes_for(width: int) -> int:
+    """The bytes that hold so many bits in memory: the least power of two that is enough."""
+    return 1 << max(0, (width - 1).bit_length() - 3)
+
+
 def byte_size(type: str) -> int:
-    """The bytes that an element takes in memory."""
-    return next(size for size in (1, 2, 4, 8) if WIDTH[type] <= 8 * size)
+    """The bytes that an element takes in memory: 1, 2, 4 or 8."""
+    return bytes_for(WIDTH[type])
 
 
 def to_word(type: str, value: float) -> int:
