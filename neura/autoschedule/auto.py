@@ -19,7 +19,7 @@ from neura.autoschedule.timing import Estimates, Guesses
 from neura.schedule.apply import loop_names
 from neura.schedule.directives import Directive
 from neura.schedule.program import Program, Stage
-from neura.schedule.tree import Body, Compute, loops_in, walk
+from neura.schedule.tree import Body, computed_in, loops_in
 
 _WORK = 30_000
 """The statements that the search may look at, for each of its beam, in a program's only stage."""
@@ -86,8 +86,7 @@ def autoschedule(
             return cost, []
         if options.progress:
             options.progress(f"scheduling {stage.name}")
-        given = (stage.directive("on_array") or Directive("")).numbers
-        array = given[0] if given else best_array(stage.body, arch, cost > _LARGE)
+        array = stage.arrays[0] if stage.arrays else best_array(stage.body, arch, cost > _LARGE)
         setting = within.setting(stage, array)
         tiles = {
             x for x in loop_names(stage.body) if x.endswith("_outer") and within is not program
@@ -101,7 +100,7 @@ def autoschedule(
         trials = options.candidates if share > 0.3 else min(options.candidates, 2)
         trials = 1 if futile else trials
         alike = [n for n in nearest_arrays(arch) if fabric_of(arch, n) == setting.arch]
-        arrays = given or ((*alike[:4],) if cost > _LARGE else (array,))
+        arrays = stage.arrays or ((*alike[:4],) if cost > _LARGE else (array,))
         toll = _Toll(arch, arrays, options.model, estimates)
         in_reach = len(arrays) == 1 and arch.reaches_home(arrays[0])
         return _choose(stage, search, ranked, trials, None if in_reach else toll)
@@ -142,7 +141,7 @@ def with_starts(program: Program, estimates: Estimates) -> Estimates:
     """Adds the arguments without an estimate that only start loops."""
     sides = Guesses(estimates), Guesses(estimates)
     for stage in program.standing():
-        made = {x.result: x for x in walk(stage.body) if isinstance(x, Compute)}
+        made = computed_in(stage.body)
         for loop in loops_in(stage.body):
             for guesses, bounds in zip(sides, (loop.lower, loop.upper)):
                 guesses.made = made

@@ -27,6 +27,7 @@ from neura.schedule.tree import (
     Other,
     Statement,
     Store,
+    computed_in,
     defined_in,
     index_of,
     operands_of,
@@ -248,7 +249,7 @@ def forecast(
 ) -> Forecast:
     planner = Grouping(arch, model, may_flatten)
     items = planner.items(body, ())
-    made = {each.result: each for each in walk(body) if isinstance(each, Compute)}
+    made = computed_in(body)
     parts = cycles_of(items, arch, Guesses(estimates, made))
     return Forecast(
         model.total(parts), parts, planner.sketches, list(dict.fromkeys(planner.flattened))

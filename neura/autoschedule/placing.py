@@ -75,8 +75,7 @@ class Placer:
         return self._stagers[key]
 
     def arrays_of(self, stage: Stage) -> tuple[int, ...]:
-        given = (stage.directive("on_array") or Directive("")).numbers
-        return given or (best_array(stage.body, self.arch),)
+        return stage.arrays or (best_array(stage.body, self.arch),)
 
     def way(self, stage: Stage, arrays: Sequence[int], forced: bool, insist: bool = False) -> Way:
         """With `insist`, it uses all the arrays even if that is slower. Raises Refusal."""

@@ -20,6 +20,7 @@ from neura.schedule.tree import (
     Refusal,
     Store,
     bodies_of,
+    computed_in,
     defined_in,
     loops_in,
     type_of,
@@ -209,9 +210,7 @@ class Search:
     def options(self, form: Directives, chain: Sequence[Loop]) -> tuple[list[int], list[list[int]]]:
         """For each loop, its likely trips and the factors worth trying."""
         body = self.body(form) or ()
-        guesses = Guesses(
-            self.estimates, {x.result: x for x in walk(body) if isinstance(x, Compute)}
-        )
+        guesses = Guesses(self.estimates, computed_in(body))
         inside, trips, options = defined_in(body), list[int](), list[list[int]]()
         whole = True  # Whether every loop further in could be unrolled away.
         for loop in chain:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from neura.analysis.placement import fabric_of
 from neura.autoschedule.survey import Rules, Survey
@@ -54,6 +54,9 @@ class Stager(Survey):
         """Raises Refusal if the data of a loop in `rules.at` does not fit."""
         return self._body(self.body, (), rules)
 
+    def _used_results(self, each: Statement) -> list[SSAValue]:
+        return [x for x in results_of(each) if x in self.used]
+
     def _body(self, body: Body, around: Sequence[Loop], rules: Rules) -> Way:
         ways, plain = list[Way](), list[Statement]()
         for whole in body:
@@ -88,7 +91,7 @@ class Stager(Survey):
             return Way(ideal, lambda: (each,))
         needs: list[int] = []
         ways = self._ways(each, around, rules, ideal, needs)
-        results = [x for x in results_of(each) if x in self.used]
+        results = self._used_results(each)
         host = Way(self.host_cycles((each,)), lambda: moving.on_host(each.origin, (each,), results))
         if not ways:
             return replace(host, stranded=((each.origin, min(needs, default=None)),))
@@ -173,10 +176,7 @@ class Stager(Survey):
         if self.arch.reaches_home(array):
             yield Way(work.cycles, lambda: (each,), tail)
             return
-        kernels, results = (
-            self.kernels(each, around),
-            [x for x in results_of(each) if x in self.used],
-        )
+        kernels, results = self.kernels(each, around), self._used_results(each)
         boxes = self.data.boxes((each,), (), around, kernels)
         if boxes is None or not self._fits(boxes, sum(x.bytes for x in boxes), rules, needs):
             return
@@ -206,7 +206,7 @@ class Stager(Survey):
         array = 0 if self.arch.reaches_home(0) and self.fabric == fabric_of(self.arch, 0) else None
         arrays = rules.arrays[:1] if array is None else (array,)
         sure = Rules(arrays, may_reorder=rules.may_reorder, may_guess=False)
-        results = [x for x in results_of(each) if x in self.used]
+        results = self._used_results(each)
         return moving.guarded(
             each.origin, boxes, (code, self._nest(each, around, sure).code()), results
         )

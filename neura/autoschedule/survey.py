@@ -15,9 +15,9 @@ from neura.autoschedule.timing import Estimates, Guesses, launches_in
 from neura.autoschedule.traffic import Traffic, Work, work_of
 from neura.schedule.tree import (
     Body,
-    Compute,
     Loop,
     Statement,
+    computed_in,
     defined_in,
     used_in,
     walk,
@@ -68,9 +68,7 @@ class Survey:
         pad = arch.arrays[array].scratchpad
         self.grouping = Grouping(self.fabric, model, False, refused, pad.banks if pad else None)
         self.host = Grouping(self.fabric, model, False, _Everything())
-        self.guesses = Guesses(
-            estimates, {x.result: x for x in walk(body) if isinstance(x, Compute)}
-        )
+        self.guesses = Guesses(estimates, computed_in(body))
         self.traffic = Traffic(arch, self.guesses)
         self.data = Data(body, lambda buffer, n: max(self.guesses.argument(buffer, n), 1))
         self.used = used_in(body)

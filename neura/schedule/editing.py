@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 from xdsl.ir import Operation, SSAValue
@@ -74,15 +75,20 @@ def bind(operand: Operand, bindings: Bindings) -> Operand:
     return operand if isinstance(operand, Constant) else bindings.get(operand, operand)
 
 
+def _bind_sums(sums: Iterable[Linear], bindings: Bindings) -> tuple[Linear, ...]:
+    return tuple([bind_sum(x, bindings) for x in sums])
+
+
+def _bind_all(operands: Iterable[Operand], bindings: Bindings) -> tuple[Operand, ...]:
+    return tuple([bind(x, bindings) for x in operands])
+
+
 def rebound(each: StatementT, bindings: Bindings) -> StatementT:
-    """The statement with its own operands bound. Its bodies and results stay as they are."""
+    """The statement with its own operands bound.
 
-    def sums(old: tuple[Linear, ...]) -> tuple[Linear, ...]:
-        return tuple(bind_sum(x, bindings) for x in old)
-
-    def bound(old: tuple[Operand, ...]) -> tuple[Operand, ...]:
-        return tuple(bind(x, bindings) for x in old)
-
+    Its bodies, its results and the buffer that it accesses stay as they are; `copy` changes those.
+    """
+    sums, bound = partial(_bind_sums, bindings=bindings), partial(_bind_all, bindings=bindings)
     fields: dict[str, Any]
     if isinstance(each, Store):
         fields = {"value": bind(each.value, bindings), "subscripts": sums(each.subscripts)}
@@ -103,7 +109,7 @@ def rebound(each: StatementT, bindings: Bindings) -> StatementT:
     elif isinstance(each, Allocate):
         fields = {"sizes": sums(each.sizes)}
     else:
-        fields = {"operands": bound(tuple(operands_of(each)))}
+        fields = {"operands": bound(operands_of(each))}
     return replace(each, **fields)
 
 
@@ -148,17 +154,12 @@ def copy(body: Iterable[Statement], bindings: Bindings) -> Body:
         bindings[old] = use(new := variable(old.type))
         return new
 
-    def sums(old: tuple[Linear, ...]) -> tuple[Linear, ...]:
-        return tuple([bind_sum(x, bindings) for x in old])
-
-    def bound(old: Iterable[Operand]) -> tuple[Operand, ...]:
-        return tuple([bind(x, bindings) for x in old])
-
     def buffer(old: SSAValue) -> SSAValue:
         new = bindings.get(old, old)
         assert isinstance(new, SSAValue)
         return new
 
+    sums, bound = partial(_bind_sums, bindings=bindings), partial(_bind_all, bindings=bindings)
     out: list[Statement] = []
     for each in body:
         if isinstance(each, Compute):

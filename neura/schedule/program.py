@@ -45,6 +45,12 @@ class Stage:
     def directive(self, *kinds: str) -> Directive | None:
         return next((each for each in self.placing if each.kind in kinds), None)
 
+    @property
+    def arrays(self) -> tuple[int, ...]:
+        """Those that `on_array` names; none if there is no such directive."""
+        directive = self.directive("on_array")
+        return directive.numbers if directive else ()
+
     @cached_property
     def original(self) -> Body:
         op = self.ops[-1]
@@ -108,7 +114,7 @@ class Program:
         """For that array, or else for the one that the stage has been put on."""
         buffers = (x for x in free_values(stage.ops) if self._is_private(x, stage.ops))
         if array is None:
-            array = next(iter((stage.directive("on_array") or Directive("")).numbers), 0)
+            array = stage.arrays[0] if stage.arrays else 0
         return Setting(fabric_of(self.arch, array), self.fast_math, frozenset(buffers))
 
     def _is_private(self, buffer: SSAValue, ops: Sequence[Operation]) -> bool:

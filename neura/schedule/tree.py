@@ -168,9 +168,9 @@ def operands_of(each: Statement) -> Sequence[Operand]:
         return (each.value, each.buffer, *each.subscripts)
     if isinstance(each, Loop):
         return (*each.bounds, *(x for carry in each.carries for x in (carry.initial, carry.next)))
-    return (
-        (each.condition, *each.yields[0], *each.yields[1]) if isinstance(each, If) else each.sizes
-    )
+    if isinstance(each, If):
+        return (each.condition, *each.yields[0], *each.yields[1])
+    return each.sizes
 
 
 def results_of(each: Statement) -> Sequence[SSAValue]:
@@ -178,13 +178,9 @@ def results_of(each: Statement) -> Sequence[SSAValue]:
         return (each.result,)
     if isinstance(each, Loop):
         return [carry.result for carry in each.carries]
-    return (
-        each.results
-        if isinstance(each, If)
-        else each.origin.results
-        if isinstance(each, Other)
-        else ()
-    )
+    if isinstance(each, If):
+        return each.results
+    return each.origin.results if isinstance(each, Other) else ()
 
 
 def bodies_of(each: Statement) -> Sequence[Body]:
@@ -201,6 +197,11 @@ def walk(body: Iterable[Statement]) -> Iterator[Statement]:
 
 def loops_in(body: Iterable[Statement]) -> list[Loop]:
     return [each for each in walk(body) if isinstance(each, Loop)]
+
+
+def computed_in(body: Iterable[Statement]) -> dict[SSAValue, Compute]:
+    """The op that makes each value."""
+    return {each.result: each for each in walk(body) if isinstance(each, Compute)}
 
 
 def used_in(body: Iterable[Statement]) -> set[SSAValue]:
