@@ -12,7 +12,7 @@ from neura.autoschedule.model import CostModel
 from neura.autoschedule.sketch import Pipeline, Sketch, sketch
 from neura.autoschedule.timing import Branch, Estimates, Guesses, Item, Launch, Repeat, cycles_of
 from neura.dataflow.fit import GUESSED_TRIPS, ROUTE_STRETCH
-from neura.isa.types import Constant
+from neura.isa.types import TRUE
 from neura.schedule.editing import alias, compute
 from neura.schedule.legality import overlaps, roots_touched
 from neura.schedule.tree import (
@@ -199,7 +199,7 @@ def _joined(
         late.update(() if steady else results_of(each))
 
     def at(last: bool) -> Operand:
-        test: Operand = Constant("i1", 1)
+        test: Operand = TRUE
         for each in old.loops:
             end = each.lower[0] + each.step * ((each.level.trips or 1) - 1) * last
             equal = compute(out, loop.origin, "icmp_eq", index_of(each.index), end)

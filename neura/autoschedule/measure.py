@@ -32,7 +32,7 @@ from neura.dialects.scalars import constant_made_by, opcodes_of
 from neura.dialects.writer import Values, Writer, erase, mapped
 from neura.errors import NeuraError
 from neura.isa.ops import unit_of
-from neura.isa.types import Constant
+from neura.isa.types import TRUE
 from neura.mapper.graph import MappingError
 from neura.rewrite.hyperblocks import form_hyperblocks
 from neura.rewrite.split import split_loops
@@ -57,7 +57,7 @@ def measure(
 ) -> Measurement | None:
     """Of `body`, or else of the stage's ops as they stand. None if it cannot be written."""
     w = Writer.before(stage.ops[-1])
-    inner, always = w.inside(), w.constant(Constant("i1", 1))
+    inner, always = w.inside(), w.constant(TRUE)
     holder = w.add(scf.IfOp(always, [], Region(inner.block)))
     try:
         if body is None:
@@ -99,7 +99,7 @@ class _Reader:
                 then, otherwise = (
                     self.items(list(x.block.ops)) if x.blocks else [] for x in op.regions
                 )
-                condition = use(op.cond) if isinstance(op, scf.IfOp) else Constant("i1", 1)
+                condition = use(op.cond) if isinstance(op, scf.IfOp) else TRUE
                 found.append(Branch(condition, (then, otherwise)))
             elif op.next_op and op.name not in _FREE and not constant_made_by(op):
                 found.append(

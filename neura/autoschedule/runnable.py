@@ -9,7 +9,7 @@ from neura.analysis.loops import innermost_loops
 from neura.arch.model import Architecture
 from neura.dataflow.graph import Unsupported
 from neura.dialects.writer import Writer, erase
-from neura.isa.types import Constant
+from neura.isa.types import TRUE
 from neura.rewrite.split import obstacle, split_loops
 from neura.schedule.apply import is_handover
 from neura.schedule.editing import copy
@@ -31,7 +31,7 @@ class Runnable:
 def runnable(stage: Stage, fabric: Architecture) -> Runnable:
     """Data is laid out for the loops as they will be, so `split-loops` cannot wait until after."""
     w = Writer.before(stage.ops[-1])
-    inner, always = w.inside(), w.constant(Constant("i1", 1))
+    inner, always = w.inside(), w.constant(TRUE)
     handed: list[SSAValue] = []
 
     def take(old: list[SSAValue], new: list[SSAValue]) -> None:

@@ -29,7 +29,7 @@ from neura.errors import Location
 from neura.isa import host
 from neura.isa.host import HostProgram, Operand
 from neura.isa.kernel import Kernel
-from neura.isa.types import Constant, index
+from neura.isa.types import TRUE, index
 
 
 def generate_host(
@@ -190,7 +190,7 @@ class _Translation:
                 self._expression(x, operands, condition.num_dims) for x in (each.lhs, each.rhs)
             ]
             tests.append(self.s.value(AFFINE_RELATIONS[each.kind], "i1", sides))
-        return self.s.reduce("and", tests or [Constant("i1", 1)])
+        return self.s.reduce("and", tests or [TRUE])
 
     def _arm(self, op: Operation, arm: int) -> list[Operand]:
         return self.block(op.regions[arm].block) if op.regions[arm].blocks else []

@@ -12,7 +12,7 @@ from neura.dialects.scalars import buffer_type
 from neura.isa.folding import fold
 from neura.isa.host import Operand
 from neura.isa.ops import OPS
-from neura.isa.types import BufferType, Constant, index
+from neura.isa.types import TRUE, BufferType, index
 
 Layout = tuple[Operand, list[Operand], list[Operand]]
 """Offset, sizes and strides."""
@@ -75,7 +75,7 @@ def describe_view(s: Statements, op: Operation, operands: list[Operand]) -> int:
             if claimed is not None:
                 unused = _op(s, "icmp_slt", size, index(2))
                 holds = _op(s, "or", _op(s, "icmp_eq", actual, index(claimed)), unused)
-                if holds != Constant("i1", 1):
+                if holds != TRUE:
                     s.add("check", (), [holds], name=f"the view is not a {type}")
     view = s.value("view", type, [operands[0], offset, *sizes, *strides])
     s.origins[view] = s.origins[operands[0]]
@@ -129,7 +129,7 @@ def _collapse(s: Statements, dimensions: list[tuple[Operand, Operand]]) -> tuple
         single = _op(s, "icmp_sle", size, index(1))
         joined = _op(s, "icmp_eq", step, _op(s, "mul", size, stride))
         holds = _op(s, "or", _op(s, "or", single, _op(s, "icmp_sle", total, index(1))), joined)
-        if holds != Constant("i1", 1):
+        if holds != TRUE:
             s.add("check", (), [holds], name="the dimensions to collapse do not lie end to end")
         total, step = _op(s, "mul", total, size), _op(s, "sel", single, step, stride)
     return total, step

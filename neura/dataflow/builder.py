@@ -7,7 +7,7 @@ from neura.dataflow.expansions import EXPANSIONS
 from neura.dataflow.graph import Node, Unsupported, Value, is_immediate, scalar
 from neura.isa.folding import fold
 from neura.isa.ops import ANY_TILE, OPS, SPECIAL_UNITS
-from neura.isa.types import Constant
+from neura.isa.types import TRUE, Constant
 
 _OPPOSITE = {"eq": "ne", "slt": "sge", "sgt": "sle", "ult": "uge", "ugt": "ule"}
 _OPPOSITE |= {b: a for a, b in _OPPOSITE.items()}
@@ -18,7 +18,7 @@ class Builder:
 
     def __init__(self, arch: Architecture, origin: Operation) -> None:
         self.arch, self.origin = arch, origin
-        self.guard: Value = Constant("i1", 1)
+        self.guard: Value = TRUE
         self.nodes: list[Node] = []
         self._shared: dict[tuple[object, ...], Node] = {}
         self._expanding: set[tuple[str, str]] = set()
@@ -41,7 +41,7 @@ class Builder:
         """A new node, under the current guard if `guard`."""
         if not self.has(opcode):
             raise self.missing(opcode)
-        guarded = guard and self.guard != Constant("i1", 1)
+        guarded = guard and self.guard != TRUE
         node = Node(opcode, type, operands + [self.guard] * guarded, self.origin, guarded)
         self.nodes.append(node)
         return node

@@ -28,9 +28,7 @@ from neura.dataflow.graph import (
 from neura.dialects.scalars import constant_made_by, is_memref, opcodes_of, scalar_type, type_of
 from neura.dialects.writer import body_ops, yielded
 from neura.isa.ops import OPS
-from neura.isa.types import Constant, index
-
-TRUE = Constant("i1", 1)
+from neura.isa.types import TRUE, Constant, index
 
 _UNSIGNED = {"floordiv": "divu", "mod": "remu"}
 _MANY_LOADS = 6

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from neura.isa.ops import Op
-from neura.isa.types import WIDTH, Constant
+from neura.isa.types import FALSE, TRUE, WIDTH, Constant
 
 T = TypeVar("T")
 
@@ -26,7 +26,7 @@ def fold(op: Op, operands: Sequence[T | Constant], type: str) -> T | Constant | 
         condition, yes, no = operands
         if isinstance(condition, Constant):
             return yes if condition.word else no
-        if (yes, no) == (Constant("i1", 1), Constant("i1", 0)):
+        if (yes, no) == (TRUE, FALSE):
             return condition
         return yes if yes == no else None
     if op.name in ("and", "or", "min", "max", "minu", "maxu") and operands[0] == operands[1]:

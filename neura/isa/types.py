@@ -78,6 +78,9 @@ class Constant:
         return repr(short if to_word(self.type, short) == self.word else value)
 
 
+FALSE, TRUE = Constant("i1", 0), Constant("i1", 1)
+
+
 def index(value: int) -> Constant:
     return Constant.of("index", value)
 

@@ -24,7 +24,7 @@ from neura.dialects.writer import (
     mapped,
     yielded,
 )
-from neura.isa.types import Constant
+from neura.isa.types import TRUE
 from neura.rewrite.lower_affine import bounds_of, lower_affine_in
 
 
@@ -135,7 +135,7 @@ class Join:
                 if last and trips:
                     start = w.op("add", start, w.op("mul", step, trips - 1))
                 tests.append(w.op("icmp_eq", index, start))
-        return w.reduce("and", tests[::-1] or [w.constant(Constant("i1", 1))])
+        return w.reduce("and", tests[::-1] or [w.constant(TRUE)])
 
     def build(self) -> taskflow.HyperblockOp:
         """The joined hyperblock, before the loop. Its first results are the loop's."""

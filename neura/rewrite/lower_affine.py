@@ -8,7 +8,7 @@ from neura.analysis.loops import Bounds, body_of, children, inits_of, level_of
 from neura.dialects import affine
 from neura.dialects.expressions import AFFINE_RELATIONS
 from neura.dialects.writer import Writer, erase, move_body, replace
-from neura.isa.types import Constant
+from neura.isa.types import TRUE, Constant
 
 
 def bounds_of(loop: Operation) -> Bounds:
@@ -79,4 +79,4 @@ def _holds(op: affine.IfOp, w: Writer) -> SSAValue:
     for each in condition.constraints:
         left, right = (w.expression(x, op.inputs, condition.num_dims) for x in (each.lhs, each.rhs))
         tests.append(w.op(AFFINE_RELATIONS[each.kind], left, right))
-    return w.reduce("and", tests or [w.constant(Constant("i1", 1))])
+    return w.reduce("and", tests or [w.constant(TRUE)])

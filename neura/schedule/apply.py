@@ -8,7 +8,7 @@ from xdsl.ir import SSAValue
 
 from neura.analysis.linear import Linear
 from neura.arch.model import Architecture
-from neura.isa.types import Constant
+from neura.isa.types import TRUE
 from neura.schedule import arithmetic, registers
 from neura.schedule.directives import Directive
 from neura.schedule.editing import Change, bind, compute, copy, map_loops, prune, without
@@ -194,7 +194,7 @@ def _specialize(body: Body, trips: int) -> Body:
     if any(isinstance(each, Other | Allocate) for each in walk(code)):
         raise Refusal("it holds an op that cannot be copied", "give estimates instead")
     origin, out = loops_in(code)[0].origin, list[Statement]()
-    large: Operand = Constant("i1", 1)
+    large: Operand = TRUE
     for span in spans:
         large = compute(
             out, origin, "and", large, compute(out, origin, "icmp_sge", span, Linear(trips))

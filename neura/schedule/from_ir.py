@@ -20,7 +20,7 @@ from neura.dialects import affine
 from neura.dialects.expressions import AFFINE_RELATIONS, evaluate
 from neura.dialects.scalars import constant_made_by, is_memref, opcodes_of, scalar_type
 from neura.dialects.writer import body_ops, yielded
-from neura.isa.types import Constant
+from neura.isa.types import TRUE
 from neura.schedule.editing import compute
 from neura.schedule.tree import (
     INDEX,
@@ -177,7 +177,7 @@ class _Reader:
             for each in op.condition.data.constraints:
                 sides = [self._expression(op, x, operands, dims) for x in (each.lhs, each.rhs)]
                 tests.append(compute(self.out, op, AFFINE_RELATIONS[each.kind], *sides))
-            condition = self._reduce(op, "and", tests or [Constant("i1", 1)])
+            condition = self._reduce(op, "and", tests or [TRUE])
         (then, given), (otherwise, else_given) = (
             (self.body(body_ops(r.block)), self.get(yielded(r.block))) if r.blocks else ((), ())
             for r in op.regions

@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation, SSAValue
 
 from neura.analysis.linear import Linear
-from neura.isa.types import Constant
+from neura.isa.types import TRUE, Constant
 from neura.schedule.editing import bind, bind_sum, compute, copy, map_bodies, prune
 from neura.schedule.rfactor import new_buffer
 from neura.schedule.tree import (
@@ -27,8 +27,6 @@ from neura.system.statements import Local, Move, Placed
 
 Copies = Mapping[Box, SSAValue]
 """The local buffer that holds each box."""
-
-TRUE = Constant("i1", 1)
 
 
 def declare(out: list[Statement], origin: Operation, array: int, boxes: Iterable[Box]) -> Copies:

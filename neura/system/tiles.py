@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from xdsl.ir import SSAValue
 
 from neura.analysis.linear import Linear
+from neura.isa.types import TRUE
 from neura.schedule.editing import alias, compute
 from neura.schedule.tree import (
     Bindings,
@@ -24,7 +25,7 @@ from neura.schedule.tree import (
     variables_in,
 )
 from neura.system.boxes import Box
-from neura.system.moving import TRUE, Copies, declare, least, moves, placed, when
+from neura.system.moving import Copies, declare, least, moves, placed, when
 
 
 def counted_from_zero(loop: Loop) -> Loop:
