@@ -37,7 +37,7 @@ def chain_of(op: taskflow.HyperblockOp | neura.KernelOp) -> list[taskflow.Counte
     if isinstance(op, taskflow.HyperblockOp) and op.indices:
         named = [index.owner for index in op.indices]
         if any(counter not in _ancestry(last) for counter in named):
-            last = max(named, key=lambda counter: len(_ancestry(counter)))  # type: ignore[assignment]
+            return max(map(_ancestry, named), key=len)
     return _ancestry(last)
 
 

@@ -230,7 +230,11 @@ def _bounds_of(index: SSAValue) -> list[Callable[[Linearizer], list[Linear]]]:
         bounds = op.bounds
     elif isinstance(op, scf.ForOp) and isinstance(index, BlockArgument):
         bounds = op.operands[:3]
-    return [lambda sums, bound=bound: [sums.of(bound)] for bound in bounds]  # type: ignore[misc]
+
+    def sum_of(bound: int | SSAValue) -> Callable[[Linearizer], list[Linear]]:
+        return lambda sums: [sums.of(bound)]
+
+    return list(map(sum_of, bounds))
 
 
 def expression(

@@ -28,7 +28,7 @@ from neura.dataflow.fit import mapping_of, passing_cycles
 from neura.dataflow.graph import Unsupported
 from neura.dataflow.lower import lower
 from neura.dialects import taskflow
-from neura.dialects.scalars import constant_made_by, opcodes_of
+from neura.dialects.scalars import constant_made_by, constant_op, opcodes_of
 from neura.dialects.writer import Values, Writer, erase, mapped
 from neura.errors import NeuraError
 from neura.isa.ops import unit_of
@@ -57,7 +57,7 @@ def measure(
 ) -> Measurement | None:
     """Of `body`, or else of the stage's ops as they stand. None if it cannot be written."""
     w = Writer.before(stage.ops[-1])
-    inner, always = w.inside(), w.constant(TRUE)
+    inner, always = w.inside(), w.add(constant_op(TRUE))
     holder = w.add(scf.IfOp(always, [], Region(inner.block)))
     try:
         if body is None:
@@ -78,7 +78,7 @@ def measure(
         return None
     finally:
         erase(holder)
-        erase(always.owner)  # type: ignore[arg-type]
+        erase(always)
 
 
 class _Reader:

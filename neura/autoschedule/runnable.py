@@ -8,6 +8,7 @@ from xdsl.ir import Operation, Region, SSAValue
 from neura.analysis.loops import innermost_loops
 from neura.arch.model import Architecture
 from neura.dataflow.graph import Unsupported
+from neura.dialects.scalars import constant_op
 from neura.dialects.writer import Writer, erase
 from neura.isa.types import TRUE
 from neura.rewrite.split import obstacle, split_loops
@@ -31,7 +32,7 @@ class Runnable:
 def runnable(stage: Stage, fabric: Architecture) -> Runnable:
     """Data is laid out for the loops as they will be, so `split-loops` cannot wait until after."""
     w = Writer.before(stage.ops[-1])
-    inner, always = w.inside(), w.constant(TRUE)
+    inner, always = w.inside(), w.add(constant_op(TRUE))
     handed: list[SSAValue] = []
 
     def take(old: list[SSAValue], new: list[SSAValue]) -> None:
@@ -53,7 +54,7 @@ def runnable(stage: Stage, fabric: Architecture) -> Runnable:
     finally:
         holder.detach()
         stage.drafts += (holder,)
-        erase(always.owner)  # type: ignore[arg-type]
+        erase(always)
 
 
 def _obstacles(parent: Operation, fabric: Architecture) -> dict[Operation, Unsupported]:

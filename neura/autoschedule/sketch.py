@@ -170,7 +170,7 @@ class _Sketcher:
     def _access(self, each: Load | Store, guard: _Source) -> None:
         self.passed.add(each.buffer)
         atoms = (self._atom(atom) for x in each.subscripts for atom in x.terms)
-        indices = [x for x in dict.fromkeys(atoms) if x is not None]
+        indices: list[_Source] = [x for x in dict.fromkeys(atoms) if x is not None]
         others = [self._value(each.value)] if isinstance(each, Store) else []
         others += [guard] * (isinstance(each, Store) or guard is not self.real)
         room = 1 if self.memory == "mem" else MAX_OPERANDS - sum(x is not None for x in others)
@@ -178,7 +178,7 @@ class _Sketcher:
             key = tuple(indices[-2:])
             if key not in self.sources:
                 self.sources[key] = self._op("add", [self._op("mul", indices[-2:-1]), indices[-1]])
-            indices[-2:] = [self.sources[key]]  # type: ignore[list-item]
+            indices[-2:] = [self.sources[key]]
         address: list[_Source] = (
             [*indices] if self.memory != "mem" else [self._op("add", [*indices, None])]
         )

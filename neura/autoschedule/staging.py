@@ -66,7 +66,7 @@ class Stager(Survey):
                 if _holds_loop(each):
                     ways.append(self._nest(each, around, rules))
                 else:
-                    ways.append(Way(0, lambda each=each: (each,)))  # type: ignore[misc]
+                    ways.append(_unchanged(each, 0))
                     plain.append(each)
         timed = [way for way in ways if way.cycles]
         return Way(
@@ -88,7 +88,7 @@ class Stager(Survey):
             )
         ideal = self.work((each,), around).cycles
         if not self.kernels(each, around) and not any(map(is_closed_loop, walk([each]))):
-            return Way(ideal, lambda: (each,))
+            return _unchanged(each, ideal)
         needs: list[int] = []
         ways = self._ways(each, around, rules, ideal, needs)
         results = self._used_results(each)
@@ -174,7 +174,7 @@ class Stager(Survey):
         items = self.grouping.items((each,), around)
         tail = work.kernels * any(isinstance(item, Launch) for item in items)
         if self.arch.reaches_home(array):
-            yield Way(work.cycles, lambda: (each,), tail)
+            yield _unchanged(each, work.cycles, tail)
             return
         kernels, results = self.kernels(each, around), self._used_results(each)
         boxes = self.data.boxes((each,), (), around, kernels)
@@ -279,6 +279,10 @@ class Stager(Survey):
             )
 
         return Way(cycles, code, 0, len(tiling.arrays) > 1)
+
+
+def _unchanged(each: Statement, cycles: float, tail: float = 0) -> Way:
+    return Way(cycles, lambda: (each,), tail)
 
 
 def _holds_loop(each: Statement) -> bool:

@@ -200,8 +200,9 @@ class _Translation:
     ) -> list[int]:
         s = self.s
         results = [s.variable(type_of(result)) for result in op.results]
-        blocks = [s.block(lambda n=n: s.assign(results, arm(n))) for n in range(2)]  # type: ignore[misc]
-        s.add("if", (), [condition], blocks)
+        then = s.block(lambda: s.assign(results, arm(0)))
+        otherwise = s.block(lambda: s.assign(results, arm(1)))
+        s.add("if", (), [condition], [then, otherwise])
         return results
 
     def _carried(self, block: Block, inits: Sequence[SSAValue]) -> list[int]:

@@ -101,7 +101,11 @@ class _Lowering:
             self.counters.append((self._value(start), self._value(end), self._value(step)))
             self.values[value] = counter = self.b.node("counter", "index", [])
             counter.level = level
-        return [lambda each=each: each for each in self._body()]  # type: ignore[misc]
+
+        def as_it_is(each: Carried) -> Callable[[], Carried]:
+            return lambda: each
+
+        return list(map(as_it_is, self._body()))
 
     def _without_counters(self) -> list[Callable[[], Carried]]:
         b, [(value, bounds)] = self.b, self.nest.levels

@@ -18,6 +18,7 @@ from xdsl.dialects.builtin import (
     IndexType,
     IntAttr,
     IntegerAttr,
+    IntegerType,
     LocationAttr,
     MemRefType,
     NameLoc,
@@ -207,7 +208,8 @@ class AttributeParser(Parser):
             return float_attribute(bits, type)
         if isinstance(type, IndexType):
             return IntegerAttr(bits - (bits >> 63 << 64), type)
-        return IntegerAttr(bits, type)  # type: ignore[call-overload,no-any-return]
+        assert isinstance(type, IntegerType)
+        return IntegerAttr(bits, type)
 
     def parse_dense_int_or_fp_elements_attr(self, type: Any) -> DenseIntOrFPElementsAttr:
         start = self.pos

@@ -81,7 +81,8 @@ def read_kernel(text: str, name: str, system: Architecture) -> Kernel:
 
 
 def _bounds(start: str, end: str, step: str) -> tuple[Immediate, Immediate, Immediate]:
-    return tuple(read_immediate(text, "index") for text in (start, end, step))  # type: ignore[return-value]
+    first, limit, stride = (read_immediate(text, "index") for text in (start, end, step))
+    return first, limit, stride
 
 
 def _instruction(record: Record, tile: Coord, slot: Record, ii: int) -> Instruction:

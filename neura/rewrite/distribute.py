@@ -93,8 +93,9 @@ class Distribution:
         if value in self.body.args[1:]:
             return self.body.args.index(value) - 1
         owner = value.owner
-        made_here = isinstance(owner, Operation) and owner.parent is self.body
-        return owner if made_here and owner not in self.recomputed else None  # type: ignore[return-value]
+        if not isinstance(owner, Operation) or owner.parent is not self.body:
+            return None
+        return None if owner in self.recomputed else owner
 
     def _uses(self, part: Part) -> Sequence[SSAValue]:
         return [yielded(self.body)[part]] if isinstance(part, int) else free_values([part])

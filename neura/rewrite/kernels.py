@@ -22,8 +22,9 @@ from neura.rewrite.hyperblocks import form_hyperblocks
 def _is_foreign(op: Operation, arch: Architecture) -> bool:
     if isinstance(op, neura.KernelOp) and is_dataflow(op):
         return False
-    structured = isinstance(op, taskflow.HyperblockOp | neura.KernelOp)
-    return structured and nest_of(op, fabric_for(op, arch).support_counter) is None  # type: ignore[arg-type]
+    if not isinstance(op, taskflow.HyperblockOp | neura.KernelOp):
+        return False
+    return nest_of(op, fabric_for(op, arch).support_counter) is None
 
 
 def reform(task: taskflow.TaskOp, arch: Architecture) -> bool:
