@@ -150,11 +150,9 @@ class Compiled:
             raise Mismatch(cause, fault.diagnostic.where, "report this as a bug in Neura") from None
         seconds += time.perf_counter() - started
         # The host does one op a cycle, where the arrays do up to one a tile.
-        busy = (
-            self.bundle.arch.arrays[n]
-            for n in {0, *(x.array for x in self.bundle.kernels.values())}
-        )
-        allowed = max_cycles + 16 * sum(len(array.tiles) for array in busy) * run.cycles.total
+        used = {0, *(kernel.array for kernel in self.bundle.kernels.values())}
+        tiles = sum(len(self.bundle.arch.arrays[n].tiles) for n in used)
+        allowed = max_cycles + 16 * tiles * run.cycles.total
         expected = reference.run(arguments, min(allowed, MOST_CYCLES))
         return Verdict(
             run, expected, differences(run.outputs, expected.outputs, self.fast_math), seconds

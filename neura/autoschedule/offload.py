@@ -93,7 +93,7 @@ def offload(placer: Placer) -> list[Directive]:
 
 def _choose(placer: Placer, stage: Stage, timeline: _Timeline) -> _Choice:
     arch, arrays = placer.arch, placer.arrays_of(stage)
-    # As before there was a choice: a lone array at the usual costs gets all that it has units for.
+    # A lone array at the usual costs gets all that it has units for.
     if arch.is_lone and arch.costs == Costs() and not lacking_share(stage.body, arch):
         return _Choice(Way(0, tuple), arrays)
     host = Way(placer.stager(stage, arrays[0]).host_cycles(stage.body), tuple)
@@ -128,7 +128,10 @@ def _elsewhere(placer: Placer, stage: Stage, usual: int, timeline: _Timeline) ->
             continue
         idle = min(arrays, key=lambda array: timeline.start(stage.ops, [array]))
         counts = {min(n, len(arrays)) for n in (2, 4, 8, 16)} - {1}
-        for chosen in [(idle,)] * (idle != usual) + [tuple(arrays[:n]) for n in sorted(counts)]:
+        groups = [tuple(arrays[:n]) for n in sorted(counts)]
+        if idle != usual:
+            groups.insert(0, (idle,))
+        for chosen in groups:
             way = placer.way(stage, chosen, True)
             if not way.stranded and way.spread == (len(chosen) > 1):
                 yield _Choice(way, chosen, (Directive("on_array", (), chosen, stage.name),))

@@ -29,7 +29,8 @@ _MOST_ARRAYS = 16
 def nearest_arrays(arch: Architecture) -> list[int]:
     """Those that the compiler considers by itself."""
     hops = {array: len(route(arch, array)) for array in range(len(arch.arrays))}
-    return sorted(filter(hops.__getitem__, hops), key=hops.__getitem__)[:_MOST_ARRAYS]
+    reachable = [array for array in hops if hops[array]]
+    return sorted(reachable, key=hops.__getitem__)[:_MOST_ARRAYS]
 
 
 def lacking_share(body: Body, fabric: Architecture) -> float:
@@ -122,12 +123,12 @@ class Placer:
         return [each.remark() for each in obstacles]
 
     def _check_forced(self, stage: Stage) -> None:
-        forced = stage.directive("on_array")
-        for array in self.arrays_of(stage) if forced else ():
-            for found in (
-                self.runnable(stage, array).obstacles if self.runnable(stage, array).refused else ()
-            ):
-                assert forced
+        if (forced := stage.directive("on_array")) is None:
+            return
+        for array in self.arrays_of(stage):
+            split = self.runnable(stage, array)
+            if split.refused and split.obstacles:
+                found = split.obstacles[0]
                 where = location_of(found.op)
                 line = f" on line {where.line}" if where else ""
                 reason = f"array {array} cannot run '{found.op.name}'{line}: {found.reason}"

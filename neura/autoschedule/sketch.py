@@ -124,10 +124,10 @@ class _Sketcher:
                 if x is not None
             ]
             total = parts[0] if parts else None
-            for part in parts[1:] + [None] * bool(
-                parts and (operand.constant or len(parts) < len(terms))
-            ):
+            for part in parts[1:]:
                 total = self._op("add", [total, part])
+            if parts and (operand.constant or len(parts) < len(terms)):
+                total = self._op("add", [total, None])  # All that is fixed at launch, as one term.
             self.sources[operand] = total
         return self.sources[operand]
 
@@ -172,7 +172,8 @@ class _Sketcher:
         atoms = (self._atom(atom) for x in each.subscripts for atom in x.terms)
         indices: list[_Source] = [x for x in dict.fromkeys(atoms) if x is not None]
         others = [self._value(each.value)] if isinstance(each, Store) else []
-        others += [guard] * (isinstance(each, Store) or guard is not self.real)
+        if isinstance(each, Store) or guard is not self.real:
+            others.append(guard)
         room = 1 if self.memory == "mem" else MAX_OPERANDS - sum(x is not None for x in others)
         while len(indices) > max(room, 1):
             key = tuple(indices[-2:])

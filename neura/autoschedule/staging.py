@@ -97,7 +97,8 @@ class Stager(Survey):
             return replace(host, stranded=((each.origin, min(needs, default=None)),))
         named = not rules.at.isdisjoint(loop.name for loop in loops_in([each]))
         in_reach = self.arch.reaches_home(rules.arrays[0])
-        ways += [host] * (rules.may_decline and not named and not in_reach)
+        if rules.may_decline and not named and not in_reach:
+            ways.append(host)
         return min(
             ways,
             key=lambda way: (
@@ -128,15 +129,18 @@ class Stager(Survey):
         in_kernel = each.index in self.kernels(each, around)
         trips = self.guesses.span(each.level)[2]
         if lacking() and (each.step.value or 0) > 0:
-            sizes = tile_sizes(trips, each.level.trips is not None, True)
-            sizes += [max(trips, 1)] * (each.level.trips is None)
+            sizes = tile_sizes(trips, each.level.trips is not None, fine=True)
+            if each.level.trips is None:
+                sizes.append(max(trips, 1))
             cuts = (cut(each, size, in_kernel) for size in sizes)
             ways += self._tiled(each, around, rules, cuts, needs)
             tight = max(needs, default=0) > self.room(rules)
             twice = lacking() and (tight or spreads) and rules.may_reorder
             if twice and (inner := can_swap(each, around)):
-                ways += self._tiled_twice(each, inner, around, rules, needs) if tight else ()
-                ways += self._banded(each, inner, around, rules, needs) if spreads else ()
+                if tight:
+                    ways += self._tiled_twice(each, inner, around, rules, needs)
+                if spreads:
+                    ways += self._banded(each, inner, around, rules, needs)
         keeps = bool(ways) and each.name in self.data.transient.values()
         if lacking() and not keeps and any(map(_holds_loop, each.body)):
             ways.append(self._around(each, around, rules))
@@ -215,7 +219,7 @@ class Stager(Survey):
         self, outer: Loop, inner: Loop, around: Sequence[Loop], rules: Rules, needs: list[int]
     ) -> Iterator[Way]:
         rows, columns = (
-            tile_sizes(self.guesses.span(x.level)[2], x.level.trips is not None, False)
+            tile_sizes(self.guesses.span(x.level)[2], x.level.trips is not None, fine=False)
             for x in (outer, inner)
         )
         for size in rows:
@@ -232,7 +236,7 @@ class Stager(Survey):
         size = -(-trips // count)
         if size * (count - 1) < trips and len(outer.lower) == 1:
             sizes = tile_sizes(
-                self.guesses.span(inner.level)[2], inner.level.trips is not None, False
+                self.guesses.span(inner.level)[2], inner.level.trips is not None, fine=False
             )
             cuts = (replace(cut_twice(outer, inner, (size, n)), banded=True) for n in sizes)
             yield from self._tiled(outer, around, rules, cuts, needs)

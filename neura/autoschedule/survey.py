@@ -114,7 +114,8 @@ class Survey:
         )
         free = [x for x in moved if not x.goes_out or x.is_apart(loop)]
         found, bands = [], cut.outer if cut.banded else None
-        for arrays in dict.fromkeys((rules.arrays[:1], rules.arrays)[cut.banded :]):
+        choices = [rules.arrays] if cut.banded else [rules.arrays[:1], rules.arrays]
+        for arrays in dict.fromkeys(choices):
             direct = frozenset(filter(self.arch.reaches_home, arrays))
             phases = self._phases(cut, facts, kernels) if len(arrays) > 1 else ()
             if phases is None:
@@ -150,7 +151,8 @@ class Survey:
             size = loop.step.constant // strip.step.constant if strip else 1
             points = guesses.span(replace(loop, step=strip.step).level)[2] if strip else trips
             counts.append(points / size)
-            guesses.trips |= {strip.index: size} if strip else {}
+            if strip:
+                guesses.trips[strip.index] = size
         work = self.work((whole,), around)
         guesses.trips.clear()
         if not cut.strips or whole.index not in self.kernels(whole, around):

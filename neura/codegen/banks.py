@@ -99,7 +99,8 @@ def _groups(tenants: Sequence[Tenant]) -> Iterator[list[Tenant]]:
             yield group
             group = []
         group.append(each)
-    yield from [group] * bool(group)
+    if group:
+        yield group
 
 
 class _Search:

@@ -163,7 +163,8 @@ class _Translation:
                 return [local]
             case Transfer():
                 done = s.value(op.name.removeprefix("neura."), "index", operands)
-                self.disjoint.update([done] * bool(op.disjoint))
+                if op.disjoint:
+                    self.disjoint.add(done)
             case neura.KernelOp():
                 results = [s.variable(type_of(result)) for result in op.results]
                 token, name = s.variable("index"), self.kernel_names[op]
@@ -263,7 +264,8 @@ class _Translation:
             self.s.add("global", [buffer], layout, name=self.data[symbol][0])
         else:
             self.s.add("alloc", [buffer], layout)
-            self.scratch.update([buffer] * bool(self.depth))
+            if self.depth:
+                self.scratch.add(buffer)
         return buffer
 
     def settle_allocations(self, block: host.Block) -> host.Block:

@@ -98,12 +98,14 @@ class _Waits:
             )
             return _Effects(reads, writes, (kernel.array, False))
         if each.op in TRANSFERS:
-            source, target = operands[:2] if each.op == "transfer_in" else operands[1::-1]
-            queue = self.spans[operands[1]].array, True
+            home, local = operands[:2]
+            source, target = (home, local) if each.op == "transfer_in" else (local, home)
+            queue = self.spans[local].array, True
             return _Effects(memory([source]), memory([target]), queue)
         written = {"store": operands[1:2], "free": operands}
         written |= dict.fromkeys(("scratch", "local"), each.results)
-        return _Effects(memory(operands[: each.op == "load"]), memory(written.get(each.op, ())))
+        read = operands[:1] if each.op == "load" else ()
+        return _Effects(memory(read), memory(written.get(each.op, ())))
 
     def _all_effects(self, each: Statement) -> set[_Effects]:
         return set(map(self._effects, walk((each,))))
@@ -191,7 +193,8 @@ class _Waits:
             elif each.op == "launch":
                 queue = self.issued[each.results[0]].queue
                 pending = frozenset(x for x in pending if self.issued[x].queue != queue)
-            pending |= set(each.results) if each.op in ("launch", *TRANSFERS) else set()
+            if each.op in ("launch", *TRANSFERS):
+                pending |= set(each.results)
             out.append(each)
         return tuple(out), pending
 

@@ -39,7 +39,9 @@ def _draw(axes: Axes, designs: Sequence[Design], front: Sequence[Design]) -> Non
     axes.set_ylabel("cycles" if len(names) == 1 else "cycles, geometric mean")
     subject = names[0][-50:] if len(names) == 1 else f"{len(names)} programs"
     failed = len(designs) - len(scores)
-    title = f"{len(designs):,} designs, {subject}" + f" ({failed:,} not shown)" * bool(failed)
+    title = f"{len(designs):,} designs, {subject}"
+    if failed:
+        title += f" ({failed:,} not shown)"
     axes.set_title(title.encode(errors="backslashreplace").decode())
     axes.grid(alpha=0.25)
     axes.legend(loc="upper right")

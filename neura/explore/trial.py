@@ -41,7 +41,8 @@ class Outcome:
     @staticmethod
     def from_json(record: Mapping[str, Any]) -> "Outcome":
         status, figures = record["status"], tuple(map(int, record["figures"]))
-        if status not in get_args(Status) or len(figures) != len(FIGURES) * (status == "ok"):
+        expected = len(FIGURES) if status == "ok" else 0
+        if status not in get_args(Status) or len(figures) != expected:
             raise ValueError(status)
         return Outcome(status, str(record["reason"]), figures, tuple(map(int, record["iis"])))
 

@@ -60,7 +60,9 @@ def generate_bundle(ctx: NeuraContext, module: ModuleOp) -> Bundle:
             kernel = generate_kernel(op, "", fabric_for(op, arch))
             kernel = replace(kernel, array=array_for(op, arch) or 0)
             # The two halves of a double buffer share one configuration.
-            names[op] = twins[kernel] = twins.get(kernel, "") * (not arch.is_lone) or next(fresh)
+            if arch.is_lone or kernel not in twins:
+                twins[kernel] = next(fresh)
+            names[op] = twins[kernel]
             kernels[names[op]] = replace(kernel, name=names[op])
     places = place_locals(function, arch, names, kernels)
     host = generate_host(

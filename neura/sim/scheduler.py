@@ -222,7 +222,8 @@ class Scheduler:
             room = array.arch.ctrl_mem_items - fabric.kernel.ii
             while array.resident and sum(each.kernel.ii for each in array.resident) > room:
                 del array.resident[next(iter(array.resident))]
-        array.resident[fabric] = array.resident.pop(fabric, None)
+        array.resident.pop(fabric, None)  # The latest used goes last, and so is evicted last.
+        array.resident[fabric] = None
         self._spend("launch", Word.LAUNCH_CYCLES, array, name, cycles)
         self._catch_up()
         now = state[_CLOCK]
@@ -309,7 +310,10 @@ class Scheduler:
         self._advance(job.way.array, time)
         if self._at_home:
             self._advance(self._at_home, time)
-        (self._start if phase == _START else self._arrive)(job, time)
+        if phase == _START:
+            self._start(job, time)
+        else:
+            self._arrive(job, time)
         return time
 
     def _start(self, job: _Job, time: int) -> None:

@@ -1,6 +1,6 @@
 """The ways to cut a loop into tiles, and the boxes that a tile then needs."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from xdsl.ir import SSAValue
@@ -73,13 +73,17 @@ def can_swap(outer: Loop, around: Sequence[Loop]) -> Loop | None:
 
 
 def tile_sizes(trips: int, exact: bool, fine: bool) -> list[int]:
-    """Rising sizes below `trips`. If that is `exact`, they divide it where one near does."""
+    """Rising sizes below `trips`. If that is `exact`, they divide it where one near does.
+
+    They lie near the powers of two, and if `fine` also near three times those.
+    """
     sizes = set()
     for power in range(trips.bit_length()):
-        for wish in (1 << power, 3 << power)[: 1 + fine]:
+        for wish in (1 << power, 3 << power) if fine else (1 << power,):
             near = range(max(wish * 3 // 4, 1), min(wish * 4 // 3, wish + 256) + 1)
             divisors = [n for n in near[-512:] if trips % n == 0]
-            even = -(-trips // -(-trips // wish))
+            tiles = -(-trips // wish)
+            even = -(-trips // tiles)
             sizes.add(min(divisors, key=lambda n: abs(n - wish), default=even) if exact else wish)
     return sorted(size for size in sizes if size < trips)
 
@@ -107,16 +111,16 @@ class Data:
             for each in walk(stage)
             if isinstance(each, Allocate) and each.within and _stays_within(stage, each)
         }
-        self._patterns: dict[Body, tuple[list[Pattern], set[SSAValue]] | None] = {}
+        self._surveys: dict[Body, tuple[list[Pattern], set[SSAValue]] | None] = {}
 
-    def patterns(self, body: Body) -> list[Pattern] | None:
-        """None if the code's data cannot be moved."""
-        if body not in self._patterns:
+    def _survey(self, body: Body) -> tuple[list[Pattern], set[SSAValue]] | None:
+        """The code's accesses and the values that it defines; None if its data cannot be moved."""
+        if body not in self._surveys:
             try:
-                self._patterns[body] = patterns_in(body), defined_in(body)
+                self._surveys[body] = patterns_in(body), defined_in(body)
             except Immovable:
-                self._patterns[body] = None
-        return (found := self._patterns[body]) and found[0]
+                self._surveys[body] = None
+        return self._surveys[body]
 
     def boxes(
         self,
@@ -130,8 +134,9 @@ class Data:
 
         What the host only reads, it reads from its own memory. `tiled` is the loop that was cut.
         """
-        if (patterns := self.patterns(body)) is None:
+        if (survey := self._survey(body)) is None:
             return None
+        patterns, defined = survey
         inside = [
             x
             for x in patterns
@@ -144,7 +149,7 @@ class Data:
             return None
         moved = [x for x in patterns if x in inside or x.buffer in used & written]
         loops = [*strips, *([tiled] if tiled else ())]
-        changing = (self._patterns[body] or (None, set()))[1] | {x.index for x in strips}
+        changing = defined | {x.index for x in strips}
         changing |= {carry.variable for loop in loops for carry in loop.carries}
         scope = Scope(strips, changing, around, self.extent)
         return [self._settled(box, loops) for box in scope.boxes(moved)]
@@ -191,9 +196,7 @@ def grown(boxes: Mapping[Box, int], room: int) -> Callable[[Box], Box]:
             for box in boxes
         }
 
-    def options() -> Iterator[dict[Box, Box]]:
-        for times in (16, 8, 4, 2):
-            if sum(new.bytes * boxes[old] for old, new in widened(times).items()) <= room:
-                yield widened(times)
+    def fits(times: int) -> bool:
+        return sum(new.bytes * boxes[old] for old, new in widened(times).items()) <= room
 
-    return next(options(), widened(1)).__getitem__
+    return widened(next(filter(fits, (16, 8, 4, 2)), 1)).__getitem__

@@ -63,12 +63,10 @@ def relay(producer: Tiling, consumer: Tiling, lag: int) -> Body:
     before: list[Statement] = []
     parts = [_Part(producer, index_of(step)), _Part(consumer, index_of(step) - lag)]
     after: list[Statement] = []
-    outs, ins, runs, carries = (
-        list[Statement](),
-        list[Statement](),
-        list[Statement](),
-        list[Carry](),
-    )
+    outs: list[Statement] = []
+    ins: list[Statement] = []
+    runs: list[Statement] = []
+    carries: list[Carry] = []
     for part in parts:
         tiling, loop = part.tiling, part.tiling.loop
         [array] = tiling.arrays

@@ -98,7 +98,9 @@ def _explore(options: argparse.Namespace) -> int:
     counts = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
     print(f"Pareto front: {len(front):,} of {len(designs):,} designs. Runs: {counts}.")
     print(f"The results are in {folder}")
-    return DIFFERENT if statuses["wrong"] else 0 if front else 1
+    if statuses["wrong"]:
+        return DIFFERENT
+    return 0 if front else 1
 
 
 def _workloads(options: argparse.Namespace) -> list[Workload]:
@@ -151,7 +153,7 @@ def _report_failures(designs: Sequence[Design], results: Path) -> Counter[str]:
         if status == "ok":
             continue
         point, name, outcome = next(each for each in runs if each[2].status == status)
-        more = f" (and {count - 1:,} more)" * (count > 1)
+        more = f" (and {count - 1:,} more)" if count > 1 else ""
         cause = f"{status} at point {point}, for {name}{more}: {outcome.reason}"
         if status == "wrong":
             report(Diagnostic("error", cause, fix="report this as a bug in Neura"))

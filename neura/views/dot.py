@@ -51,10 +51,14 @@ def kernel_dot(scene: Scene, kernel: Kernel) -> str:
     for n, op in enumerate(flow.ops):
         label = _quoted(op.opcode, f"tile {op.tile}, cycle {op.time}", op.location)
         keys = [f"label={label}", f"op={_quoted(op.opcode)}"]
-        keys += [f"fu={_quoted(unit_of(op.opcode) or 'any')}", *[_MARKED] * (n in marked)]
+        keys += [f"fu={_quoted(unit_of(op.opcode) or 'any')}"]
+        if n in marked:
+            keys.append(_MARKED)
         statements.append(f"n{n} [{', '.join(keys)}]")
     for edge in flow.edges:
-        keys = [f"distance={edge.distance}", *[_MARKED] * (edge in flow.recurrence)]
+        keys = [f"distance={edge.distance}"]
+        if edge in flow.recurrence:
+            keys.append(_MARKED)
         if edge.distance:
             keys.append(f'label="+{edge.distance}", constraint=false')
         if edge.kind == "order":

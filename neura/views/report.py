@@ -107,9 +107,8 @@ def _array_table(run: Run) -> str:
     heads = ("busy", "stalls", "launches", "bytes in", "bytes out", "transfer", "peak bytes")
     rows = [row for row in map(astuple, run.arrays) if row[0] < _ARRAYS_SHOWN or any(row[2:])]
     idle = len(run.arrays) - len(rows)
-    return table([("array", "at", *heads), *rows], (0, 1)) + f"\n{idle:,} more are idle" * bool(
-        idle
-    )
+    text = table([("array", "at", *heads), *rows], (0, 1))
+    return f"{text}\n{idle:,} more are idle" if idle else text
 
 
 def summary(bundle: Bundle, run: Run | None, advise: bool = False) -> str:
@@ -124,7 +123,8 @@ def summary(bundle: Bundle, run: Run | None, advise: bool = False) -> str:
         for k in bundle.kernels.values()
         if k.ii > 1 and k.limit
     ]
-    parts[:0] = ["\n".join(limits)] * bool(limits)
+    if limits:
+        parts.insert(0, "\n".join(limits))
     if run is not None:
         cycles = run.cycles
         kinds = ("cycles", "array", "host", "launch", "configuration", "launches")

@@ -39,9 +39,8 @@ def _ascii(name: str) -> int:
 def _place(tile: Coord, place: Destination) -> str:
     if isinstance(place, Register):
         return f"r{place.number}"
-    return (
-        "to_" * isinstance(place, Port) + re.sub(r"\W", "_", spell(place, tile)).strip("_").lower()
-    )
+    name = re.sub(r"\W", "_", spell(place, tile)).strip("_").lower()
+    return f"to_{name}" if isinstance(place, Port) else name
 
 
 class _Dump:
