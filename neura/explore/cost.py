@@ -97,7 +97,8 @@ def _weights(document: Document) -> dict[str, float]:
         if not 0 <= given[name] <= _MOST_WEIGHT:
             cause = f"the weight of '{name}' must be from 0 to 1e15, found {describe(node)}"
             raise NeuraError(cause, document.where(node), "write a number such as 0.5")
-    return {x: given[group] for group in _GROUPS if group in given for x in _GROUPS[group]} | given
+    by_group = {unit: given[name] for name in _GROUPS if name in given for unit in _GROUPS[name]}
+    return by_group | given  # A unit's own weight goes before its group's.
 
 
 def _number(node: yaml.Node) -> float:

@@ -21,7 +21,7 @@ def csv_bytes(head: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text)
     for row in [(*head, "format_version"), *((*row, FORMAT_VERSION) for row in rows)]:
-        writer.writerow("'" * x.startswith(_FORMULA_STARTS) + x for x in map(str, row))
+        writer.writerow(f"'{x}" if x.startswith(_FORMULA_STARTS) else x for x in map(str, row))
     return text.getvalue().encode(errors="backslashreplace")
 
 

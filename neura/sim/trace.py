@@ -167,8 +167,9 @@ class _Recording(Execution):
     def _serve(self, request: int, site: int) -> int:
         if request >= 0:
             return super()._serve(request, site)
-        fabric, probe = self._fabrics[~request], self._probe(~request)
-        self._collect(~request)
+        number = ~request  # A probe asks with the complement of its kernel's number.
+        fabric, probe = self._fabrics[number], self._probe(number)
+        self._collect(number)
         if (now := int(self.state[probe.now])) in self._window:
             self._beats[fabric.kernel.array, now] = int(self.state[fabric.cycle])
         else:
@@ -211,7 +212,8 @@ class _Recording(Execution):
             running = max(self._fabrics, key=lambda each: int(state[each.last_launch]))
             spans.append(Span("kernel", 0, running.kernel.name, int(state[Word.STARTED]), end))
         # A host that is behind the end was blocked, unless it is what faulted.
-        if self._broken or state[Word.CLOCK] < end - (fault is not None and not _is_limit(fault)):
+        host_end = end if fault is None or _is_limit(fault) else end - 1
+        if self._broken or state[Word.CLOCK] < host_end:
             spans.append(Span("wait", 0, "", int(state[Word.CLOCK]), end))
         for number in range(len(self._fabrics)):
             self._collect(number)

@@ -25,7 +25,9 @@ def cycle_count(text: str) -> int:
 def protect_inputs(options: argparse.Namespace, *inputs: str | None) -> None:
     """Refuses to write a report or outputs over a file that the command reads."""
     for written in filter(None, (options.report, options.outputs, *view_paths(options))):
-        for read in filter(None, (*inputs, options.inputs if written != options.outputs else None)):
+        # --outputs may name the file of --inputs, which it then updates.
+        sources = inputs if written == options.outputs else (*inputs, options.inputs)
+        for read in filter(None, sources):
             if os.path.isfile(written) and os.path.isfile(read) and os.path.samefile(written, read):
                 raise UsageError(
                     f"writing {written} would replace an input", fix="choose another name"

@@ -70,10 +70,8 @@ class Report:
 
     def to_json(self) -> str:
         figures = {key: value for key, value in vars(self).items() if key != "scene"}
-        return (
-            json.dumps({"format_version": FORMAT_VERSION, **figures}, indent=2, default=asdict)
-            + "\n"
-        )
+        document = {"format_version": FORMAT_VERSION, **figures}
+        return json.dumps(document, indent=2, default=asdict) + "\n"
 
     def to_html(self) -> str:
         return page(self.scene)
@@ -105,7 +103,11 @@ def table(rows: Sequence[Sequence[object]], left: Sequence[int] = (0,)) -> str:
 def _array_table(run: Run) -> str:
     """Past the first few arrays, idle ones are only counted."""
     heads = ("busy", "stalls", "launches", "bytes in", "bytes out", "transfer", "peak bytes")
-    rows = [row for row in map(astuple, run.arrays) if row[0] < _ARRAYS_SHOWN or any(row[2:])]
+    rows = [
+        (array, at, *figures)
+        for array, at, *figures in map(astuple, run.arrays)
+        if array < _ARRAYS_SHOWN or any(figures)
+    ]
     idle = len(run.arrays) - len(rows)
     text = table([("array", "at", *heads), *rows], (0, 1))
     return f"{text}\n{idle:,} more are idle" if idle else text
