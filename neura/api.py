@@ -14,8 +14,9 @@ from neura.arch.reader import load_architecture
 from neura.compiled import Compiled, Mismatch, Verdict
 from neura.dataflow.fit import MapperClock
 from neura.errors import Diagnostic, NeuraError
+from neura.files import Preprocessing
 from neura.frontend.context import NeuraContext, make_context
-from neura.frontend.parser import Preprocessing, parse_program, read_source
+from neura.frontend.parser import parse_program, read_source
 from neura.passes.apply_schedule import ApplyGivenSchedule, ApplySchedule
 from neura.passes.generate_code import generate_bundle, reference_bundle
 from neura.passes.map_to_accelerator import MapToAccelerator
@@ -62,7 +63,7 @@ def compile(
     fast_math: bool = False,
     text: str | None = None,
     defines: Mapping[str, object] | None = None,
-    include: Sequence[str | Path] = (),
+    include: Sequence[str | Path] | Path = (),
     example_inputs: Sequence[object] | None = None,
 ) -> Compiled:
     """Compiles an MLIR file, a C file or a PyTorch module, as `neura-compiler` does.
@@ -70,6 +71,12 @@ def compile(
     Given `text`, that is the program, and `path` only names it. `defines` and `include` are C's -D
     and -I. A module needs `example_inputs`, which fix its shapes.
     """
+    if not isinstance(schedule, Schedule | str | os.PathLike):
+        raise NeuraError(
+            f"the schedule is {schedule!r}", fix='pass "auto", "none", a file or a Schedule'
+        )
+    if not isinstance(defines or {}, Mapping):
+        raise NeuraError("defines is not a dict", fix="pass defines={'N': 64}")
     chosen = ApplySchedule(str(schedule), fast_math=fast_math)
     if isinstance(schedule, Schedule):
         chosen = ApplyGivenSchedule("given", fast_math=fast_math, given=schedule)
@@ -83,7 +90,8 @@ def compile(
 
         path, text = f"{type(path).__name__}.mlir", lower_module(path, example_inputs)
     macros = tuple(f"{name}={value}" for name, value in (defines or {}).items())
-    flags = Preprocessing(macros, (include,) if isinstance(include, str) else (*map(str, include),))
+    folders = [include] if isinstance(include, str | os.PathLike) else include
+    flags = Preprocessing(macros, tuple(map(str, folders)))
     compiled = compile_program(os.fspath(path), arch, entry, text, chosen, preprocessing=flags)
     compiled.diagnostics[:0] = warnings
     return compiled

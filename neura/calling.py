@@ -20,11 +20,26 @@ def bind_arguments(program: HostProgram, values: Sequence[object]) -> dict[str, 
     return {f"arg{n}": _array(f"arg{n}", *pair) for n, pair in enumerate(zip(values, types))}
 
 
+def bind_inputs(program: HostProgram, inputs: Mapping[str, object]) -> dict[str, Array]:
+    """With Python's numbers at their arguments' types. The rest is for `check_inputs` to judge."""
+    if not isinstance(inputs, Mapping):
+        cause = f"the inputs are a {type(inputs).__name__}, not a dict"
+        raise NeuraError(cause, fix="pass {'arg0': ..., 'arg1': ...}")
+    types = {f"arg{n}": each for n, each in enumerate(program.variables[: program.arguments])}
+    return {
+        name: _array(name, value, types[name])
+        if isinstance(value, int | float | np.generic) and isinstance(types.get(name), str)
+        else np.asarray(value)
+        for name, value in inputs.items()
+    }
+
+
 def _array(name: str, value: object, type: Type) -> Array:
     if hasattr(value, "detach"):  # A tensor, which shares its memory with the array.
         return np.asarray(value.detach())
-    if isinstance(value, np.ndarray) or (isinstance(value, np.generic) and isinstance(type, str)):
-        return np.asarray(value)
+    if isinstance(value, np.ndarray):
+        return value
+    value = value.item() if isinstance(value, np.generic) else value
     if isinstance(type, BufferType):
         cause = f"{name} is a {value.__class__.__name__}, but {type} needs a NumPy array"
         raise NeuraError(cause, fix=f"pass numpy.asarray(..., numpy.{dtype_of(type.element)})")

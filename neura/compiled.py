@@ -1,5 +1,6 @@
 """A compiled program: running its bundle, and checking the run against the program itself."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -8,17 +9,21 @@ from functools import cached_property
 from pathlib import Path, PurePath
 from typing import Any
 
+import numpy as np
+
 from neura.analysis.tasks import Task
-from neura.calling import bind_arguments, written_arguments
+from neura.calling import bind_arguments, bind_inputs, written_arguments
 from neura.errors import Diagnostic, Location, NeuraError
 from neura.isa.bundle import Bundle, parse_bundle, write_bundle
+from neura.isa.host import stored_to, walk
+from neura.isa.types import BufferType, byte_size
 from neura.sim.compare import differences
 from neura.sim.faults import Fault
 from neura.sim.inputs import check_inputs
 from neura.sim.limits import DEFAULT_MAX_CYCLES, MOST_CYCLES
 from neura.sim.machine import Machine, Run
 from neura.sim.made_inputs import make_inputs
-from neura.sim.memory import Array
+from neura.sim.memory import Array, dtype_of
 from neura.views.report import Report
 from neura.views.scene import Scene
 
@@ -134,7 +139,7 @@ class Compiled:
         machine = self._machine
         seconds = time.perf_counter() - started
         if inputs is not None:
-            arguments = check_inputs(self.bundle.host, inputs, where)
+            arguments = check_inputs(self.bundle.host, bind_inputs(self.bundle.host, inputs), where)
         else:
             try:
                 arguments = make_inputs(reference, max_cycles)
@@ -154,9 +159,23 @@ class Compiled:
         tiles = sum(len(self.bundle.arch.arrays[n].tiles) for n in used)
         allowed = max_cycles + 16 * tiles * run.cycles.total
         expected = reference.run(arguments, min(allowed, MOST_CYCLES))
-        return Verdict(
-            run, expected, differences(run.outputs, expected.outputs, self.fast_math), seconds
-        )
+        found, wanted = (self._effects(each) for each in (run, expected))
+        return Verdict(run, expected, differences(found, wanted, self.fast_math), seconds)
+
+    def _effects(self, run: Run) -> dict[str, Array]:
+        """The outputs, and each global that the program may write."""
+        host, effects = self.source.host, dict(run.outputs)
+        written = stored_to(host)
+        for each in walk(host.body):
+            if each.op == "global" and each.name in written:
+                type = host.variables[each.results[0]]
+                assert isinstance(type, BufferType)
+                size = math.prod(n or 0 for n in type.shape) * byte_size(type.element)
+                data = run.globals.get(each.name, host.data[each.name]).ljust(size, b"\0")
+                effects[f"the global {each.name}"] = np.frombuffer(
+                    data[:size], dtype_of(type.element)
+                )
+        return effects
 
 
 def _faults(run: Callable[[], Run]) -> bool:

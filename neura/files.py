@@ -1,9 +1,18 @@
 """Reading and writing users' files, with errors that name the file."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
 
 from neura.errors import Location, NeuraError
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    """For C: macros as NAME or NAME=VALUE, and the folders that hold headers."""
+
+    defines: tuple[str, ...] = ()
+    folders: tuple[str, ...] = ()
 
 
 def read_bytes(path: str | Path, limit: int) -> bytes:

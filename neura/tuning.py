@@ -24,6 +24,7 @@ from neura.autoschedule.sampling import KernelSample, draw, kernel_samples
 from neura.autoschedule.timing import PARTS, Estimates
 from neura.autoschedule.training import Sample
 from neura.errors import Location, NeuraError
+from neura.frontend.parser import mlir_name
 from neura.passes.apply_schedule import ApplyGivenSchedule
 from neura.schedule.program import Program
 from neura.schedule.reader import parse_schedule
@@ -59,7 +60,7 @@ class Subject:
         self.key = digest.hexdigest()[:16]
 
     def program(self, schedule: Schedule) -> tuple[Program, Estimates]:
-        ctx, module = prepared(self.name, self.arch, self.entry, self.text)
+        ctx, module = prepared(mlir_name(self.name), self.arch, self.entry, self.text)
         program = ApplyGivenSchedule("given", given=schedule).prepare(ctx, module)[0]
         arguments, estimates = program.function.body.block.args, dict[SSAValue, tuple[int, ...]]()
         for n, argument in enumerate(arguments):
@@ -91,7 +92,7 @@ class Subject:
         except NeuraError:
             return None
         schedule = ApplyGivenSchedule("given", given=parse_schedule(text, "schedule"))
-        compiled = compile_program(self.name, self.arch, self.entry, self.text, schedule)
+        compiled = compile_program(mlir_name(self.name), self.arch, self.entry, self.text, schedule)
         verdict = compiled.check(self.inputs, self.max_cycles)
         if verdict.differences:
             cause = f"a schedule gives a wrong result: {verdict.differences[0]}\n{text}"

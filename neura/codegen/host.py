@@ -258,7 +258,7 @@ class _Translation:
             symbol = op.name_.string_value()
             if symbol not in self.data:
                 self.data[symbol] = (
-                    f"data_{len(self.data)}",
+                    f"data_{list(self.globals).index(symbol)}",
                     global_bytes(self.globals[symbol]) or b"",
                 )
             self.s.add("global", [buffer], layout, name=self.data[symbol][0])

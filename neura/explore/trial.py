@@ -9,10 +9,9 @@ from typing import Any, Literal, get_args
 from neura.api import Mismatch, compile_program
 from neura.arch.reader import parse_architecture
 from neura.errors import Location, NeuraError
-from neura.files import read_text
+from neura.files import Preprocessing, read_text
 from neura.frontend.context import make_context
-from neura.frontend.parser import is_c, parse_program, read_source
-from neura.frontend.printer import print_module
+from neura.frontend.parser import mlir_name, parse_module, portable_source
 from neura.passes.apply_schedule import ApplyGivenSchedule, ApplySchedule
 from neura.passes.generate_code import reference_bundle
 from neura.schedule.reader import MAX_BYTES, parse_schedule
@@ -74,14 +73,17 @@ class Workload:
 
 
 def load_workload(
-    path: str, entry: str | None, inputs: str | None, schedule: str, max_cycles: int
+    path: str,
+    entry: str | None,
+    inputs: str | None,
+    schedule: str,
+    max_cycles: int,
+    preprocessing: Preprocessing = Preprocessing(),
 ) -> Workload:
     """Refuses what would fail on every design."""
-    text, name = read_source(path)
     ctx = make_context(parse_architecture("", "array.yaml"))
-    module = parse_program(ctx, text, name, entry)
-    if is_c(name):  # A worker may not see its headers, and a change in one must be noticed.
-        text = print_module(module)
+    text, name = portable_source(ctx, path, entry, preprocessing)
+    module = parse_module(ctx, text, name)
     host = reference_bundle(ctx, module, entry).host
     arrays = None
     if inputs:
@@ -119,7 +121,7 @@ class Trial:
 
     def _run(self) -> Outcome:
         work, arch = self.workload, parse_architecture(self.spec, "array.yaml")
-        name = f"{work.name}.mlir" if is_c(work.name) else work.name
+        name = mlir_name(work.name)
         compiled = compile_program(name, arch, work.entry, work.text, work.schedule_pass())
         verdict = compiled.check(work.inputs, work.max_cycles)
         if verdict.differences:

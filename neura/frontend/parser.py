@@ -1,7 +1,6 @@
 """The text of a program, in MLIR or in C, to a verified module."""
 
 import sys
-from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from xdsl.context import Context
@@ -9,23 +8,17 @@ from xdsl.dialects.builtin import LocationAttr, ModuleOp, UnknownLoc
 
 from neura import files
 from neura.errors import Location, NeuraError, UsageError
+from neura.files import Preprocessing
 from neura.frontend.context import NeuraContext
 from neura.frontend.expand import expand_shorthands
 from neura.frontend.limits import MAX_FILE_BYTES
 from neura.frontend.operation_parser import OperationParser
 from neura.frontend.origins import StatedLocations, read_locations
+from neura.frontend.printer import print_module
 from neura.frontend.spellings import fold_counter_bounds, respell
 from neura.frontend.verify import verify_module
 
 STDIN = "<stdin>"
-
-
-@dataclass(frozen=True)
-class Preprocessing:
-    """For C: macros as NAME or NAME=VALUE, and the folders that hold headers."""
-
-    defines: tuple[str, ...] = ()
-    folders: tuple[str, ...] = ()
 
 
 def read_source(path: str | Path) -> tuple[str, str]:
@@ -66,9 +59,27 @@ def parse_program(
         return read_c(text, name, defines, folders, entry, ctx.diagnostics.append)
     if PurePath(name).suffix.lower() in (".cc", ".cpp", ".cxx"):
         raise NeuraError("C++ is not supported", Location(name), "if it is plain C, name it .c")
+    if PurePath(name).suffix.lower() in (".py", ".pt", ".pth"):
+        fix = "compile a PyTorch module in Python, with neura.compile(module, example_inputs=...)"
+        raise NeuraError("the commands read only C and MLIR", Location(name), fix)
     if preprocessing != Preprocessing():
         raise UsageError("-D and -I are for C, and this is MLIR", Location(name), "leave them out")
     return parse_module(ctx, text, name, first_line)
+
+
+def portable_source(
+    ctx: NeuraContext, path: str, entry: str | None, preprocessing: Preprocessing
+) -> tuple[str, str]:
+    """A program as MLIR, and its name. A worker may not see C's headers, and they may change."""
+    text, name = read_source(path)
+    if is_c(name):
+        text = print_module(parse_program(ctx, text, name, entry, preprocessing))
+    return text, name
+
+
+def mlir_name(name: str) -> str:
+    """The name under which to read what `portable_source` gave."""
+    return f"{name}.mlir" if is_c(name) else name
 
 
 def parse_module(ctx: Context, text: str, name: str, first_line: int = 1) -> ModuleOp:

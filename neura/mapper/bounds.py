@@ -34,6 +34,8 @@ def earliest_times(count: int, gaps: list[tuple[int, int, int]]) -> list[int] | 
     """The least times >= 0 with time[b] >= time[a] + gap for each (a, b, gap), if there are any."""
     times = [0] * count
     gaps = sorted(gaps)
+    # No simple path is longer than this, so a time past it has come round a positive cycle.
+    longest = max(count - 1, 0) * max([0, *(gap for _, _, gap in gaps)])
     # A simple path takes one more sweep for each node that it leaves by a backward edge.
     for _ in range(len({a for a, b, _ in gaps if b <= a}) + 2):
         settled = True
@@ -43,6 +45,8 @@ def earliest_times(count: int, gaps: list[tuple[int, int, int]]) -> list[int] | 
                 settled = False
         if settled:
             return times
+        if max(times) > longest:
+            break
     return None
 
 

@@ -4,7 +4,7 @@ import ctypes
 import math
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import llvmlite.binding as llvm
@@ -56,6 +56,8 @@ class Run:
     """The first spans of the run, by their start."""
     timeline_cut: bool = False
     """Whether the run had more spans than it keeps."""
+    globals: dict[str, bytes] = field(default_factory=dict)
+    """The last contents of each global that the run used, by the name of its data."""
 
     @property
     def stall_cycles(self) -> int:
@@ -158,6 +160,10 @@ class Execution:
             word[Word.HOST_ARITHMETIC],
             arrays,
             *self._timeline(),
+            {
+                name: self.memory.block(at)[:size].tobytes()
+                for (name, size), at in self.globals.items()
+            },
         )
 
     def _timeline(self) -> tuple[tuple[Span, ...], bool]:

@@ -2,10 +2,11 @@
 
 import os
 import sys
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
 from neura.errors import Diagnostic, NeuraError, UsageError
+from neura.files import Preprocessing
 
 # As a shell reports a process that SIGINT or SIGPIPE ended.
 _INTERRUPTED = 130
@@ -67,3 +68,7 @@ def add_preprocessor_options(parser: ArgumentParser) -> None:
         parser.add_argument(
             flag, dest=name, metavar=metavar, action="append", default=[], help=meaning
         )
+
+
+def preprocessing(options: Namespace) -> Preprocessing:
+    return Preprocessing(tuple(options.defines), tuple(options.folders))

@@ -7,15 +7,19 @@ from dataclasses import replace
 
 from neura.api import Compiled, Mismatch, compile_program, prepared
 from neura.arch.reader import load_architecture
-from neura.errors import Diagnostic, Location, NeuraError, UsageError
-from neura.frontend.parser import Preprocessing
-from neura.isa.host import stored_to
+from neura.errors import NeuraError, UsageError
 from neura.passes.generate_code import GenerateCode
 from neura.passes.map_to_accelerator import MapToAccelerator
 from neura.passes.pipeline import default_pipeline
 from neura.passes.spec import format_pipeline
 from neura.sim.inputs import read_arrays, write_arrays
-from neura.tools.command import add_architecture_option, add_preprocessor_options, report, run
+from neura.tools.command import (
+    add_architecture_option,
+    add_preprocessor_options,
+    preprocessing,
+    report,
+    run,
+)
 from neura.tools.running import add_run_options, protect_inputs, write_reports
 from neura.tools.scheduling import add_schedule_options, positive, schedule_pass
 from neura.tools.viewing import add_view_options, needs_run, write_views
@@ -74,7 +78,7 @@ def _compile(options: argparse.Namespace) -> int:
         return 0
     if not options.simulate and (flag := "--outputs" if options.outputs else needs_run(options)):
         raise UsageError(f"{flag} needs a run", fix="add --simulate")
-    flags = Preprocessing(tuple(options.defines), tuple(options.folders))
+    flags = preprocessing(options)
     protect_inputs(options, options.file, options.architecture_spec, options.schedule)
     arch = load_architecture(options.architecture_spec, report)
     if options.list_loops:
@@ -120,10 +124,6 @@ def _simulate(compiled: Compiled, options: argparse.Namespace) -> int:
         heading = "error: the simulation differs from the reference run"
         print(heading, *verdict.differences, sep="\n  ", file=sys.stderr)
         return DIFFERENT
-    if any(isinstance(root, str) for root in stored_to(compiled.source.host)):
-        cause = "the program writes a global, and globals are not compared"
-        fix = "make the array an argument, or return what matters"
-        report(Diagnostic("warning", cause, Location(compiled.name), fix))
     source = "seeded inputs" if inputs is None else options.inputs
     how = "floats up to rounding" if compiled.fast_math else "bit for bit"
     print(f"Verified: every output equals the reference run's, {how}, on {source}.")

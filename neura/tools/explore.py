@@ -16,7 +16,13 @@ from neura.explore.tables import designs_csv, front_table, results_csv, write_sp
 from neura.explore.trial import Workload, load_workload
 from neura.files import write_bytes
 from neura.sim.limits import DEFAULT_MAX_CYCLES
-from neura.tools.command import add_architecture_option, report, run
+from neura.tools.command import (
+    add_architecture_option,
+    add_preprocessor_options,
+    preprocessing,
+    report,
+    run,
+)
 from neura.tools.compiler import DIFFERENT
 from neura.tools.running import cycle_count
 from neura.views.progress import progress_line
@@ -34,6 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("files", metavar="PROGRAM", nargs="+", help="the programs")
     add_architecture_option(parser)
+    add_preprocessor_options(parser)
     parser.add_argument(
         "--vary",
         metavar="KEY=V1,V2,...",
@@ -111,7 +118,14 @@ def _workloads(options: argparse.Namespace) -> list[Workload]:
     if count > 1:
         raise UsageError(f"{name} is given twice", fix="to run it on other inputs, copy it")
     return [
-        load_workload(path, options.entry, inputs, options.schedule, options.max_cycles)
+        load_workload(
+            path,
+            options.entry,
+            inputs,
+            options.schedule,
+            options.max_cycles,
+            preprocessing(options),
+        )
         for path, inputs in zip(options.files, options.inputs or [None] * len(options.files))
     ]
 

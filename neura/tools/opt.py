@@ -14,13 +14,19 @@ from neura.arch.reader import load_architecture
 from neura.errors import NeuraError, UsageError
 from neura.frontend.context import NeuraContext, make_context
 from neura.frontend.expectations import unexpected
-from neura.frontend.parser import Preprocessing, parse_program, read_source
+from neura.frontend.parser import parse_program, read_source
 from neura.frontend.printer import print_module
 from neura.frontend.verify import verify_module
 from neura.passes.peer import NAMES
 from neura.passes.registry import PASSES
 from neura.passes.spec import parse_pass, parse_pipeline
-from neura.tools.command import add_architecture_option, add_preprocessor_options, report, run
+from neura.tools.command import (
+    add_architecture_option,
+    add_preprocessor_options,
+    preprocessing,
+    report,
+    run,
+)
 
 _SEPARATOR = re.compile(r"^[ \t]*+// -----[ \t]*+$\n?", re.MULTILINE)
 _ONLY_COMMENTS = re.compile(r"(?:\s++|//[^\n]*+)*+")
@@ -152,7 +158,7 @@ def _process(
     passes: Sequence[ModulePass],
     arguments: Namespace,
 ) -> str:
-    flags = Preprocessing(tuple(arguments.defines), tuple(arguments.folders))
+    flags = preprocessing(arguments)
     entry = next((vars(each)["entry"] for each in passes if each.name == "inline"), None)
     module = parse_program(ctx, text, name, entry, flags, first_line)
     style = arguments.mlir_print_op_generic, arguments.mlir_print_debuginfo

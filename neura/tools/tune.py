@@ -10,10 +10,17 @@ from neura.autoschedule.model import SHIPPED, read_weights
 from neura.autoschedule.training import UNTRAINED, train
 from neura.errors import UsageError
 from neura.files import write_bytes
-from neura.frontend.parser import read_source
+from neura.frontend.context import make_context
+from neura.frontend.parser import portable_source
 from neura.schedule.from_ir import Names
 from neura.sim.inputs import read_arrays
-from neura.tools.command import add_architecture_option, report, run
+from neura.tools.command import (
+    add_architecture_option,
+    add_preprocessor_options,
+    preprocessing,
+    report,
+    run,
+)
 from neura.tools.compiler import DIFFERENT
 from neura.tools.scheduling import positive
 from neura.tuning import Records, Subject, Tuner, exercises
@@ -31,6 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("files", metavar="FILE", nargs="*", help="the programs")
     add_architecture_option(parser)
+    add_preprocessor_options(parser)
     parser.add_argument(
         "-o",
         dest="output",
@@ -75,7 +83,10 @@ def _subjects(options: argparse.Namespace) -> list[Subject]:
         return list(exercises(0, options.generated))
     arch = load_architecture(options.architecture_spec, report)
     inputs = [read_arrays(x) if x else None for x in options.inputs or [""] * len(options.files)]
-    sources = map(read_source, options.files)
+    ctx, flags = make_context(arch), preprocessing(options)
+    sources = [portable_source(ctx, path, options.entry, flags) for path in options.files]
+    for diagnostic in ctx.diagnostics:
+        report(diagnostic)
     return [
         Subject(name, text, arch, options.entry, each)
         for (text, name), each in zip(sources, inputs)

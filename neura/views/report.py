@@ -133,5 +133,8 @@ def summary(bundle: Bundle, run: Run | None, advise: bool = False) -> str:
         figures = (cycles.total, cycles.fabric, cycles.host, cycles.launch, cycles.config)
         parts.append(table([kinds, (*figures, run.launches)], ()))
         if not bundle.arch.is_lone:
-            parts.append(_array_table(run))
+            note = (
+                "The arrays, their transfers and the host overlap in time, or wait for each other."
+            )
+            parts.append(f"{_array_table(run)}\n\n{note}")
     return "\n\n".join(parts)

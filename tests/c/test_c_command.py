@@ -1,10 +1,13 @@
 """C through the commands and the API."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import neura
-from neura.tools import compiler, opt
+from neura.tools import compiler, opt, tune
 
 FILL = (
     b'#include "size.h"\nvoid fill(int a[N]) { for (int i = 0; i < N; i++) a[i] = K; } // \xe9\r\n'
@@ -26,16 +29,35 @@ def test_macros_and_headers_in_the_commands(fill, capsys):
     assert "memref<5xi32>" in capsys.readouterr().out
 
 
+def test_tuning_notices_another_header(fill, tmp_path, capsys):
+    path, folder = fill
+    command = [path, "-DK=7", "-I", folder, "--samples=1", "--jobs=1", "-o", str(tmp_path / "t")]
+    as_written = []
+    for size in (5, 105):
+        Path(folder, "size.h").write_text(f"#define N {size}\n")
+        assert tune.main(command) == 0
+        as_written.append(int(capsys.readouterr().out.splitlines()[1].split()[1]))
+    assert as_written[1] == as_written[0] + 100
+
+
+def test_the_globals_that_a_program_writes_are_compared():
+    text = "int t[2] = {3, 4}, g[8]; void f(void) { for (int i = 0; i < 8; i++) g[i] = i + t[1]; }"
+    compiled = neura.compile("k.c", text=text, schedule="none")
+    assert not compiled.check().differences
+    files = {name: data.replace(b"ADD", b"SUB") for name, data in compiled.files.items()}
+    assert "the global" in replace(compiled, files=files).check().differences[0]
+
+
 def test_macros_and_headers_in_python(fill):
     values = np.zeros(5, np.int32)
-    neura.compile(fill[0], defines={"K": 7}, include=[fill[1]])(values)
+    neura.compile(fill[0], defines={"K": 7}, include=Path(fill[1]))(values)
     assert values.tolist() == [7] * 5
 
 
 @pytest.mark.parametrize(
     ("name", "text", "status", "message"),
     [
-        ("k.c", "int g[4]; void f(void) { g[0] = 1; }", 0, "globals are not compared"),
+        ("k.py", "import torch", 1, "neura.compile(module"),
         ("k.c", "void f(int *a) { *a = 1; }\nvoid g(void) { x: goto x; }", 0, "not 'g'"),
         ("k.cpp", "void f() {}", 1, "C++ is not supported"),
     ],

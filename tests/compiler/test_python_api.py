@@ -45,6 +45,13 @@ def test_a_call_changes_its_arrays_and_returns_the_results(scale):
     assert whole.tolist() == [-3, 0] * 4
 
 
+def test_numbers_take_their_arguments_types(scale):
+    assert scale(ones(), ones(), np.int64(3), np.float64(2)) == (3, 4)
+    assert not scale.check({"arg0": ones(), "arg1": ones(), "arg2": 3, "arg3": 2}).differences
+    with pytest.raises(neura.NeuraError, match="not a dict"):
+        scale.check([ones(), ones(), 3, 2])
+
+
 def test_the_report_follows_the_latest_run():
     compiled = neura.compile("scale.mlir", text=SCALE, schedule="none")
     assert (compiled.report.total_cycles, compiled.report.kernels[0].ii) == (None, 1)
