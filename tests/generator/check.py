@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 from benchmarks.stepper import Stepper
 from benchmarks.system_stepper import SystemStepper
+from neura.api import compile_program
 from neura.arch.reader import parse_architecture
 from neura.frontend.context import make_context
 from neura.frontend.parser import parse_module
@@ -30,6 +31,15 @@ def check_against_stepper(bundle, inputs, run):
     if not bundle.arch.is_lone:
         used = [counted(each, "array", "position") for each in run.arrays]
         assert used == [+each.use for each in stepper.arrays]
+
+
+def check_result(program, spec, reread, schedule):
+    """Only the simulator's outputs: enough to notice a fault, though not to say whose it is."""
+    arch, chosen = parse_architecture(spec, "array.yaml"), ApplySchedule(schedule)
+    bundle = compile_program("generated.mlir", arch, None, program.text, chosen).bundle
+    run = Machine(bundle).run(list(program.inputs.values()))
+    assert not differences(run.outputs, program.outputs)
+    return bundle
 
 
 def check_program(program, spec, reread=None, schedule="none"):

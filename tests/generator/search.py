@@ -12,7 +12,7 @@ from tests.generator.check import check_program
 from tests.generator.programs import programs
 
 
-def search(seed, count, schedule="none", shrink=True, systems=False):
+def search(seed, count, schedule="none", shrink=True, systems=False, check=check_program):
     """Raises on the first failure. Returns the number of kernels by each program's digest.
 
     `schedule` is `none`, `auto` or `random`.
@@ -37,7 +37,7 @@ def search(seed, count, schedule="none", shrink=True, systems=False):
             data.draw(st.integers(0, 1 << 32), "schedule") if schedule == "random" else schedule
         )
         note(f"{spec}\n{program.text}")
-        bundle = check_program(program, spec, reread, chosen)
+        bundle = check(program, spec, reread, chosen)
         passed[hashlib.sha256(program.text.encode()).digest()] = len(bundle.kernels)
 
     one()

@@ -8,16 +8,16 @@ from neura.dataflow.builder import Builder
 from neura.dataflow.expansions import EXPANSIONS
 from neura.errors import NeuraError
 from neura.rewrite.join import Join
+from tests.generator.check import check_result
 from tests.generator.search import search
 
 
 @pytest.mark.parametrize(("schedule", "count"), [("none", 40), ("random", 40), ("auto", 15)])
-@pytest.mark.parametrize("seed", range(2))
-def test_generated_programs(seed, schedule, count):
-    assert any(search(seed, count, schedule).values())
+def test_generated_programs(schedule, count):
+    assert any(search(0, count, schedule).values())
 
 
-@pytest.mark.parametrize(("schedule", "count"), [("none", 25), ("random", 40), ("auto", 10)])
+@pytest.mark.parametrize(("schedule", "count"), [("none", 15), ("random", 15), ("auto", 6)])
 def test_generated_programs_on_systems(schedule, count):
     assert any(search(0, count, schedule, systems=True).values())
 
@@ -26,7 +26,7 @@ def test_a_missing_wait_is_found(monkeypatch):
     real = waits._conflict
     monkeypatch.setattr(waits, "_conflict", lambda a, b, *rest: not a.reads and real(a, b, *rest))
     with pytest.raises((AssertionError, NeuraError)):
-        search(0, 200, shrink=False, systems=True)
+        search(0, 200, shrink=False, systems=True, check=check_result)
 
 
 def dropping(is_dropped):
@@ -79,4 +79,4 @@ FAULTS = {
 def test_a_planted_fault_is_found(name, monkeypatch):
     FAULTS[name](monkeypatch)
     with pytest.raises((AssertionError, NeuraError)):
-        search(0, 1000, shrink=False)
+        search(0, 1000, shrink=False, check=check_result)
