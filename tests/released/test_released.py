@@ -17,7 +17,9 @@ INPUTS = [np.arange(24, dtype=np.int32).reshape(4, 6), np.zeros(4, np.int32)]
 SUMS = [-5, 7, -62, -20]
 
 
-@pytest.mark.parametrize(("name", "cycles"), [("counter_4x4", 96), ("no_counter_4x4", 133)])
+@pytest.mark.parametrize(
+    ("name", "cycles"), [("counter_4x4", 96), ("no_counter_4x4", 133), ("two_scratchpads", 124)]
+)
 def test_a_bundle(name, cycles):
     run = Machine(read_bundle(VERSION_1 / name)).run(INPUTS)
     assert (run.outputs["arg1"].tolist(), run.outputs["result0"]) == (SUMS, sum(SUMS))
