@@ -8,6 +8,7 @@ from neura.frontend.c.model import CHAR, DOUBLE, FLOAT, INT, LONG, UINT, ULONG, 
 from neura.isa.types import to_word
 
 _INTEGER = re.compile(r"(0x[0-9a-f]+|0b[01]+|[0-9]+)([ul]*)")
+_QUOTED = re.compile(r"""(["'])((?:\\.|[^\\])*?)\1""")
 _CHARACTER = re.compile(r"\\x([0-9a-fA-F]+)|\\([0-7]{1,3})|\\(.)|(.)")
 _ESCAPES = dict(zip("abefnrtv", "\a\b\x1b\f\n\r\t\v"))
 
@@ -47,13 +48,14 @@ def _real(text: str) -> Scalar:
 
 
 def characters(text: str) -> list[int]:
-    """The bytes between the quotes."""
+    """The bytes between the quotes. Of adjacent strings, each ends its own escapes."""
     if text[0] not in "'\"":
         raise ValueError("a wide character or string")
     if "\ufffd" in text or re.search(r"(?<!\\)\\[uU]", text):
         raise ValueError("a character that is not written in UTF-8")
     codes: list[int] = []
-    for hexadecimal, octal, escaped, plain in _CHARACTER.findall(text[1:-1]):
+    found = (each for _, part in _QUOTED.findall(text) for each in _CHARACTER.findall(part))
+    for hexadecimal, octal, escaped, plain in found:
         if hexadecimal or octal:
             codes.append((int(hexadecimal, 16) if hexadecimal else int(octal, 8)) & 255)
         else:
