@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pcpp import Action, OutputDirective, Preprocessor
+from pcpp.evaluator import Value
 from pcpp.parser import default_lexer
 
 from neura import files
@@ -60,6 +61,24 @@ def preprocess(text: str, name: str, defines: Sequence[str], folders: Sequence[s
         # pcpp takes it for granted that a directive is complete.
         fix = "complete it, or remove it"
         raise NeuraError("this directive or macro is malformed", cpp.where, fix) from None
+
+
+def _quotient(left: Any, right: Any) -> Any:
+    """C's division in `#if`: exact, and rounded towards zero."""
+    for operand in (left, right):
+        if operand.exception is not None:
+            return operand
+    unsigned = left.unsigned or right.unsigned
+    a, b = (int(Value(int(operand), unsigned)) for operand in (left, right))
+    return Value(abs(a) // abs(b) * (-1 if (a < 0) != (b < 0) else 1), unsigned)
+
+
+def _remainder(left: Any, right: Any) -> Any:
+    return left - _quotient(left, right) * right
+
+
+# pcpp divides through a float and floors its remainder, and has no hook for either.
+Value.__truediv__, Value.__mod__ = _quotient, _remainder
 
 
 class _Lexer:
