@@ -44,6 +44,17 @@ def functions(text, **options):
             " @a[1] = 0; int *p = a; a = b; b = p; } }",
             "more than one",
         ),
+        ("int f(int *a, int n) { int *p = 0; if (n) p = a; return @p[0]; }", "NULL"),
+        ("int f(int *a) { int *p = 0; while (*a) p = a++; return @p[0]; }", "NULL"),
+        (
+            "int *g(int *a) { for (; *a; a++) if (*a > 5) return a; return 0; }"
+            " int f(int *a) { int *p = g(a); return @p[0]; }",
+            "NULL",
+        ),
+        (
+            "int f(int *a, int *b) { int *p; while (*a) p = *a++ > 1 ? a : b; return @p[0]; }",
+            "more than one",
+        ),
         ("int f(void) { int *p; return @p[1]; }", "before it is set"),
         ("void f(void) { int a[2] = {1, 2, @3}; }", "outside the array"),
         ("void f(int n) { switch (n) { case 0: if (n) { @case 1:; } } }", "case label"),
@@ -60,6 +71,7 @@ def functions(text, **options):
         ("#@error no size", "no size"),
         ("#@define", "malformed"),
         ("#if @1 +\n#endif", "evaluate"),
+        ("#if @1 % 0\n#endif", "evaluate"),
         ("@#if 1\n", "unterminated"),
         ("#define M(a, b) a\nint x = \\\n @M(1);", "requires 2"),
     ],
@@ -116,6 +128,34 @@ def test_a_number_is_one_token():
     assert (
         run("#define f 9\n#define L 9\ndouble g(void) { return 1.f + 2ULL; }", {})["result0"] == 3
     )
+
+
+@pytest.mark.parametrize(
+    ("literal", "codes"),
+    [
+        (r'"\x80" "d"', b"\x80d"),
+        (r'"\1" "" "2" "\x3" "4"', b"\x012\x034"),
+        (r'''"\"'\\" "\1" "2 \" \""''', b'"\'\\\x012 " "'),
+    ],
+)
+def test_adjacent_strings_are_joined_after_their_escapes(literal, codes):
+    start = f"long f(void) {{ unsigned char s[] = {literal}; long x = 0;"
+    text = start + " for (int i = 0; i < sizeof s; i++) x = x * 31 + s[i]; return x; }"
+    assert run(text, {})["result0"] == sum(c * 31**n for n, c in enumerate(codes[::-1], 1))
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "-7 % 2 == -1 && 7 % -2 == 1 && -7 % -2 == -1",
+        "-7 / 2 == -3 && 7 / -2 == -3 && -7 / -2 == 3",
+        "9007199254740993 / 1 == 9007199254740993",
+        "-1 / 2u == 0x7fffffffffffffff && -7 % 2u == 1",
+        "1 || 1 / 0 || 1 % 0",
+    ],
+)
+def test_if_divides_as_c_does(condition):
+    assert functions(f"#if {condition}\nvoid f(void) {{}}\n#endif") == ["f"]
 
 
 KERNEL = "static void kernel(int *a) { *a = 1; }\n"

@@ -11,7 +11,6 @@ from neura.frontend.c.graph import Block, Form, Ref, Value
 from neura.frontend.c.model import (
     BOOL,
     FALSE,
-    MIXED,
     Buffer,
     Datum,
     Number,
@@ -19,6 +18,7 @@ from neura.frontend.c.model import (
     PointerTo,
     Scalar,
     Variable,
+    why_lost,
 )
 from neura.isa.types import Constant
 
@@ -199,4 +199,4 @@ def _agreed(yes: Datum, no: Datum) -> list[Datum]:
             return [zeros if each is one else each for each in (yes, no)]
     if yes.base is no.base and yes.base is not None:
         return [yes, no]
-    return [Pointer(yes.target, lost=MIXED)] * 2
+    return [Pointer(yes.target, lost=why_lost(yes, no))] * 2

@@ -17,13 +17,13 @@ from neura.frontend.c.headings import Heading, heading_of
 from neura.frontend.c.model import (
     BOOL,
     FALSE,
-    MIXED,
     TRUE,
     Datum,
     Number,
     Pointer,
     Scalar,
     Variable,
+    why_lost,
 )
 from neura.frontend.c.syntax import Syntax
 from neura.isa.types import Constant
@@ -37,8 +37,10 @@ class _Notes:
     changed: dict[Variable, None] = field(default_factory=dict)
     strides: dict[Variable, _Strides | None] = field(default_factory=dict)
     """What each iteration adds to an int or to a pointer's subscripts; None if that varies."""
-    mixed: set[Variable] = field(default_factory=set)
+    mixed: dict[Variable, str] = field(default_factory=dict)
     flat: set[Variable] = field(default_factory=set)
+    aimed: dict[Variable, Pointer] = field(default_factory=dict)
+    """For a pointer that the loop is the first to set, the start of its array."""
 
 
 class Loops(Expressions):
@@ -55,6 +57,7 @@ class Loops(Expressions):
             self.clear(BROKE)
             return
         notes = self._notes.setdefault(node, _Notes())
+        notes.aimed.clear()
         entry, done = self.state, False
         while not done:
             self.state, notes.counts = dict(entry), notes.counts and isinstance(node, c_ast.For)
@@ -73,9 +76,10 @@ class Loops(Expressions):
         """The first values of the changing variables that are alive here."""
         alive = {*self.state, *self.lasting.values(), *self.results(), BROKE, RETURNED}
         first = {each: self.current(each) for each in notes.changed if each in alive}
+        first |= {each: start for each, start in notes.aimed.items() if each in first}
         for variable, value in first.items():
             if isinstance(value, Pointer) and variable in notes.mixed:
-                first[variable] = Pointer(value.target, lost=MIXED)
+                first[variable] = Pointer(value.target, lost=notes.mixed[variable])
             elif isinstance(value, Pointer) and variable in notes.flat:
                 first[variable] = replace(value, flat=True)
         return first
@@ -121,8 +125,11 @@ class Loops(Expressions):
                 and isinstance(new, Pointer)
                 and variable not in notes.mixed
             ):
-                if (old.base, old.lost) != (new.base, new.lost):
-                    notes.mixed.add(variable)
+                if old == Pointer(old.target) and new.base and variable not in notes.aimed:
+                    notes.aimed[variable] = replace(new, subscripts=(Form(),) * len(new.subscripts))
+                    holds = False
+                elif (old.base, old.lost) != (new.base, new.lost):
+                    notes.mixed[variable] = why_lost(old, new)
                     holds = False
                 elif new.flat and not old.flat:
                     notes.flat.add(variable)

@@ -13,6 +13,7 @@ from neura.frontend.c.model import (
     FALSE,
     MIXED,
     NULL,
+    NULLABLE,
     TRUE,
     VOID,
     Array,
@@ -80,6 +81,8 @@ class Memory(Flow):
             fix = "point it at an array first"
             if pointer.lost == MIXED:
                 fix = "keep each pointer to one array; to swap two, index one array as a[t % 2]"
+            elif pointer.lost == NULLABLE:
+                fix = "keep an index into the array instead, with -1 for NULL"
             raise self.error(f"this pointer {pointer.lost}", fix)
         return pointer.base
 

@@ -122,4 +122,13 @@ class Pointer:
 
 
 NULL, MIXED = "is null", "may point into more than one array"
+NULLABLE = "may be NULL or point into an array, which is not supported"
+
+
+def why_lost(one: Pointer, other: Pointer) -> str:
+    """Why a pointer that is either of two, which differ in their bases, has no base."""
+    reasons = {one.lost, other.lost}
+    return NULLABLE if reasons & {NULL, NULLABLE} and MIXED not in reasons else MIXED
+
+
 Datum = Scalar | Pointer
