@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import neura
 from benchmarks.c_programs import SOURCES, programs
 from benchmarks.cases import CORPUS
 from neura.api import compile_program
@@ -14,7 +15,7 @@ from neura.frontend.c.reader import read_c
 from neura.passes.apply_schedule import ApplySchedule
 from neura.sim.compare import differences
 from neura.sim.inputs import read_arrays
-from tests.c.running import against_gcc, native, needs_gcc
+from tests.c.running import against_gcc, native, needs_gcc, run
 
 FEATURES = (Path(__file__).parent / "features.c").read_text()
 
@@ -64,3 +65,45 @@ def test_affine_loops_come_out_affine(body):
     loops = [op for op in module.walk() if op.name == "affine.for"]
     assert loops[0].body.block.args[0].name_hint == "i"
     assert not any(loop.results for loop in loops)
+
+
+@pytest.fixture(scope="module")
+def corner():
+    text = "int f(int n, const int a[n][n / 2 + 1][n]) { return a[0][1][1]; }"
+    return neura.compile("k.c", text=text)
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"),
+    [
+        ((3, 3), "dimension 2, of size 3"),
+        ((3, 5), "dimension 2, of size 5"),
+        ((2, 4), "dimension 1, of size 2"),
+        ((4, 4), "dimension 1, of size 4"),
+        ((6, 2), "dimension 2, of size 2"),
+    ],
+)
+def test_rows_of_another_length_fault(corner, rows, words):
+    with pytest.raises(neura.NeuraError, match=words):
+        corner(4, np.ones((4, *rows), np.int32))
+
+
+def test_rows_of_the_declared_length_are_only_read(corner):
+    assert corner(4, np.frombuffer(np.arange(48, dtype=np.int32).tobytes(), "i4").reshape(4, 3, 4))
+
+
+def test_seeded_inputs_have_rows_of_the_declared_length(corner):
+    assert not corner.check().differences
+    assert corner.arguments[1].shape[1:] == (9, 16)
+
+
+def test_a_loop_may_be_the_first_to_set_a_pointer():
+    text = """
+    int *find(int *a) { for (int i = 0; i < 3; i++) if (a[i] > 5) return a + i; return a; }
+    int f(int *a, int *b) {
+      int *p;
+      for (int i = 0; i < 2; i++) for (int j = 0; j < 2; j++) p = a + i + j;
+      return *find(a) * 100 + *find(b) * 10 + *p;
+    }"""
+    inputs = {"arg0": np.array([1, 7, 9], np.int32), "arg1": np.array([2, 3, 4], np.int32)}
+    assert run(text, inputs)["result0"] == 729

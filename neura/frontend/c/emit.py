@@ -23,6 +23,7 @@ from xdsl.ir.affine import AffineExpr, AffineMap
 
 from neura.dialects import affine
 from neura.dialects.arith import Arith
+from neura.dialects.dataflow import BY_OPCODE
 from neura.dialects.dense import dense_from_bytes
 from neura.dialects.scalars import mlir_type
 from neura.dialects.writer import Writer
@@ -179,6 +180,11 @@ class _Emitter:
                 return w.add(affine.StoreOp(given[0], given[1], *self._map(forms))).results
             case "store":
                 w.store(given[0], given[1], [self._sum(w, form) for form in forms])
+                return []
+            case "stride":
+                return w.add(BY_OPCODE["stride"].of(given, IndexType())).results
+            case "step":
+                w.step(given[0])
                 return []
             case "copy":
                 return w.add(memref.CopyOp(*given)).results

@@ -133,14 +133,14 @@ class Function:
 
 
 def live_parts(body: Block) -> set[Value | Node]:
-    """The nodes and values that a store, a while loop or the function's result depends on."""
+    """The nodes and values that a store, a while loop, a check or the result depends on."""
     pending: list[Ref | Node] = list(body.yields)
 
     def acts(block: Block) -> bool:
         found = [
             node
             for node in block.nodes
-            if sum(map(acts, node.blocks)) or node.kind in ("store", "copy", "while")
+            if sum(map(acts, node.blocks)) or node.kind in ("store", "copy", "while", "step")
         ]
         pending.extend(found)
         return bool(found)

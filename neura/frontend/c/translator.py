@@ -8,7 +8,7 @@ from pycparser import c_ast
 from neura.frontend.c import library
 from neura.frontend.c.declarations import FUNCTION_POINTER
 from neura.frontend.c.flow import BROKE, CONTINUED, RETURNED
-from neura.frontend.c.graph import Function, Ref, Value
+from neura.frontend.c.graph import Form, Function, Ref, Value
 from neura.frontend.c.loops import Loops
 from neura.frontend.c.memory import start_of
 from neura.frontend.c.model import (
@@ -17,12 +17,14 @@ from neura.frontend.c.model import (
     TRUE,
     VOID,
     Array,
+    Buffer,
     Datum,
     Number,
     PointerTo,
     Scalar,
     Type,
     Variable,
+    peeled,
     promoted,
 )
 from neura.frontend.c.syntax import Syntax, Unit
@@ -140,7 +142,39 @@ class _Translator(Loops):
         array = type if isinstance(type, Array) else Array(type.target, None)
         buffer = self.buffer(name, array)
         self.body.arguments.append(buffer.value)
+        for dimension in range(len(buffer.sizes) - 1, 0, -1):
+            self._check_size(array, buffer, dimension)
         return start_of(array.element, buffer)
+
+    def _check_size(self, array: Array, buffer: Buffer, dimension: int) -> None:
+        """Faults unless an argument's dimension has the variable size that it is declared with.
+
+        Seeded inputs reach exactly that size: the first fault asks for it, and to read a stride,
+        unlike a size, does not make them start larger.
+        """
+        size = buffer.sizes[dimension]
+        if size is None or size.value is not None:
+            return
+        read = self.add("stride", [buffer.value, self.index(Form(dimension - 1))])
+        stride = self.result(read, "index")
+        wanted = self.index(self.count_of(buffer.sizes[dimension:]))
+
+        def fault() -> None:
+            short = self.op("icmp_slt", "i1", stride, wanted)
+            outside = Form.of(self.op("sel", "index", short, self.index(size - 1), stride))
+            at = [outside if n == dimension else Form() for n in range(len(buffer.sizes))]
+            element = peeled(array)[0]
+            assert isinstance(element, Number)
+            loaded = self.result(self.add("load", [buffer.value], at), element.ir)
+            flag = self.truth(Scalar(element, loaded))
+            # This is never reached. It keeps the load from being removed as dead.
+            self.add("step", [self.op("sel", "index", flag, stride, wanted)])
+
+        def fault_unless_empty() -> None:
+            filled = self.op("icmp_sgt", "i1", wanted, self.index(Form()))
+            self.branch(filled, fault, lambda: None)
+
+        self.branch(self.op("icmp_ne", "i1", stride, wanted), fault_unless_empty, lambda: None)
 
     def statement(self, node: Syntax) -> None:
         with self.at(node):
