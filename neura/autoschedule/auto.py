@@ -93,8 +93,8 @@ def autoschedule(
         }
         search = Search(stage.name, stage.body, setting, options.model, estimates, fixed | tiles)
         share = math.sqrt(cost / total)
-        # Where the host would do most of the arithmetic, little can be won.
-        futile = lacking_share(stage.body, setting.arch) > 0.5
+        # A stage that is mostly floats has little to win on an array without them.
+        futile = "fadd" not in setting.arch.units and lacking_share(stage.body, setting.arch) > 0.5
         share /= 4 if futile else 1
         ranked = search.run(int(_WORK * options.beam_width * share), options.beam_width)
         trials = options.candidates if share > 0.3 else min(options.candidates, 2)
