@@ -96,6 +96,9 @@ class RandomSchedule(ApplySchedule):
                         _directive(program, random, _TURNS.get(turn, kinds)),
                         stored_later=random.random() < 0.3,
                     )
+        if ctx.architecture.is_lone:
+            program.commit()
+            return
         # Forecasts drawn at random make any way of tiling as likely as any other.
         with patch.object(Traffic, "tiled", lambda *_: random.random()):
             for tries_left in reversed(range(6)):

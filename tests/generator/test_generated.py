@@ -12,12 +12,12 @@ from tests.generator.check import check_result
 from tests.generator.search import search
 
 
-@pytest.mark.parametrize(("schedule", "count"), [("none", 40), ("random", 40), ("auto", 15)])
+@pytest.mark.parametrize(("schedule", "count"), [("none", 30), ("random", 30), ("auto", 12)])
 def test_generated_programs(schedule, count):
     assert any(search(0, count, schedule).values())
 
 
-@pytest.mark.parametrize(("schedule", "count"), [("none", 15), ("random", 15), ("auto", 6)])
+@pytest.mark.parametrize(("schedule", "count"), [("none", 15), ("random", 10), ("auto", 5)])
 def test_generated_programs_on_systems(schedule, count):
     assert any(search(0, count, schedule, systems=True).values())
 

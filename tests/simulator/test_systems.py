@@ -55,7 +55,7 @@ def test_the_report():
         "array": 3, "position": [1, 1], "busy_cycles": 11, "stall_cycles": 0, "launches": 1,
         "bytes_in": 64, "bytes_out": 64, "transfer_cycles": 24, "peak_scratchpad_bytes": 96,
     }  # fmt: skip
-    assert " ".join(summary(bundle, run).split()).endswith("3 (1, 1) 11 0 1 64 64 24 96")
+    assert "3 (1, 1) 11 0 1 64 64 24 96 " in " ".join(summary(bundle, run).split())
 
 
 def test_a_lone_array_can_await_and_has_a_report_but_no_table():

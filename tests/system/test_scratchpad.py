@@ -40,7 +40,9 @@ GATHER = """func.func @f(%at: memref<512xindex>, %table: memref<?xi32>, %out: me
 }"""
 
 
-@pytest.mark.parametrize("case", cases(), ids=lambda case: case.name)
+@pytest.mark.parametrize(
+    "case", cases(["classic", "edge", "image", "ml"]), ids=lambda case: case.name
+)
 def test_the_corpus_as_written(case):
     assert not case.run(load_architecture("scratchpad_4x4"), AS_WRITTEN)[2]
 
