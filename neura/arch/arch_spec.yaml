@@ -56,7 +56,8 @@ link_defaults:
 link_overrides:
   # - {src_tile_x: 0, src_tile_y: 0, dst_tile_x: 3, dst_tile_y: 3, latency: 2}
 
-# An op takes one cycle unless its unit is here.
+# An op takes one cycle unless its unit is here. A fused unit with a slow part takes the sum of
+# its parts.
 fu_latencies:
   # fdiv: 4
 

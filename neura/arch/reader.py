@@ -7,6 +7,7 @@ from pathlib import Path
 from neura.arch.model import Architecture
 from neura.arch.resolve import resolve
 from neura.arch.settings import read_settings
+from neura.arch.units import fused_latencies
 from neura.errors import Diagnostic, Location, NeuraError
 from neura.files import read_text
 
@@ -42,6 +43,16 @@ def parse_architecture(
         for warning in warnings:
             warn(warning)
     return architecture
+
+
+def parse_resolved(text: str, name: str) -> Architecture:
+    """Read a bundle's spec. Its kernels are timed already, so no latency follows from another."""
+    spec, unused = read_settings(text, name)
+    latencies = spec.section("fu_latencies")
+    for unit in fused_latencies(latencies.values):
+        latencies.values.setdefault(unit, 1)
+        latencies.places.setdefault(unit, latencies.where)
+    return resolve(spec, unused)[0]
 
 
 def _find(spec: str) -> str | Path:

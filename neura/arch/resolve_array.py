@@ -5,7 +5,7 @@ from neura.arch.notes import Notes
 from neura.arch.schema import COST_FIELDS, LINK_POSITION, SCRATCHPAD_FIELDS, TILE_POSITION
 from neura.arch.settings import Settings
 from neura.arch.topology import base_links, positions
-from neura.arch.units import UNITS
+from neura.arch.units import FUSED_PARTS, UNITS, fused_latencies
 from neura.errors import NeuraError
 
 _OWN_KEYS = (
@@ -171,10 +171,13 @@ class ArrayResolver:
 
     def _latencies(self, units: set[str]) -> tuple[tuple[str, int], ...]:
         given = self._spec.section("fu_latencies")
-        for unit in given.values.keys() - units:
+        derived = (units & FUSED_PARTS.keys()) - given.values.keys()
+        parts = {part for unit in derived for part in FUSED_PARTS[unit]}
+        for unit in given.values.keys() - units - parts:
             self.notes.add(
                 given.places[unit],
                 f"the latency of '{unit}' has no effect, since no tile has that unit",
                 "list the unit in some 'fu_types', or remove its latency",
             )
-        return tuple(sorted((u, n) for u, n in given.values.items() if u in units and n != 1))
+        latencies = fused_latencies(given.values) | given.values
+        return tuple(sorted((u, n) for u, n in latencies.items() if u in units and n != 1))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from neura.arch.topology import TOPOLOGIES
-from neura.arch.units import UNITS
+from neura.arch.units import FUSED_PARTS, UNITS
 
 FORMAT_VERSION = 1
 
@@ -79,6 +79,7 @@ LINK_CGRA = ("src_cgra_x", "src_cgra_y", "dst_cgra_x", "dst_cgra_y")
 
 _SIDE = Number(1, 64)
 _LATENCY = Number(1, 128)
+_TWO_LATENCIES = Number(1, 256)
 _COORDINATE = Number(-1_000_000, 1_000_000)
 _TOPOLOGY = Choice("topology", TOPOLOGIES)
 
@@ -142,7 +143,9 @@ SPEC = Section(
         "tile_overrides": _overrides(_TILE, TILE_POSITION, TILE_CGRA),
         "link_defaults": _LINK,
         "link_overrides": _overrides(_LINK, LINK_POSITION, LINK_CGRA),
-        "fu_latencies": Section(dict.fromkeys(UNITS, _LATENCY)),
+        "fu_latencies": Section(
+            {unit: _TWO_LATENCIES if unit in FUSED_PARTS else _LATENCY for unit in UNITS}
+        ),
         "cycle_costs": Section(dict.fromkeys(COST_FIELDS, Number(0, 1_000_000))),
         "multi_cgra_defaults": _SYSTEM,
         "cgra_overrides": ListOf(_CGRA, "- {cgra_x: 1, cgra_y: 0, ...}", may_be_null=True),

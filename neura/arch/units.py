@@ -1,5 +1,7 @@
 """The function units that an architecture file can list."""
 
+from collections.abc import Mapping
+
 BASIC_UNITS = (
     *("add", "mul", "div", "logic", "shift", "cmp", "sel", "type_conv"),
     *("fadd", "fmul", "fdiv", "fmul_fadd", "fadd_fadd"),
@@ -19,3 +21,17 @@ FUNCTION_UNITS = (
 GRAPH_UNITS = ("grant", "phi", "constant", "alloca", "loop_control", "extract_predicate", "vfmul")
 
 UNITS = BASIC_UNITS + FUNCTION_UNITS + GRAPH_UNITS
+
+FUSED_PARTS = {"fmul_fadd": ("fmul", "fadd"), "fadd_fadd": ("fadd", "fadd")}
+
+
+def fused_latencies(given: Mapping[str, int]) -> dict[str, int]:
+    """The latency of each fused unit that has a slow part: that of one part after the other.
+
+    Parts that both take one cycle are taken to fit in one cycle together.
+    """
+    return {
+        unit: sum(given.get(part, 1) for part in parts)
+        for unit, parts in FUSED_PARTS.items()
+        if any(given.get(part, 1) > 1 for part in parts)
+    }

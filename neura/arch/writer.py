@@ -17,7 +17,7 @@ from neura.arch.schema import (
 )
 from neura.arch.topology import TOPOLOGIES, base_links, positions
 from neura.arch.transfers import position
-from neura.arch.units import UNITS
+from neura.arch.units import UNITS, fused_latencies
 
 _Ends = tuple[Coord, Coord]
 _Keys = dict[str, object]
@@ -47,6 +47,9 @@ def dump_architecture(arch: Architecture) -> str:
             for (a, b), keys in each.links.items():
                 links.append(dict(zip(LINK_CGRA + LINK_POSITION, at + at + a + b)) | keys)
     latencies = dict(sorted(pair for array in counts for pair in array.latencies))
+    for unit in fused_latencies(latencies):
+        if any(unit in array.units for array in counts):
+            latencies.setdefault(unit, 1)  # Left out, it would follow from its parts.
     speller = _Speller()
     lines = [
         f"format_version: {FORMAT_VERSION}",

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from neura.arch.model import Architecture
-from neura.arch.reader import parse_architecture
+from neura.arch.reader import parse_resolved
 from neura.arch.writer import dump_architecture
 from neura.errors import Location, NeuraError
 from neura.files import decode, read_bytes
@@ -64,7 +64,7 @@ def parse_bundle(read: Callable[[str], bytes], folder: Path = Path()) -> Bundle:
         return decode(read(_plain_name(name)), path), path
 
     manifest = load(*text(MANIFEST))
-    arch = parse_architecture(*text("array.yaml"))
+    arch = parse_resolved(*text("array.yaml"))
     with reading(manifest):
         kernels = {name: read_kernel(*text(f"{name}.yaml"), arch) for name in manifest["kernels"]}
     host = read_host(
