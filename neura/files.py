@@ -1,10 +1,19 @@
 """Reading and writing users' files, with errors that name the file."""
 
+import fcntl
+import glob
+import io
 import os
+import secrets
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from neura.errors import Location, NeuraError
+from neura.overwrites import check_outputs, note_inputs
+
+_CHUNK_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -17,20 +26,26 @@ class Preprocessing:
 
 def read_bytes(path: str | Path, limit: int) -> bytes:
     """The contents of a file of at most `limit` bytes."""
+    note_inputs(path)
+    data = io.BytesIO()
     try:
         with open(path, "rb") as file:
-            data = file.read(limit + 1)
+            size = os.fstat(file.fileno()).st_size  # A pipe's is 0 until it has been read.
+            # In chunks, since `read(limit)` reserves the limit however small the file is.
+            while size <= limit and (chunk := file.read(_CHUNK_BYTES)):
+                data.write(chunk)
+                size = data.tell()
     except OSError as error:
         raise NeuraError(
             f"cannot read the file: {error.strerror}", Location(str(path)), "check the path"
         ) from None
-    if len(data) > limit:
+    if size > limit:
         raise NeuraError(
             f"the file is larger than the limit of {limit:,} bytes",
             Location(str(path)),
             "check that it is the right file, or split it",
         )
-    return data
+    return data.getvalue()
 
 
 def decode(data: bytes, name: str) -> str:
@@ -51,19 +66,39 @@ def read_text(path: str | Path, limit: int) -> str:
 
 def write_bytes(path: str | Path, data: bytes) -> None:
     """Write a file whole, or leave what was there."""
+    check_outputs(path)
     try:
         if Path(path).exists() and not Path(path).is_file():
             Path(path).write_bytes(data)  # A pipe or a device must not be replaced.
             return
         target = Path(path).resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+        _remove_abandoned_drafts(target)
+        draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.neura-draft")
         try:
-            draft.write_bytes(data)
-            draft.replace(target)
+            with draft.open("wb") as file:
+                with suppress(OSError):  # Some network file systems have no locks.
+                    fcntl.flock(file, fcntl.LOCK_EX)
+                write_durably(file, data)
+                draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise NeuraError(
             f"cannot write the file: {error.strerror}", Location(str(path)), "choose another path"
         ) from None
+
+
+def write_durably(file: BinaryIO, data: bytes) -> None:
+    """Returns once the data is on the disk, so that a crash cannot empty a renamed draft."""
+    file.write(data)
+    file.flush()
+    os.fsync(file.fileno())
+
+
+def _remove_abandoned_drafts(target: Path) -> None:
+    """A draft that nobody has locked is from a process that was killed."""
+    for draft in target.parent.glob(f".{glob.escape(target.name)}.*.neura-draft"):
+        with suppress(OSError), draft.open("r+b") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            draft.unlink()

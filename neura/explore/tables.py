@@ -8,6 +8,7 @@ from pathlib import Path
 from neura.explore.sweep import Design, cost_text
 from neura.explore.trial import FIGURES
 from neura.files import write_bytes
+from neura.overwrites import check_outputs
 from neura.views.report import table
 
 FORMAT_VERSION = 1
@@ -60,6 +61,7 @@ def write_specs(front: Sequence[Design], folder: Path) -> None:
         write_bytes(path, (_SPEC_MARK + spec).encode())
     for path in set(folder.glob("*.yaml")) - specs.keys():
         if path.stem.isdigit() and path.read_bytes().startswith(_SPEC_MARK.encode()):
+            check_outputs(path)
             path.unlink()
 
 

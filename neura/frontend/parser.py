@@ -17,6 +17,7 @@ from neura.frontend.origins import StatedLocations, read_locations
 from neura.frontend.printer import print_module
 from neura.frontend.spellings import fold_counter_bounds, respell
 from neura.frontend.verify import verify_module
+from neura.overwrites import note_inputs
 
 STDIN = "<stdin>"
 
@@ -24,6 +25,7 @@ STDIN = "<stdin>"
 def read_source(path: str | Path) -> tuple[str, str]:
     """The text of a file, or of standard input for `-`, and its name for messages."""
     if str(path) == "-":
+        note_inputs("/dev/stdin")  # The shell may have opened a file there.
         name, data = STDIN, sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if sys.stdin else b""
     else:
         name, data = str(path), files.read_bytes(path, MAX_FILE_BYTES)

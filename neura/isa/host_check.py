@@ -1,11 +1,12 @@
 """The types of the host's statements. The simulator runs native code, so it trusts no file."""
 
-from collections.abc import Container, Sequence
+import math
+from collections.abc import Mapping, Sequence
 
 from neura.isa.host import Statement
 from neura.isa.kernel import Kernel
 from neura.isa.ops import OPS
-from neura.isa.types import WIDTH, BufferType, Constant, Type
+from neura.isa.types import WIDTH, BufferType, Constant, Type, byte_size
 
 _BLOCKS = {"for": 1, "layout": 1, "if": 2, "while": 2}
 _MOST_FIGURE = 1 << 48
@@ -20,7 +21,7 @@ def check_statement(
     statement: Statement,
     variables: Sequence[Type],
     kernels: dict[str, Kernel],
-    data: Container[str],
+    data: Mapping[str, bytes],
 ) -> None:
     """Raises ValueError unless the statement's operands, results and blocks suit its op."""
     given = [x.type if isinstance(x, Constant) else variables[x] for x in statement.operands]
@@ -40,6 +41,18 @@ def check_statement(
         raise ValueError(f"the operands, results or blocks do not suit '{op}'")
     if op == "local":
         _check_local(statement, made[0])
+    if op == "global":
+        _check_data(statement, made[0], data[statement.name])
+
+
+def _check_data(statement: Statement, type: Type, data: bytes) -> None:
+    """A global's file is empty if it starts as zeros, and otherwise has every element."""
+    assert isinstance(type, BufferType)
+    size = math.prod(extent or 0 for extent in type.shape) * byte_size(type.element)
+    if 0 < len(data) < size:
+        raise ValueError(
+            f"{statement.name}.bin is cut short: it has {len(data):,} of {size:,} bytes"
+        )
 
 
 def _check_local(statement: Statement, type: Type) -> None:

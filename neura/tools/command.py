@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from neura.errors import Diagnostic, NeuraError, UsageError
 from neura.files import Preprocessing
+from neura.overwrites import input_scope
 
 # As a shell reports a process that SIGINT or SIGPIPE ended.
 _INTERRUPTED = 130
@@ -20,7 +21,8 @@ def report(diagnostic: Diagnostic) -> None:
 def run(body: Callable[[], int]) -> int:
     """Run a command, and turn whatever stops it into a message and an exit status."""
     try:
-        status = body()
+        with input_scope():
+            status = body()
         if sys.stdout is not None:
             sys.stdout.flush()
         return status

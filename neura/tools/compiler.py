@@ -4,15 +4,17 @@ import argparse
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from neura.api import Compiled, Mismatch, compile_program, prepared
 from neura.arch.reader import load_architecture
 from neura.errors import NeuraError, UsageError
+from neura.overwrites import note_inputs
 from neura.passes.generate_code import GenerateCode
 from neura.passes.map_to_accelerator import MapToAccelerator
 from neura.passes.pipeline import default_pipeline
 from neura.passes.spec import format_pipeline
-from neura.sim.inputs import read_arrays, write_arrays
+from neura.sim.inputs import write_arrays
 from neura.tools.command import (
     add_architecture_option,
     add_preprocessor_options,
@@ -20,7 +22,7 @@ from neura.tools.command import (
     report,
     run,
 )
-from neura.tools.running import add_run_options, protect_inputs, write_reports
+from neura.tools.running import add_run_options, check_run_outputs, read_inputs, write_reports
 from neura.tools.scheduling import add_schedule_options, positive, schedule_pass
 from neura.tools.viewing import add_view_options, needs_run, write_views
 from neura.views.loops import loop_listing
@@ -79,8 +81,9 @@ def _compile(options: argparse.Namespace) -> int:
     if not options.simulate and (flag := "--outputs" if options.outputs else needs_run(options)):
         raise UsageError(f"{flag} needs a run", fix="add --simulate")
     flags = preprocessing(options)
-    protect_inputs(options, options.file, options.architecture_spec, options.schedule)
+    note_inputs(options.file)
     arch = load_architecture(options.architecture_spec, report)
+    check_run_outputs(options)
     if options.list_loops:
         as_written = replace(schedule, schedule=options.schedule or "none")
         program = prepared(options.file, arch, options.entry, None, flags)
@@ -92,6 +95,9 @@ def _compile(options: argparse.Namespace) -> int:
         )
     for diagnostic in compiled.diagnostics:
         report(diagnostic)
+    # Only now are all the inputs known, such as headers, and the names of the bundle's files.
+    names = compiled.files if options.output is not None else ()
+    check_run_outputs(options, *(Path(options.output, name) for name in names))
     if options.simulate:
         return _simulate(compiled, options)
     if options.output is not None:
@@ -104,7 +110,7 @@ def _compile(options: argparse.Namespace) -> int:
 
 
 def _simulate(compiled: Compiled, options: argparse.Namespace) -> int:
-    inputs = None if options.inputs is None else read_arrays(options.inputs)
+    inputs = None if options.inputs is None else read_inputs(options)
     if options.output is not None:
         compiled.write(options.output)
     try:

@@ -15,6 +15,7 @@ from neura.explore.sweep import Design, pareto_front, sweep
 from neura.explore.tables import designs_csv, front_table, results_csv, write_specs
 from neura.explore.trial import Workload, load_workload
 from neura.files import write_bytes
+from neura.overwrites import check_outputs
 from neura.sim.limits import DEFAULT_MAX_CYCLES
 from neura.tools.command import (
     add_architecture_option,
@@ -90,6 +91,7 @@ def _explore(options: argparse.Namespace) -> int:
     axes = [parse_axis(each) for each in options.vary]
     workloads = _workloads(options)
     points = make_points(base, axes, load_cost(options.hardware_cost), report)
+    check_outputs(*(folder / name for name in ("results.csv", "designs.csv", "pareto.png")))
     with open_workers(options, report) as workers, _progress() as progress:
         designs = sweep(points, workloads, folder / "runs.jsonl", workers, progress)
     front = pareto_front(designs)

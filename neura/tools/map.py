@@ -1,12 +1,11 @@
 """`neura-map`: maps a bare dataflow graph."""
 
 import argparse
-import os
 from collections.abc import Callable, Sequence
 
 from neura.arch.model import Architecture
 from neura.arch.reader import load_architecture
-from neura.errors import Diagnostic, Location, NeuraError, UsageError
+from neura.errors import Diagnostic, Location, NeuraError
 from neura.files import write_bytes
 from neura.mapper.bounds import Bounds, lower_bounds
 from neura.mapper.check import check_mapping
@@ -17,6 +16,7 @@ from neura.mapper.formats.reader import read_graph
 from neura.mapper.formats.writer import mapping_json
 from neura.mapper.graph import MappingError
 from neura.mapper.search import map_graph
+from neura.overwrites import check_outputs
 from neura.tools.command import add_architecture_option, report, run
 from neura.views.progress import progress_line
 
@@ -55,10 +55,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _map(options: argparse.Namespace) -> int:
     where = Location(options.graph)
     file = read_graph(options.graph, report)
-    output = options.output
-    if output is not None and os.path.isfile(output) and os.path.samefile(output, options.graph):
-        raise UsageError("the mapping would replace the graph", where, "give -o another path")
     arch = load_architecture(options.architecture_spec, report)
+    check_outputs(options.output)
     if file.arch is not None and options.architecture_spec is None:
         cause = f"the graph names the array {file.arch}, but it is mapped on the default one"
         report(Diagnostic("warning", cause, where, "choose the array with --architecture-spec"))
@@ -71,8 +69,8 @@ def _map(options: argparse.Namespace) -> int:
 
     ii = result.mapping.ii
     explanation = explain(file.graph, arch, ii, file.label)
-    if output is not None:
-        write_bytes(output, mapping_json(file.ids, result, bounds, explanation))
+    if options.output is not None:
+        write_bytes(options.output, mapping_json(file.ids, result, bounds, explanation))
     print(f"II {ii}, bound {bounds.mii} (recurrences {bounds.rec_mii}, units {bounds.res_mii})")
     print(f"{'Optimal' if result.optimal else 'Not proved optimal'}: {result.note}.")
     if explanation.kind != "none":

@@ -17,6 +17,7 @@ from neura.frontend.expectations import unexpected
 from neura.frontend.parser import parse_program, read_source
 from neura.frontend.printer import print_module
 from neura.frontend.verify import verify_module
+from neura.overwrites import check_outputs
 from neura.passes.peer import NAMES
 from neura.passes.registry import PASSES
 from neura.passes.spec import parse_pass, parse_pipeline
@@ -115,6 +116,8 @@ def _optimize(arguments: Namespace, passes: Sequence[ModulePass]) -> int:
     if arguments.architecture_spec is not None:
         architecture = load_architecture(arguments.architecture_spec, report)
     text, name = read_source(arguments.file)
+    if arguments.output != "-":
+        check_outputs(arguments.output)
     outputs: list[str] = []
     failed = False
     for part, first_line in _parts(text) if arguments.split_input_file else [(text, 1)]:

@@ -1,11 +1,12 @@
 """The options that `neura-compiler` and `neura-sim` share."""
 
 import argparse
-import os
 from collections.abc import Sequence
+from pathlib import Path
 
-from neura.errors import UsageError
 from neura.files import write_bytes
+from neura.overwrites import check_outputs, input_scope, note_inputs
+from neura.sim.inputs import read_arrays
 from neura.sim.limits import DEFAULT_MAX_CYCLES, MOST_CYCLES
 from neura.sim.memory import Array
 from neura.tools.viewing import view_paths, write_views
@@ -22,16 +23,19 @@ def cycle_count(text: str) -> int:
     return int(text)
 
 
-def protect_inputs(options: argparse.Namespace, *inputs: str | None) -> None:
-    """Refuses to write a report or outputs over a file that the command reads."""
-    for written in filter(None, (options.report, options.outputs, *view_paths(options))):
-        # --outputs may name the file of --inputs, which it then updates.
-        sources = inputs if written == options.outputs else (*inputs, options.inputs)
-        for read in filter(None, sources):
-            if os.path.isfile(written) and os.path.isfile(read) and os.path.samefile(written, read):
-                raise UsageError(
-                    f"writing {written} would replace an input", fix="choose another name"
-                )
+def check_run_outputs(options: argparse.Namespace, *bundle: Path) -> None:
+    """Refuses outputs that name an input, one another, or a file of the `bundle`."""
+    reports = [options.report, *view_paths(options)]
+    check_outputs(*reports, options.outputs, beside=bundle)
+    with input_scope():
+        note_inputs(options.inputs)
+        check_outputs(*reports)
+
+
+def read_inputs(options: argparse.Namespace) -> dict[str, Array]:
+    """The arrays of --inputs. It stays unprotected, since --outputs may name it to update it."""
+    with input_scope():
+        return read_arrays(options.inputs)
 
 
 def write_reports(

@@ -3,14 +3,16 @@
 import argparse
 import time
 from collections.abc import Sequence
+from pathlib import Path
 
 from neura.errors import Location, NeuraError
-from neura.isa.bundle import read_bundle
-from neura.sim.inputs import check_inputs, read_arrays, write_arrays
+from neura.isa.bundle import bundle_names, read_bundle
+from neura.overwrites import note_inputs
+from neura.sim.inputs import check_inputs, write_arrays
 from neura.sim.machine import Machine
 from neura.sim.made_inputs import make_inputs
-from neura.tools.command import run
-from neura.tools.running import add_run_options, protect_inputs, write_reports
+from neura.tools.command import report, run
+from neura.tools.running import add_run_options, check_run_outputs, read_inputs, write_reports
 from neura.tools.viewing import add_view_options, write_views
 from neura.views.report import Report, summary
 from neura.views.scene import Scene
@@ -28,15 +30,17 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _simulate(options: argparse.Namespace) -> int:
-    protect_inputs(options)
-    bundle = read_bundle(options.bundle)
+    folder = Path(options.bundle)
+    bundle = read_bundle(options.bundle, report)
+    note_inputs(*(folder / name for name in bundle_names(folder)))
+    check_run_outputs(options)
     started = time.perf_counter()
     machine = Machine(bundle)
     seconds = time.perf_counter() - started
     if options.inputs is None:
         arguments = make_inputs(machine, options.max_cycles)
     else:
-        arguments = check_inputs(bundle.host, read_arrays(options.inputs), Location(options.inputs))
+        arguments = check_inputs(bundle.host, read_inputs(options), Location(options.inputs))
     started = time.perf_counter()
     try:
         result = machine.run(arguments, options.max_cycles)

@@ -12,6 +12,7 @@ from neura.errors import UsageError
 from neura.files import write_bytes
 from neura.frontend.context import make_context
 from neura.frontend.parser import portable_source
+from neura.overwrites import check_outputs
 from neura.schedule.from_ir import Names
 from neura.sim.inputs import read_arrays
 from neura.tools.command import (
@@ -27,6 +28,8 @@ from neura.tuning import Records, Subject, Tuner, exercises
 from neura.views.progress import progress_line
 from neura.views.report import table
 from neura.workers.options import add_worker_options, open_workers
+
+_WEIGHTS = "weights.json"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -95,6 +98,7 @@ def _subjects(options: argparse.Namespace) -> list[Subject]:
 
 def _tune(options: argparse.Namespace) -> int:
     subjects = _subjects(options)
+    check_outputs(options.output / _WEIGHTS)
     try:
         with open_workers(options, report) as workers, progress_line() as progress:
             records = Records(options.output / "records.jsonl")
@@ -107,7 +111,7 @@ def _tune(options: argparse.Namespace) -> int:
 
 
 def _rounds(tuner: Tuner, options: argparse.Namespace) -> str:
-    weights = options.output / "weights.json"
+    weights = options.output / _WEIGHTS
     start = UNTRAINED if options.generated else read_weights(SHIPPED)
     samples = tuner.measure(tuner.drawn(start, options.samples, options.seed))
     write_bytes(weights, train([x for each in samples for x in each], start).text().encode())

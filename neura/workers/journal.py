@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from neura.errors import Location, NeuraError
 from neura.files import decode, read_bytes, write_bytes
+from neura.overwrites import check_outputs, input_scope
 
 T = TypeVar("T")
 
@@ -19,7 +20,9 @@ def open_journal(
 ) -> list[T]:
     """The records so far, with the file made ready for `append`. `what` names them in messages."""
     first = json.dumps(header)
-    data = read_bytes(path, _MAX_BYTES) if path.exists() else b""
+    check_outputs(path)
+    with input_scope():  # It is read only to be added to.
+        data = read_bytes(path, _MAX_BYTES) if path.exists() else b""
     if f"{first}\n".encode().startswith(data):
         write_bytes(path, f"{first}\n".encode())
         return []

@@ -1,5 +1,6 @@
 """Files that released versions wrote still open. Each folder is a format version, never edited."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -24,6 +25,27 @@ def test_a_bundle(name, cycles):
     run = Machine(read_bundle(VERSION_1 / name)).run(INPUTS)
     assert (run.outputs["arg1"].tolist(), run.outputs["result0"]) == (SUMS, sum(SUMS))
     assert run.cycles.total == cycles
+
+
+def test_a_bundle_keeps_the_fused_latency_that_it_was_compiled_for():
+    bundle = read_bundle(VERSION_1 / "slow_floats")
+    assert (bundle.arch.latency("fmul"), bundle.arch.latency("fmul_fadd")) == (4, 1)
+    run = Machine(bundle).run([np.ones(256, np.float32), np.array(1, np.float32)])
+    assert (run.outputs["arg0"].tolist(), run.cycles.total) == (list(range(1, 257)), 271)
+
+
+def test_a_cut_data_file_is_noticed_without_a_checksum(tmp_path):
+    shutil.copytree(VERSION_1 / "counter_4x4", tmp_path / "old")
+    os.truncate(tmp_path / "old" / "data_0.bin", 4)
+    with pytest.raises(neura.NeuraError, match="cut short: it has 4 of 8 bytes"):
+        read_bundle(tmp_path / "old")
+
+
+def test_a_bundle_is_replaced(tmp_path):
+    shutil.copytree(VERSION_1 / "two_scratchpads", tmp_path / "old")
+    compiled = neura.compile(VERSION_1 / "sums.mlir", schedule="none")
+    compiled.write(tmp_path / "old")
+    assert set(os.listdir(tmp_path / "old")) == compiled.files.keys()
 
 
 def test_a_schedule_and_an_architecture():
