@@ -12,6 +12,9 @@ REGISTERS_PER_FILE = 8
 MAX_OPERANDS = 4
 """How many of an op's operands may come from links and registers."""
 
+LEAST_BUS_LATENCY = 6
+"""The cycles that a transfer over the data bus takes beyond its beats, at the least."""
+
 
 @dataclass(frozen=True, slots=True)
 class Tile:
@@ -53,6 +56,40 @@ class Scratchpad:
 
 
 @dataclass(frozen=True, slots=True)
+class Limits:
+    """The sizes of the circuit that a kernel must fit. None sets no limit."""
+
+    data_width: int | None = None
+    """The bits of a link, a register and a unit."""
+    constants: int | None = None
+    """The entries of a tile's constant memory."""
+    operands: int | None = None
+    """The operands of an op. An access's buffer and its immediate indices do not count."""
+    initial_values: int | None = None
+    """The greatest distance of a carried operand."""
+    kept_values: int | None = None
+    """The registers of a tile that keep an op's last value: a counter's, or a kernel's result."""
+    address_width: int | None = None
+    """The bits of addresses, strides and offsets."""
+    float_remainder: bool | None = None
+    """Whether the `fdiv` unit has `frem`."""
+    counter_depth: int | None = None
+    """The levels of the counter chain."""
+    pipeline_stages: int | None = None
+    """Every op has time // II below this."""
+    launch_values: int | None = None
+    """The distinct values that a launch writes to the tiles."""
+
+
+@dataclass(frozen=True, slots=True)
+class Buses:
+    """The widths, in bits, of the bus that controls the arrays and of the one that moves data."""
+
+    control_width: int = 32
+    data_width: int = 128
+
+
+@dataclass(frozen=True, slots=True)
 class System:
     """A grid of arrays. Array n is at (n % columns, n // columns); `others` are those after 0.
 
@@ -71,7 +108,8 @@ class System:
 class Architecture:
     """One array. Removed tiles and their links are absent; both are sorted by position.
 
-    If there are several, this is the one at (0, 0), and `system` has the rest.
+    If there are several, this is the one at (0, 0), and `system` has the rest. All have the same
+    `limits` and `buses`.
 
     With `support_counter` some tile has a `counter` unit; without it none has.
     """
@@ -86,6 +124,8 @@ class Architecture:
     costs: Costs = Costs()
     scratchpad: Scratchpad | None = None
     system: System | None = None
+    limits: Limits = Limits()
+    buses: Buses | None = None
 
     def __hash__(self) -> int:
         return self._hash
@@ -96,7 +136,8 @@ class Architecture:
 
     @cached_property
     def _hash(self) -> int:
-        return hash((self.ctrl_mem_items, self.tiles, self.links, self.latencies, self.costs))
+        array = self.ctrl_mem_items, self.tiles, self.links, self.latencies
+        return hash((*array, self.costs, self.limits, self.buses))
 
     @cached_property
     def arrays(self) -> tuple["Architecture", ...]:

@@ -1,5 +1,6 @@
 """Applying a spec's defaults and overrides to one of its arrays."""
 
+from neura.arch.limits import check_memory, read_buses, read_limits
 from neura.arch.model import REGISTERS_PER_FILE, Architecture, Coord, Costs, Link, Scratchpad, Tile
 from neura.arch.notes import Notes
 from neura.arch.schema import COST_FIELDS, LINK_POSITION, SCRATCHPAD_FIELDS, TILE_POSITION
@@ -43,7 +44,7 @@ class ArrayResolver:
             change = frozenset.union if support_counter else frozenset.difference
             tiles = [Tile(t.at, change(t.units, {"counter"}), t.registers) for t in tiles]
         costs = self._spec.section("cycle_costs").values
-        return Architecture(
+        array = Architecture(
             rows=self._rows,
             columns=self._columns,
             ctrl_mem_items=self._array.get("ctrl_mem_items", 20),
@@ -53,7 +54,11 @@ class ArrayResolver:
             latencies=self._latencies({unit for tile in tiles for unit in tile.units}),
             costs=Costs(**{COST_FIELDS[key]: cycles for key, cycles in costs.items()}),
             scratchpad=self._scratchpad(),
+            limits=read_limits(self._spec),
+            buses=read_buses(self._spec),
         )
+        check_memory(array, self._spec, self._at)
+        return array
 
     def _scratchpad(self) -> Scratchpad | None:
         owners = (self._spec, *self._overrides["cgra_overrides"])

@@ -10,10 +10,11 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class Number:
-    """A whole number from `low` to `high`."""
+    """A whole number from `low` to `high`; with `doubling`, one of `low`, twice that, and so on."""
 
     low: int
     high: int
+    doubling: bool = False
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,24 @@ _TWO_LATENCIES = Number(1, 256)
 _COORDINATE = Number(-1_000_000, 1_000_000)
 _TOPOLOGY = Choice("topology", TOPOLOGIES)
 
+TILE_LIMITS: dict[str, Kind] = {
+    "data_width": Number(32, 64, doubling=True),
+    "constants": Number(2, 1024),
+    "operands": Number(3, 6),
+    "initial_values": Number(1, 255),
+    "kept_values": Number(1, 1024),
+    "address_width": Number(8, 32),
+    "float_remainder": Flag(),
+}
+"""The keys of `tile_defaults` that set the field of `Limits` of their name."""
+
+ARRAY_LIMITS: dict[str, Kind] = {
+    "counter_depth": Number(1, 16),
+    "pipeline_stages": Number(2, 4096),
+    "launch_values": Number(1, 1023),
+}
+"""The keys of `per_cgra_defaults` that set the field of `Limits` of their name."""
+
 _ARRAY = Section(
     {
         "rows": _SIDE,
@@ -95,6 +114,11 @@ _ARRAY = Section(
 )
 _TILE = Section(
     {"num_registers": Number(0, 1024), "fu_types": ListOf(Choice("unit", UNITS), "[add, mul]")}
+)
+_ARRAY_DEFAULTS = Section(_ARRAY.keys | ARRAY_LIMITS, spellings=_ARRAY.spellings)
+_TILE_DEFAULTS = Section(_TILE.keys | TILE_LIMITS)
+_BUSES = Section(
+    {"control_width": Number(32, 64, doubling=True), "data_width": Number(32, 512, doubling=True)}
 )
 _LINK = Section({"latency": _LATENCY, "bandwidth": Unused()})
 _SCRATCHPAD = Section(
@@ -138,8 +162,8 @@ SPEC = Section(
     {
         "format_version": Number(1, 1_000_000),
         "support_counter": Flag(),
-        "per_cgra_defaults": _ARRAY,
-        "tile_defaults": _TILE,
+        "per_cgra_defaults": _ARRAY_DEFAULTS,
+        "tile_defaults": _TILE_DEFAULTS,
         "tile_overrides": _overrides(_TILE, TILE_POSITION, TILE_CGRA),
         "link_defaults": _LINK,
         "link_overrides": _overrides(_LINK, LINK_POSITION, LINK_CGRA),
@@ -150,6 +174,7 @@ SPEC = Section(
         "multi_cgra_defaults": _SYSTEM,
         "cgra_overrides": ListOf(_CGRA, "- {cgra_x: 1, cgra_y: 0, ...}", may_be_null=True),
         "scratchpad": _SCRATCHPAD,
+        "buses": _BUSES,
         "architecture": Unused(),
         "extensions": Unused(),
         "simulator": Unused(),

@@ -168,6 +168,12 @@ class _Checker:
                 )
         else:
             raise self._wrong(node, owner, "a whole number", f"write one {span}, in digits alone")
+        if kind.doubling:
+            count = (kind.high // kind.low).bit_length()
+            *rest, last = sizes = [kind.low << power for power in range(count)]
+            if number not in sizes:
+                expected = f"{', '.join(map(str, rest))} or {last}"
+                raise self._wrong(node, owner, expected, "choose one of those")
         if not kind.low <= number <= kind.high:
             raise self._wrong(node, owner, span, "choose a number in that range")
         return number

@@ -1,11 +1,12 @@
 """Writing an architecture as a short spec that leaves nothing to a default."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, replace
 
 from neura.arch.model import Architecture, Coord, Scratchpad
 from neura.arch.schema import (
+    ARRAY_LIMITS,
     COST_FIELDS,
     FORMAT_VERSION,
     LINK_CGRA,
@@ -13,6 +14,7 @@ from neura.arch.schema import (
     SCRATCHPAD_FIELDS,
     SYSTEM_FIELDS,
     TILE_CGRA,
+    TILE_LIMITS,
     TILE_POSITION,
 )
 from neura.arch.topology import TOPOLOGIES, base_links, positions
@@ -57,9 +59,11 @@ def dump_architecture(arch: Architecture) -> str:
         "per_cgra_defaults:",
         *(f"  {k}: {common.keys[k]}" for k in ("rows", "columns", "ctrl_mem_items")),
         f"  base_topology: {common.keys['base_topology']}",
+        *_given_limits(arch, ARRAY_LIMITS),
         "tile_defaults:",
         f"  num_registers: {common.registers}",
         f"  fu_types: {_unit_list(common.units)}",
+        *_given_limits(arch, TILE_LIMITS),
         *speller.entries("tile_overrides", tiles),
         "link_defaults:",
         f"  latency: {common.latency}",
@@ -74,7 +78,14 @@ def dump_architecture(arch: Architecture) -> str:
         lines.append(f"multi_cgra_defaults: {speller.spell(grid)}")
     if usual.scratchpad:
         lines.append(f"scratchpad: {speller.spell(usual.scratchpad)}")
+    if arch.buses:
+        lines.append(f"buses: {speller.spell(asdict(arch.buses))}")
     return "\n".join([*lines, *speller.entries("cgra_overrides", arrays)]) + "\n"
+
+
+def _given_limits(arch: Architecture, keys: Iterable[str]) -> list[str]:
+    limits = asdict(arch.limits)
+    return [f"  {key}: {str(limits[key]).lower()}" for key in keys if limits[key] is not None]
 
 
 def _changes(wanted: Mapping[str, object], given: Mapping[str, object]) -> _Keys:

@@ -11,7 +11,7 @@ import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from neura.arch.model import Architecture
+from neura.arch.model import Architecture, Limits
 from neura.arch.reader import load_architecture, parse_architecture, shipped_names
 from neura.arch.schema import HOMES, SPEC, Choice, Flag, Kind, ListOf, Number, Section
 from neura.arch.writer import dump_architecture
@@ -57,6 +57,8 @@ def check_read_or_refused(text: str) -> None:
 def values(kind: Kind) -> st.SearchStrategy[object]:
     """Values of the right type, close enough together for overrides to collide."""
     match kind:
+        case Number(low) if low > 3:
+            return st.sampled_from([low, 2 * low])
         case Number():
             return st.integers(max(kind.low, 0), 3) if kind.low >= 0 else st.integers(0, 1)
         case Flag():
@@ -78,7 +80,7 @@ def values(kind: Kind) -> st.SearchStrategy[object]:
 def test_shipped_specs_round_trip_in_few_lines(name: str) -> None:
     arch = load_architecture(name)
     check_round_trip(arch)
-    assert dump_architecture(arch).count("\n") < 30
+    assert dump_architecture(arch).count("\n") < (30 if arch.limits == Limits() else 50)
 
 
 @FUZZ

@@ -21,6 +21,7 @@ SHIPPED = {
     "no_counter_4x4": (16, 48, False, True),
     "quad_4x4": (16, 48, True, True),
     "scratchpad_4x4": (16, 48, True, True),
+    "silicon_4x4": (16, 48, True, True),
 }
 
 
