@@ -79,6 +79,14 @@ class Instruction:
         return self.opcode in ("store", "store_indexed")
 
     @property
+    def accesses_memory(self) -> bool:
+        return self.opcode != MOVE and unit_of(self.opcode) in ("mem", "mem_indexed")
+
+    @property
+    def is_cast(self) -> bool:
+        return self.opcode != MOVE and unit_of(self.opcode) == "type_conv"
+
+    @property
     def buffer(self) -> int:
         """The number of the argument that an access or a `gep` goes through."""
         place = self.sources[self.stores].place

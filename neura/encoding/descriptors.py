@@ -1,0 +1,99 @@
+"""A transfer as the descriptors that its engine is given, and the steps that each takes.
+
+`neura_transfer` in the driver makes the same descriptors, and `neura_walker` in the Verilog takes
+the same steps. The tests that compare cycle counts hold the three together.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import NamedTuple
+
+from neura.arch.model import Architecture
+from neura.arch.transfers import WORD_BYTES
+from neura.encoding.registers import DIMENSIONS
+from neura.encoding.sizes import buses_of
+
+
+class Dimension(NamedTuple):
+    """One loop of a transfer. Strides are in bytes."""
+
+    trips: int
+    home_stride: int
+    local_stride: int
+
+
+@dataclass(frozen=True, slots=True)
+class Descriptor:
+    """A strided block of pieces of 1, 2 or 4 bytes. Its innermost dimension is first."""
+
+    home: int
+    local: int
+    piece: int
+    dimensions: tuple[Dimension, ...]
+
+    def steps(self, lanes: int) -> Iterator[list[int]]:
+        """The local addresses of the pieces that each beat of the data bus carries."""
+        (trips, home_stride, local_stride), *outer = self.dimensions
+        for home, local in _corners(self.home, self.local, outer):
+            left = trips
+            while left:
+                room = lanes - home // self.piece % lanes if home_stride == self.piece else 1
+                pieces = min(left, room)
+                yield [local + lane * local_stride for lane in range(pieces)]
+                home, local = home + pieces * home_stride, local + pieces * local_stride
+                left -= pieces
+
+
+def lanes_of(arch: Architecture, array: int) -> int:
+    """The pieces that the array's engine can move in a cycle: a power of two."""
+    bandwidths = [buses_of(arch).data_width // 8]
+    if pad := arch.arrays[array].scratchpad:
+        bandwidths += [pad.bandwidth, pad.banks * WORD_BYTES]
+    if array and arch.system:
+        bandwidths.append(arch.system.bandwidth)
+    return 1 << max(min(bandwidths) // WORD_BYTES, 1).bit_length() - 1
+
+
+def describe(home: int, local: int, size: int, box: Sequence[Dimension]) -> list[Descriptor]:
+    """The descriptors for a box of elements of `size` bytes. Its outermost dimension is first."""
+    piece = min(size, WORD_BYTES)
+    loops = _merged([Dimension(size // piece, piece, piece), *reversed(box)])
+    loops = loops or [Dimension(1, piece, piece)]
+    while piece < WORD_BYTES and _pairs_up(home, local, piece, loops):
+        piece *= 2
+        loops[0] = Dimension(loops[0].trips // 2, piece, piece)
+    return [
+        Descriptor(*corner, piece, tuple(loops[:DIMENSIONS]))
+        for corner in _corners(home, local, loops[DIMENSIONS:])
+    ]
+
+
+def _merged(loops: Sequence[Dimension]) -> list[Dimension]:
+    """Without loops of one trip, and with each loop that continues the one inside it joined."""
+    merged: list[Dimension] = []
+    for loop in (loop for loop in loops if loop.trips != 1):
+        trips, home, local = merged[-1] if merged else (0, 0, 0)
+        if merged and (loop.home_stride, loop.local_stride) == (trips * home, trips * local):
+            merged[-1] = Dimension(trips * loop.trips, home, local)
+        else:
+            merged.append(loop)
+    return merged
+
+
+def _pairs_up(home: int, local: int, piece: int, loops: Sequence[Dimension]) -> bool:
+    """Whether each two pieces of a row are one aligned piece of twice the size."""
+    row, *outer = loops
+    starts = [home, local, *(stride for loop in outer for stride in loop[1:])]
+    contiguous = row.home_stride == row.local_stride == piece
+    return contiguous and row.trips % 2 == 0 and all(at % (2 * piece) == 0 for at in starts)
+
+
+def _corners(home: int, local: int, loops: Sequence[Dimension]) -> Iterator[tuple[int, int]]:
+    """The addresses in each iteration of `loops`, of which the first runs fastest."""
+    outermost_first = loops[::-1]
+    for trip in product(*(range(loop.trips) for loop in outermost_first)):
+        yield (
+            home + sum(n * loop.home_stride for n, loop in zip(trip, outermost_first)),
+            local + sum(n * loop.local_stride for n, loop in zip(trip, outermost_first)),
+        )

@@ -1,0 +1,116 @@
+"""The register map of the control bus, for the Verilog, the driver and the manual.
+
+Every register has 64 bits. On a 32-bit bus its upper half is 4 bytes on: a write there is held
+until the next write of a lower half, and counts as zero for the one after.
+"""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import lru_cache
+
+from neura.arch.model import Architecture
+from neura.encoding.control_word import control_word
+from neura.encoding.sizes import bits_for, sizes_of
+
+REGISTER_BITS = 64
+REGISTER_BYTES = REGISTER_BITS // 8
+
+DIMENSIONS = 3
+"""The nested loops of one transfer descriptor."""
+
+QUEUE_DEPTH = 8
+"""The descriptors that an engine holds, the one in progress included."""
+
+
+class Region(IntEnum):
+    """The parts of an array's addresses."""
+
+    CONTROL = 0
+    LAUNCH_VALUE = 1
+    TRIPS = 2
+    WORD = 3
+    CONSTANT = 4
+    BINDING = 5
+    KEPT = 6
+
+
+class Control(IntEnum):
+    """The registers of the control region. The first of a dimension's stands for all three."""
+
+    IDENTITY = 0
+    BUSY = 1
+    CLEAR = 2
+    START = 3
+    LAUNCHES = 4
+    BUSY_CYCLES = 5
+    STALL_CYCLES = 6
+    HOME_ADDRESS = 8
+    LOCAL_ADDRESS = 9
+    COUNT = 10
+    HOME_STRIDE = 13
+    LOCAL_STRIDE = 16
+    TRANSFER = 19
+    TRANSFERS_DONE = 20
+    TRANSFER_CYCLES = 21
+    BYTES_IN = 22
+    BYTES_OUT = 23
+    MEMORY_ADDRESS = 24
+    MEMORY_BYTE = 25
+    MEMORY_HALF = 26
+    MEMORY_WORD = 27
+
+
+@dataclass(frozen=True, slots=True)
+class RegisterMap:
+    """An address is, from its top: the array, the region, the tile, the index, and 3 zero bits.
+
+    In the region of the control words, the index is the slot and then `part_bits` that choose 64
+    bits of the word.
+    """
+
+    array_bits: int
+    tile_bits: int
+    index_bits: int
+    slot_bits: int
+    part_bits: int
+    level_bits: int
+    length_bits: int
+    region_bits: int = bits_for(len(Region))
+
+    @property
+    def bits(self) -> int:
+        register = self.array_bits + self.region_bits + self.tile_bits + self.index_bits
+        return register + bits_for(REGISTER_BYTES)
+
+    def address(self, array: int, region: Region, index: int, tile: int = 0) -> int:
+        register = (array << self.region_bits | region) << self.tile_bits | tile
+        return (register << self.index_bits | index) * REGISTER_BYTES
+
+    def locate(self, address: int) -> tuple[int, Region, int, int]:
+        """The inverse of `address`."""
+        rest, index = divmod(address // REGISTER_BYTES, 1 << self.index_bits)
+        rest, tile = divmod(rest, 1 << self.tile_bits)
+        array, region = divmod(rest, 1 << self.region_bits)
+        return array, Region(region), index, tile
+
+    def start(self, first_slot: int, ii: int, levels: int, length: int) -> int:
+        """What is written to START."""
+        word = (length - 1) << self.level_bits | levels
+        return (word << self.slot_bits | ii - 1) << self.slot_bits | first_slot
+
+
+@lru_cache(maxsize=16)
+def register_map(arch: Architecture) -> RegisterMap:
+    sizes, word = sizes_of(arch), control_word(arch)
+    slots = max(array.ctrl_mem_items for array in arch.arrays)
+    slot_bits, part_bits = bits_for(slots), bits_for(-(-word.bits // REGISTER_BITS))
+    indices = (sizes.constants, sizes.launch_values + 1, sizes.kept_values + 1, max(Control) + 1)
+    return RegisterMap(
+        array_bits=bits_for(len(arch.arrays)),
+        tile_bits=bits_for(max(len(array.tiles) for array in arch.arrays)),
+        index_bits=max(slot_bits + part_bits, *map(bits_for, indices)),
+        slot_bits=slot_bits,
+        part_bits=part_bits,
+        level_bits=bits_for(sizes.counter_depth + 1),
+        length_bits=bits_for(sizes.pipeline_stages * slots + word.latencies[-1]),
+    )
