@@ -1,0 +1,1 @@
+"""The array as hardware: its Verilog, its encoding and its driver."""

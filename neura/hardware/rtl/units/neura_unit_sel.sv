@@ -1,0 +1,26 @@
+// The `sel` unit: `b` if `a` is true, otherwise `c`, in one step.
+module neura_unit_sel #(
+    parameter int WIDTH = 32,
+    parameter int LATENCY = 1
+) (
+    input  logic clk,
+    input  logic advance,
+    input  logic start,
+    input  logic [neura_pkg::OPCODE_BITS-1:0] opcode,
+    input  logic [6:0] width,
+    input  logic [6:0] result_width,
+    input  logic [WIDTH-1:0] a, b, c,
+    output logic [WIDTH-1:0] result
+);
+  wire unused_inputs = &{1'b0, opcode == neura_pkg::OP_SEL, width, result_width, a[WIDTH-1:1]};
+
+  logic [WIDTH-1:0] value;
+
+  always @* begin
+    value = '0;
+    if (start) value = a[0] ? b : c;
+  end
+
+  neura_delay #(.WIDTH(WIDTH), .CYCLES(LATENCY - 1)) to_result (
+      .clk, .advance, .in(value), .out(result));
+endmodule
