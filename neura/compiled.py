@@ -96,11 +96,13 @@ class Compiled:
     def __call__(self, *arguments: object, max_cycles: int = DEFAULT_MAX_CYCLES) -> Any:
         """Simulates, changes the arrays as the program does, and returns what it returns."""
         given = bind_arguments(self.bundle.host, arguments)
-        self.arguments, self._latest = check_inputs(self.bundle.host, given), None
+        inputs = check_inputs(self.bundle.host, given)
+        # Another thread may set these at any time, so no run reads them back.
+        self.arguments, self._latest = inputs, None
         written = written_arguments(self.source.host, given)
         started = time.perf_counter()
         with self._named():
-            run = self._machine.run(self.arguments, max_cycles)
+            run = self._machine.run(inputs, max_cycles)
         self._latest = self._report(run, None, {"simulate": time.perf_counter() - started})
         for name in written:
             given[name][...] = run.outputs[name]
