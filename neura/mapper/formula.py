@@ -18,14 +18,10 @@ class Formula:
         self._solver.configure({"phase": 0})  # Most links and ports carry nothing.
         self._variables = 0
         self._most_clauses = most_clauses
-        self.clauses = 0
+        self.clauses = self.conflicts = 0
 
     def close(self) -> None:
         self._solver.delete()
-
-    @property
-    def conflicts(self) -> int:
-        return int(self._solver.accum_stats()["conflicts"])
 
     def fresh(self, count: int) -> range:
         self._variables += count
@@ -70,6 +66,8 @@ class Formula:
             answer: bool | None = self._solver.solve_limited(list(assumed))
         except pysolvers.error:  # How the solver reports Ctrl-C.
             raise KeyboardInterrupt from None
+        # Counted here, since an interrupted solver aborts the process if it is asked.
+        self.conflicts = int(self._solver.accum_stats()["conflicts"])
         return answer
 
     def model(self) -> set[int]:

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from neura.errors import Diagnostic, NeuraError, UsageError
 from neura.files import Preprocessing
 from neura.overwrites import input_scope
+from neura.tools.launch import report_interrupt
 
-# As a shell reports a process that SIGINT or SIGPIPE ended.
-_INTERRUPTED = 130
+# As a shell reports a process that SIGPIPE ended.
 _PIPE_CLOSED = 141
 
 
@@ -33,10 +33,13 @@ def run(body: Callable[[], int]) -> int:
         _discard_output()
         return _PIPE_CLOSED
     except KeyboardInterrupt:
-        report(Diagnostic("error", "interrupted"))
-        return _INTERRUPTED
+        return report_interrupt()
     except MemoryError:
-        report(Diagnostic("error", "out of memory", fix="use a smaller problem size"))
+        report(
+            Diagnostic(
+                "error", "out of memory", fix="use a smaller problem size, or raise ulimit -v"
+            )
+        )
         return 1
     except OSError as error:
         cause = error.strerror or str(error)
