@@ -27,24 +27,29 @@ class Preprocessing:
 def read_bytes(path: str | Path, limit: int) -> bytes:
     """The contents of a file of at most `limit` bytes."""
     note_inputs(path)
-    data = io.BytesIO()
     try:
         with open(path, "rb") as file:
-            size = os.fstat(file.fileno()).st_size  # A pipe's is 0 until it has been read.
-            # In chunks, since `read(limit)` reserves the limit however small the file is.
-            while size <= limit and (chunk := file.read(_CHUNK_BYTES)):
-                data.write(chunk)
-                size = data.tell()
+            too_large = os.fstat(file.fileno()).st_size > limit
+            data = b"" if too_large else read_past(file, limit)
     except OSError as error:
         raise NeuraError(
             f"cannot read the file: {error.strerror}", Location(str(path)), "check the path"
         ) from None
-    if size > limit:
+    if too_large or len(data) > limit:
         raise NeuraError(
             f"the file is larger than the limit of {limit:,} bytes",
             Location(str(path)),
             "check that it is the right file, or split it",
         )
+    return data
+
+
+def read_past(file: BinaryIO, limit: int) -> bytes:
+    """All of a stream, or else a little more than `limit` bytes of it."""
+    data = io.BytesIO()
+    # In chunks, since `read(limit)` reserves the limit however short the stream is.
+    while data.tell() <= limit and (chunk := file.read(_CHUNK_BYTES)):
+        data.write(chunk)
     return data.getvalue()
 
 

@@ -39,7 +39,8 @@ def describe(node: yaml.Node) -> str:
 def blame_odd_space(error: NeuraError, text: str) -> NeuraError:
     """Pasted text can hold spaces that YAML takes for letters. Name one at or before an error."""
     where = error.diagnostic.where
-    assert where is not None
+    if where is None:
+        return error
     lines = [line.partition("#")[0] for line in text.split("\n")[: where.line]]
     written = [(number, line) for number, line in enumerate(lines, 1) if line.strip(" ")]
     for number, line in written[-2:]:

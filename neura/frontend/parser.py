@@ -26,7 +26,7 @@ def read_source(path: str | Path) -> tuple[str, str]:
     """The text of a file, or of standard input for `-`, and its name for messages."""
     if str(path) == "-":
         note_inputs("/dev/stdin")  # The shell may have opened a file there.
-        name, data = STDIN, sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if sys.stdin else b""
+        name, data = STDIN, files.read_past(sys.stdin.buffer, MAX_FILE_BYTES) if sys.stdin else b""
     else:
         name, data = str(path), files.read_bytes(path, MAX_FILE_BYTES)
     _check_size(len(data), name)

@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from neura.arch.document import blame_odd_space
 from neura.errors import Location, NeuraError
 
 FORMAT_VERSION = 1
@@ -47,7 +48,8 @@ def load(text: str, name: str) -> Record:
         mark = getattr(error, "problem_mark", None)
         where = Location(name, mark.line + 1, mark.column + 1) if mark else Location(name)
         cause = getattr(error, "problem", None) or "it holds a control character"
-        raise NeuraError(f"the file is not YAML: {cause}", where, REPAIR) from None
+        refusal = NeuraError(f"the file is not YAML: {cause}", where, REPAIR)
+        raise blame_odd_space(refusal, text) from None
     top = next(iter(stack[0][0]), None)
     if not isinstance(top, Record) or "format_version" not in top:
         raise NeuraError("the file has no format_version", Location(name), REPAIR)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import yaml
 
-from neura.arch.document import Document, describe, is_null
+from neura.arch.document import Document, blame_odd_space, describe, is_null
 from neura.errors import Location, NeuraError
 from neura.files import read_text
 from neura.schedule.parameters import Expression, check_declaration
@@ -20,7 +20,10 @@ def load_schedule(path: str | Path) -> Schedule:
 
 
 def parse_schedule(text: str, name: str) -> Schedule:
-    return _Reader(Document(text, name), name).schedule()
+    try:
+        return _Reader(Document(text, name), name).schedule()
+    except NeuraError as error:
+        raise blame_odd_space(error, text) from None
 
 
 class _Reader:

@@ -3,7 +3,6 @@
 import io
 import math
 import zipfile
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -27,11 +26,16 @@ def read_arrays(path: str | Path) -> dict[str, Array]:
                 raise NeuraError(
                     f"the arrays hold more than {MAX_BYTES:,} bytes", where, "use smaller inputs"
                 )
+            # NumPy stops reading where a header says, which may be before the checksum.
+            if damaged := archive.testzip():
+                raise ValueError(f"{damaged} is damaged")
             return {
                 name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name))
                 for name in archive.namelist()
             }
-    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, RuntimeError) as error:
+    except (NeuraError, MemoryError):
+        raise
+    except Exception as error:  # zipfile and NumPy let out the errors of all that they call.
         raise NeuraError(f"this is not an .npz file of numbers: {error}", where, _SAVE) from None
 
 

@@ -18,6 +18,7 @@ from neura.isa.types import WIDTH, BufferType, byte_size, element_of, signed
 from neura.sim.emitter import Module
 from neura.sim.fabric import Fabric
 from neura.sim.faults import explain
+from neura.sim.footprint import check_footprint
 from neura.sim.host import Host
 from neura.sim.limits import DEFAULT_MAX_CYCLES, MOST_CYCLES
 from neura.sim.memory import Array, Memory, Refused, dtype_of
@@ -28,6 +29,9 @@ from neura.sim.usage import ArrayUse, Span
 
 _Service = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_int32, ctypes.c_int32)
 _Entry = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)
+
+_STACK_SIZE_LOCK = threading.Lock()
+"""The stack size of new threads is one setting for the whole process."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +82,18 @@ def _compile(text: str) -> llvm.ExecutionEngine:
     return engine
 
 
+def _start_with_large_stack(thread: threading.Thread) -> None:
+    """Unoptimised code gives each value its own slot."""
+    with _STACK_SIZE_LOCK:
+        usual = threading.stack_size(256 << 20)
+        try:
+            thread.start()
+        except RuntimeError:
+            raise MemoryError from None
+        finally:
+            threading.stack_size(usual)
+
+
 class Machine:
     def __init__(self, bundle: Bundle, traced: bool = False) -> None:
         """Only a `Tracer` runs one that is `traced`."""
@@ -95,6 +111,7 @@ class Machine:
         """Runs on arguments that `check_inputs` has passed, and leaves them as they are."""
         if not 0 < max_cycles <= MOST_CYCLES:
             raise UsageError(f"the cycle limit must be between 1 and {MOST_CYCLES:,}")
+        check_footprint(self.bundle.host, [array.shape for array in inputs])
         try:
             return Execution(self, max_cycles).run(inputs)
         except Refused as refusal:
@@ -187,9 +204,7 @@ class Execution:
         thread = threading.Thread(
             target=lambda: status.append(self.machine.entry(self.state.ctypes.data)), daemon=True
         )
-        stack = threading.stack_size(256 << 20)  # Unoptimised code gives each value its own slot.
-        thread.start()
-        threading.stack_size(stack)
+        _start_with_large_stack(thread)
         try:
             thread.join()
         finally:

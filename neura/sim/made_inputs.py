@@ -12,6 +12,7 @@ import numpy as np
 from neura.isa.host import walk
 from neura.isa.types import WIDTH, BufferType, Type, element_of, is_float
 from neura.sim.faults import IN_BOUNDS, Fault
+from neura.sim.footprint import check_footprint
 from neura.sim.machine import Machine
 from neura.sim.memory import Array, dtype_of
 
@@ -108,7 +109,9 @@ class _Search:
         ]
 
     def _arrays(self, sizes: _Sizes) -> list[Array]:
-        return [self._array(n, type, self._shape(n, sizes)) for n, type in enumerate(self.types)]
+        shapes = [self._shape(n, sizes) for n in range(len(self.types))]
+        check_footprint(self.machine.bundle.host, shapes)
+        return [self._array(n, type, shapes[n]) for n, type in enumerate(self.types)]
 
     def _array(self, n: int, type: Type, shape: list[int]) -> Array:
         element = element_of(type)

@@ -14,6 +14,10 @@ from neura.isa.types import Constant
 
 MAX_STEPS = 100_000
 """The statements and operations of a function, with its calls inlined."""
+TOO_LONG = (
+    f"with its calls inlined, the function passes the limit of {MAX_STEPS:,} steps",
+    "turn repeated code into a loop, or split the function",
+)
 
 
 def is_harmless(node: Node) -> bool:
@@ -36,8 +40,7 @@ class Builder:
     def spend(self) -> None:
         self.steps += 1
         if self.steps > MAX_STEPS:
-            cause = f"with its calls inlined, the function passes the limit of {MAX_STEPS:,} steps"
-            raise self.error(cause, "turn repeated code into a loop, or split the function")
+            raise self.error(*TOO_LONG)
 
     @contextmanager
     def inside(self, block: Block, loop: bool = False) -> Iterator[None]:

@@ -14,6 +14,7 @@ from pcpp.parser import default_lexer
 from neura import files
 from neura.errors import Location, NeuraError
 from neura.frontend.c.headers import HEADERS, PREDEFINED
+from neura.frontend.c.length import check_length
 
 MAX_SOURCE_BYTES = 8 << 20
 """Of a file and all that it includes."""
@@ -123,6 +124,7 @@ class _Preprocessor(Preprocessor):  # type: ignore[misc]
         self.define('__FILE__ "file"')
         self.open_files.append(name)
         text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+        check_length(text, name)
         yield from self.parsegen(text, name, os.path.realpath(name))
         self.open_files.pop()
 
