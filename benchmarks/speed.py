@@ -51,7 +51,7 @@ def simulator_speed(arch: Architecture) -> str:
     native = cycles / (time.perf_counter() - started)
     stepper, started = Stepper(short), time.perf_counter()
     stepper.run(arguments)
-    python = stepper.cycles.total() / (time.perf_counter() - started)
+    python = stepper.total() / (time.perf_counter() - started)
     return (
         f"simulator: {native / 1e6:.1f} million cycles a second over {cycles:,} cycles, "
         f"{native / python:,.0f} times the Python stepper"

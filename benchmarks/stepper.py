@@ -132,7 +132,7 @@ class Stepper:
         self.cycles: Counter[str] = Counter()
 
     def total(self) -> int:
-        return self.cycles.total()
+        return self.cycles.total() - self.cycles["fabric"]  # The host waits through those.
 
     def _spend(self, kind: str, cycles: int) -> None:
         self.cycles[kind] += cycles
@@ -241,4 +241,4 @@ class Stepper:
                 next(cycles)
             except StopIteration as stop:
                 return list(stop.value)
-            self.cycles["fabric"] += 1
+            self.cycles.update(fabric=1, wait=1)

@@ -98,7 +98,7 @@ class SystemStepper(Stepper):
 
     def _block_on(self, token: int) -> None:
         while token in self.in_flight:
-            self._pass(1)
+            self._spend("wait", 1)
 
     def _cycle(self, array: Engine) -> None:
         if array.token:
@@ -179,7 +179,8 @@ class SystemStepper(Stepper):
                 self._spend("launch", len(each.results) * self.costs.launch_value)
                 return self.results[given[0]] if each.results else []
             case "load" | "store" if isinstance(local := given[each.op == "store"].words, Local):
-                self._pass(int(transfer_cycles(self.arch, local.array.number, local.size)))
+                cycles = transfer_cycles(self.arch, local.array.number, local.size)
+                self._spend("access", int(cycles))
                 local.array.use["bytes_in" if each.op == "store" else "bytes_out"] += local.size
         return super()._do(each, given, price)
 

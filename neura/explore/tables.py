@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from neura.explore.sweep import Design, cost_text
-from neura.explore.trial import FIGURES
+from neura.explore.trial import FIGURES, WAITS
 from neura.files import write_bytes
 from neura.overwrites import check_outputs
 from neura.views.report import table
@@ -28,12 +28,13 @@ def csv_bytes(head: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
 
 def results_csv(designs: Sequence[Design]) -> bytes:
     keys = designs[0].point.values
-    head = ("point", *keys, "program", "status", *FIGURES, "iis", "hardware_cost", "reason")
+    head = ("point", *keys, "program", "status", *FIGURES, "iis", "hardware_cost", "reason", *WAITS)
     rows = [
         (
             *(design.point.number, *design.point.values.values(), name, outcome.status),
             *(outcome.figures or [""] * len(FIGURES)),
             *(" ".join(map(str, outcome.iis)), cost_text(design.point.cost), outcome.reason),
+            *(outcome.waits or [""] * len(WAITS)),
         )
         for design in designs
         for name, outcome in design.outcomes.items()

@@ -26,6 +26,7 @@ FIGURES = (
     *("total_cycles", "fabric_cycles", "host_cycles", "launch_cycles", "config_cycles"),
     *("transfer_cycles", "stall_cycles", "launches"),
 )
+WAITS = ("access_cycles", "wait_cycles")
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Outcome:
     reason: str = ""
     figures: tuple[int, ...] = ()
     iis: tuple[int, ...] = ()
+    waits: tuple[int, ...] = ()
+    """Those that `WAITS` names. A record may lack them."""
 
     @staticmethod
     def from_json(record: Mapping[str, Any]) -> "Outcome":
@@ -43,7 +46,10 @@ class Outcome:
         expected = len(FIGURES) if status == "ok" else 0
         if status not in get_args(Status) or len(figures) != expected:
             raise ValueError(status)
-        return Outcome(status, str(record["reason"]), figures, tuple(map(int, record["iis"])))
+        iis, waits = tuple(map(int, record["iis"])), tuple(map(int, record.get("waits", ())))
+        if len(waits) not in (0, len(WAITS)):
+            raise ValueError(waits)
+        return Outcome(status, str(record["reason"]), figures, iis, waits)
 
 
 @dataclass(frozen=True)
@@ -131,4 +137,4 @@ class Trial:
         figures = tuple(map(int, (cycles.total, *parts, run.stall_cycles, run.launches)))
         iis = tuple(kernel.ii for kernel in compiled.bundle.kernels.values())
         on_host = [f"{x.where}: {x.cause}" for x in compiled.diagnostics if x.severity == "remark"]
-        return Outcome("ok", "; ".join(on_host), figures, iis)
+        return Outcome("ok", "; ".join(on_host), figures, iis, (cycles.access, cycles.wait))

@@ -36,7 +36,10 @@ _STACK_SIZE_LOCK = threading.Lock()
 
 @dataclass(frozen=True, slots=True)
 class Cycles:
-    """`fabric` and `transfer` are sums over the arrays, so in a system the parts overlap."""
+    """`host`, `launch`, `config`, `access` and `wait` are the host's time, and add up to `total`.
+
+    `fabric` and `transfer` are sums over the arrays, which work alongside the host.
+    """
 
     total: int
     fabric: int
@@ -44,6 +47,10 @@ class Cycles:
     launch: int
     config: int
     transfer: int = 0
+    access: int = 0
+    """The host waits for its own loads and stores to reach an array's memory."""
+    wait: int = 0
+    """The host waits for a kernel or a transfer."""
 
 
 @dataclass(frozen=True)
@@ -166,13 +173,14 @@ class Execution:
             outputs[f"result{n}"] = self._value(self.host.variables[variable])
         word = {name: int(self.state[name]) for name in Word}
         launch, config = word[Word.LAUNCH_CYCLES], word[Word.CONFIG_CYCLES]
-        host = word[Word.CLOCK] - launch - config - word[Word.WAITED_CYCLES]
+        access, wait = word[Word.ACCESS_CYCLES], word[Word.WAITED_CYCLES]
+        host = word[Word.CLOCK] - launch - config - access - wait
         arrays = self._usage()
         fabric = sum(each.busy_cycles for each in arrays)
         transfer = sum(each.transfer_cycles for each in arrays)
         return Run(
             outputs,
-            Cycles(word[Word.CLOCK], fabric, host, launch, config, transfer),
+            Cycles(word[Word.CLOCK], fabric, host, launch, config, transfer, access, wait),
             sum(each.launches for each in arrays),
             word[Word.HOST_ARITHMETIC],
             arrays,

@@ -17,6 +17,7 @@ class Word(IntEnum):
     LAUNCH_CYCLES = auto()
     CONFIG_CYCLES = auto()
     WAITED_CYCLES = auto()
+    ACCESS_CYCLES = auto()
     HOST_ARITHMETIC = auto()
     FREE_TRIPS = auto()
     LAUNCHES = auto()

@@ -109,7 +109,7 @@ class SystemHost(Host):
         waited = int(transfer_cycles(self.arch, array, size))
         self._settle()
         self.module.log.emit_detail(f, "wait", "", waited)
-        for word in (Word.CLOCK, Word.WAITED_CYCLES):
+        for word in (Word.CLOCK, Word.ACCESS_CYCLES):
             f.increase(word, waited)
         f.increase(memory.host_bytes_in if stores else memory.host_bytes_out, size)
         self._catch_up(array, site)

@@ -38,6 +38,8 @@ class Report:
     launch_cycles: int | None = None
     config_cycles: int | None = None
     transfer_cycles: int | None = None
+    access_cycles: int | None = None
+    wait_cycles: int | None = None
     launches: int | None = None
     stall_cycles: int | None = None
     bytes_moved: int | None = None
@@ -134,7 +136,8 @@ def summary(bundle: Bundle, run: Run | None, advise: bool = False) -> str:
         parts.append(table([kinds, (*figures, run.launches)], ()))
         if not bundle.arch.is_lone:
             note = (
-                "The arrays, their transfers and the host overlap in time, or wait for each other."
+                f"Besides its own work, the host waits {cycles.wait:,} cycles for kernels and "
+                f"transfers,\nand {cycles.access:,} for its loads and stores in the arrays' memory."
             )
             parts.append(f"{_array_table(run)}\n\n{note}")
     return "\n\n".join(parts)

@@ -1,5 +1,6 @@
 """Files that released versions wrote still open. Each folder is a format version, never edited."""
 
+import csv
 import os
 import shutil
 from pathlib import Path
@@ -11,6 +12,7 @@ import neura
 from neura.autoschedule.model import read_weights
 from neura.isa.bundle import read_bundle
 from neura.sim.machine import Machine
+from neura.tools import explore
 from neura.tuning import Records
 
 VERSION_1 = Path(__file__).parent / "1"
@@ -54,6 +56,16 @@ def test_a_schedule_and_an_architecture():
     run = compiled.check({f"arg{n}": each for n, each in enumerate(INPUTS)}).run
     assert run.outputs["arg1"].tolist() == SUMS
     assert b"factor: 2" in compiled.files["schedule.yaml"]
+
+
+def test_a_sweep_resumes_from_its_records(tmp_path, monkeypatch):
+    monkeypatch.chdir(VERSION_1)
+    records = Path(shutil.copy("runs.jsonl", tmp_path))
+    sweep = ["sums.mlir", "--schedule=none", "--vary=fu_latencies.mul=2", "--jobs=1"]
+    assert explore.main([*sweep, "-o", str(tmp_path)]) == 0
+    assert records.read_bytes().startswith(Path("runs.jsonl").read_bytes())
+    [row] = csv.DictReader((tmp_path / "results.csv").read_text().splitlines())
+    assert (row["status"], row["format_version"]) == ("ok", "1")
 
 
 def test_weights_and_tuning_records(tmp_path):

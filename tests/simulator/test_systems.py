@@ -42,7 +42,9 @@ def test_in_run_and_out():
         ("kernel", 0, 20, 31),
         ("transfer_out", 0, 32, 44),
     ]
-    assert run.cycles == Cycles(total=44, fabric=11, host=2, launch=5, config=2, transfer=24)
+    assert run.cycles == Cycles(
+        total=44, fabric=11, host=2, launch=5, config=2, transfer=24, wait=35
+    )
 
 
 def test_the_report():
