@@ -171,6 +171,11 @@ class Dependences:
         """Sums that the conditionals around the access keep at zero or above."""
         return self._around(access.op)
 
+    def is_never_negative(self, total: Linear, at: Operation) -> bool:
+        """Whether the loops and the conditionals around `at` keep the sum at zero or above."""
+        negative = (*self._around(at), total * -1 - 1)
+        return _System(self, [SAME] * len(self.levels)).solve((), negative, ()) is None
+
     def _around(self, op: Operation) -> tuple[Linear, ...]:
         parent, region = op.parent_op(), op.parent_region()
         if parent is None or region is None:

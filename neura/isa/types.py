@@ -11,6 +11,9 @@ from dataclasses import dataclass
 
 WIDTH = {f"i{bits}": bits for bits in range(1, 65)} | {"index": 64, "f32": 32, "f64": 64}
 
+OUTSIDE_VIEW = -(1 << 30) + 1
+"""What the compiler makes of an index that leaves a view, once it accesses the view's source."""
+
 
 def is_float(type: str) -> bool:
     return type in ("f32", "f64")

@@ -9,6 +9,7 @@ from xdsl.dialects import arith, memref, scf
 from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp
 from xdsl.ir import Operation, SSAValue
 
+from neura.analysis.dependence import Dependences
 from neura.analysis.linear import Linearizer
 from neura.analysis.loops import (
     body_of,
@@ -19,12 +20,13 @@ from neura.analysis.loops import (
     level_of,
 )
 from neura.analysis.memory import ALLOCATIONS, Root, is_written, root_of, touched, written_roots
-from neura.analysis.values import constant_of, is_inside, is_pure, is_speculatable
+from neura.analysis.values import constant_of, integer_of, is_inside, is_pure, is_speculatable
 from neura.codegen.layouts import kept_dimensions
 from neura.dialects import affine
 from neura.dialects.scalars import buffer_type, constant_made_by, is_memref
 from neura.dialects.writer import Writer, body_ops, erase, replace, yielded
 from neura.frontend.context import NeuraContext
+from neura.isa.types import OUTSIDE_VIEW
 from neura.passes.base import Pass, functions
 from neura.rewrite.dead_code import remove_dead_code
 from neura.rewrite.dissolve import whole_allocation
@@ -38,8 +40,9 @@ class SimplifyBuffers(Pass):
 
     Allocations, globals and sizes move in front of the loop. An access through a subview goes to
     the subview's source instead if the view is made in the loop, or if the loop also reaches that
-    memory another way and writes it: only then can the two be told apart. An access to a memref
-    that the loop chooses becomes a choice between accesses.
+    memory another way and writes it: only then can the two be told apart. Unless its indices
+    are proved to stay in the view, a compare and a select make it fault when they leave. An access
+    to a memref that the loop chooses becomes a choice between accesses.
     """
 
     name = "simplify-buffers"
@@ -198,14 +201,15 @@ def _access(
         assert isinstance(view, Operation)
         buffer = view.operands[0]
         if isinstance(view, memref.SubviewOp):
-            indices = _in_source(view, indices, w)
+            indices = _in_source(view, indices, w, op)
         elif isinstance(view, memref.ReinterpretCastOp):
-            [offset], _, strides = _figures(view)
+            [offset], sizes, strides = _figures(view)
             steps = [w.op("mul", index, stride) for index, stride in zip(indices, strides)]
-            indices, buffer = (
-                [w.reduce("add", [w.index(offset), *steps])],
-                whole_allocation(buffer, w),
-            )
+            position = w.reduce("add", [w.index(offset), *steps])
+            for n, (index, size) in enumerate(zip(indices, sizes)):
+                if not _stays_below(index, [size, *_asked_sizes(view.result, n)], op):
+                    position = _guarded(position, index, size, w)
+            indices, buffer = [position], whole_allocation(buffer, w)
             break
     if op.results:
         return [w.load(buffer, indices)]
@@ -213,12 +217,48 @@ def _access(
     return []
 
 
-def _in_source(view: memref.SubviewOp, indices: list[SSAValue], w: Writer) -> list[SSAValue]:
-    starts, _, steps = _figures(view)
-    found = dict(zip(kept_dimensions(view), indices))
-    return [
-        w.op("add", starts[n], w.op("mul", found[n], steps[n]))
-        if n in found
-        else w.index(starts[n])
-        for n in range(buffer_type(view.source.type).rank)
-    ]
+def _in_source(
+    view: memref.SubviewOp, indices: list[SSAValue], w: Writer, access: Operation
+) -> list[SSAValue]:
+    starts, sizes, steps = _figures(view)
+    kept = kept_dimensions(view)
+    found = {n: w.index(start) for n, start in enumerate(starts)}
+    for dimension, (n, index) in enumerate(zip(kept, indices)):
+        found[n] = w.op("add", found[n], w.op("mul", index, steps[n]))
+        limits = [sizes[n], *_asked_sizes(view.result, dimension)]
+        if not _spans_source(view, n) and not _stays_below(index, limits, access):
+            found[n] = _guarded(found[n], index, sizes[n], w)
+    return list(found.values())
+
+
+def _spans_source(view: memref.SubviewOp, n: int) -> bool:
+    """Whether the view has all of dimension `n`, so that the source's bounds are its own."""
+    start, size, step = (figures[n] for figures in _figures(view))
+    known = buffer_type(view.source.type).shape[n]
+    whole = size in _asked_sizes(view.source, n) if known is None else integer_of(size) == known
+    return whole and (integer_of(start), integer_of(step)) == (0, 1)
+
+
+def _asked_sizes(buffer: SSAValue, dimension: int) -> list[SSAValue]:
+    """The results of `memref.dim` for that dimension of the buffer, or of a cast of it."""
+    sizes: list[SSAValue] = []
+    for use in buffer.uses:
+        if isinstance(user := use.operation, memref.CastOp):
+            sizes += _asked_sizes(user.dest, dimension)
+        elif isinstance(user, memref.DimOp) and integer_of(user.index) == dimension:
+            sizes.append(user.result)
+    return sizes
+
+
+def _stays_below(index: SSAValue, sizes: Sequence[int | SSAValue], access: Operation) -> bool:
+    """Whether `index` is surely from 0 up to a size, which each of `sizes` is a name for."""
+    sums = Linearizer()
+    facts, value = Dependences((), sums), sums.of(index)
+    return facts.is_never_negative(value, access) and any(
+        facts.is_never_negative(sums.of(size) - value - 1, access) for size in sizes
+    )
+
+
+def _guarded(folded: SSAValue, index: SSAValue, size: int | SSAValue, w: Writer) -> SSAValue:
+    """`folded` while the view's `index` is in bounds, and otherwise an index that faults."""
+    return w.select(w.op("icmp_ult", index, size), folded, w.index(OUTSIDE_VIEW))

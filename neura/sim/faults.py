@@ -1,11 +1,12 @@
 """The places where a run can stop, and what the user is told there."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from neura.errors import Location, NeuraError
 from neura.isa.kernel import Instruction, Kernel
+from neura.isa.types import OUTSIDE_VIEW
 from neura.sim.state import Mark, Slot, Word
 
 Kind = Literal[
@@ -46,8 +47,26 @@ class Fault(NeuraError):
     """The kernel, if it was one of its instructions that faulted."""
 
 
-def explain(site: Site, sites: Sequence[Site], state: Sequence[int]) -> Fault:
-    """An instruction's site stores the iteration and the cycle first, then the check's values."""
+def out_of_bounds(index: int, dimension: int, size: int) -> str:
+    if index == OUTSIDE_VIEW:
+        return "access out of bounds: an index is outside of its view"
+    return f"access out of bounds: index {index} in dimension {dimension}, of size {size}"
+
+
+def outside_allocation(position: int, extent: int) -> str:
+    return f"access out of bounds: element {position} of {extent} allocated"
+
+
+def explain(
+    site: Site,
+    sites: Sequence[Site],
+    state: Sequence[int],
+    beyond: Callable[[int], str] | None = None,
+) -> Fault:
+    """An instruction's site stores the iteration and the cycle first, then the check's values.
+
+    In a system, `beyond` gives the cause for an address that a transfer has marked as outside.
+    """
     values = [int(word) for word in state[Word.FAULT : Word.FAULT + 5]]
     on_array = site.kernel is not None
     loops = sites[state[Word.LAUNCH_SITE]].loops if on_array else site.loops
@@ -60,7 +79,7 @@ def explain(site: Site, sites: Sequence[Site], state: Sequence[int]) -> Fault:
             f", on tile {site.instruction.tile} in cycle {state[Word.STARTED] + cycle} "
             f"(cycle {cycle} of {site.kernel.name})"
         )
-    cause, fix = _cause(site, values, state)
+    cause, fix = _cause(site, values, state, beyond)
     when = f", in iteration ({', '.join(indices)})" if indices else ""
     fault = Fault(cause + when + place, site.location, fix)
     fault.kind = site.kind
@@ -81,20 +100,18 @@ def _indices(site: Site, iteration: int, state: Sequence[int]) -> list[str]:
     return indices[::-1]
 
 
-def _cause(site: Site, values: list[int], state: Sequence[int]) -> tuple[str, str | None]:
+def _cause(
+    site: Site, values: list[int], state: Sequence[int], beyond: Callable[[int], str] | None
+) -> tuple[str, str | None]:
     match site.kind:
         case "subscript":
-            index, dimension, size = values[:3]
-            return (
-                f"access out of bounds: index {index} in dimension {dimension}, of size {size}",
-                IN_BOUNDS,
-            )
+            return out_of_bounds(*values[:3]), IN_BOUNDS
         case "address":
-            return f"access out of bounds: element {values[0]} of {values[1]} allocated", IN_BOUNDS
+            return outside_allocation(*values[:2]), IN_BOUNDS
         case "local":
+            if beyond and values[0] & Mark.OUTSIDE.repeated(8):
+                return beyond(values[1]), IN_BOUNDS
             byte = f"byte {values[1] - values[2]} of the array's memory"
-            if values[0] & Mark.OUTSIDE.repeated(8):
-                return f"access out of bounds: {byte} is beyond the transferred buffer", IN_BOUNDS
             return f"{byte} was never transferred or written", NOT_HELD
         case "division":
             return "division by zero", "guard the division, or check the inputs"

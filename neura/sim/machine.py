@@ -226,7 +226,8 @@ class Execution:
             return NeuraError(self.failure.args[0], sites[number].location, self.failure.args[1])
         if self.failure:
             return self.failure
-        fault = explain(sites[number], sites, self.state.tolist())
+        beyond = self.scheduler.cause_beyond if self.scheduler else None
+        fault = explain(sites[number], sites, self.state.tolist(), beyond)
         for n, slot in enumerate(arguments):
             if fault.overrun and fault.overrun[0] == self.state[slot.at]:
                 fault.argument = n

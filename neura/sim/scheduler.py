@@ -6,7 +6,7 @@ to the time of whatever is about to touch its memory. No two kernels share a mem
 
 import heapq
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
@@ -100,6 +100,7 @@ class Scheduler:
         self._events: list[tuple[int, int, int, _Job]] = []
         self._in_flight: dict[int, ArrayState | _Job] = {}
         self._link_free: dict[tuple[Coord, Coord], int] = {}
+        self._overhanging: dict[Hashable, Transfer] = {}
         self._spans: list[Span] = []
         self.timeline_cut = False
         self._names = buffer_names(host.program)
@@ -171,7 +172,12 @@ class Scheduler:
         state[Word.LAUNCH_SITE] = origin[0]
         for word, index in zip(self._sites[origin[0]].loops, origin[1]):
             state[word] = index
-        return explain(site, self._sites, state)
+        return explain(site, self._sites, state, self.cause_beyond)
+
+    def cause_beyond(self, address: int) -> str:
+        """Names the index that a byte of a local stands for, from the transfer that marked it."""
+        causes = (transfer.cause_at(address) for transfer in reversed(self._overhanging.values()))
+        return next(filter(None, causes), "access out of bounds")
 
     def _refusal(self, origin: _Origin, cause: str, fix: str) -> Fault:
         return self._fault(replace(self._sites[origin[0]], message=cause, fix=fix), origin)
@@ -342,6 +348,9 @@ class Scheduler:
     def _arrive(self, job: _Job, time: int) -> None:
         array = job.way.array
         job.transfer.write()
+        if job.way.channel.inward and (key := job.transfer.overhang):
+            self._overhanging.pop(key, None)  # The latest goes last.
+            self._overhanging[key] = job.transfer
         del self._in_flight[job.token]
         array.queue.popleft()
         if array.queue:

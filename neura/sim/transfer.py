@@ -1,13 +1,13 @@
 """The data of one transfer: clipping its box, reading it, and writing it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from types import EllipsisType
 
 import numpy as np
 
 from neura.isa.types import BufferType, byte_size
-from neura.sim.faults import IN_BOUNDS, NOT_HELD
+from neura.sim.faults import IN_BOUNDS, NOT_HELD, out_of_bounds, outside_allocation
 from neura.sim.limits import MAX_BYTES
 from neura.sim.memory import Array, Memory, Refused
 from neura.sim.state import Mark
@@ -29,13 +29,24 @@ class Channel:
 class Transfer:
     """A box that is not empty. Its inside is the part that the home buffer's shape has."""
 
-    __slots__ = ("_at", "_channel", "_data", "_home", "_inside", "_mask", "_sizes", "bytes")
+    __slots__ = (
+        "_at",
+        "_channel",
+        "_data",
+        "_home",
+        "_inside",
+        "_mask",
+        "_sizes",
+        "_words",
+        "bytes",
+    )
 
     def __init__(self, channel: Channel, memory: Memory, words: Sequence[int]) -> None:
         """`words` are the local's address, the home's descriptor, the starts and the sizes."""
         local, address, extent, first = words[:4]
         rank, size = len(channel.shape), channel.size
         self._channel, self._at = channel, local - channel.address
+        self._words = words
         self._sizes = sizes = words[4 + 3 * rank :]
         if not local:
             raise Refused("the transfer comes before its 'local'", "compile the program again")
@@ -80,6 +91,33 @@ class Transfer:
             self._mask = allocated, positions[allocated].astype(np.int64)
             self._home = memory.block(address)[: extent * size].view(channel.dtype)
 
+    @property
+    def overhang(self) -> Hashable | None:
+        """If a part of the box is outside, a key for the bytes of the local that the box covers."""
+        if self._inside or self._mask:
+            return self._channel, self._at, *self._sizes
+        return None
+
+    def cause_at(self, address: int) -> str | None:
+        """Why the local's element at `address` is outside; None if it is not in the box."""
+        channel = self._channel
+        rest, at = address - channel.address - self._at, [0] * len(self._sizes)
+        for n in sorted(range(len(at)), key=lambda n: -channel.strides[n]):
+            if channel.strides[n]:
+                at[n] = min(max(rest // channel.strides[n], 0), self._sizes[n] - 1)
+                rest -= at[n] * channel.strides[n]
+        return self._cause(at) if 0 <= rest < channel.size else None
+
+    def _cause(self, at: Sequence[int]) -> str:
+        """In the home buffer's terms, for an element of the box that is outside."""
+        rank, (extent, position) = len(at), self._words[2:4]
+        for n, step in enumerate(at):
+            size, stride, start = self._words[4 + n :: rank][:3]
+            if not 0 <= start + step < size:
+                return out_of_bounds(start + step, n, size)
+            position += (start + step) * stride
+        return outside_allocation(position, extent)
+
     def _local(self, shift: int = 0) -> Array:
         channel = self._channel
         return np.ndarray(
@@ -103,6 +141,7 @@ class Transfer:
             return
         self._mark(self._local(channel.shadow))
         self._local()[self._inside or ...][self._mask[0] if self._mask else ...] = self._data
+        del self._data  # The transfer may be kept, to explain a fault.
 
     def _mark(self, marks: Array) -> None:
         if self._inside or self._mask:
@@ -117,7 +156,7 @@ class Transfer:
         if wanted.tobytes() == marks.tobytes():
             return
         at = tuple(np.argwhere(marks != wanted)[0].tolist())
-        element = f"element [{', '.join(map(str, at))}] of the transfer"
         if wanted[at] == self._channel.outside:
-            raise Refused(f"access out of bounds: {element} is beyond the buffer", IN_BOUNDS)
+            raise Refused(self._cause(at), IN_BOUNDS)
+        element = f"element [{', '.join(map(str, at))}] of the transfer"
         raise Refused(f"{element} was never transferred or written", NOT_HELD)

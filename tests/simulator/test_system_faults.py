@@ -85,14 +85,14 @@ def test_what_was_clipped_off_is_out_of_bounds(access):
         p.load(local, 4)
     else:
         p.add("store", Constant("i32", 1), local, 4)
-    faults(p, "(100|4)", "access out of bounds: byte 16")
+    faults(p, "(100|4)", "access out of bounds: index 4 in dimension 0, of size 4")
 
 
 @pytest.mark.parametrize(
     ("written", "size", "cause"),
     [
-        (6, 6, r"access out of bounds: element \[4\]"),
-        (4, 6, r"access out of bounds: element \[4\]"),
+        (6, 6, "access out of bounds: index 4 in dimension 0, of size 4"),
+        (4, 6, "access out of bounds: index 4 in dimension 0, of size 4"),
         (3, 4, r"element \[3\] of the transfer was never transferred or written"),
         (6, 7, "size 7 in dimension 0, where its local has 6"),
     ],
