@@ -51,7 +51,9 @@ def _fit(
 
 def train(samples: Sequence[Sample], start: Learned = UNTRAINED) -> Learned:
     """The kernels' weights come from the mapper's results, and the parts' from the simulator's."""
-    kernels = list({repr(x): x for sample in samples for x in sample.kernels}.values())
+    measured = (kernel for sample in samples for kernel in sample.kernels)
+    # Compared by value, since a sample that is read back has floats where a fresh one has ints.
+    kernels = list({(*x.features, *x.plain, *x.real): x for x in measured}.values())
     rows = np.array([each.features for each in kernels])
     weights = tuple(
         _fit(
