@@ -28,6 +28,8 @@ PIPELINED = dict.fromkeys(CIRCUITS, (2,)) | {
     "fdiv": (14, 2, 5, 40),
     "fmul_fadd": (6, 2, 5),
     "fadd_fadd": (6, 2, 3),
+    "sqrt": (12, 2, 6, 40),
+    "fma": (6, 2, 3, 4, 5, 8),
 }
 
 WITHOUT_REMAINDER = Instance("fdiv", 32, 14, (("REMAINDER", "0"),))

@@ -1,0 +1,36 @@
+// The `cttz` unit: counts trailing zeros, in one step.
+//
+// They are the leading zeros of the bits in reverse. Ones above the type's width end the count.
+module neura_unit_cttz #(
+    parameter int WIDTH = 32,
+    parameter int LATENCY = 1
+) (
+    input  logic clk,
+    input  logic advance,
+    input  logic start,
+    input  logic [neura_pkg::OPCODE_BITS-1:0] opcode,
+    input  logic [6:0] width,
+    input  logic [6:0] result_width,
+    input  logic [WIDTH-1:0] a, b, c,
+    output logic [WIDTH-1:0] result
+);
+  wire unused_inputs = &{1'b0, opcode == neura_pkg::OP_CTTZ, result_width, b, c};
+
+  function automatic logic [WIDTH-1:0] reverse(input logic [WIDTH-1:0] bits);
+    integer place;
+    for (place = 0; place < WIDTH; place = place + 1) reverse[place] = bits[WIDTH-1-place];
+  endfunction
+
+  logic [WIDTH-1:0] reversed;
+  logic [$clog2(WIDTH+1)-1:0] zeros;
+
+  always @* begin
+    reversed = '0;
+    if (start) reversed = reverse(a | ({WIDTH{1'b1}} << width));
+  end
+
+  neura_leading_zeros #(.BITS(WIDTH)) leading (.valid(start), .value(reversed), .count(zeros));
+
+  neura_delay #(.WIDTH(WIDTH), .CYCLES(LATENCY - 1)) to_result (
+      .clk, .advance, .in(WIDTH'(zeros)), .out(result));
+endmodule
