@@ -52,6 +52,7 @@ module neura_float_multiply #(
   logic [2:0] multiply_flags;
   logic [SCALE-1:0] left_exponent, right_exponent, exponent;
   logic [PRECISION-1:0] left, right;
+  logic [2*PRECISION-1:0] product;
   logic [PRECISION+2:0] significand;
 
   neura_delay #(.WIDTH(5 + 2 * SCALE + 2 * PRECISION), .CYCLES(AFTER_NORMALIZE)) to_multiply (
@@ -61,19 +62,15 @@ module neura_float_multiply #(
       .out({multiply_valid, multiply_single, multiply_flags, left_exponent, right_exponent, left,
             right}));
 
-  function automatic logic [PRECISION+2:0] sticky_product(input logic [PRECISION-1:0] x, y);
-    logic [2*PRECISION-1:0] product;
-    product = x * y;
-    sticky_product = {product[2*PRECISION-1-:PRECISION+2], |product[PRECISION-3:0]};
-  endfunction
-
   always @* begin
     exponent = '0;
+    product = '0;
     significand = '0;
     if (multiply_valid) begin
       exponent = left_exponent + right_exponent + SCALE'(1)
           - SCALE'(WIDTH == 32 || multiply_single ? 127 : 1023);
-      significand = sticky_product(left, right);
+      product = left * right;
+      significand = {product[2*PRECISION-1-:PRECISION+2], |product[PRECISION-3:0]};
     end
   end
 

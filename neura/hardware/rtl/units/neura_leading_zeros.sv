@@ -12,24 +12,26 @@ module neura_leading_zeros #(
   localparam int COUNT = $clog2(BITS + 1);
   localparam int LEVELS = $clog2(BITS);
 
-  function automatic logic [COUNT-1:0] zeros_above(input logic [BITS-1:0] bits);
-    logic [BITS-1:0] smeared, highest, without;
-    integer level;
-    smeared = bits;
-    for (level = 0; level < LEVELS; level = level + 1)
-      smeared = smeared | (smeared >> (1 << level));
-    highest = smeared & ~(smeared >> 1);
-    zeros_above = '0;
-    without = {BITS{1'b1}};
-    for (level = LEVELS - 1; level >= 0; level = level - 1) begin
-      without = without ^ (without >> (1 << level));  // places whose distance lacks this bit
-      zeros_above = {zeros_above[COUNT-2:0], |(highest & ~without)};
-    end
-    zeros_above = smeared[0] ? zeros_above : COUNT'(BITS);
-  endfunction
+  logic [BITS-1:0] smeared, highest, without;
+  integer level;
 
   always @* begin
+    level = 0;
+    smeared = '0;
+    highest = '0;
+    without = '0;
     count = '0;
-    if (valid) count = zeros_above(value);
+    if (valid) begin
+      smeared = value;
+      for (level = 0; level < LEVELS; level = level + 1)
+        smeared = smeared | (smeared >> (1 << level));
+      highest = smeared & ~(smeared >> 1);
+      without = {BITS{1'b1}};
+      for (level = LEVELS - 1; level >= 0; level = level - 1) begin
+        without = without ^ (without >> (1 << level));  // places whose distance lacks this bit
+        count = {count[COUNT-2:0], |(highest & ~without)};
+      end
+      if (!smeared[0]) count = COUNT'(BITS);
+    end
   end
 endmodule

@@ -18,11 +18,6 @@ module neura_unit_cmp #(
 );
   wire unused_inputs = &{1'b0, result_width, c};
 
-  function automatic logic is_nan(input logic [WIDTH-2:0] bits, input logic single);
-    if (WIDTH == 32 || single) is_nan = &bits[30:23] && |bits[22:0];
-    else is_nan = &bits[WIDTH-2-:11] && |bits[WIDTH-13:0];
-  endfunction
-
   logic [WIDTH-1:0] below_sign, value;
   logic a_negative, b_negative, a_nan, b_nan;
   logic same, unsigned_less, signed_less, float_below, zeros;
@@ -38,8 +33,13 @@ module neura_unit_cmp #(
       below_sign = ~({WIDTH{1'b1}} << width) >> 1;
       a_negative = |(a & ~below_sign);
       b_negative = |(b & ~below_sign);
-      a_nan = is_nan(a[WIDTH-2:0], width == 7'd32);
-      b_nan = is_nan(b[WIDTH-2:0], width == 7'd32);
+      if (WIDTH == 32 || width == 7'd32) begin
+        a_nan = &a[30:23] && |a[22:0];
+        b_nan = &b[30:23] && |b[22:0];
+      end else begin
+        a_nan = &a[WIDTH-2-:11] && |a[WIDTH-13:0];
+        b_nan = &b[WIDTH-2-:11] && |b[WIDTH-13:0];
+      end
 
       same = a == b;
       unsigned_less = a < b;

@@ -14,19 +14,15 @@ module neura_unit_ctpop #(
 );
   wire unused_inputs = &{1'b0, opcode == neura_pkg::OP_CTPOP, width, result_width, b, c};
 
-  function automatic logic [6:0] ones(input logic [WIDTH-1:0] bits);
-    integer place;
-    ones = '0;
-    for (place = 0; place < WIDTH; place = place + 1) ones = ones + 7'(bits[place]);
-  endfunction
-
-  logic [WIDTH-1:0] value;
+  logic [6:0] ones;
+  integer place;
 
   always @* begin
-    value = '0;
-    if (start) value[6:0] = ones(a);
+    place = 0;
+    ones = '0;
+    if (start) for (place = 0; place < WIDTH; place = place + 1) ones = ones + 7'(a[place]);
   end
 
   neura_delay #(.WIDTH(WIDTH), .CYCLES(LATENCY - 1)) to_result (
-      .clk, .advance, .in(value), .out(result));
+      .clk, .advance, .in(WIDTH'(ones)), .out(result));
 endmodule

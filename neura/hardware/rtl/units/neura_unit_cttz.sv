@@ -16,17 +16,18 @@ module neura_unit_cttz #(
 );
   wire unused_inputs = &{1'b0, opcode == neura_pkg::OP_CTTZ, result_width, b, c};
 
-  function automatic logic [WIDTH-1:0] reverse(input logic [WIDTH-1:0] bits);
-    integer place;
-    for (place = 0; place < WIDTH; place = place + 1) reverse[place] = bits[WIDTH-1-place];
-  endfunction
-
-  logic [WIDTH-1:0] reversed;
+  logic [WIDTH-1:0] ended, reversed;
   logic [$clog2(WIDTH+1)-1:0] zeros;
+  integer place;
 
   always @* begin
+    place = 0;
+    ended = '0;
     reversed = '0;
-    if (start) reversed = reverse(a | ({WIDTH{1'b1}} << width));
+    if (start) begin
+      ended = a | ({WIDTH{1'b1}} << width);
+      for (place = 0; place < WIDTH; place = place + 1) reversed[place] = ended[WIDTH-1-place];
+    end
   end
 
   neura_leading_zeros #(.BITS(WIDTH)) leading (.valid(start), .value(reversed), .count(zeros));

@@ -1,8 +1,8 @@
 // The `fma` unit: a * b + c, rounded once. neura_float_unpack describes the fields.
 //
 // Seven steps: normalize subnormal operands, multiply exactly, align the term of lesser exponent
-// with the other, add, shift out the sum's leading zeros, fit it to the exponent's range, and round.
-// Both terms are as wide as the product, with three more bits of which the last is sticky.
+// with the other, add, shift out the sum's leading zeros, fit it to the exponent's range, and
+// round. Both terms are as wide as the product, with three more bits of which the last is sticky.
 module neura_unit_fma #(
     parameter int WIDTH = 32,
     parameter int LATENCY = 1
