@@ -1,7 +1,7 @@
 // The `add` unit: add, sub and abs, in one step.
 //
-// One adder serves all three. It subtracts by adding the complement and a carry, and the absolute
-// value of a negative number is 0 - a.
+// One adder serves all three. It subtracts by adding the complement and a carry, and for abs it
+// computes 0 - a while the sign is being found.
 module neura_unit_add #(
     parameter int WIDTH = 32,
     parameter int LATENCY = 1
@@ -34,9 +34,10 @@ module neura_unit_add #(
         subtract = opcode == neura_pkg::OP_SUB;
       end else if (opcode == neura_pkg::OP_ABS) begin
         right = a;
-        subtract = |(a & ~(mask >> 1));
+        subtract = 1'b1;
       end
       value = (left + (subtract ? ~right : right) + WIDTH'(subtract)) & mask;
+      if (opcode == neura_pkg::OP_ABS && (a & ~(mask >> 1)) == '0) value = a;
     end
   end
 

@@ -1,7 +1,7 @@
 // The `fmul_fadd` unit: (a * b) + c, rounding after each.
 //
 // A multiplier and an adder in a row, with a register between them. Each has half of the stages,
-// and the last takes an odd one.
+// and the multiplier takes an odd one.
 module neura_unit_fmul_fadd #(
     parameter int WIDTH = 32,
     parameter int LATENCY = 1
@@ -16,8 +16,8 @@ module neura_unit_fmul_fadd #(
     output logic [WIDTH-1:0] result
 );
   localparam int BETWEEN = LATENCY >= 2 ? 1 : 0;
-  localparam int FIRST = LATENCY >= 2 ? LATENCY / 2 : 1;
-  localparam int SECOND = LATENCY - LATENCY / 2;
+  localparam int FIRST = LATENCY - LATENCY / 2;
+  localparam int SECOND = LATENCY >= 2 ? LATENCY / 2 : 1;
 
   wire unused_inputs = &{1'b0, opcode == neura_pkg::OP_FMUL_FADD, result_width};
   wire single = WIDTH == 32 || width == 7'd32;
