@@ -1,13 +1,14 @@
 """Turns a bundle's kernels into the register writes that configure them.
 
 An array's control memory and each tile's constant memory are rings, which the kernels fill in
-program order. So the kernels of one loop stay resident together whenever they fit, and it is known
-here, not at run time, which kernels overwrite which.
+program order. So the kernels of one loop stay resident together whenever they fit, and the driver
+need not relocate any.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from neura.arch.model import REGISTERS_PER_FILE, Architecture, Coord
 from neura.encoding.allocation import Allocation, Entry, Literal, Operation, allocate, find_row
@@ -30,25 +31,46 @@ Write = tuple[int, int]
 """A register's address, and the value for it."""
 
 
+class Extent(NamedTuple):
+    """What a kernel takes of a ring of `size` places."""
+
+    first: int
+    length: int
+    size: int
+
+    def covers(self, place: int) -> bool:
+        return (place - self.first) % self.size < self.length
+
+    def meets(self, other: "Extent") -> bool:
+        if not self.length or not other.length:
+            return False
+        return self.covers(other.first) or other.covers(self.first)
+
+
 @dataclass(frozen=True, slots=True)
 class Configuration:
     """All that the driver knows of a kernel.
 
     `writes` load it, and `start` is the value for START. `results` has the address that each is
-    read from, or None if it keeps its initial value. `evicts` names the kernels that it overwrites.
+    read from, or None if it keeps its initial value. `extents` are its places in the control
+    memory, and then in each tile's constant memory.
     """
 
     writes: tuple[Write, ...]
     start: int
     launch_values: tuple[LaunchValue, ...]
     results: tuple[int | None, ...]
-    evicts: frozenset[str] = frozenset()
+    extents: tuple[Extent, ...]
+
+    def overwrites(self, other: "Configuration") -> bool:
+        """For two kernels of one array."""
+        return any(map(Extent.meets, self.extents, other.extents))
 
 
 def assemble(kernels: Mapping[str, Kernel], arch: Architecture) -> dict[str, Configuration]:
     """Raises NeuraError for a kernel that the circuit cannot hold."""
     filled: dict[int, Counter[Coord | None]] = defaultdict(Counter)
-    assemblers = {}
+    configurations = {}
     for name, kernel in kernels.items():
         try:
             allocation = allocate(kernel, arch)
@@ -59,19 +81,10 @@ def assemble(kernels: Mapping[str, Kernel], arch: Architecture) -> dict[str, Con
                 kernel.location,
                 fix if limit.key else "compile the program again",
             ) from None
-        assemblers[name] = _Assembler(kernel, allocation, arch, filled[kernel.array].copy())
+        assembler = _Assembler(kernel, allocation, arch, filled[kernel.array])
+        configurations[name] = assembler.configuration()
         filled[kernel.array][None] += kernel.ii
         filled[kernel.array].update({at: len(row) for at, row in allocation.constants.items()})
-    owners: dict[tuple[int, Coord | None, int], set[str]] = defaultdict(set)
-    for name, assembler in assemblers.items():
-        for place in assembler.places():
-            owners[place].add(name)
-    configurations = {}
-    for name, assembler in assemblers.items():
-        sharing = {other for place in assembler.places() for other in owners[place]}
-        configurations[name] = replace(
-            assembler.configuration(), evicts=frozenset(sharing - {name})
-        )
     return configurations
 
 
@@ -100,13 +113,11 @@ class _Assembler:
     def _entry(self, tile: Coord, position: int) -> int:
         return (self.filled[tile] + position) % self.word.sizes.constants
 
-    def places(self) -> Iterator[tuple[int, Coord | None, int]]:
-        """The slots and the entries that the kernel takes."""
-        for time in range(self.kernel.ii):
-            yield self.kernel.array, None, self._slot(time)
-        for tile, memory in self.allocation.constants.items():
-            for position in range(len(memory)):
-                yield self.kernel.array, tile, self._entry(tile, position)
+    def _extents(self) -> Iterator[Extent]:
+        yield Extent(self._slot(0), self.kernel.ii, self.array.ctrl_mem_items)
+        for tile in self.numbers:
+            entries = len(self.allocation.constants.get(tile, ()))
+            yield Extent(self._entry(tile, 0), entries, self.word.sizes.constants)
 
     def _address(self, region: Region, index: int, tile: Coord | None = None) -> int:
         number = 0 if tile is None else self.numbers[tile]
@@ -127,6 +138,7 @@ class _Assembler:
                 None if kept is None else self._address(Region.KEPT, kept[1], kept[0])
                 for kept in self.allocation.results
             ),
+            tuple(self._extents()),
         )
 
     def _word_writes(self) -> Iterator[Write]:

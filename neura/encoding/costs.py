@@ -12,7 +12,9 @@ from neura.isa.kernel import Argument, Kernel
 from neura.isa.types import WIDTH
 
 WRITE_CYCLES = 1
-"""Writes are posted: the host goes on while the register takes the value, a cycle later."""
+
+POSTED_CYCLES = 1
+"""The host goes on from a write this long before the register has the value."""
 
 READ_CYCLES = 3
 """The register is sampled in the second of them."""

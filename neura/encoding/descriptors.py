@@ -55,8 +55,25 @@ def lanes_of(arch: Architecture, array: int) -> int:
     return 1 << max(min(bandwidths) // WORD_BYTES, 1).bit_length() - 1
 
 
-def describe(home: int, local: int, size: int, box: Sequence[Dimension]) -> list[Descriptor]:
-    """The descriptors for a box of elements of `size` bytes. Its outermost dimension is first."""
+def describe(
+    home: int, local: int, size: int, box: Sequence[Dimension], allocated: int
+) -> Iterator[Descriptor]:
+    """The descriptors for a box of elements of `size` bytes. Its outermost dimension is first.
+
+    `home` counts from the start of an allocation of `allocated` bytes. A view may reach past that,
+    and then only the parts of the box inside it are moved.
+    """
+    reaches = [(loop.trips - 1) * loop.home_stride for loop in box]
+    lowest = home + sum(reach for reach in reaches if reach < 0)
+    highest = home + sum(reach for reach in reaches if reach > 0)
+    if lowest >= 0 and highest < allocated:
+        yield from _whole(home, local, size, box)
+    elif box:
+        for corner in _corners(home, local, box[:1]):
+            yield from describe(*corner, size, box[1:], allocated)
+
+
+def _whole(home: int, local: int, size: int, box: Sequence[Dimension]) -> list[Descriptor]:
     piece = min(size, WORD_BYTES)
     loops = _merged([Dimension(size // piece, piece, piece), *reversed(box)])
     loops = loops or [Dimension(1, piece, piece)]

@@ -4,13 +4,17 @@ Every register has 64 bits. On a 32-bit bus its upper half is 4 bytes on: a writ
 until the next write of a lower half, and counts as zero for the one after.
 """
 
-from dataclasses import dataclass
+import zlib
+from dataclasses import astuple, dataclass
 from enum import IntEnum
 from functools import lru_cache
 
 from neura.arch.model import Architecture
 from neura.encoding.control_word import control_word
-from neura.encoding.sizes import bits_for, sizes_of
+from neura.encoding.sizes import bits_for, buses_of, sizes_of
+
+FORMAT_VERSION = 1
+"""Of the control word, the register map and the bitstream together."""
 
 REGISTER_BITS = 64
 REGISTER_BYTES = REGISTER_BITS // 8
@@ -114,3 +118,17 @@ def register_map(arch: Architecture) -> RegisterMap:
         level_bits=bits_for(sizes.counter_depth + 1),
         length_bits=bits_for(sizes.pipeline_stages * slots + word.latencies[-1]),
     )
+
+
+def identity(arch: Architecture) -> int:
+    """What IDENTITY reads: a checksum of all in the architecture that shapes the circuit."""
+    facts: list[object] = [FORMAT_VERSION, astuple(sizes_of(arch)), astuple(buses_of(arch))]
+    if system := arch.system:
+        facts.append((system.columns, system.topology, system.bandwidth, system.latency))
+    for array in arch.arrays:
+        facts += [array.ctrl_mem_items, array.latencies]
+        facts += [(tile.at, sorted(tile.units), tile.registers) for tile in array.tiles]
+        facts += [(link.source, link.target, link.latency) for link in array.links]
+        if pad := array.scratchpad:
+            facts.append((pad.bytes, pad.banks, pad.latency, pad.bandwidth))
+    return zlib.crc32(repr(facts).encode())
