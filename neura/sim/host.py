@@ -241,6 +241,9 @@ class Host:
         with f.when(f.op("icmp ne", running, 0)):
             f.call(f.value(f"inttoptr i64 {running} to ptr"))
 
+    def _collecting_cycles(self, name: str, kernel: Kernel) -> int:
+        return len(kernel.results) * self.arch.costs.launch_value
+
     def _spend_on_launch(self, cycles: int) -> None:
         self._f.increase(Word.CLOCK, cycles)
         self._f.increase(Word.LAUNCH_CYCLES, cycles)
@@ -257,7 +260,7 @@ class Host:
         self._copy(statement.operands, fabric.parameters)
         self._give(statement, token)
         f.set(fabric.last_launch, token)
-        collecting = len(fabric.kernel.results) * self.arch.costs.launch_value
+        collecting = self._collecting_cycles(statement.name, fabric.kernel)
         starting = fabric.kernel.launch_cycles(self.arch) - collecting
         log.emit(f, "launch", statement.name, f.get(Word.CLOCK), starting)
         self._spend_on_launch(starting)
@@ -283,6 +286,6 @@ class Host:
         self._block_on(token, site)
         for position, result in enumerate(statement.results):
             f.set(self.slot(result).at, f.get(fabric.results + position))
-        collecting = len(statement.results) * self.arch.costs.launch_value
+        collecting = self._collecting_cycles(statement.name, fabric.kernel)
         self.module.log.emit_detail(f, "launch", statement.name, collecting)
         self._spend_on_launch(collecting)

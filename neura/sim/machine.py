@@ -15,6 +15,8 @@ from neura.errors import NeuraError, UsageError
 from neura.isa.bundle import Bundle
 from neura.isa.host import Statement
 from neura.isa.types import WIDTH, BufferType, byte_size, element_of, signed
+from neura.sim.bus_host import BusHost
+from neura.sim.bus_scheduler import BusScheduler
 from neura.sim.emitter import Module
 from neura.sim.fabric import Fabric
 from neura.sim.faults import explain
@@ -106,7 +108,8 @@ class Machine:
         """Only a `Tracer` runs one that is `traced`."""
         self.bundle = bundle
         self.module = Module(traced)
-        self.host = (SystemHost if needs_scheduler(bundle) else Host)(self.module, bundle)
+        scheduled = BusHost if bundle.arch.buses else SystemHost
+        self.host = (scheduled if needs_scheduler(bundle) else Host)(self.module, bundle)
         self._engine = _compile(self.module.text())
         self.entry = self.function("host")
 
@@ -129,6 +132,7 @@ class Execution:
     """One run: its state, its memory, and the services that the native code asks for."""
 
     scheduler_type: type[Scheduler] = Scheduler
+    bus_scheduler_type: type[Scheduler] = BusScheduler
 
     def __init__(self, machine: Machine, max_cycles: int) -> None:
         self.machine, self.host, self.program = machine, machine.host, machine.bundle.host
@@ -148,7 +152,8 @@ class Execution:
                 name: partial(machine.function(fabric.finish), self.state.ctypes.data)
                 for name, fabric in self.host.fabrics.items()
             }
-            self.scheduler = self.scheduler_type(self.host, self.state, self.memory, runs)
+            kind = self.bus_scheduler_type if self.host.arch.buses else self.scheduler_type
+            self.scheduler = kind(self.host, self.state, self.memory, runs)
 
     def _words(self, slot: Slot) -> Array:
         return self.state[slot.at : slot.at + words_of(slot.type)]

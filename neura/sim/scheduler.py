@@ -53,12 +53,12 @@ class ArrayState:
     running: int
     launch: _Launch | None = None
     resident: dict[SystemFabric, None] = field(default_factory=dict)
-    queue: deque["_Job"] = field(default_factory=deque)
+    queue: deque["Job"] = field(default_factory=deque)
     stalled_until: int = 0
 
 
 @dataclass(slots=True)
-class _Way:
+class Way:
     """The path of one statement's transfers. `cycles` has the engine's and the links', by size."""
 
     array: ArrayState
@@ -69,8 +69,10 @@ class _Way:
 
 
 @dataclass(slots=True)
-class _Job:
-    way: _Way
+class Job:
+    """One transfer, from its issue until its data has arrived."""
+
+    way: Way
     transfer: Transfer
     token: int
     origin: _Origin
@@ -97,8 +99,8 @@ class Scheduler:
         for each in host.memories.values():
             self._state[each.address] = memory.allocate(2 * each.size)
         self._state[host.due] = _NEVER
-        self._events: list[tuple[int, int, int, _Job]] = []
-        self._in_flight: dict[int, ArrayState | _Job] = {}
+        self._events: list[tuple[int, int, int, Job]] = []
+        self._in_flight: dict[int, ArrayState | Job] = {}
         self._link_free: dict[tuple[Coord, Coord], int] = {}
         self._overhanging: dict[Hashable, Transfer] = {}
         self._spans: list[Span] = []
@@ -123,7 +125,7 @@ class Scheduler:
             return partial(self._catch_up, self._arrays[word])
         return {"await": self._await, "end": self._end}.get(statement.op)
 
-    def _way(self, statement: Statement) -> _Way:
+    def _way(self, statement: Statement) -> Way:
         home, local = statement.operands[:2]
         assert isinstance(home, int) and isinstance(local, int)
         array, inward = self._arrays[self._host.arrays[local]], statement.op == "transfer_in"
@@ -132,7 +134,7 @@ class Scheduler:
         channel = Channel(inward, self._host.slot(local).buffer, block, array.memory.size)
         stops = route(self._arch, array.use.array)
         links = list(pairwise(stops if inward else stops[::-1]))
-        return _Way(array, channel, links, statement.name or self._names[home])
+        return Way(array, channel, links, statement.name or self._names[home])
 
     def serve(self, request: int, site: int) -> bool:
         """Whether the request was one for the scheduler."""
@@ -221,7 +223,7 @@ class Scheduler:
             raise self._refusal(started.origin, cause, "await its token before the end")
 
     def _launch(self, fabric: SystemFabric, run: Callable[[], int], cycles: int) -> None:
-        state, name, array = self._state, fabric.kernel.name, self._arrays[fabric.kernel.array]
+        name, array = fabric.kernel.name, self._arrays[fabric.kernel.array]
         self._finish(array)
         if fabric not in array.resident:
             self._spend("config", Word.CONFIG_CYCLES, array, name, fabric.configuration_cycles)
@@ -231,8 +233,13 @@ class Scheduler:
         array.resident.pop(fabric, None)  # The latest used goes last, and so is evicted last.
         array.resident[fabric] = None
         self._spend("launch", Word.LAUNCH_CYCLES, array, name, cycles)
+        self._begin(fabric, run)
+
+    def _begin(self, fabric: SystemFabric, run: Callable[[], int], delay: int = 0) -> None:
+        """Starts the kernel on its idle array, `delay` cycles from now."""
+        state, name, array = self._state, fabric.kernel.name, self._arrays[fabric.kernel.array]
         self._catch_up()
-        now = state[_CLOCK]
+        state[fabric.started] = now = state[_CLOCK] + delay
         self._tokens = state[fabric.last_launch] = token = self._tokens + 1
         state[fabric.stalls] = max(array.stalled_until - now, 0)
         state[fabric.ended], state[array.running] = 0, 1
@@ -249,8 +256,13 @@ class Scheduler:
 
     def _finish(self, array: ArrayState) -> None:
         """Blocks the host until the array is idle."""
+        if array.launch:
+            self._wait_until(self._run_out(array))
+
+    def _run_out(self, array: ArrayState) -> int:
+        """Runs the array's kernel to its end, and returns when that is; 0 if it has none."""
         if (launch := array.launch) is None:
-            return
+            return 0
         while True:
             limit, event = self._state[_LIMIT], self._events[0][0] if self._events else _NEVER
             self._advance(array, min(event, limit))
@@ -259,7 +271,7 @@ class Scheduler:
             if event > limit:
                 raise self._fault(launch.fabric.site, launch.origin)
             self._step()
-        self._wait_until(launch.span.end)
+        return launch.span.end
 
     def _advance(self, array: ArrayState, time: int) -> None:
         """Runs the cycles of the array's kernel that come before `time`."""
@@ -283,26 +295,31 @@ class Scheduler:
             array.launch, state[array.running] = None, 0
             del self._in_flight[launch.token]
 
-    def _issue(self, way: _Way, at: slice, rank: int) -> None:
-        self._tokens = self._state[self._host.token] = token = self._tokens + 1
+    def _issue(self, way: Way, at: slice, rank: int) -> None:
+        if job := self._job(way, at, rank):
+            way.array.queue.append(job)
+            if len(way.array.queue) == 1:
+                heapq.heappush(self._events, (self._state[_CLOCK], _START, job.token, job))
+        # Even one that moves nothing is done only when those before it are.
+        token = way.array.queue[-1].token if way.array.queue else self._tokens
+        self._state[self._host.token] = token
+
+    def _job(self, way: Way, at: slice, rank: int) -> Job | None:
+        """The transfer that the words `at` describe, unless a size of it is 0 or less."""
+        self._tokens = token = self._tokens + 1
         words = self._state[at].tolist()
         if rank and min(words[-rank:]) <= 0:
-            # It moves nothing, but like any transfer it is done only when those before it are.
-            if way.array.queue:
-                self._state[self._host.token] = way.array.queue[-1].token
-            return
+            return None
         self._catch_up()
         try:
-            job = _Job(way, Transfer(way.channel, self._memory, words), token, self._origin())
+            job = Job(way, Transfer(way.channel, self._memory, words), token, self._origin())
         except Refused as refusal:
             raise self._refusal(self._origin(), *refusal.args) from None
         if len(self._in_flight) >= MAX_IN_FLIGHT:
             cause = f"more than {MAX_IN_FLIGHT:,} transfers are in flight"
             raise self._refusal(job.origin, cause, "await some before issuing more")
         self._in_flight[token] = job
-        way.array.queue.append(job)
-        if len(way.array.queue) == 1:
-            heapq.heappush(self._events, (self._state[_CLOCK], _START, token, job))
+        return job
 
     def _step(self) -> int:
         """Handles the engines' next event, and returns its time."""
@@ -313,21 +330,47 @@ class Scheduler:
             if free > time:
                 heapq.heappush(self._events, (free, _START, token, job))
                 return time
-        self._advance(job.way.array, time)
-        if self._at_home:
-            self._advance(self._at_home, time)
+        self._advance_users(job.way.array, time)
         if phase == _START:
             self._start(job, time)
         else:
             self._arrive(job, time)
         return time
 
-    def _start(self, job: _Job, time: int) -> None:
-        way, array, size = job.way, job.way.array, job.transfer.bytes
+    def _advance_users(self, array: ArrayState, time: int) -> None:
+        """Runs the kernels that reach the two memories of the array's transfers."""
+        self._advance(array, time)
+        if self._at_home:
+            self._advance(self._at_home, time)
+
+    def _depart(self, job: Job) -> None:
+        """Reads the transfer's source."""
         try:
             job.transfer.read()
         except Refused as refusal:
             raise self._refusal(job.origin, *refusal.args) from None
+        if job.way.channel.inward:
+            job.way.array.use.bytes_in += job.transfer.bytes
+        else:
+            job.way.array.use.bytes_out += job.transfer.bytes
+
+    def _record(self, way: Way, start: int, end: int) -> None:
+        """Notes cycles in which an engine works."""
+        way.array.use.transfer_cycles += end - start
+        kind: SpanKind = "transfer_in" if way.channel.inward else "transfer_out"
+        self._span(kind, way.array, way.name, start, end)
+
+    def _land(self, job: Job) -> None:
+        """Writes the transfer's target."""
+        job.transfer.write()
+        if job.way.channel.inward and (key := job.transfer.overhang):
+            self._overhanging.pop(key, None)  # The latest goes last.
+            self._overhanging[key] = job.transfer
+        del self._in_flight[job.token]
+
+    def _start(self, job: Job, time: int) -> None:
+        way, array, size = job.way, job.way.array, job.transfer.bytes
+        self._depart(job)
         if size not in way.cycles:
             engine = transfer_cycles(self._arch, array.use.array, size)
             way.cycles[size] = int(engine), int(link_cycles(self._arch, size))
@@ -336,22 +379,12 @@ class Scheduler:
             self._link_free[link] = time + on_links
         assert array.memory is not None
         job.start, job.accesses = time, self._state[array.memory.accesses]
-        array.use.transfer_cycles += cycles
-        if way.channel.inward:
-            array.use.bytes_in += size
-            self._span("transfer_in", array, way.name, time, time + cycles)
-        else:
-            array.use.bytes_out += size
-            self._span("transfer_out", array, way.name, time, time + cycles)
+        self._record(way, time, time + cycles)
         heapq.heappush(self._events, (time + cycles, _END, job.token, job))
 
-    def _arrive(self, job: _Job, time: int) -> None:
+    def _arrive(self, job: Job, time: int) -> None:
         array = job.way.array
-        job.transfer.write()
-        if job.way.channel.inward and (key := job.transfer.overhang):
-            self._overhanging.pop(key, None)  # The latest goes last.
-            self._overhanging[key] = job.transfer
-        del self._in_flight[job.token]
+        self._land(job)
         array.queue.popleft()
         if array.queue:
             heapq.heappush(self._events, (time, _START, array.queue[0].token, array.queue[0]))

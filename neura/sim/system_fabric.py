@@ -14,7 +14,8 @@ from neura.sim.wiring import Step
 class SystemFabric(Fabric):
     """Its `finish` runs until the cycle in `budget`, less any new stalls, and then sets `ended`.
 
-    `stalls` has the cycles lost since the launch. `memory` is None if the array reaches the host's.
+    `started` has the clock at its first cycle, and `stalls` the cycles lost since.
+    `memory` is None if the array reaches the host's.
     """
 
     def __init__(
@@ -25,8 +26,9 @@ class SystemFabric(Fabric):
         number: int,
         memory: LocalMemory | None,
     ) -> None:
-        self._memory, self._floor = memory, ""
+        self._memory, self._floor, self._now = memory, "", ""
         self.budget, self.stalls, self.ended = (module.layout.take() for _ in range(3))
+        self.started = module.layout.take()
         super().__init__(module, kernel, arch, number)
 
     def _elapsed(self, f: Function) -> str:
@@ -46,6 +48,8 @@ class SystemFabric(Fabric):
             super()._emit_cycle(f, steps)
             return
         self._floor = f.get(self._memory.level)
+        if self._memory.log:
+            self._now = f.op("add", f.get(self.started), self._elapsed(f))
         super()._emit_cycle(f, steps)
         lost = f.op("sub", f.op("sub", f.get(self._memory.level), self._floor), 1)
         with f.when(f.op("icmp sgt", lost, 0)):
@@ -61,4 +65,4 @@ class SystemFabric(Fabric):
             element = self.parameters[each.buffer].buffer.element
             self._memory.check(f, address, element, each.stores, site, context)
             if self._memory.banks:
-                self._memory.take_banks(f, address, element, self._floor)
+                self._memory.take_banks(f, address, element, self._floor, self._now)

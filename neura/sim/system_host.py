@@ -22,7 +22,8 @@ from neura.sim.system_fabric import SystemFabric
 
 
 def needs_scheduler(bundle: Bundle) -> bool:
-    return not bundle.arch.is_lone and bool(bundle.kernels or local_arrays(bundle.host))
+    is_plain = bundle.arch.is_lone and bundle.arch.buses is None
+    return not is_plain and bool(bundle.kernels or local_arrays(bundle.host))
 
 
 def _stored(kernel: Kernel) -> list[int]:
@@ -56,9 +57,7 @@ class SystemHost(Host):
                 if address % byte_size(type.element):
                     unaligned.add(array)
         self.memories = {
-            n: LocalMemory(
-                module.layout, self.arch.arrays[n].scratchpad, sizes[n], n not in unaligned
-            )
+            n: LocalMemory(module.layout, self.arch.arrays[n], sizes[n], n not in unaligned)
             for n in used
             if not self.arch.reaches_home(n)
         }
@@ -106,15 +105,18 @@ class SystemHost(Host):
             return address
         memory, element = self.memories[array], self.slot(operands[0]).buffer.element
         size = byte_size(element)
-        waited = int(transfer_cycles(self.arch, array, size))
         self._settle()
-        self.module.log.emit_detail(f, "wait", "", waited)
-        for word in (Word.CLOCK, Word.ACCESS_CYCLES):
-            f.increase(word, waited)
+        self._wait_for_access(array, address, size, site)
         f.increase(memory.host_bytes_in if stores else memory.host_bytes_out, size)
         self._catch_up(array, site)
         memory.check(f, address, element, stores, site, ())
         return address
+
+    def _wait_for_access(self, array: int, address: str, size: int, site: Site) -> None:
+        waited = int(transfer_cycles(self.arch, array, size))
+        self.module.log.emit_detail(self._f, "wait", "", waited)
+        for word in (Word.CLOCK, Word.ACCESS_CYCLES):
+            self._f.increase(word, waited)
 
     def _alloc(self, statement: Statement, site: Site) -> None:
         self._catch_up(None, site)

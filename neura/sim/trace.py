@@ -11,6 +11,7 @@ import numpy as np
 from neura.errors import NeuraError, UsageError
 from neura.isa.bundle import Bundle
 from neura.isa.kernel import Kernel
+from neura.sim.bus_scheduler import BusScheduler
 from neura.sim.faults import Fault
 from neura.sim.limits import DEFAULT_MAX_CYCLES, MAX_WINDOW
 from neura.sim.machine import Execution, Machine
@@ -144,8 +145,12 @@ class _WindowScheduler(Scheduler):
         self._spans += (each for each in self._kernels.values() if _meets(each, self.window))
 
 
+class _WindowBusScheduler(_WindowScheduler, BusScheduler):
+    pass
+
+
 class _Recording(Execution):
-    scheduler_type = _WindowScheduler
+    scheduler_type, bus_scheduler_type = _WindowScheduler, _WindowBusScheduler
 
     def __init__(self, machine: Machine, limit: int, window: range) -> None:
         super().__init__(machine, limit)

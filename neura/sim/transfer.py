@@ -1,11 +1,12 @@
 """The data of one transfer: clipping its box, reading it, and writing it."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from types import EllipsisType
 
 import numpy as np
 
+from neura.encoding.descriptors import Descriptor, Dimension, describe
 from neura.isa.types import BufferType, byte_size
 from neura.sim.faults import IN_BOUNDS, NOT_HELD, out_of_bounds, outside_allocation
 from neura.sim.limits import MAX_BYTES
@@ -97,6 +98,19 @@ class Transfer:
         if self._inside or self._mask:
             return self._channel, self._at, *self._sizes
         return None
+
+    def descriptors(self) -> Iterator[Descriptor]:
+        """What the driver gives the engine for the inside of the box."""
+        channel, rank, size = self._channel, len(self._sizes), self._channel.size
+        (extent, home), local, box = self._words[2:4], self._at, []
+        for n, inside in enumerate((self._inside or [slice(0, n) for n in self._sizes])[:rank]):
+            assert isinstance(inside, slice)
+            stride, start = self._words[4 + rank + n], self._words[4 + 2 * rank + n]
+            home += (start + inside.start) * stride
+            local += inside.start * channel.strides[n]
+            box.append(Dimension(inside.stop - inside.start, stride * size, channel.strides[n]))
+        if all(dimension.trips for dimension in box):
+            yield from describe(home * size, local, size, box, extent * size)
 
     def cause_at(self, address: int) -> str | None:
         """Why the local's element at `address` is outside; None if it is not in the box."""

@@ -1,0 +1,30 @@
+"""The host of an architecture that gives its buses' widths, where the driver's cycles count."""
+
+from neura.encoding.assembler import assemble
+from neura.encoding.costs import result_cycles
+from neura.isa.bundle import Bundle
+from neura.isa.host import Statement
+from neura.isa.kernel import Kernel
+from neura.sim.emitter import Module
+from neura.sim.faults import Site
+from neura.sim.system_host import SystemHost
+
+
+class BusHost(SystemHost):
+    """It also asks the scheduler for each `access` to an array's own memory.
+
+    The request's words have the array, the address and the element's bytes.
+    """
+
+    def __init__(self, module: Module, bundle: Bundle) -> None:
+        self.configurations = assemble(bundle.kernels, bundle.arch)
+        super().__init__(module, bundle)
+
+    def _collecting_cycles(self, name: str, kernel: Kernel) -> int:
+        return result_cycles(kernel, self.configurations[name], self.arch)
+
+    def _wait_for_access(self, array: int, address: str, size: int, site: Site) -> None:
+        words = self.module.layout.take(3)
+        for word, value in enumerate((array, address, size), words):
+            self._f.set(word, value)
+        self._ask(Statement("access"), site, words)
