@@ -82,6 +82,7 @@ def results():
         "compiler small.c --schedule none -o out",
         f"opt small.c -p {TO_BUNDLE} -o small.mlir",
         f"sim out {VIEWS}",
+        "rtl --architecture-spec tile.yaml -o hw",
         "map g.dot -o mapping.json",
         "tune small.c --samples 2 --jobs 1 -o tuning",
         "explore small.c --schedule none --vary fu_latencies.add=1,2 --jobs 1 -o sweep",
@@ -93,6 +94,7 @@ def test_a_killed_command_leaves_no_half_and_runs_again(command, tmp_path_factor
     main = import_module(f"neura.tools.{tool}").main
     monkeypatch.setattr("neura.explore.plot.pareto_png", lambda *_: b"a plot, quickly")
     Path("small.c").write_text(SMALL)
+    Path("tile.yaml").write_text("per_cgra_defaults: {rows: 1}\ntile_defaults: {fu_types: []}")
     Path("g.dot").write_text(GRAPH)
     compile_bundle()
     start = shutil.copytree(".", tmp_path_factory.mktemp("start") / "files")

@@ -1,0 +1,99 @@
+"""`neura_units`: the function units that a tile can have, and which opcodes go to which."""
+
+import textwrap
+
+from neura.arch.model import Architecture
+from neura.arch.units import UNITS
+from neura.encoding.control_word import TILE_OPCODES, control_word
+from neura.hardware.circuits import CIRCUITS
+from neura.hardware.verilog.text import Signal, instance, module, unused
+from neura.isa.ops import OPS, unit_of
+
+TILE_UNITS = ("mem", "mem_indexed", "counter", "return")
+"""The units that are part of the tile itself."""
+
+_INPUTS = ("clk", "advance", "opcode", "width", "result_width", "a", "b", "c")
+
+
+def units_of(arch: Architecture) -> list[str]:
+    """The units that some tile of some array has, and that run an op."""
+    running = {op.unit for op in OPS.values()}
+    listed = {unit for array in arch.arrays for unit in array.units}
+    return [unit for unit in UNITS if unit in listed and unit in running]
+
+
+def unit_kinds(arch: Architecture) -> list[str]:
+    """The units that a tile's UNITS has a bit for."""
+    return [*TILE_UNITS, *(unit for unit in units_of(arch) if unit in CIRCUITS)]
+
+
+def latency_of(arch: Architecture, unit: str | None) -> int:
+    return max(array.latency(unit) for array in arch.arrays)
+
+
+def units_module(arch: Architecture) -> str:
+    word, kinds = control_word(arch), unit_kinds(arch)
+    width, results = word.sizes.data_width, len(word.latencies)
+    body: list[str] = []
+    for unit in kinds[len(TILE_UNITS) :]:
+        body += _unit(arch, unit)
+    for position, latency in enumerate(word.latencies):
+        units = [unit for unit in kinds[len(TILE_UNITS) :] if latency_of(arch, unit) == latency]
+        own = [name for name in TILE_OPCODES[1:] if latency_of(arch, unit_of(name)) == latency]
+        ops = [*(f"is_{unit}" for unit in units), *map(_is, own)]
+        body += [
+            f"// The ops of latency {latency}.",
+            _joined(f"assign result_of_opcode[{position}] =", " || ", ops or ["1'b0"]),
+            _joined(
+                f"assign results[{position * width}+:{width}] =",
+                " | ",
+                [f"{unit}_result" for unit in units] or ["'0"],
+            ),
+        ]
+    body.append(unused("by_some_tiles", [*_INPUTS, "start", "UNITS"]))
+    ports = [
+        *map(Signal, ("clk", "advance", "start")),
+        Signal("opcode", word.field("opcode").bits),
+        Signal("width", 7),
+        Signal("result_width", 7),
+        *(Signal(operand, width) for operand in "abc"),
+        Signal("result_of_opcode", results, "output", is_vector=True),
+        Signal("results", results * width, "output"),
+    ]
+    summary = (
+        "A tile's function units: those that UNITS has a bit for.\n\n"
+        "A unit's result is zero unless its op ends, so OR joins those of one latency.\n"
+        "`result_of_opcode` has a bit for the result that the starting op will give."
+    )
+    parameter = "logic [neura_pkg::UNIT_KINDS-1:0] UNITS = '1"
+    return module("neura_units", summary, ports, body, [parameter])
+
+
+def _is(opcode: str) -> str:
+    return f"opcode == neura_pkg::OP_{opcode.upper()}"
+
+
+def _joined(head: str, operator: str, terms: list[str]) -> str:
+    unbroken = operator.join(term.replace(" ", "\0") for term in terms)
+    return textwrap.fill(f"{head} {unbroken};", 96, subsequent_indent="    ").replace("\0", " ")
+
+
+def _unit(arch: Architecture, unit: str) -> list[str]:
+    circuit, sizes, name = CIRCUITS[unit], control_word(arch).sizes, unit.upper()
+    parameters = {"WIDTH": str(sizes.data_width), "LATENCY": f"neura_pkg::LATENCY_{name}"}
+    parameters |= dict(circuit.parameters)
+    if unit == "fdiv":
+        parameters["REMAINDER"] = f"1'b{int(sizes.float_remainder)}"
+    ports = {"start": f"start && is_{unit}", "result": f"{unit}_result"}
+    placed = instance(circuit.module, "unit", _INPUTS, ports, parameters)
+    opcodes = [_is(op.name) for op in OPS.values() if op.unit == unit]
+    return [
+        _joined(f"wire is_{unit} =", " || ", opcodes),
+        Signal(f"{unit}_result", sizes.data_width).declaration(),
+        f"if ((UNITS & neura_pkg::UNIT_{name}) != '0) begin : with_{unit}",
+        textwrap.indent(placed, "  "),
+        f"end else begin : without_{unit}",
+        f"  assign {unit}_result = '0;",
+        "end",
+        "",
+    ]
