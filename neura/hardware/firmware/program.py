@@ -1,0 +1,153 @@
+"""The C files that depend on the program: its function, its header, and the hardware's numbers."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from neura.encoding.registers import (
+    DIMENSIONS,
+    FORMAT_VERSION,
+    QUEUE_DEPTH,
+    Control,
+    Region,
+    identity,
+    register_map,
+)
+from neura.encoding.sizes import buses_of, sizes_of
+from neura.hardware.firmware.bitstream import HEADER, MAGIC, RECORD, program_identity
+from neura.hardware.firmware.launches import Launch
+from neura.hardware.firmware.scalars import from_word, public_type, signed
+from neura.hardware.firmware.statements import Body
+from neura.isa.bundle import Bundle
+from neura.isa.host import HostProgram, walk
+from neura.isa.types import BufferType, is_float
+
+_WRITTEN = "Written by neura-compiler."
+
+
+def comment_text(text: str) -> str:
+    """A name from the user's files, with nothing left that could end a comment or a line."""
+    return re.sub(r"[^\w .,:+-]", "_", text, flags=re.ASCII)
+
+
+def _signature(program: HostProgram) -> str:
+    def declared(variable: int) -> str:
+        type = program.variables[variable]
+        return "neura_buffer" if isinstance(type, BufferType) else public_type(type)
+
+    parameters = ["neura_device *device"]
+    parameters += [f"{declared(n)} arg{n}" for n in range(program.arguments)]
+    parameters += [f"{declared(variable)} *result{n}" for n, variable in enumerate(program.results)]
+    return "neura_status neura_run(\n    " + ",\n    ".join(parameters) + ")"
+
+
+def program_header(program: HostProgram) -> str:
+    types = [f"arg{n}: {program.variables[n]}" for n in range(program.arguments)]
+    types += [f"result{n}: {program.variables[at]}" for n, at in enumerate(program.results)]
+    listed = "".join(f" *   {line}\n" for line in types)
+    return f"""/* {_WRITTEN} */
+#ifndef NEURA_PROGRAM_H
+#define NEURA_PROGRAM_H
+
+#include "neura_driver.h"
+
+#ifdef __cplusplus
+extern "C" {{
+#endif
+
+/* Runs the function '{comment_text(program.name)}'.
+ *
+{listed} *
+ * Buffers must not overlap. One that is returned lies in the arena, until the next run.
+ */
+{_signature(program)};
+
+#ifdef __cplusplus
+}}
+#endif
+
+#endif
+"""
+
+
+def program_source(bundle: Bundle, launches: Mapping[str, Launch]) -> str:
+    program = bundle.host
+    body = Body(program, launches, bundle.arch.costs)
+    launched = {statement.name for statement in walk(program.body) if statement.op == "launch"}
+    includes = (f'#include "neura_{name}.h"' for name in ("program", "runtime", "scalars"))
+    parts = ["\n".join([f"/* {_WRITTEN} */", *includes]), *body.functions.values()]
+    parts += (_contents(number, program.data[name]) for name, number in body.globals.items())
+    for name, launch in launches.items():
+        if name in launched:
+            place = comment_text(str(launch.kernel.location or name))
+            parts.append(f"/* {place}, with II {launch.kernel.ii}. */\n{launch.text()}")
+    parts.append("\n".join(_function(program, body)))
+    return "\n\n".join(parts) + "\n"
+
+
+def _contents(number: int, data: bytes) -> str:
+    data = data.rstrip(b"\0") or b"\0"
+    rows = (f"    {', '.join(map(str, data[n : n + 16]))}," for n in range(0, len(data), 16))
+    return "\n".join([f"static const uint8_t contents{number}[] = {{", *rows, "};"])
+
+
+def _function(program: HostProgram, body: Body) -> Iterator[str]:
+    yield f"{_signature(program)} {{"
+    for variable, type in enumerate(program.variables):
+        first = "{0}" if isinstance(type, BufferType) else "0"
+        if variable < program.arguments:
+            first = f"arg{variable}"
+            if isinstance(type, str) and not is_float(type):
+                first = from_word(type, f"(uint64_t){first}")
+        yield f"  {body.declared_type(variable)} v{variable} = {first};"
+    yield from (f"  {declaration}" for declaration in body.extras)
+    read = {operand for statement in walk(program.body) for operand in statement.operands}
+    yield from (f"  (void)v{n};" for n in range(len(program.variables)) if n not in read)
+    yield "\n  neura_clear_arena(device);"
+    yield from body.lines
+    yield "  neura_await_all(device);"
+    for number, variable in enumerate(program.results):
+        type, value = program.variables[variable], f"v{variable}"
+        if isinstance(type, str) and not is_float(type) and type != "i1":
+            value = f"({public_type(type)}){signed(type, value)}"
+        yield f"  *result{number} = {value};"
+    yield "  return device->status;\n}"
+
+
+def hardware_header(bundle: Bundle, bitstream: bytes) -> str:
+    arch, sizes, registers = bundle.arch, sizes_of(bundle.arch), register_map(bundle.arch)
+    ranks = (type.rank for type in bundle.host.variables if isinstance(type, BufferType))
+    numbers = {
+        "FORMAT_VERSION": FORMAT_VERSION,
+        "IDENTITY": f"{identity(arch):#010x}u",
+        "PROGRAM": f"{program_identity(bitstream):#010x}u",
+        "MAGIC": f'"{MAGIC.decode()}"',
+        "BITSTREAM_BYTES": f"{len(bitstream)}u",
+        "HEADER_BYTES": HEADER.size,
+        "RECORD_BYTES": RECORD.size,
+        "MAX_RANK": max(1, *ranks, 0),
+        "ARRAYS": len(arch.arrays),
+        "SLOTS": max(array.ctrl_mem_items for array in arch.arrays),
+        "CONSTANTS": sizes.constants,
+        "DATA_WIDTH": sizes.data_width,
+        "DIMENSIONS": DIMENSIONS,
+        "QUEUE_DEPTH": QUEUE_DEPTH,
+        **{f"REGION_{region.name}": int(region) for region in Region},
+        **{f"REGISTER_{register.name}": int(register) for register in Control},
+    }
+    defines = "".join(f"#define NEURA_{name} {value}\n" for name, value in numbers.items())
+    array, region = registers.address(1, Region(0), 0), registers.address(0, Region(1), 0)
+    return f"""/* {_WRITTEN} The numbers of this architecture and this bitstream. */
+#ifndef NEURA_HARDWARE_H
+#define NEURA_HARDWARE_H
+
+#include <stdint.h>
+
+typedef uint{buses_of(arch).control_width}_t neura_bus_word;
+
+{defines}
+#define NEURA_ADDRESS(array, region, index) \\
+  ((uint32_t)(array) * {array:#x}u + (uint32_t)(region) * {region:#x}u + (uint32_t)(index) * 8u)
+#define NEURA_CONTROL(array, index) NEURA_ADDRESS(array, NEURA_REGION_CONTROL, index)
+
+#endif
+"""

@@ -1,0 +1,60 @@
+"""Scalars in C. An integer is held in an unsigned type, with zeros above its width."""
+
+import math
+
+from neura.isa.types import WIDTH, Constant, byte_size, is_float, real
+
+
+def c_type(type: str) -> str:
+    if is_float(type):
+        return "float" if type == "f32" else "double"
+    return f"uint{8 * byte_size(type)}_t"
+
+
+def public_type(type: str) -> str:
+    """The type of an argument or a result of `neura_run`."""
+    return c_type(type) if type == "i1" else c_type(type).removeprefix("u")
+
+
+def literal(constant: Constant) -> str:
+    if not is_float(constant.type):
+        if (
+            constant.type != "i1"
+            and WIDTH[constant.type] == 64
+            and -(1 << 63) < constant.signed < 0
+        ):
+            return f"(uint64_t){constant.signed}"
+        return f"{constant.word}u"
+    value = real(constant.type, constant.word)
+    if not math.isfinite(value):
+        return from_word(constant.type, f"{constant.word:#x}u")
+    mantissa, exponent = value.hex().split("p")
+    return f"{mantissa.rstrip('0')}p{exponent}{'f' if constant.type == 'f32' else ''}"
+
+
+def signed(type: str, value: str) -> str:
+    """An integer's value as a signed number."""
+    if WIDTH[type] == 8 * byte_size(type):
+        return f"(int{WIDTH[type]}_t){value}"
+    return f"sign_extended({value}, {WIDTH[type]})"
+
+
+def to_word(type: str, value: str) -> str:
+    """A value's bits, as an unsigned integer."""
+    return f"bits_of_{type}({value})" if is_float(type) else value
+
+
+def from_word(type: str, word: str) -> str:
+    """The value that the low bits of `word` stand for."""
+    if is_float(type):
+        return f"{type}_of_bits({word})"
+    if WIDTH[type] < 8 * byte_size(type):
+        word = f"{word} & {(1 << WIDTH[type]) - 1:#x}u"
+    return f"({c_type(type)})({word})"
+
+
+def in_memory(type: str, value: str) -> str:
+    """An element as it is stored: an integer fills its bytes with its sign, but an i1 does not."""
+    if 1 < WIDTH[type] < 8 * byte_size(type):
+        return f"({c_type(type)}){signed(type, value)}"
+    return value
