@@ -11,9 +11,9 @@ from xdsl.dialects.builtin import ModuleOp
 from neura.analysis.tasks import task_graph
 from neura.arch.model import Architecture
 from neura.arch.reader import load_architecture
-from neura.compiled import Compiled, Mismatch, Verdict
+from neura.compiled import Compiled, Verdict
 from neura.dataflow.fit import MapperClock
-from neura.errors import Diagnostic, NeuraError
+from neura.errors import Diagnostic, Mismatch, NeuraError
 from neura.files import Preprocessing
 from neura.frontend.context import NeuraContext, make_context
 from neura.frontend.parser import parse_program, read_source

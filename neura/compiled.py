@@ -13,7 +13,7 @@ import numpy as np
 
 from neura.analysis.tasks import Task
 from neura.calling import bind_arguments, bind_inputs, written_arguments
-from neura.errors import Diagnostic, Location, NeuraError
+from neura.errors import Diagnostic, Location, Mismatch, NeuraError
 from neura.isa.bundle import Bundle, parse_bundle, write_bundle
 from neura.isa.host import stored_to, walk
 from neura.isa.types import BufferType, byte_size
@@ -26,10 +26,6 @@ from neura.sim.made_inputs import make_inputs
 from neura.sim.memory import Array, dtype_of
 from neura.views.report import Report
 from neura.views.scene import Scene
-
-
-class Mismatch(NeuraError):
-    """The bundle faulted where the program does not."""
 
 
 @dataclass(frozen=True)

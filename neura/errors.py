@@ -46,5 +46,9 @@ class NeuraError(Exception):
         return str(self.diagnostic)
 
 
+class Mismatch(NeuraError):
+    """A run faulted where the run that it is compared with does not. The commands exit 3."""
+
+
 class UsageError(NeuraError):
     """A wrong option or pipeline. The commands print it and exit 2."""

@@ -5,13 +5,17 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
-from neura.errors import Diagnostic, NeuraError, UsageError
+from neura.errors import Diagnostic, Mismatch, NeuraError, UsageError
 from neura.files import Preprocessing
 from neura.overwrites import input_scope
 from neura.tools.launch import report_interrupt
 
 # As a shell reports a process that SIGPIPE ended.
 _PIPE_CLOSED = 141
+
+
+DIFFERENT = 3
+"""The exit status when two runs of a program differ."""
 
 
 def report(diagnostic: Diagnostic) -> None:
@@ -28,6 +32,8 @@ def run(body: Callable[[], int]) -> int:
         return status
     except NeuraError as error:
         report(error.diagnostic)
+        if isinstance(error, Mismatch):
+            return DIFFERENT
         return 2 if isinstance(error, UsageError) else 1
     except BrokenPipeError:
         _discard_output()

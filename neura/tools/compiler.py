@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from neura.api import Compiled, Mismatch, compile_program, prepared
+from neura.api import Compiled, compile_program, prepared
 from neura.arch.reader import load_architecture
 from neura.errors import NeuraError, UsageError
+from neura.isa.bundle import add_files
 from neura.overwrites import note_inputs
 from neura.passes.generate_code import GenerateCode
 from neura.passes.map_to_accelerator import MapToAccelerator
@@ -16,6 +17,7 @@ from neura.passes.pipeline import default_pipeline
 from neura.passes.spec import format_pipeline
 from neura.sim.inputs import write_arrays
 from neura.tools.command import (
+    DIFFERENT,
     add_architecture_option,
     add_preprocessor_options,
     preprocessing,
@@ -28,8 +30,6 @@ from neura.tools.viewing import add_view_options, needs_run, write_views
 from neura.views.loops import loop_listing
 from neura.views.progress import progress_line
 from neura.views.report import summary
-
-DIFFERENT = 3
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -45,6 +45,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     add_architecture_option(parser)
     parser.add_argument("-o", dest="output", metavar="DIR", help="write the bundle to this folder")
+    parser.add_argument(
+        "--target",
+        choices=["firmware"],
+        help="add a bitstream and a C driver for the Verilog of neura-rtl to the bundle",
+    )
     parser.add_argument("--entry", metavar="NAME", help="the function to compile")
     add_preprocessor_options(parser)
     add_schedule_options(parser)
@@ -80,6 +85,8 @@ def _compile(options: argparse.Namespace) -> int:
         return 0
     if not options.simulate and (flag := "--outputs" if options.outputs else needs_run(options)):
         raise UsageError(f"{flag} needs a run", fix="add --simulate")
+    if options.target and options.output is None:
+        raise UsageError("--target needs a folder to write to", fix="add -o DIR")
     flags = preprocessing(options)
     note_inputs(options.file)
     arch = load_architecture(options.architecture_spec, report)
@@ -95,6 +102,10 @@ def _compile(options: argparse.Namespace) -> int:
         )
     for diagnostic in compiled.diagnostics:
         report(diagnostic)
+    if options.target:
+        from neura.hardware.firmware.target import firmware_files
+
+        compiled.files = add_files(compiled.files, firmware_files(compiled.bundle))
     # Only now are all the inputs known, such as headers, and the names of the bundle's files.
     names = compiled.files if options.output is not None else ()
     check_run_outputs(options, *(Path(options.output, name) for name in names))
@@ -115,13 +126,10 @@ def _simulate(compiled: Compiled, options: argparse.Namespace) -> int:
         compiled.write(options.output)
     try:
         verdict = compiled.check(inputs, options.max_cycles, options.inputs)
-    except NeuraError as fault:
+    except NeuraError:
         if compiled.arguments is not None:
             write_views(options, compiled.report.scene, compiled.arguments)
-        if not isinstance(fault, Mismatch):
-            raise
-        report(fault.diagnostic)
-        return DIFFERENT
+        raise
     if options.outputs:
         write_arrays(options.outputs, verdict.run.outputs)
     write_reports(options, compiled.report, compiled.arguments)

@@ -18,13 +18,13 @@ from neura.files import write_bytes
 from neura.overwrites import check_outputs
 from neura.sim.limits import DEFAULT_MAX_CYCLES
 from neura.tools.command import (
+    DIFFERENT,
     add_architecture_option,
     add_preprocessor_options,
     preprocessing,
     report,
     run,
 )
-from neura.tools.compiler import DIFFERENT
 from neura.tools.running import cycle_count
 from neura.views.progress import progress_line
 from neura.workers.options import add_worker_options, open_workers

@@ -1,6 +1,7 @@
 """`neura-sim`: runs a bundle."""
 
 import argparse
+import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +12,7 @@ from neura.overwrites import note_inputs
 from neura.sim.inputs import check_inputs, write_arrays
 from neura.sim.machine import Machine
 from neura.sim.made_inputs import make_inputs
-from neura.tools.command import report, run
+from neura.tools.command import DIFFERENT, report, run
 from neura.tools.running import add_run_options, check_run_outputs, read_inputs, write_reports
 from neura.tools.viewing import add_view_options, write_views
 from neura.views.report import Report, summary
@@ -23,6 +24,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         "neura-sim", description="Run a bundle cycle by cycle.", allow_abbrev=False
     )
     parser.add_argument("bundle", metavar="DIR", help="the folder that neura-compiler -o wrote")
+    parser.add_argument(
+        "--rtl", metavar="HW", help="run on the Verilog that neura-rtl wrote to this folder"
+    )
     add_run_options(parser)
     add_view_options(parser)
     options = parser.parse_args(argv)
@@ -33,7 +37,16 @@ def _simulate(options: argparse.Namespace) -> int:
     folder = Path(options.bundle)
     bundle = read_bundle(options.bundle, report)
     note_inputs(*(folder / name for name in bundle_names(folder)))
+    circuit = None
+    if options.rtl is not None:
+        from neura.tools.on_verilog import OnVerilog
+
+        circuit = OnVerilog(options, bundle)
     check_run_outputs(options)
+    # With --rtl the waveform is the circuit's, so the simulator writes the other views only.
+    views = (
+        argparse.Namespace(**vars(options) | {"vcd": None, "window": None}) if circuit else options
+    )
     started = time.perf_counter()
     machine = Machine(bundle)
     seconds = time.perf_counter() - started
@@ -45,12 +58,22 @@ def _simulate(options: argparse.Namespace) -> int:
     try:
         result = machine.run(arguments, options.max_cycles)
     except NeuraError:
-        write_views(options, Scene(bundle.host.name, bundle), arguments)
+        write_views(views, Scene(bundle.host.name, bundle), arguments)
         raise
+    differences: list[str] = []
+    if circuit:
+        result, differences = circuit.run(arguments, result)
     seconds += time.perf_counter() - started
     if options.outputs:
         write_arrays(options.outputs, result.outputs)
     times = {"compile": 0.0, "map": 0.0, "simulate": seconds}
-    write_reports(options, Report(Scene(bundle.host.name, bundle, result), times), arguments)
-    print(summary(bundle, result))
+    write_reports(views, Report(Scene(bundle.host.name, bundle, result), times), arguments)
+    print(summary(bundle, result), flush=True)
+    if differences:
+        heading = "error: the run on the Verilog differs from the simulator's"
+        print(heading, *differences, sep="\n  ", file=sys.stderr)
+        return DIFFERENT
+    if circuit:
+        equal = "every cycle count" if bundle.arch.buses else "the arrays' cycles"
+        print(f"\nRan on the Verilog: every output and {equal} equal the simulator's.")
     return 0

@@ -4,7 +4,6 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from neura.api import Mismatch
 from neura.arch.reader import load_architecture
 from neura.autoschedule.model import SHIPPED, read_weights
 from neura.autoschedule.training import UNTRAINED, train
@@ -22,7 +21,6 @@ from neura.tools.command import (
     report,
     run,
 )
-from neura.tools.compiler import DIFFERENT
 from neura.tools.scheduling import positive
 from neura.tuning import Records, Subject, Tuner, exercises
 from neura.views.progress import progress_line
@@ -99,13 +97,9 @@ def _subjects(options: argparse.Namespace) -> list[Subject]:
 def _tune(options: argparse.Namespace) -> int:
     subjects = _subjects(options)
     check_outputs(options.output / _WEIGHTS)
-    try:
-        with open_workers(options, report) as workers, progress_line() as progress:
-            records = Records(options.output / "records.jsonl")
-            summary = _rounds(Tuner(subjects, records, workers, progress), options)
-    except Mismatch as mismatch:
-        report(mismatch.diagnostic)
-        return DIFFERENT
+    with open_workers(options, report) as workers, progress_line() as progress:
+        records = Records(options.output / "records.jsonl")
+        summary = _rounds(Tuner(subjects, records, workers, progress), options)
     print(summary)
     return 0
 

@@ -1,0 +1,1 @@
+"""Runs a bundle's firmware against the Verilog, on Verilator."""
