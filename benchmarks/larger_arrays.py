@@ -5,8 +5,8 @@ import statistics
 from benchmarks.cases import cases
 from neura.api import prepared
 from neura.arch.reader import load_architecture
-from neura.dataflow.fit import mapping_of
 from neura.dataflow.ir import read_kernel
+from neura.dataflow.mapping import mapping_of
 from neura.dialects.neura import KernelOp
 from neura.mapper.bounds import lower_bounds
 from neura.mapper.graph import Graph
@@ -23,7 +23,8 @@ def graphs() -> list[Graph]:
         ctx, module = prepared(case.folder / "kernel.mlir", arch, None)
         for each in default_pipeline(None, ApplySchedule("none"))[len(preparation()) : -1]:
             each.apply(ctx, module)
-        found += [read_kernel(op).for_mapper() for op in module.walk() if isinstance(op, KernelOp)]
+        kernels = (op for op in module.walk() if isinstance(op, KernelOp))
+        found += [read_kernel(op, arch).for_mapper() for op in kernels]
     return found
 
 

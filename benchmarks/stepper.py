@@ -17,7 +17,8 @@ from neura.isa.bundle import Bundle
 from neura.isa.host import Block, Operand, Statement
 from neura.isa.kernel import MOVE, Argument, Instruction, Kernel, Port, Register, Result
 from neura.isa.ops import OPS
-from neura.isa.types import WIDTH, BufferType, Constant, byte_size, signed
+from neura.isa.support import index_type
+from neura.isa.types import WIDTH, BufferType, Constant, byte_size, signed, to_word
 from neura.sim.memory import Array, dtype_of
 
 MASK = (1 << 64) - 1
@@ -68,7 +69,7 @@ def kernel_cycles(
     registers: dict[object, int] = defaultdict(int)
     links: dict[object, int] = defaultdict(int)
     due: dict[int, list[tuple[Any, object, int]]] = defaultdict(list)
-    cycle, length = 0, kernel.length(arch)
+    cycle, length, index = 0, kernel.length(arch), index_type(arch)
     while iterations and cycle < (iterations - 1) * kernel.ii + length:
         yield
         for each, latency in slots[cycle % kernel.ii]:
@@ -88,15 +89,15 @@ def kernel_cycles(
                 value = OPS[each.opcode].evaluate(each.types, str(each.type), values)
             elif each.opcode == "counter":
                 level, inner = ranges[each.level], math.prod(map(len, ranges[each.level + 1 :]))
-                value = level[n // inner % len(level)] & MASK
+                value = to_word(index, level[n // inner % len(level)])
             elif each.opcode == "exit":
                 iterations = iterations if values[0] else min(iterations, done // kernel.ii + 1)
             elif each.opcode == "gep":
-                value = values[0].offset + values[1] & MASK
+                value = to_word(index, values[0].offset + values[1])
             elif each.stores:
-                due[cycle].append((values[1].words, _position(each, values[1:]), values[0]))
+                due[cycle].append((values[1].words, _position(each, values[1:], index), values[0]))
             else:
-                value = values[0].words[_position(each, values)]
+                value = values[0].words[_position(each, values, index)]
             for place in each.destinations:
                 if isinstance(place, Result):
                     due[done].append((results, place.number, value))
@@ -111,13 +112,12 @@ def kernel_cycles(
     return results
 
 
-def _position(each: Instruction, values: Sequence[Any]) -> int:
+def _position(each: Instruction, values: Sequence[Any], index: str) -> int:
     buffer, *indices = values
     if not each.opcode.endswith("indexed"):
         return int(indices[0])
-    sums = [
-        to_index(row[0] + sum(f * x for f, x in zip(row[1:], indices))) for row in each.subscripts
-    ]
+    totals = (row[0] + sum(f * x for f, x in zip(row[1:], indices)) for row in each.subscripts)
+    sums = [Constant.of(index, total).signed for total in totals]
     return int(buffer.offset + sums[0] if each.flat else buffer.position(sums))
 
 

@@ -12,7 +12,7 @@ from neura.analysis.tasks import task_graph
 from neura.arch.model import Architecture
 from neura.arch.reader import load_architecture
 from neura.compiled import Compiled, Verdict
-from neura.dataflow.fit import MapperClock
+from neura.dataflow.mapping import MapperClock
 from neura.errors import Diagnostic, Mismatch, NeuraError
 from neura.files import Preprocessing
 from neura.frontend.context import NeuraContext, make_context

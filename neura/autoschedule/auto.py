@@ -8,10 +8,11 @@ from itertools import chain, zip_longest
 from neura.analysis.placement import fabric_of
 from neura.arch.model import Architecture
 from neura.autoschedule.forecast import forecast
+from neura.autoschedule.lacking import is_futile
 from neura.autoschedule.measure import measure
 from neura.autoschedule.merging import fuse_neighbours, with_inlined, with_tiled
 from neura.autoschedule.model import CostModel
-from neura.autoschedule.placing import best_array, lacking_share, nearest_arrays
+from neura.autoschedule.placing import best_array, nearest_arrays
 from neura.autoschedule.search import Candidate, Search
 from neura.autoschedule.staging import Stager
 from neura.autoschedule.survey import Rules
@@ -93,8 +94,7 @@ def autoschedule(
         }
         search = Search(stage.name, stage.body, setting, options.model, estimates, fixed | tiles)
         share = math.sqrt(cost / total)
-        # A stage that is mostly floats has little to win on an array without them.
-        futile = "fadd" not in setting.arch.units and lacking_share(stage.body, setting.arch) > 0.5
+        futile = is_futile(stage.body, setting.arch)
         share /= 4 if futile else 1
         ranked = search.run(int(_WORK * options.beam_width * share), options.beam_width)
         trials = options.candidates if share > 0.3 else min(options.candidates, 2)

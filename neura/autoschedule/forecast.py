@@ -107,7 +107,7 @@ class Grouping:
         drawn = sketch(pipeline, self.arch)
         return (
             _Kernel(pipeline, drawn)
-            if drawn and drawn.bounds.mii <= self.arch.ctrl_mem_items
+            if drawn and drawn.least_ii <= self.arch.ctrl_mem_items
             else None
         )
 
@@ -166,8 +166,8 @@ class Grouping:
             return joined
         count, apart = math.prod(n or GUESSED_TRIPS for n in trips), kernel.sketch
         host = (len(before) + len(after) + apart.prepared) * self.arch.costs.host_op + 1
-        alone = apart.passing + ROUTE_STRETCH * apart.depth + (count - 1) * apart.bounds.mii + host
-        return joined if joined.sketch.bounds.mii * count <= alone else None
+        alone = apart.passing + ROUTE_STRETCH * apart.depth + (count - 1) * apart.least_ii + host
+        return joined if joined.sketch.least_ii * count <= alone else None
 
 
 def _stalls(drawn: Sketch, ii: float, banks: int) -> float:

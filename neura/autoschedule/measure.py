@@ -23,15 +23,14 @@ from neura.autoschedule.timing import (
     cycles_of,
     launches_in,
 )
-from neura.codegen.tiles import busy_slots
-from neura.dataflow.fit import mapping_of, passing_cycles
+from neura.dataflow.fit import configuration_cycles, passing_cycles
 from neura.dataflow.graph import Unsupported
 from neura.dataflow.lower import lower
+from neura.dataflow.mapping import map_kernel
 from neura.dialects import taskflow
 from neura.dialects.scalars import constant_made_by, constant_op, opcodes_of
 from neura.dialects.writer import Values, Writer, erase, mapped
 from neura.errors import NeuraError
-from neura.isa.ops import unit_of
 from neura.isa.types import TRUE
 from neura.mapper.graph import MappingError
 from neura.rewrite.hyperblocks import form_hyperblocks
@@ -114,22 +113,19 @@ class _Reader:
         levels = levels or [level_of(nest.scope, self.sums)]
         try:
             graph = lower(nest, arch, [bool(result.uses) for result in op.results])
-            mapping = mapping_of(graph.for_mapper(), arch)
+            mapping = map_kernel(graph, arch)
         except (Unsupported, MappingError) as failure:
             self.unmapped += isinstance(failure, MappingError)
             items = self.items(nest.ops or list(children(nest.scope)))
             for level in reversed(levels):
                 items = [Repeat(level, items)]
             return items
-        ends = (
-            at.time + arch.latency(unit_of(x.opcode))
-            for x, at in zip(graph.nodes, mapping.placements)
-        )
+        ends = (at.time + x.latency(arch) for x, at in zip(graph.nodes, mapping.placements))
         early = sum(at.time for x, at in zip(graph.nodes, mapping.placements) if x.opcode == "exit")
         length = max(ends, default=0) + early // mapping.ii * mapping.ii
-        config = len(busy_slots(graph, mapping, arch)) * arch.costs.config_slot
+        config = configuration_cycles(graph, mapping, arch)
         return [
-            len(graph.invariants),
+            graph.host_ops,
             Launch(levels, mapping.ii, length, passing_cycles(graph, arch), config),
         ]
 

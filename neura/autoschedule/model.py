@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Protocol
 
 from neura.arch.model import Architecture
+from neura.autoschedule.prices import configuration
 from neura.autoschedule.sketch import Sketch
 from neura.autoschedule.timing import PARTS
 from neura.errors import Location, NeuraError
@@ -36,9 +37,13 @@ class Analytic:
     """The II is its bound, and the schedule is as long as a full array makes it."""
 
     def kernel(self, sketch: Sketch, arch: Architecture) -> tuple[float, float, float]:
-        ii, ops = sketch.bounds.mii, len(sketch.graph.nodes)
+        ii, ops = sketch.least_ii, len(sketch.graph.nodes)
         slots = min(len(arch.tiles) * ii, 1.25 * ops)
-        return ii, 1.5 * sketch.depth + min(ii, ops / 4), slots * arch.costs.config_slot
+        return (
+            ii,
+            1.5 * sketch.depth + min(ii, ops / 4),
+            configuration(sketch.graph, ii, slots, arch),
+        )
 
     def total(self, parts: Sequence[float]) -> float:
         return sum(parts)
@@ -46,7 +51,7 @@ class Analytic:
 
 def features(sketch: Sketch, arch: Architecture) -> list[float]:
     """In the order of FEATURES. Each is a ratio, so that one model serves arrays of any size."""
-    graph, ii, tiles = sketch.graph, sketch.bounds.mii, len(arch.tiles)
+    graph, ii, tiles = sketch.graph, sketch.least_ii, len(arch.tiles)
     ops, data = max(len(graph.nodes), 1), [edge for edge in graph.edges if edge.kind == "data"]
     fill = ops / (tiles * ii)
     memory_tiles = sum(bool(tile.units & {"mem", "mem_indexed"}) for tile in arch.tiles)

@@ -11,7 +11,8 @@ from neura.analysis.memory import root_of, touched
 from neura.analysis.placement import fabric_of
 from neura.analysis.values import free_values
 from neura.arch.model import Costs
-from neura.autoschedule.placing import Placer, lacking_share, nearest_arrays
+from neura.autoschedule.lacking import lacking_share
+from neura.autoschedule.placing import Placer, nearest_arrays
 from neura.autoschedule.staging import Way
 from neura.dialects.scalars import is_memref
 from neura.schedule.directives import Directive
@@ -94,7 +95,8 @@ def offload(placer: Placer) -> list[Directive]:
 def _choose(placer: Placer, stage: Stage, timeline: _Timeline) -> _Choice:
     arch, arrays = placer.arch, placer.arrays_of(stage)
     # A lone array at the usual costs gets all that it has units for.
-    if arch.is_lone and arch.costs == Costs() and not lacking_share(stage.body, arch):
+    usual_costs = arch.costs == Costs() and not arch.buses
+    if arch.is_lone and usual_costs and not lacking_share(stage.body, arch):
         return _Choice(Way(0, tuple), arrays)
     host = Way(placer.stager(stage, arrays[0]).host_cycles(stage.body), tuple)
     if stage.directive("on_host"):

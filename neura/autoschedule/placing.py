@@ -6,21 +6,20 @@ from dataclasses import dataclass, replace
 from neura.analysis.placement import fabric_of
 from neura.arch.model import Architecture
 from neura.arch.transfers import route
+from neura.autoschedule.lacking import lacking_share
 from neura.autoschedule.model import CostModel
 from neura.autoschedule.relaying import relayed
 from neura.autoschedule.runnable import Runnable, runnable
 from neura.autoschedule.staging import Stager, Stranded, Way
 from neura.autoschedule.survey import Rules
 from neura.autoschedule.timing import Estimates
-from neura.dataflow.expansions import EXPANSIONS
 from neura.dataflow.graph import Unsupported
 from neura.dialects.location import location_of
 from neura.errors import Diagnostic, NeuraError
-from neura.isa.ops import ANY_TILE, OPS
 from neura.schedule.apply import is_handover, loop_names
 from neura.schedule.directives import Directive
 from neura.schedule.program import Program, Stage
-from neura.schedule.tree import Body, Compute, Refusal, defined_in, variables_in, walk
+from neura.schedule.tree import Body, Refusal, defined_in, variables_in
 from neura.system.moving import on_host
 
 _MOST_ARRAYS = 16
@@ -31,13 +30,6 @@ def nearest_arrays(arch: Architecture) -> list[int]:
     hops = {array: len(route(arch, array)) for array in range(len(arch.arrays))}
     reachable = [array for array in hops if hops[array]]
     return sorted(reachable, key=hops.__getitem__)[:_MOST_ARRAYS]
-
-
-def lacking_share(body: Body, fabric: Architecture) -> float:
-    """The share of the code's ops that the array has no unit for."""
-    opcodes = [x.opcode for x in walk(body) if isinstance(x, Compute) and x.opcode in OPS]
-    units = [OPS[x].unit for x in opcodes if OPS[x].unit or x not in EXPANSIONS]
-    return sum(x != ANY_TILE and x not in fabric.units for x in units) / max(len(units), 1)
 
 
 def best_array(body: Body, arch: Architecture, large: bool = False) -> int:

@@ -1,5 +1,6 @@
 """The kernels that a tree would become, worked out without making IR or mapping anything."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,13 +10,21 @@ from xdsl.ir import SSAValue
 from neura.analysis.linear import Atom, Floor, Linear
 from neura.arch.model import MAX_OPERANDS, Architecture
 from neura.arch.transfers import WORD_BYTES
+from neura.autoschedule.lacking import is_too_wide
+from neura.autoschedule.prices import launch_on_buses
+from neura.dataflow.accesses import room_for_indices
 from neura.dataflow.expansions import EXPANSIONS
+from neura.dataflow.fit import ROUTE_STRETCH
+from neura.dataflow.limits import obeyed
+from neura.dataflow.mapping import least_ii_for
 from neura.dialects.scalars import type_of
 from neura.isa.kernel import launch_values
 from neura.isa.ops import ANY_TILE, OPS
-from neura.isa.types import Constant, byte_size, element_of
+from neura.isa.support import has_op, is_narrow
+from neura.isa.types import WIDTH, WORD, Constant, byte_size, element_of
 from neura.mapper.bounds import Bounds, lower_bounds
 from neura.mapper.graph import Edge, Graph, MappingError, Node
+from neura.schedule import tree
 from neura.schedule.legality import Region
 from neura.schedule.tree import Body, Compute, If, Load, Loop, Operand, Statement, Store
 
@@ -37,10 +46,14 @@ class Pipeline:
 
 @dataclass(frozen=True)
 class Sketch:
-    """`hosted` counts the ops that the array lacks, and `prepared` those done once on the host."""
+    """`hosted` counts the ops that the array lacks, and `prepared` those done once on the host.
+
+    `least_ii` is the mapper's bound, or what the number of pipeline stages allows if that is more.
+    """
 
     graph: Graph
     bounds: Bounds
+    least_ii: int
     depth: int
     passing: int
     prepared: int
@@ -54,9 +67,15 @@ class Sketch:
 
 def sketch(pipeline: Pipeline, arch: Architecture) -> Sketch | None:
     """None if the array cannot run it."""
+    limits = obeyed(arch)
     try:
         drawn = _Sketcher(pipeline, arch)
-        return drawn.finish() if len(drawn.nodes) <= len(arch.tiles) * arch.ctrl_mem_items else None
+        too_large = (
+            len(drawn.nodes) > len(arch.tiles) * arch.ctrl_mem_items
+            or len(drawn.launched) > (limits.launch_values or math.inf)
+            or (arch.support_counter and len(pipeline.loops) > (limits.counter_depth or math.inf))
+        )
+        return None if too_large else drawn.finish()
     except MappingError:
         return None
 
@@ -69,6 +88,11 @@ class _Sketcher:
         self.depths: list[int] = []
         self.sources: dict[object, _Source] = {x: x for x in pipeline.carried}
         self.passed: set[object] = set()
+        self.launched: set[object] = set()
+        """The values that a launch writes to the tiles, where those are counted."""
+        self.terms = 0
+        """The launch arguments in the subscripts of those that are addresses."""
+        self.moves: dict[SSAValue, tuple[int, int]] = {}
         self.accesses: dict[Statement, int] = {}
         self.prepared = self.hosted = 0
         self.memory = "mem_indexed" if "mem_indexed" in arch.units else "mem"
@@ -81,6 +105,16 @@ class _Sketcher:
             self.real = (more[0], 1)
             self.count = self._node("cmp", [(0, 1)]) if len(pipeline.body) > 12 else (0, 1)
         self._body(pipeline.body, self.real)
+        self._launch(carry.initial for carry in pipeline.loops[0].carries)
+
+    def _launch(self, operands: Iterable[Operand]) -> None:
+        """Notes the immediates among the operands of an op of the array."""
+        for operand in operands:
+            fixed = isinstance(operand, Constant) or (
+                isinstance(operand, Linear) and not operand.terms
+            )
+            if not fixed and self.sources.get(operand) is None:
+                self.launched.add(operand)
 
     def _node(self, unit: str | None, inputs: Iterable[_Source]) -> tuple[int, int]:
         routed = [each for each in dict.fromkeys(inputs) if each is not None]
@@ -156,8 +190,15 @@ class _Sketcher:
             return
         inputs = [self._value(x) for x in each.operands] + [guard] * each.can_fault
         unit = OPS[each.opcode].unit
-        source = inputs[0] if unit == ANY_TILE else self._op(unit, inputs)
-        if source is not None and unit != ANY_TILE and unit not in self.arch.units:
+        if unit == ANY_TILE or self._vanishes(each):
+            if inputs[0] is not None:
+                self.sources[each.result] = inputs[0]
+            return
+        source = self._op(unit, inputs)
+        if source is not None:
+            self._launch(each.operands)
+            self.hosted += is_too_wide(each, self.arch)
+        if source is not None and not has_op(self.arch, each.opcode):
             expands = each.opcode in EXPANSIONS and (
                 unit is None or isinstance(each.operands[-1], Constant)
             )
@@ -167,14 +208,38 @@ class _Sketcher:
         if source is not None:
             self.sources[each.result] = source
 
+    def _vanishes(self, cast: Compute) -> bool:
+        """Whether it casts between a word and a wider integer, which the array holds as a word."""
+        if not is_narrow(self.arch) or cast.opcode not in ("sext", "zext", "trunc"):
+            return False
+        types = map(tree.type_of, (cast.operands[0], tree.use(cast.result)))
+        return min(WIDTH[type] for type in types) >= WIDTH[WORD]
+
+    def _address(self, access: Load | Store) -> None:
+        """Accesses whose subscripts have the same launch arguments share a base address."""
+        terms = frozenset(
+            (dimension, atom, factor)
+            for dimension, subscript in enumerate(access.subscripts)
+            for atom, factor in subscript.terms.items()
+            if self.sources.get(atom) is None
+        )
+        if (access.buffer, terms) not in self.launched:
+            self.launched.add((access.buffer, terms))
+            self.terms += len({atom for _, atom, _ in terms})
+
     def _access(self, each: Load | Store, guard: _Source) -> None:
         self.passed.add(each.buffer)
+        self.hosted += is_too_wide(each, self.arch)
         atoms = (self._atom(atom) for x in each.subscripts for atom in x.terms)
         indices: list[_Source] = [x for x in dict.fromkeys(atoms) if x is not None]
         others = [self._value(each.value)] if isinstance(each, Store) else []
         if isinstance(each, Store) or guard is not self.real:
             others.append(guard)
         room = 1 if self.memory == "mem" else MAX_OPERANDS - sum(x is not None for x in others)
+        guarded = guard is not None and guard in others
+        room = min(room, room_for_indices(self.arch, isinstance(each, Store), guarded))
+        self._address(each)
+        self._launch([each.value] if isinstance(each, Store) else [])
         while len(indices) > max(room, 1):
             key = tuple(indices[-2:])
             if key not in self.sources:
@@ -189,8 +254,12 @@ class _Sketcher:
             self.sources[each.result] = node
 
     def _resolve(self, source: _Source) -> tuple[int, int] | None:
-        distance = 0
+        distance, most = 0, obeyed(self.arch).initial_values
         while isinstance(source, SSAValue) and distance <= len(self.pipeline.carried):
+            if distance == most:  # A move takes the value over from here.
+                if source not in self.moves:
+                    self.moves[source] = self._node(None, [source])
+                return self.moves[source][0], distance
             source, distance = self._value(self.pipeline.carried[source]), distance + 1
         return (source[0], source[1] + distance) if isinstance(source, tuple) else None
 
@@ -223,8 +292,13 @@ class _Sketcher:
             for x in (loop.lower[0], loop.upper[0], loop.step)
         )
         passing = arch.costs.launch + values * arch.costs.launch_value
+        if arch.buses:
+            passing = launch_on_buses(
+                arch, len(self.launched), self.terms, len(pipeline.loops), results
+            )
         depth = max(self.depths, default=1)
         buffers = (type_of(x.buffer) for x in self.accesses if isinstance(x, Load | Store))
         words = sum(-(-byte_size(element_of(x)) // WORD_BYTES) for x in buffers)
         bounds = lower_bounds(graph, arch)
-        return Sketch(graph, bounds, depth, passing, self.prepared, self.hosted, words)
+        least_ii = max(bounds.mii, least_ii_for(ROUTE_STRETCH * depth - 1, arch))
+        return Sketch(graph, bounds, least_ii, depth, passing, self.prepared, self.hosted, words)

@@ -54,7 +54,7 @@ def place_locals(
     for number, (name, kernel) in enumerate({name: op for op, name in names.items()}.items()):
         assert isinstance(kernel, neura.KernelOp)
         if arch.arrays[kernels[name].array].scratchpad:
-            graph = read_kernel(kernel)
+            graph = read_kernel(kernel, arch)
             for trace in traces(graph, read_mapping(kernel, graph)):
                 assert isinstance(trace.buffer.value, BlockArgument)
                 if local := local_of(trace.buffer.value):

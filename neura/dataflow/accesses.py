@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from neura.arch.model import MAX_OPERANDS, Architecture
-from neura.dataflow.builder import Builder
+from neura.dataflow.builder import Builder, Draft
 from neura.dataflow.graph import Node, Value, is_immediate
-from neura.isa.types import BufferType, Constant, index
+from neura.dataflow.limits import obeyed
+from neura.isa.types import TRUE, BufferType, Constant, index
 
 Sum = tuple[int, dict[Value, int]]
 """A constant, and a factor for each value."""
@@ -17,16 +18,16 @@ def access(b: Builder, buffer: Value, subscripts: Sequence[Sum], stored: Value |
     """A load, or a store of `stored`, under the builder's guard."""
     assert isinstance(buffer.type, BufferType)
     opcode, type = ("store", None) if stored else ("load", buffer.type.element)
-    head = [stored, buffer] if stored else [buffer]
+    head: list[Value] = [stored, buffer] if stored else [buffer]
+    if isinstance(b, Draft):
+        return _indexed(b, opcode, type, head, subscripts, flat=False)
     if not b.has(f"{opcode}_indexed"):
         if not b.has(opcode):
             raise b.missing(f"{opcode}_indexed")
         offset = _total(b, _flatten(b, buffer, subscripts))
-        address = (b.invariant if is_immediate(offset) else b.node)(
-            "gep", "index", [buffer, offset]
-        )
-        return b.node(opcode, type, [*head, address], guard=True)
+        return b.node(opcode, type, [*head, _address(b, buffer, offset)], guard=True)
     room = _most_operands(b.arch) - _routed([*head, b.guard])
+    room = min(room, room_for_indices(b.arch, stored is not None, b.guard != TRUE))
     sums = list(subscripts)
     if _routed(_indices(sums)) > room >= sum(bool(_routed(list(terms))) for _, terms in sums):
         for position in sorted(range(len(sums)), key=lambda n: -len(sums[n][1])):
@@ -36,14 +37,43 @@ def access(b: Builder, buffer: Value, subscripts: Sequence[Sum], stored: Value |
     flat = _routed(_indices(sums)) > room
     if flat:
         sums = [_shorten(b, _flatten(b, buffer, subscripts), room)]
+    return _indexed(b, opcode, type, head, sums, flat)
+
+
+def room_for_indices(arch: Architecture, stores: bool, guarded: bool) -> int:
+    """How many routed indices a control word has operands for."""
+    most = obeyed(arch).operands
+    return MAX_OPERANDS if most is None else most - int(stores) - int(guarded)
+
+
+def _indexed(
+    b: Builder, opcode: str, type: str | None, head: list[Value], sums: Sequence[Sum], flat: bool
+) -> Node:
     indices = _indices(sums)
     node = b.node(f"{opcode}_indexed", type, [*head, *indices], guard=True)
     node.flat = flat
     node.subscripts = tuple(
-        tuple(index(n).signed for n in (constant, *(terms.get(each, 0) for each in indices)))
+        tuple(
+            Constant.of(b.index_type, n).signed
+            for n in (constant, *(terms.get(each, 0) for each in indices))
+        )
         for constant, terms in sums
     )
     return node
+
+
+def _address(b: Builder, buffer: Value, offset: Value) -> Value:
+    if not is_immediate(offset):
+        return b.node("gep", b.index_type, [buffer, offset])
+    if b.index_type != "index":
+        offset = b("sext", offset, type="index")
+    return _from_host(b, "gep", buffer, offset)
+
+
+def _from_host(b: Builder, opcode: str, buffer: Value, operand: Value) -> Value:
+    """A figure that the host works out from a buffer's descriptor, as an index of the array."""
+    figure = b.invariant(opcode, "index", [buffer, operand])
+    return figure if b.index_type == "index" else b.low_word(figure)
 
 
 @lru_cache(maxsize=16)
@@ -63,7 +93,7 @@ def _indices(sums: Sequence[Sum]) -> list[Value]:
 
 
 def _total(b: Builder, total: Sum) -> Value:
-    result: Value = index(total[0])
+    result: Value = Constant.of(b.index_type, total[0])
     for value, factor in sorted(total[1].items(), key=lambda term: not is_immediate(term[0])):
         result = (
             b("sub", result, value) if factor == -1 else b("add", result, b("mul", value, factor))
@@ -89,7 +119,7 @@ def _flatten(b: Builder, buffer: Value, subscripts: Sequence[Sum]) -> Sum:
     constant, terms = 0, dict[Value, int]()
     for dimension, (subscript, stride) in enumerate(zip(subscripts, buffer.type.strides)):
         if stride is None:
-            known = b.invariant("stride", "index", [buffer, index(dimension)])
+            known = _from_host(b, "stride", buffer, index(dimension))
             subscript, stride = (0, {b("mul", _total(b, subscript), known): 1}), 1
         constant += subscript[0] * stride
         for value, factor in subscript[1].items():

@@ -2,12 +2,15 @@
 
 from xdsl.ir import Operation
 
+from neura.analysis.values import constant_of
 from neura.arch.model import Architecture
 from neura.dataflow.expansions import EXPANSIONS
-from neura.dataflow.graph import Node, Unsupported, Value, is_immediate, scalar
+from neura.dataflow.graph import Node, Outside, Unsupported, Value, is_immediate, scalar
+from neura.dialects.scalars import opcodes_of, type_of
 from neura.isa.folding import fold
-from neura.isa.ops import ANY_TILE, OPS, SPECIAL_UNITS
-from neura.isa.types import TRUE, Constant
+from neura.isa.ops import OPS, SPECIAL_UNITS
+from neura.isa.support import has_op, index_type, too_wide
+from neura.isa.types import TRUE, WORD, Constant, element_of
 
 _OPPOSITE = {"eq": "ne", "slt": "sge", "sgt": "sle", "ult": "uge", "ugt": "ule"}
 _OPPOSITE |= {b: a for a, b in _OPPOSITE.items()}
@@ -18,19 +21,23 @@ class Builder:
 
     def __init__(self, arch: Architecture, origin: Operation) -> None:
         self.arch, self.origin = arch, origin
+        self.index_type = index_type(arch)
         self.guard: Value = TRUE
         self.nodes: list[Node] = []
         self._shared: dict[tuple[object, ...], Node] = {}
         self._expanding: set[tuple[str, str]] = set()
 
     def has(self, opcode: str) -> bool:
-        unit = SPECIAL_UNITS.get(opcode) or OPS[opcode].unit
-        return unit == ANY_TILE or unit in self.arch.units
+        return has_op(self.arch, opcode)
 
     def missing(self, opcode: str) -> Unsupported:
         unit = SPECIAL_UNITS.get(opcode) or OPS[opcode].unit
         if unit is None:
             return Unsupported(self.origin, "the array lacks the units to compute it")
+        if unit in self.arch.units:
+            return Unsupported(
+                self.origin, f"the '{unit}' unit has no remainder", "set float_remainder to true"
+            )
         return Unsupported(
             self.origin, f"no tile has the '{unit}' unit", f"list '{unit}' in fu_types"
         )
@@ -39,12 +46,26 @@ class Builder:
         self, opcode: str, type: str | None, operands: list[Value], guard: bool = False
     ) -> Node:
         """A new node, under the current guard if `guard`."""
-        if not self.has(opcode):
-            raise self.missing(opcode)
+        self._require(opcode, [type, *(element_of(x.type or "") for x in operands)])
         guarded = guard and self.guard != TRUE
         node = Node(opcode, type, operands + [self.guard] * guarded, self.origin, guarded)
         self.nodes.append(node)
         return node
+
+    def _require(self, opcode: str, types: list[str | None]) -> None:
+        if wide := too_wide(self.arch, types):
+            reason = f"{wide} is wider than the array's {self.arch.limits.data_width} bits"
+            fix = "use 32-bit types, or give the array a data_width of 64"
+            raise Unsupported(self.origin, reason, fix)
+        if not self.has(opcode):
+            raise self.missing(opcode)
+
+    def low_word(self, immediate: Value) -> Value:
+        """Of a wide integer. One that the host has only just extended is passed as it was."""
+        source = _extended(immediate)
+        if source is not None and scalar(source) == WORD:
+            return source
+        return self("trunc", immediate, type=WORD)
 
     def invariant(self, opcode: str, type: str, operands: list[Value]) -> Node:
         key = (opcode, type, *operands)
@@ -94,3 +115,27 @@ class Builder:
         if isinstance(predicate, Node) and predicate.opcode.startswith("icmp_"):
             return self(f"icmp_{_OPPOSITE[predicate.opcode[5:]]}", *predicate.operands)
         return self("xor", predicate, 1)
+
+
+class Draft(Builder):
+    """Makes every op as it is asked for, whatever the array has. Its nodes are then narrowed."""
+
+    def __init__(self, arch: Architecture, origin: Operation) -> None:
+        super().__init__(arch, origin)
+        self.index_type = "index"
+
+    def has(self, opcode: str) -> bool:
+        return True
+
+    def _require(self, opcode: str, types: list[str | None]) -> None:
+        pass
+
+
+def _extended(immediate: Value) -> Value | None:
+    """What the host extends to make the immediate, if that is how it makes it."""
+    if isinstance(immediate, Node):
+        return immediate.operands[0] if immediate.opcode in ("sext", "zext") else None
+    op = immediate.value.owner if isinstance(immediate, Outside) else None
+    if isinstance(op, Operation) and opcodes_of(op) in (("sext",), ("zext",)):
+        return constant_of(op.operands[0]) or Outside(op.operands[0], type_of(op.operands[0]))
+    return None

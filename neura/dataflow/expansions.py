@@ -5,10 +5,11 @@ Each takes the builder, the result's type and the operands, and gives None where
 
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from typing import Protocol
 
 from neura.dataflow.graph import Value, scalar
-from neura.isa.types import WIDTH, Constant, is_float
+from neura.isa.types import WIDTH, WORD, Constant, is_float
 
 
 class Make(Protocol):
@@ -78,15 +79,15 @@ def _carry(m: Make, type: str, a: Value, b: Value) -> Value:
     return m("icmp_ult", m("add", a, b), a)
 
 
-def _high_half(m: Make, type: str, a: Value, b: Value, extend: str) -> Value | None:
-    if WIDTH[type] > 32:
+def _high_half(m: Make, type: str, a: Value, b: Value, extend: str, wide: str) -> Value | None:
+    if 2 * WIDTH[type] > WIDTH[wide]:
         return None
-    product = m("mul", m(extend, a, type="i64"), m(extend, b, type="i64"))
+    product = m("mul", m(extend, a, type=wide), m(extend, b, type=wide))
     return m("trunc", m("lshr", product, WIDTH[type]), type=type)
 
 
-EXPANSIONS["mulh"].append(lambda m, type, a, b: _high_half(m, type, a, b, "sext"))
-EXPANSIONS["mulhu"].append(lambda m, type, a, b: _high_half(m, type, a, b, "zext"))
+EXPANSIONS["mulh"] += [partial(_high_half, extend="sext", wide=wide) for wide in ("i64", WORD)]
+EXPANSIONS["mulhu"] += [partial(_high_half, extend="zext", wide=wide) for wide in ("i64", WORD)]
 
 
 @_expands("mulhu")
@@ -227,10 +228,20 @@ EXPANSIONS["fneg"].append(
 )
 
 
+def _through_integer(m: Make, type: str, a: Value, integer: str, large: int) -> Value:
+    """From the size `large` on, a float has no fraction."""
+    whole = m("sitofp", m("fptosi", a, type=integer), type=type)
+    return m("sel", m("fcmp_olt", m("fabs", a), large), m("copysign", whole, a), a)
+
+
 @_expands("ftrunc")
 def _ftrunc(m: Make, type: str, a: Value) -> Value:
-    whole = m("sitofp", m("fptosi", a, type="i64"), type=type)
-    return m("sel", m("fcmp_olt", m("fabs", a), 1 << 52), m("copysign", whole, a), a)
+    return _through_integer(m, type, a, "i64", 1 << 52)
+
+
+@_expands("ftrunc")
+def _ftrunc_in_a_word(m: Make, type: str, a: Value) -> Value | None:
+    return _through_integer(m, type, a, WORD, 1 << 23) if type == "f32" else None
 
 
 @_expands("floor")

@@ -1,14 +1,15 @@
 """One iteration of a kernel, as ops of the array and the values between them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from xdsl.ir import Operation, SSAValue
 
+from neura.arch.model import Architecture
 from neura.dialects.location import location_of
 from neura.errors import Diagnostic
-from neura.isa.ops import unit_of
-from neura.isa.types import BufferType, Constant, Type
+from neura.isa.ops import OPS, unit_of
+from neura.isa.types import TRUE, BufferType, Constant, Type
 from neura.mapper import graph as mapper
 
 
@@ -35,6 +36,32 @@ class Node:
     def stores(self) -> bool:
         return self.opcode.startswith("store")
 
+    @property
+    def accesses(self) -> bool:
+        return self.opcode.startswith(("load", "store"))
+
+    @property
+    def computes(self) -> bool:
+        """Whether it is an op of the table."""
+        return self.opcode in OPS
+
+    @property
+    def inputs(self) -> list["Value"]:
+        """The operands but the guard."""
+        return self.operands[:-1] if self.guarded else self.operands
+
+    @property
+    def indices(self) -> list["Value"]:
+        """The inputs of an access that come after its buffer."""
+        return self.inputs[2 if self.stores else 1 :]
+
+    def latency(self, arch: Architecture) -> int:
+        return arch.latency(unit_of(self.opcode))
+
+    def touches(self, test: Callable[["Value"], bool]) -> bool:
+        """Whether the result or an operand passes the test."""
+        return any(map(test, (self, *self.operands)))
+
 
 @dataclass(eq=False, slots=True)
 class Carried:
@@ -58,6 +85,11 @@ Value = Node | Carried | Outside | Constant
 
 def is_immediate(value: Value) -> bool:
     return value.invariant if isinstance(value, Node) else not isinstance(value, Carried)
+
+
+def is_passed(value: Value) -> bool:
+    """Whether it is an immediate that a launch must pass."""
+    return is_immediate(value) and not isinstance(value, Constant)
 
 
 def scalar(value: Value) -> str:
@@ -92,12 +124,20 @@ class KernelGraph:
     """`nodes` and `invariants` come after the nodes that they use in the same iteration.
 
     Each of `results` is the last value of the `next` of a carried value, or else its `initial`.
+    The loop's own results are `outputs`, which the host's ops in `epilogue` make from those.
+
+    The graph is right only if the host finds `condition` true. That checks launch values, and
+    `checked_size` is the least size at which one fails.
     """
 
     counters: list[tuple[Value, Value, Value]]
     nodes: list[Node]
     results: list[Carried]
     invariants: list[Node] = field(default_factory=list)
+    outputs: list[Value] = field(default_factory=list)
+    epilogue: list[Node] = field(default_factory=list)
+    condition: Value = TRUE
+    checked_size: int | None = None
 
     def data_edges(self) -> Iterator[tuple[Node, Node, int]]:
         """Source, target and distance. Equal operands of one op share an edge."""
@@ -106,6 +146,32 @@ class KernelGraph:
             for source, distance in dict.fromkeys((each, len(initial)) for each, initial in found):
                 assert isinstance(source, Node)
                 yield source, node, distance
+
+    def arguments(self) -> tuple[list[Value], list[Carried]]:
+        """What a launch passes, in order: immediates, then the first value of each carried one."""
+        used = [bound for bounds in self.counters for bound in bounds]
+        used += [operand for node in self.nodes for operand in node.operands]
+        passed = list(filter(is_passed, dict.fromkeys(used)))
+        others = (x for x in reachable(reversed(used)) if isinstance(x, Carried))
+        return passed, [*self.results, *(x for x in others if x not in self.results)]
+
+    @property
+    def host_ops(self) -> int:
+        """The ops that the host runs for each launch."""
+        return len(self.invariants) + len(self.epilogue) + (self.condition != TRUE)
+
+    def ready_times(self, arch: Architecture) -> dict[Node, int]:
+        """The earliest cycle of an iteration in which each node can start."""
+        starts: dict[Node, int] = {}
+        for node in self.nodes:
+            sources = (x for x in node.operands if isinstance(x, Node) and x in starts)
+            starts[node] = max((starts[x] + x.latency(arch) for x in sources), default=0)
+        return starts
+
+    def depth(self, arch: Architecture) -> int:
+        """The cycles of the longest path through an iteration."""
+        ends = (start + node.latency(arch) for node, start in self.ready_times(arch).items())
+        return max(ends, default=0)
 
     def label(self, position: int) -> str:
         node = self.nodes[position]

@@ -1,6 +1,6 @@
 """A kernel's graph and its mapping as IR, and back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import (
@@ -20,6 +20,8 @@ from xdsl.ir.affine import AffineDimExpr, AffineExpr, AffineMap
 from neura.analysis.kernels import counter_id
 from neura.analysis.linear import Linear, expression
 from neura.analysis.loops import Bounds
+from neura.analysis.values import constant_of
+from neura.arch.model import Architecture
 from neura.dataflow.graph import (
     Carried,
     KernelGraph,
@@ -27,16 +29,17 @@ from neura.dataflow.graph import (
     Outside,
     Value,
     is_immediate,
-    reachable,
     resolve,
+    scalar,
 )
+from neura.dataflow.limits import is_limited
 from neura.dialects import neura
 from neura.dialects.dataflow import BY_OPCODE, DataflowOp
 from neura.dialects.location import error_at
 from neura.dialects.scalars import constant_made_by, mlir_type, opcodes_of, scalar_type, type_of
 from neura.dialects.writer import Writer, body_ops, yielded
 from neura.isa.ops import OPS, runs_on_array
-from neura.isa.types import Constant, index
+from neura.isa.types import TRUE, Constant, index
 from neura.mapper.graph import Mapping, Placement, Route, Step
 
 AGAIN = "compile again from IR that has not been lowered to dataflow"
@@ -90,17 +93,36 @@ def _operand_types(node: Node) -> list[str | None]:
     return [common if letter in "sux" else None for letter in shape[:-2]] + [None] * node.guarded
 
 
-def write_kernel(graph: KernelGraph, writer: Writer, name: str) -> neura.KernelOp:
-    """Adds the host's share of the graph, then the kernel."""
+def write_kernel(
+    graph: KernelGraph,
+    writer: Writer,
+    name: str,
+    fallback: Callable[[Writer], Sequence[SSAValue]],
+) -> Sequence[SSAValue]:
+    """Adds the host's share of the graph and the kernel, and gives the loop's results.
+
+    `fallback` writes the loop for the host to run if the graph's condition is false.
+    """
     origin, host = writer.origin, _Scope(writer)
     for node in graph.invariants:
         host.add(node)
     writer.origin = origin
-    used = [x for bounds in graph.counters for x in bounds]
-    used += [x for node in graph.nodes for x in node.operands]
-    passed = [x for x in dict.fromkeys(used) if is_immediate(x) and not isinstance(x, Constant)]
-    others = (x for x in reachable(reversed(used)) if isinstance(x, Carried))
-    carried = [*graph.results, *(x for x in others if x not in graph.results)]
+
+    def launch(inner: Writer) -> list[SSAValue]:
+        host.writer = inner
+        host.values.update(zip(graph.results, _write_launch(graph, host, name).results))
+        for node in graph.epilogue:
+            host.add(node)
+        return [host.get(output, scalar(output)) for output in graph.outputs]
+
+    if graph.condition == TRUE:
+        return launch(writer)
+    return writer.branch(host.get(graph.condition), launch, fallback)
+
+
+def _write_launch(graph: KernelGraph, host: _Scope, name: str) -> neura.KernelOp:
+    writer, origin = host.writer, host.writer.origin
+    passed, carried = graph.arguments()
     inputs = [host.get(value) for value in passed]
     inits = [host.get(each.initial, each.type) for each in carried]
     body = _Scope(writer.inside(value.type for value in inputs + inits))
@@ -140,9 +162,9 @@ def _write_counter(graph: KernelGraph, level: int, body: _Scope) -> SSAValue:
         bounds = (start.signed, end.signed, step.signed)
     else:
         bounds = (body.get(start, "index"), body.get(end, "index"), body.get(step, "index"))
-    return body.writer.add(
-        neura.CounterOp(bounds, counter_attributes(level, len(graph.counters)))
-    ).index
+    type = next((scalar(node) for node in graph.nodes if node.opcode == "counter"), "index")
+    attributes = counter_attributes(level, len(graph.counters))
+    return body.writer.add(neura.CounterOp(bounds, attributes, mlir_type(type))).index
 
 
 def _map_of(node: Node) -> Attribute:
@@ -174,13 +196,26 @@ def integer_attribute(op: Operation, name: str) -> int:
     return int(found.value.data)
 
 
-def read_kernel(kernel: neura.KernelOp) -> KernelGraph:
+def _firsts(kernel: neura.KernelOp, arch: Architecture) -> list[Value]:
+    """The first value of each carried one. Where launch values are scarce, equal ones share."""
+    arguments, operands = kernel.body.block.args, list(kernel.operands)
+    firsts: list[Value] = []
+    for position in range(len(kernel.inputs), len(operands)):
+        if is_limited(arch):
+            argument = arguments[operands.index(operands[position])]
+            firsts.append(constant_of(operands[position]) or Outside(argument, type_of(argument)))
+        else:
+            firsts.append(Outside(arguments[position], type_of(arguments[position])))
+    return firsts
+
+
+def read_kernel(kernel: neura.KernelOp, arch: Architecture) -> KernelGraph:
     """The graph of a kernel in dataflow form. Its outside values are the block's arguments."""
     block: Block = kernel.body.block
     values: dict[SSAValue, Value] = {arg: Outside(arg, type_of(arg)) for arg in block.args}
     carried = []
-    for arg in block.args[len(kernel.inputs) :]:
-        carried.append(Carried(scalar_type(arg.type), values[arg], values[arg]))
+    for arg, first in zip(block.args[len(kernel.inputs) :], _firsts(kernel, arch)):
+        carried.append(Carried(scalar_type(arg.type), first, first))
         values[arg] = carried[-1]
     graph = KernelGraph([], [], carried[: len(kernel.results)])
     for op in body_ops(block):
@@ -207,7 +242,8 @@ def _read_node(op: Operation, graph: KernelGraph, values: dict[SSAValue, Value])
         fixed = all(map(is_immediate, (start, end, step)))
         if level is None or graph.counters[level : level + 1] != [(start, end, step)] or not fixed:
             raise error_at(op, "the counter does not continue or repeat the kernel's chain", AGAIN)
-        return Node("counter", "index", [], op, level=level) if op.index.uses else None
+        counter = Node("counter", scalar_type(op.index.type), [], op, level=level)
+        return counter if op.index.uses else None
     if not isinstance(op, DataflowOp) or not runs_on_array(op.opcode):
         raise error_at(op, f"'{op.name}' is not an op of the array", AGAIN)
     type = scalar_type(op.results[0].type) if op.results else None

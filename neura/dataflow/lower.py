@@ -1,5 +1,6 @@
 """From a nest's ops to its graph: predicates, carried values, loop control and memory order."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 
 from xdsl.dialects import memref, scf
@@ -13,7 +14,7 @@ from neura.analysis.memory import accesses_in
 from neura.analysis.values import constant_of, integer_of, through_kernel
 from neura.arch.model import Architecture
 from neura.dataflow.accesses import Sum, access
-from neura.dataflow.builder import Builder
+from neura.dataflow.builder import Builder, Draft
 from neura.dataflow.graph import (
     Carried,
     KernelGraph,
@@ -23,11 +24,16 @@ from neura.dataflow.graph import (
     Value,
     is_immediate,
     reachable,
+    resolve,
     scalar,
 )
+from neura.dataflow.limits import obeyed
+from neura.dataflow.narrow import Narrowing
+from neura.dataflow.ranges import Loop
 from neura.dialects.scalars import constant_made_by, is_memref, opcodes_of, scalar_type, type_of
 from neura.dialects.writer import body_ops, yielded
 from neura.isa.ops import OPS
+from neura.isa.support import has_op, is_narrow
 from neura.isa.types import TRUE, Constant, index
 
 _UNSIGNED = {"floordiv": "divu", "mod": "remu"}
@@ -43,16 +49,21 @@ def lower(nest: Nest, arch: Architecture, wanted: Sequence[bool] | None = None) 
 class _Lowering:
     def __init__(self, nest: Nest, arch: Architecture) -> None:
         self.nest, self.arch = nest, arch
-        self.b = Builder(arch, nest.scope)
+        self.b = (Draft if is_narrow(arch) else Builder)(arch, nest.scope)
         self.values: dict[SSAValue, Value | Unsupported] = {}
         self.sums = Linearizer(exact=True)
         self.accesses: dict[Operation, Node] = {}
         self.counters: list[tuple[Value, Value, Value]] = []
-        self.effects: list[Node] = []
+        self.effects: list[Value] = []
+        self.own_count: tuple[Carried, tuple[Value, Value, Value]] | None = None
+        """Without counters, the loop's index and its bounds."""
         self.repeats: tuple[Value, Value] | None = None
         """The guard of every real iteration, and an index that never passes the last of them."""
 
     def graph(self, wanted: Sequence[bool] | None) -> KernelGraph:
+        if len(self.nest.levels) > (depth := obeyed(self.arch).counter_depth or math.inf):
+            reason = f"it has {len(self.nest.levels)} levels, and the array has {depth} counters"
+            raise Unsupported(self.nest.scope, reason, "raise counter_depth")
         if isinstance(self.nest.scope, scf.WhileOp):
             makers = self._while(self.nest.scope)
         elif self.arch.support_counter:
@@ -64,13 +75,47 @@ class _Lowering:
         if wanted and any("buffer" in (each.type, scalar(each.next)) for each in results):
             raise Unsupported(self.nest.scope, "one of its results is a memref")
         results = [each for each in results if each.type != "buffer"]
-        roots: list[Value] = [*self.effects, *results, *(x for each in self.counters for x in each)]
-        self._give_carried_values_ops(roots, results)
+        graph = KernelGraph(self.counters, [], results, outputs=list(results))
+        if is_narrow(self.arch):
+            graph = self._narrowed(graph)
+        roots = self._roots(graph)
+        self._give_carried_values_ops(roots, graph.results)
+        self._shorten_distances(roots)
         live = reachable(roots)
         self._order({op: node for op, node in self.accesses.items() if node in live})
+        for node in self.b.nodes:
+            if node in live:
+                (graph.invariants if node.invariant else graph.nodes).append(node)
+        return graph
+
+    def _roots(self, graph: KernelGraph) -> list[Value]:
+        bounds = (bound for level in graph.counters for bound in level)
+        return [graph.condition, *self.effects, *graph.results, *bounds]
+
+    def _narrowed(self, draft: KernelGraph) -> KernelGraph:
+        """Replaces the draft's builder, effects and accesses too."""
+        count, levels = None, draft.counters
+        if self.own_count:
+            count, levels = self.own_count[0], [self.own_count[1]]
+        live = reachable([*self._roots(draft), *(bound for level in levels for bound in level)])
         nodes = [node for node in self.b.nodes if node in live]
-        on_array = [node for node in nodes if not node.invariant]
-        return KernelGraph(self.counters, on_array, results, [n for n in nodes if n.invariant])
+        loop = Loop(nodes, [value for value in live if isinstance(value, Carried)], levels, count)
+        self.b = Builder(self.arch, self.nest.scope)
+        narrow = Narrowing(self.b, loop, draft.results)
+        graph = KernelGraph([], [], [], epilogue=narrow.epilogue, condition=narrow.condition())
+        graph.checked_size = min((check.high + 1 for check in narrow.checks.values()), default=None)
+        for start, end, step in draft.counters:
+            graph.counters.append(
+                (narrow.on_host(start), narrow.on_host(end), narrow.on_host(step))
+            )
+        for words, output in map(narrow.result, draft.results):
+            graph.results += words
+            graph.outputs.append(output)
+        self.effects = list(map(narrow.low, self.effects))
+        narrow.require(self._roots(graph))
+        rebuilt = {op: narrow.low(node) for op, node in self.accesses.items() if node in live}
+        self.accesses = {op: node for op, node in rebuilt.items() if isinstance(node, Node)}
+        return graph
 
     def _value(self, value: SSAValue | int) -> Value:
         if isinstance(value, int):
@@ -113,6 +158,7 @@ class _Lowering:
         if not isinstance(step, Constant) or step.signed <= 0:
             step = b.invariant("step", "index", [step])
         self.values[value] = count = Carried("index", start, start)
+        self.own_count = count, (start, end, step)
         count.next = b("add", count, step)
         # Each iteration decides whether the next is real, which keeps the test off every path.
         more = b("icmp_slt", count.next, end)
@@ -120,7 +166,7 @@ class _Lowering:
         b.guard = real = Carried("i1", b("icmp_slt", start, end), more)
         trips = counted(self.nest.scope, value, bounds, self.sums).trips
         loads = sum(isinstance(op, memref.LoadOp) for op in self.nest.ops)
-        if trips and loads >= _MANY_LOADS and b.has("min"):
+        if trips and loads >= _MANY_LOADS and has_op(self.arch, "min"):
             # Iterations begun too early repeat the last index, where loads cannot fault.
             held = b("min", count, b("add", start, b("mul", step, trips - 1)))
             self.values[value], self.repeats = held, (real, held)
@@ -268,6 +314,18 @@ class _Lowering:
                     value.next = self.b.node("mov", value.type, [value.next])
                 value = value.next
             settled.update(path)
+
+    def _shorten_distances(self, roots: list[Value]) -> None:
+        """Adds a move wherever an operand would come from too many iterations before."""
+        if (most := obeyed(self.arch).initial_values) is None:
+            return
+        carried = [value for value in reachable(roots) if isinstance(value, Carried)]
+        moves: dict[Value, Node] = {}
+        for value in sorted(carried, key=lambda value: len(resolve(value)[1])):
+            if len(resolve(value)[1]) > most:
+                if value.next not in moves:
+                    moves[value.next] = self.b.node("mov", value.type, [value.next])
+                value.next = moves[value.next]
 
     def _order(self, nodes: dict[Operation, Node]) -> None:
         sums, nest = Linearizer(), self.nest

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Self
 
-from xdsl.dialects.builtin import IndexType, IntegerAttr, StringAttr
+from xdsl.dialects.builtin import IndexType, IntegerAttr, StringAttr, i32
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import AttrSizedOperandSegments, IRDLOperation, result_def, var_operand_def
 from xdsl.parser import Parser
@@ -27,13 +27,14 @@ class Counter(IRDLOperation):
     """
 
     inputs = var_operand_def(IndexType)
-    index = result_def(IndexType)
+    index = result_def()
 
     def __init__(
         self,
         bounds: Sequence[int | SSAValue],
         leading: Sequence[SSAValue],
         attributes: Mapping[str, Attribute] | None,
+        type: Attribute = IndexType(),
     ) -> None:
         all_attributes = {k: v for k, v in (attributes or {}).items() if k not in BOUND_NAMES}
         for name, bound in zip(BOUND_NAMES, bounds, strict=True):
@@ -41,7 +42,7 @@ class Counter(IRDLOperation):
                 all_attributes[name] = IntegerAttr(bound, IndexType())
         super().__init__(
             operands=[[*leading, *(bound for bound in bounds if not isinstance(bound, int))]],
-            result_types=[IndexType()],
+            result_types=[type],
             attributes=all_attributes,
         )
 
@@ -61,7 +62,9 @@ class Counter(IRDLOperation):
             raise VerifyException(f"it needs an integer '{name}', or all three bounds as operands")
         return bound.value.data
 
-    def _check_bounds(self) -> None:
+    def _check_bounds(self, may_narrow: bool = False) -> None:
+        if self.index.type != IndexType() and not (may_narrow and self.index.type == i32):
+            raise VerifyException(f"its result must be an index, not {self.index.type}")
         if self.is_dynamic and any(name in self.attributes for name in BOUND_NAMES):
             raise VerifyException("it has bounds both as operands and as attributes")
         if isinstance(step := self.bounds[2], int) and step <= 0:

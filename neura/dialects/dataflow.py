@@ -16,6 +16,7 @@ from xdsl.dialects.builtin import (
     IntegerType,
     MemRefType,
     UnitAttr,
+    i32,
 )
 from xdsl.ir import Attribute, Operation, OpTraits, SSAValue
 from xdsl.parser import Parser
@@ -118,8 +119,11 @@ class DataflowOp(Operation):
                 raise VerifyException(f"'{self.name}' needs a map with {rank} subscripts")
             wanted = map_.data.num_dims + map_.data.num_symbols
         value = inputs[0] if stores else self.results[0]
-        moved = buffer.element_type if opcode.startswith(("load", "store")) else IndexType()
-        return value.type == moved and [v.type for v in indices] == [IndexType()] * wanted
+        # On a 32-bit array the indices are i32.
+        narrow = opcode not in ("stride", "offset") and any(v.type == i32 for v in indices)
+        index: Attribute = i32 if narrow else IndexType()
+        moved = buffer.element_type if opcode.startswith(("load", "store")) else index
+        return value.type == moved and [v.type for v in indices] == [index] * wanted
 
 
 # On the host, `stride` and `offset` read a descriptor, and `step` checks that a step is positive.

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Self
 
+from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Attribute, Dialect, Region, SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
@@ -95,20 +96,27 @@ class KernelOp(IRDLOperation):
 
 @irdl_op_definition
 class CounterOp(Counter):
-    """The index of one level of the kernel's counter chain. Its bounds are fixed at launch."""
+    """The index of one level of the kernel's counter chain. Its bounds are fixed at launch.
+
+    In the dataflow form for a 32-bit array, it gives the index's low bits as an i32.
+    """
 
     name = "neura.counter"
     traits = traits_def(HasParent(KernelOp))
 
     def __init__(
-        self, bounds: Sequence[int | SSAValue], attributes: Mapping[str, Attribute] | None = None
+        self,
+        bounds: Sequence[int | SSAValue],
+        attributes: Mapping[str, Attribute] | None = None,
+        type: Attribute = IndexType(),
     ) -> None:
-        super().__init__(bounds, (), attributes)
+        super().__init__(bounds, (), attributes, type)
 
     def verify_(self) -> None:
         if len(self.operands) not in (0, 3):
             raise VerifyException("it takes three bounds as operands, or none")
-        self._check_bounds()
+        kernel = self.parent_op()
+        self._check_bounds(may_narrow=kernel is not None and "dataflow" in kernel.attributes)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -117,7 +125,8 @@ class CounterOp(Counter):
     def print(self, printer: Printer) -> None:
         self._print_bounds(printer, " : index")
         print_attributes(printer, self.attributes, keyword=self.is_dynamic)
-        printer.print_string(" -> index" if self.is_dynamic else " : index")
+        printer.print_string(" -> " if self.is_dynamic else " : ")
+        printer.print_attribute(self.index.type)
 
 
 @irdl_op_definition

@@ -91,6 +91,10 @@ class Writer:
         """Between `index` and an integer type."""
         return value if value.type == type else self.add(arith.IndexCastOp(value, type)).result
 
+    def resize(self, value: SSAValue, type: Attribute) -> SSAValue:
+        """Between any two integer types. It extends the sign."""
+        return value if value.type == type else self.cast(self.cast(value, IndexType()), type)
+
     def step(self, value: SSAValue | int) -> SSAValue | int:
         """The step of a loop that is no longer there to fault on one that is not positive."""
         known = value if isinstance(value, int) else constant_made_by(value.owner)

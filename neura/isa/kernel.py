@@ -10,6 +10,9 @@ from neura.isa.types import BufferType, Constant, Type
 MOVE = "data_mov"
 """Forwards a value. It runs beside the tile's op and takes no slot."""
 
+MAX_TIME = 1 << 16
+"""The latest cycle of an iteration in which an instruction may run."""
+
 
 @dataclass(frozen=True, slots=True)
 class Port:

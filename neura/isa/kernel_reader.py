@@ -1,10 +1,12 @@
 """Reads a kernel's YAML, and refuses instructions that the array could not hold."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from neura.arch.model import MAX_OPERANDS, REGISTERS_PER_FILE, Architecture, Coord
 from neura.errors import NeuraError
 from neura.isa.kernel import (
+    MAX_TIME,
     MOVE,
     Argument,
     Destination,
@@ -20,9 +22,8 @@ from neura.isa.locals import check_array
 from neura.isa.operands import read_immediate, read_operand, spell
 from neura.isa.ops import OPS, runs_on_array, unit_of
 from neura.isa.records import REPAIR, Record, load, location, number, reading, records
+from neura.isa.support import index_type, too_wide
 from neura.isa.types import WIDTH, BufferType, Type, parse_type
-
-MAX_TIME = 1 << 16
 
 
 def read_kernel(text: str, name: str, system: Architecture) -> Kernel:
@@ -68,13 +69,15 @@ def read_kernel(text: str, name: str, system: Architecture) -> Kernel:
             _check_immediate(kernel, bound, "index")
         for type, initial in kernel.results:
             _check_immediate(kernel, initial, type)
+        _check_width(arch, _scalars_passed(kernel))
         if kernel.counters and not arch.support_counter:
             raise ValueError("the array has no counters")
         if not kernel.counters and all(each.opcode != "exit" for each in kernel.instructions):
             raise ValueError("with no counter and no EXIT, nothing ends the run")
     for each, record in found:
         with reading(record):
-            _check_types(each, kernel)
+            _check_width(arch, (each.type, *each.types))
+            _check_types(each, kernel, index_type(arch))
             _check_places(each, kernel, arch)
     _check_resources(found, ii, arch)
     return kernel
@@ -140,7 +143,19 @@ def _check_immediate(kernel: Kernel, operand: object, type: str) -> None:
             raise ValueError(f"{spell(operand)} is {given}, not {type}")
 
 
-def _check_types(each: Instruction, kernel: Kernel) -> None:
+def _scalars_passed(kernel: Kernel) -> list[str]:
+    """The types of the results and scalar arguments. The counters' bounds are for the host."""
+    bounds = {bound for bounds in kernel.counters for bound in bounds}
+    passed = (type for n, type in enumerate(kernel.parameters) if Argument(n) not in bounds)
+    return [*(type for type in passed if isinstance(type, str)), *(x for x, _ in kernel.results)]
+
+
+def _check_width(arch: Architecture, types: Iterable[str | None]) -> None:
+    if wide := too_wide(arch, types):
+        raise ValueError(f"{wide} is wider than the array's {arch.limits.data_width} bits")
+
+
+def _check_types(each: Instruction, kernel: Kernel, index: str) -> None:
     if each.opcode == MOVE:
         if len(each.sources) != 1 or not isinstance(each.sources[0].place, Port | Register):
             raise ValueError("a move reads one link or register")
@@ -154,12 +169,12 @@ def _check_types(each: Instruction, kernel: Kernel) -> None:
             _check_immediate(kernel, operand, type)
         if type == "buffer" and (not isinstance(source.place, Argument) or source.initial):
             raise ValueError("a buffer must be an argument")
-    if not _fits(each, kernel):
+    if not _fits(each, kernel, index):
         operands = ", ".join(each.types)
         raise ValueError(f"{each.opcode.upper()} does not take ({operands}) to {each.type}")
 
 
-def _fits(each: Instruction, kernel: Kernel) -> bool:
+def _fits(each: Instruction, kernel: Kernel, index: str) -> bool:
     types = each.types[: len(each.types) - each.guarded]
     if each.guarded and each.types[-1:] != ("i1",):
         return False
@@ -169,7 +184,7 @@ def _fits(each: Instruction, kernel: Kernel) -> bool:
     if each.opcode == "exit":
         return (each.types, each.type) == (("i1",), None)
     if each.opcode == "counter":
-        return (each.types, each.type) == ((), "index") and each.level < len(kernel.counters)
+        return (each.types, each.type) == ((), index) and each.level < len(kernel.counters)
     if types[each.stores :][:1] != ("buffer",):
         return False
     buffer = kernel.parameters[each.buffer]
@@ -180,8 +195,8 @@ def _fits(each: Instruction, kernel: Kernel) -> bool:
             return False
     elif indices != 1:
         return False
-    result = None if each.stores else "index" if each.opcode == "gep" else buffer.element
-    wanted = (buffer.element,) * each.stores + ("buffer",) + ("index",) * indices
+    result = None if each.stores else index if each.opcode == "gep" else buffer.element
+    wanted = (buffer.element,) * each.stores + ("buffer",) + (index,) * indices
     return (types, each.type) == (wanted, result)
 
 

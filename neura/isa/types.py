@@ -14,6 +14,9 @@ WIDTH = {f"i{bits}": bits for bits in range(1, 65)} | {"index": 64, "f32": 32, "
 OUTSIDE_VIEW = -(1 << 30) + 1
 """What the compiler makes of an index that leaves a view, once it accesses the view's source."""
 
+WORD = "i32"
+"""The widest integer of a 32-bit array, which is also the type of its counters and indices."""
+
 
 def is_float(type: str) -> bool:
     return type in ("f32", "f64")

@@ -40,11 +40,13 @@ def map_graph(
     *,
     effort: int = 1,
     seed: int = 0,
+    least_ii: int = 1,
     progress: Callable[[str], None] | None = None,
 ) -> Mapping:
     """The mapping with the lowest II found. Raises MappingError, with the reason, if there is none.
 
-    The result depends on the arguments alone. `effort` multiplies the work spent on each hard II.
+    The result depends on the arguments alone. `effort` multiplies the work spent on each hard II,
+    and none below `least_ii` is tried.
     """
     bounds = lower_bounds(graph, arch)
     if bounds.mii > arch.ctrl_mem_items:
@@ -58,16 +60,16 @@ def map_graph(
         return Mapping(1, (), ())
 
     *parts, whole = corners(arch)
-    searches = [_Search(graph, whole, max(effort, 1), seed, progress)]
+    searches = [_Search(graph, whole, max(effort, 1), seed, least_ii, progress)]
     for part in reversed(parts):
         try:
-            searches.insert(0, _Search(graph, part, max(effort, 1), seed, progress))
+            searches.insert(0, _Search(graph, part, max(effort, 1), seed, least_ii, progress))
         except MappingError:
             break
 
     # A corner is searched just as an array of that size would be, so a larger array never does
     # worse. The smallest that could meet the bound goes first: it is quickest, and most compact.
-    first = next(search for search in searches if search.mii == bounds.mii)
+    first = next(search for search in searches if search.mii == max(bounds.mii, least_ii))
     best: tuple[_Search, Problem] | None = None
     ample: _Search | None = None
     for search in sorted(searches, key=lambda search: search is not first):
@@ -94,11 +96,12 @@ class _Search:
         fabric: Fabric,
         effort: int,
         seed: int,
+        least_ii: int,
         progress: Callable[[str], None] | None,
     ) -> None:
         self.graph, self.fabric = graph, fabric
         self.effort, self.seed, self.progress = effort, seed, progress
-        self.mii = lower_bounds(graph, fabric.arch).mii
+        self.mii = max(lower_bounds(graph, fabric.arch).mii, least_ii)
         self.domains = domains(graph, fabric)
         self.outcome = Outcome.CONGESTED
         self.work = 0

@@ -1,16 +1,22 @@
 """The pass `lower-kernel-to-dataflow`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
 
 from neura.analysis.kernels import chain_of, is_dataflow, nest_of
 from neura.analysis.placement import fabric_for, reaches_its_data
 from neura.dataflow.graph import Unsupported
 from neura.dataflow.ir import write_kernel
 from neura.dataflow.lower import lower
+from neura.dataflow.proofs import USUAL_CHECK
 from neura.dialects import neura
-from neura.dialects.writer import Writer, erase
+from neura.dialects.location import location_of
+from neura.dialects.writer import Values, Writer, erase
+from neura.errors import Diagnostic
 from neura.frontend.context import NeuraContext
 from neura.passes.base import OUT_OF_REACH, Pass, functions, kernel_names, tasks
 from neura.rewrite.dead_code import remove_dead_code
@@ -25,6 +31,9 @@ class LowerKernelToDataflow(Pass):
     Conditionals become predicates, a loop becomes carried values and an exit, and accesses get the
     order that their dependences need. What is the same in every iteration moves to the host. A
     kernel that the array cannot run turns back into loops, with a remark.
+
+    For a 32-bit array, wide integers narrow to i32. Where the proof rests on launch values, an
+    `scf.if` checks them, and its other arm has the loops.
     """
 
     name = "lower-kernel-to-dataflow"
@@ -52,10 +61,30 @@ class LowerKernelToDataflow(Pass):
                 continue
             chain = chain_of(kernel)
             if graph.nodes:
-                results = write_kernel(graph, Writer.before(kernel), next(names)).results
+                if graph.checked_size and graph.checked_size < USUAL_CHECK:
+                    ctx.diagnostics.append(_checked(nest.scope, graph.checked_size))
+                fallback = partial(_as_loops, kernel, chain)
+                results = write_kernel(graph, Writer.before(kernel), next(names), fallback)
                 for old, new in zip((x for x in kernel.results if x.uses), results):
                     old.replace_all_uses_with(new)
             for op in [kernel, *reversed(chain)]:
                 erase(op)
         for function in functions(module):
             remove_dead_code(function)
+
+
+def _as_loops(kernel: neura.KernelOp, chain: Sequence[Operation], w: Writer) -> list[SSAValue]:
+    """Writes a copy of the kernel for the host, and gives the results that are used."""
+    values: Values = {}
+    w.copy([*chain, kernel], values)
+    copy = w.block.last_op
+    assert isinstance(copy, neura.KernelOp)
+    return [new for old, new in zip(kernel.results, dissolve(copy)) if old.uses]
+
+
+def _checked(loop: Operation, size: int) -> Diagnostic:
+    reason = (
+        f"whenever an index that it is given reaches {size:,}, since 32 bits may then be too few"
+    )
+    cause = f"this loop runs on the host {reason}"
+    return Diagnostic("remark", cause, location_of(loop), "compute in i32, or bound its indices")

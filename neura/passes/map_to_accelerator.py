@@ -9,9 +9,11 @@ from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from neura.analysis.kernels import is_dataflow
 from neura.analysis.placement import fabric_for, reaches_its_data
 from neura.arch.model import Architecture
-from neura.dataflow.fit import MapperClock, mapping_of
 from neura.dataflow.graph import KernelGraph, Unsupported
+from neura.dataflow.instructions import kernel_of
 from neura.dataflow.ir import read_kernel, write_mapping
+from neura.dataflow.limits import past_limit
+from neura.dataflow.mapping import MapperClock, map_kernel
 from neura.dialects import neura
 from neura.dialects.location import error_at, location_of
 from neura.errors import Diagnostic
@@ -28,7 +30,7 @@ class MapToAccelerator(Pass):
     """Gives each op of a kernel a `tile` and a `time`, and each value its `routes`.
 
     `effort` multiplies the work spent on a hard II. With `exact`, a solver looks for the least II.
-    A kernel that does not map turns back into loops, with a remark.
+    A kernel that does not map within the array's limits turns back into loops, with a remark.
     """
 
     name = "map-to-accelerator"
@@ -40,7 +42,8 @@ class MapToAccelerator(Pass):
             if not is_dataflow(kernel):
                 cause = "the kernel is not in dataflow form"
                 raise error_at(kernel, cause, "run lower-kernel-to-dataflow first")
-            graph, fabric = read_kernel(kernel), fabric_for(kernel, ctx.architecture)
+            fabric = fabric_for(kernel, ctx.architecture)
+            graph = read_kernel(kernel, fabric)
             if not reaches_its_data(kernel, ctx.architecture):
                 ctx.diagnostics.append(Unsupported(kernel, *OUT_OF_REACH).remark())
                 dissolve(kernel)
@@ -55,7 +58,7 @@ class MapToAccelerator(Pass):
         kernel.attributes.pop("optimal", None)
         fabric = fabric_for(kernel, ctx.architecture)
         if not self.exact:
-            return mapping_of(graph.for_mapper(), fabric, self.effort, ctx.progress)
+            return map_kernel(graph, fabric, self.effort, ctx.progress)
         from neura.mapper.exact import map_exact
 
         started = time.perf_counter()
@@ -63,6 +66,10 @@ class MapToAccelerator(Pass):
             found = map_exact(graph.for_mapper(), fabric, effort=self.effort, progress=ctx.progress)
         finally:
             MapperClock.seconds += time.perf_counter() - started
+        if past := past_limit(kernel_of(graph, found.mapping, fabric), fabric):
+            note = f"the solver's mapping is not used: {past.reason}"
+            ctx.diagnostics.append(Diagnostic("remark", note, location_of(kernel)))
+            return map_kernel(graph, fabric, self.effort, ctx.progress)
         if found.optimal:
             kernel.attributes["optimal"] = UnitAttr()
         else:

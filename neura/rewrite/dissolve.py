@@ -34,11 +34,12 @@ def dissolve_all(parent: Operation) -> None:
     _drop([op for op in found if isinstance(op, taskflow.CounterOp)])
 
 
-def dissolve(op: taskflow.HyperblockOp | neura.KernelOp) -> None:
-    """Dissolves one hyperblock or kernel, with its counters."""
+def dissolve(op: taskflow.HyperblockOp | neura.KernelOp) -> list[SSAValue]:
+    """Dissolves one hyperblock or kernel, with its counters. Gives what stands for its results."""
     chain = chain_of(op)
-    _dissolve(op, chain)
+    results = _dissolve(op, chain)
     _drop(chain)
+    return results
 
 
 def _drop(counters: Sequence[taskflow.CounterOp]) -> None:
@@ -50,7 +51,9 @@ def _drop(counters: Sequence[taskflow.CounterOp]) -> None:
         erase(counter)
 
 
-def _dissolve(op: taskflow.HyperblockOp | neura.KernelOp, chain: list[taskflow.CounterOp]) -> None:
+def _dissolve(
+    op: taskflow.HyperblockOp | neura.KernelOp, chain: list[taskflow.CounterOp]
+) -> list[SSAValue]:
     block, w = op.body.block, Writer.before(op)
     levels = [counter.bounds for counter in chain]
     indices: dict[SSAValue, int]
@@ -80,7 +83,7 @@ def _dissolve(op: taskflow.HyperblockOp | neura.KernelOp, chain: list[taskflow.C
 
     def body(inner: Writer, counts: list[SSAValue], carried: Sequence[SSAValue]) -> list[SSAValue]:
         for index, level in indices.items():
-            index.replace_all_uses_with(counts[level])
+            index.replace_all_uses_with(inner.cast(counts[level], index.type))
         for each in list(block.ops):
             if isinstance(each, neura.CounterOp):
                 erase(each)
@@ -95,7 +98,9 @@ def _dissolve(op: taskflow.HyperblockOp | neura.KernelOp, chain: list[taskflow.C
         last = _until_exit(w, [*inits, *(w.zero(x.type) for x in extra)], body, exits, levels)
     else:
         last = list(_nest(w, levels, [], [*inits, *(w.zero(x.type) for x in extra)], body))
-    replace(op, [last[n] for n in where])
+    replacements = [last[n] for n in where]
+    replace(op, replacements)
+    return replacements
 
 
 def _kernel_levels(
@@ -168,15 +173,18 @@ def _make_plain(op: DataflowOp) -> None:
         if not op.opcode.startswith(("load", "store", "gep")):
             return w.add(BY_OPCODE[op.opcode].of(op.inputs, op.results[0].type)).results
         stores = op.opcode.startswith("store")
-        buffer, *indices = op.inputs[stores:]
+        buffer, *given = op.inputs[stores:]
+        indices = [w.cast(index, IndexType()) for index in given]
         map_ = op.attributes.get("offset", op.attributes.get("subscripts"))
         if isinstance(map_, AffineMapAttr):
             indices = w.apply(map_.data, indices)
+            if given and given[0].type != IndexType():  # Sums of narrow indices wrap as they do.
+                indices = [w.cast(w.cast(x, given[0].type), IndexType()) for x in indices]
         if op.opcode == "gep" or "offset" in op.attributes:
             first = w.add(BY_OPCODE["offset"].of([buffer], IndexType())).results[0]
             indices = [w.op("add", first, indices[0])]
         if op.opcode == "gep":
-            return indices
+            return [w.cast(indices[0], op.results[0].type)]
         if "subscripts" not in op.attributes and local_of(buffer):
             indices = _subscripts(w, buffer, indices[0])
         elif "subscripts" not in op.attributes:

@@ -4,16 +4,19 @@ from collections.abc import Sequence
 from graphlib import TopologicalSorter
 
 from xdsl.dialects import memref, scf
-from xdsl.dialects.builtin import IndexType
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects.builtin import IndexType, i32, i64
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from neura.analysis.dependence import Dependences, conflicts
 from neura.analysis.linear import Linearizer
 from neura.analysis.loops import body_of, level_of
 from neura.analysis.memory import accesses_in
+from neura.analysis.ranges import Ranges
 from neura.analysis.values import free_values, is_speculatable
 from neura.dialects.scalars import constant_made_by, is_memref, opcodes_of
 from neura.dialects.writer import Values, Writer, body_ops, mapped, move_body, replace, yielded
+from neura.isa.intervals import whole
+from neura.isa.types import WORD
 from neura.mapper.components import components
 
 CHUNK = 1024
@@ -58,10 +61,13 @@ def can_distribute(loop: scf.ForOp) -> bool:
 
 
 class Distribution:
-    """`components` are the sets of parts that must stay in one loop, in an order that is legal."""
+    """`components` are the sets of parts that must stay in one loop, in an order that is legal.
 
-    def __init__(self, loop: scf.ForOp) -> None:
-        self.loop, self.body = loop, body_of(loop)
+    If `narrow`, a wide integer that is proved to fit 32 bits is handed on as an i32.
+    """
+
+    def __init__(self, loop: scf.ForOp, narrow: bool = False) -> None:
+        self.loop, self.body, self._narrow = loop, body_of(loop), narrow
         self.recomputed = self._cheap_ops()
         parts: list[Part] = [*range(len(loop.results))]
         parts += [op for op in body_ops(self.body) if op not in self.recomputed]
@@ -173,9 +179,13 @@ class Distribution:
     def _buffer(self, value: SSAValue, allocator: Writer) -> SSAValue:
         if value not in self._buffers:
             self._buffers[value] = allocator.add(
-                memref.AllocaOp.get(value.type, shape=[CHUNK])
+                memref.AllocaOp.get(self._handed_as(value), shape=[CHUNK])
             ).memref
         return self._buffers[value]
+
+    def _handed_as(self, value: SSAValue) -> Attribute:
+        wide = self._narrow and value.type in (IndexType(), i64)
+        return i32 if wide and whole(WORD).holds(Ranges().of(value)) else value.type
 
     def _write(
         self,
@@ -202,12 +212,14 @@ class Distribution:
                 "add", start, inner.op("mul", trip, self.loop.step)
             )
             for value in dict.fromkeys(incoming):
-                values[value] = inner.load(buffers[value], [trip])
+                values[value] = inner.resize(inner.load(buffers[value], [trip]), value.type)
             inner.copy(
                 (op for op in body_ops(self.body) if op in members or op in self.recomputed), values
             )
             for value in handed:
-                inner.store(values[value], buffers[value], [trip])
+                inner.store(
+                    inner.resize(values[value], self._handed_as(value)), buffers[value], [trip]
+                )
             return mapped(values, (yielded(self.body)[k] for k in carried))
 
         return w.loop((0, count, 1), [inits[k] for k in carried], body)

@@ -11,6 +11,7 @@ from neura.analysis.placement import fabric_for
 from neura.analysis.values import free_values
 from neura.arch.model import Architecture
 from neura.dataflow.ir import counter_attributes
+from neura.dataflow.limits import obeyed
 from neura.dialects import neura, taskflow
 from neura.dialects.scalars import constant_made_by
 from neura.dialects.writer import Values, Writer, body_ops, mapped, replace, yielded
@@ -24,7 +25,8 @@ def _is_foreign(op: Operation, arch: Architecture) -> bool:
         return False
     if not isinstance(op, taskflow.HyperblockOp | neura.KernelOp):
         return False
-    return nest_of(op, fabric_for(op, arch).support_counter) is None
+    nest = nest_of(op, fabric_for(op, arch).support_counter)
+    return nest is None or len(nest.levels) > (obeyed(arch).counter_depth or len(nest.levels))
 
 
 def reform(task: taskflow.TaskOp, arch: Architecture) -> bool:

@@ -14,6 +14,7 @@ from neura.dataflow.fit import estimate
 from neura.dataflow.graph import Unsupported
 from neura.dialects.scalars import opcodes_of
 from neura.dialects.writer import Writer, clone, erase, replace
+from neura.isa.support import is_narrow
 from neura.rewrite.dead_code import remove_dead_code
 from neura.rewrite.distribute import Distribution, Part, can_distribute, flatten_conditionals
 from neura.rewrite.lower_affine import bounds_of, lower_affine_in, to_scf
@@ -62,7 +63,7 @@ def _split(original: Operation, arch: Architecture) -> None:
     assert isinstance(loop, scf.ForOp)
     if _failure(loop, arch) and can_distribute(loop):
         flatten_conditionals(loop)
-        distribution = Distribution(loop)
+        distribution = Distribution(loop, is_narrow(arch))
         if len(groups := _plan(distribution, arch)) > 1:
             replace(original, loop.results)
             distribution.apply(groups, (enclosing_loops(loop) or [loop])[0])

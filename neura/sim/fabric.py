@@ -11,7 +11,8 @@ from dataclasses import replace
 from neura.arch.model import Architecture
 from neura.isa.kernel import Argument, Immediate, Instruction, Kernel
 from neura.isa.ops import OPS
-from neura.isa.types import Constant
+from neura.isa.support import is_narrow
+from neura.isa.types import WIDTH, WORD, Constant
 from neura.sim.emitter import Function, Module, literal
 from neura.sim.faults import Site
 from neura.sim.probe import Probe
@@ -218,13 +219,13 @@ class Fabric:
             context = [iteration, f.get(self.cycle)] if op.divides else []
             return f.compute(op, types, str(each.type), operands, site, context)
         if each.opcode == "counter":
-            return self._count(f, each)
+            return self._to_index(f, self._count(f, each))
         if each.opcode == "exit":
             self._exit(f, each, operands[0], iteration)
             return "0"
         buffer, indices = self.parameters[each.buffer], operands[each.stores + 1 :]
         if each.opcode == "gep":
-            return f.op("add", f.get(buffer.offset), indices[0])
+            return self._to_index(f, f.op("add", f.get(buffer.offset), indices[0]))
         context = [iteration, f.get(self.cycle)]
         if each.opcode.endswith("indexed"):
             subscripts = []
@@ -232,11 +233,13 @@ class Fabric:
                 total = str(constant)
                 for index, factor in zip(indices, factors):
                     total = f.op("add", total, f.op("mul", index, factor)) if factor else total
-                subscripts.append(total)
+                subscripts.append(self._from_index(f, total))
             if each.flat:
                 indices = [f.op("add", f.get(buffer.offset), subscripts[0])]
             else:
                 indices = [f.element(buffer, subscripts, site, context)]
+        else:
+            indices = [self._from_index(f, indices[0])]
         address = f.address(buffer, indices[0], site, context)
         self._access(f, each, address, site, context)
         if not each.stores:
@@ -248,6 +251,16 @@ class Fabric:
             f.set(written[-1], address)
         f.store(address, buffer.buffer.element, operands[0])
         return "0"
+
+    def _to_index(self, f: Function, word: str) -> str:
+        """The bits of a 64-bit word that an index of the array keeps."""
+        return f.op("and", word, (1 << WIDTH[WORD]) - 1) if is_narrow(self.arch) else word
+
+    def _from_index(self, f: Function, word: str) -> str:
+        """Those bits, read as signed."""
+        if not is_narrow(self.arch):
+            return word
+        return f.op("ashr", f.op("shl", word, WIDTH[WORD]), WIDTH[WORD])
 
     def _access(
         self, f: Function, each: Instruction, address: str, site: Site, context: Sequence[str]

@@ -84,7 +84,7 @@ def test_shipped_specs_round_trip_in_few_lines(name: str) -> None:
 
 
 @FUZZ
-@given(array_specs() | system_specs())
+@given(array_specs() | system_specs() | system_specs(limits=True))
 def test_random_arrays_round_trip(text: str) -> None:
     check_round_trip(read_quietly(text))
 

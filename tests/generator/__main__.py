@@ -15,6 +15,7 @@ def main():
     parser.add_argument("--programs", type=int, default=10_000, help="how many distinct ones")
     parser.add_argument("--schedule", choices=["none", "auto", "random"], default="none")
     parser.add_argument("--systems", action="store_true", help="several arrays, and scratchpads")
+    parser.add_argument("--limits", action="store_true", help="arrays with hardware limits")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     options = parser.parse_args()
@@ -22,7 +23,7 @@ def main():
     with ProcessPoolExecutor(options.jobs, max_tasks_per_child=1) as pool:
         while (left := options.programs - len(passed)) > 0:
             seeds = range(seed, seed := seed + -(-left // BATCH))
-            settings = {"schedule": options.schedule, "systems": options.systems}
+            settings = {key: getattr(options, key) for key in ("schedule", "systems", "limits")}
             for batch in pool.map(partial(search, count=min(left, BATCH), **settings), seeds):
                 passed |= batch
                 print(f"{len(passed):,} programs passed", flush=True)

@@ -118,6 +118,31 @@ def _array(draw: st.DrawFn) -> dict[str, Any]:
     return spec
 
 
+_LIMITS = {
+    "tile_defaults": {
+        "data_width": (32, 32, 32, 64),
+        "constants": (16, 8, 4, 2),
+        "operands": (3, 4, 5),
+        "initial_values": (1, 2, 7),
+        "kept_values": (3, 1, 2),
+        "float_remainder": (False, True),
+    },
+    "per_cgra_defaults": {
+        "counter_depth": (4, 1, 2),
+        "pipeline_stages": (16, 4, 2),
+        "launch_values": (31, 6, 2),
+    },
+}
+
+
+def _add_limits(draw: st.DrawFn, spec: dict[str, Any]) -> None:
+    """Sets about half of the limits, and the width more often than that."""
+    for section, limits in _LIMITS.items():
+        for key, values in limits.items():
+            if not _one_in(draw, 6 if key == "data_width" else 2):
+                spec[section][key] = draw(st.sampled_from(values))
+
+
 def _text(spec: dict[str, Any]) -> str:
     return yaml.safe_dump(
         {key: value for key, value in spec.items() if value != []},
@@ -127,9 +152,12 @@ def _text(spec: dict[str, Any]) -> str:
 
 
 @st.composite
-def array_specs(draw: st.DrawFn) -> str:
-    """The text of a spec for an array from 1x1 to 8x8."""
-    return _text(_array(draw))
+def array_specs(draw: st.DrawFn, limits: bool = False) -> str:
+    """The text of a spec for an array from 1x1 to 8x8, with some hardware `limits` or none."""
+    spec = _array(draw)
+    if limits:
+        _add_limits(draw, spec)
+    return _text(spec)
 
 
 def _scratchpad(draw: st.DrawFn) -> dict[str, int]:
@@ -159,9 +187,11 @@ def _differences(draw: st.DrawFn, common: dict[str, Any]) -> dict[str, Any]:
 
 
 @st.composite
-def system_specs(draw: st.DrawFn) -> str:
+def system_specs(draw: st.DrawFn, limits: bool = False) -> str:
     """The text of a spec for one to six arrays. If there is one, it has a scratchpad."""
     spec = _array(draw)
+    if limits:
+        _add_limits(draw, spec)
     rows, columns = draw(st.sampled_from(_GRIDS))
     if rows * columns == 1 or draw(st.booleans()):
         spec["scratchpad"] = _scratchpad(draw)

@@ -6,6 +6,7 @@ from benchmarks.stepper import Stepper
 from benchmarks.system_stepper import SystemStepper
 from neura.api import compile_program
 from neura.arch.reader import parse_architecture
+from neura.dataflow.limits import past_limit
 from neura.frontend.context import make_context
 from neura.frontend.parser import parse_module
 from neura.frontend.printer import print_module
@@ -65,6 +66,7 @@ def check_program(program, spec, reread=None, schedule="none"):
         if source.host != before.host:
             agree(f"the IR after {each.name}", Stepper(source).run(inputs))
     bundle = parse_bundle(generate_bundle(ctx, module).files().__getitem__)
+    assert not any(past_limit(kernel, bundle.arch) for kernel in bundle.kernels.values())
     run = Machine(bundle).run(inputs)
     agree("the simulator", run.outputs)
     check_against_stepper(bundle, inputs, run)

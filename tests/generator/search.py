@@ -12,7 +12,9 @@ from tests.generator.check import check_program
 from tests.generator.programs import programs
 
 
-def search(seed, count, schedule="none", shrink=True, systems=False, check=check_program):
+def search(
+    seed, count, schedule="none", shrink=True, systems=False, check=check_program, limits=False
+):
     """Raises on the first failure. Returns the number of kernels by each program's digest.
 
     `schedule` is `none`, `auto` or `random`.
@@ -30,7 +32,7 @@ def search(seed, count, schedule="none", shrink=True, systems=False, check=check
     )
     @given(st.data())
     def one(data):
-        spec = data.draw(system_specs() if systems else array_specs(), "array")
+        spec = data.draw((system_specs if systems else array_specs)(limits), "array")
         reread = data.draw(st.integers(0, len(default_pipeline()) - 1), "printed after pass")
         program = data.draw(programs(salt=(seed, spec, reread)), "program")
         chosen = (

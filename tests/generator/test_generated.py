@@ -22,6 +22,11 @@ def test_generated_programs_on_systems(schedule, count):
     assert any(search(0, count, schedule, systems=True).values())
 
 
+@pytest.mark.parametrize(("schedule", "systems"), [("none", False), ("auto", True)])
+def test_generated_programs_within_hardware_limits(schedule, systems):
+    assert any(search(0, 6 if systems else 20, schedule, systems=systems, limits=True).values())
+
+
 def test_a_missing_wait_is_found(monkeypatch):
     real = waits._conflict
     monkeypatch.setattr(waits, "_conflict", lambda a, b, *rest: not a.reads and real(a, b, *rest))

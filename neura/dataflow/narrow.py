@@ -1,0 +1,219 @@
+"""Rebuilds a kernel's graph from ops on 32-bit words.
+
+A wide integer becomes its low word. Sums, products and logic need no more to give theirs. Any other
+op needs a proof that its operands fit a word, or else takes their high words too.
+"""
+
+from collections.abc import Callable, Sequence
+
+from xdsl.ir import Operation
+
+from neura.dataflow import halves
+from neura.dataflow.accesses import access
+from neura.dataflow.builder import Builder
+from neura.dataflow.graph import (
+    Carried,
+    Node,
+    Unsupported,
+    Value,
+    is_immediate,
+    reachable,
+    scalar,
+)
+from neura.dataflow.halves import Halves
+from neura.dataflow.proofs import SIGNED, UNSIGNED, fits_word, is_wide, launch_checks, on_words
+from neura.dataflow.ranges import GraphRanges, Loop
+from neura.isa.intervals import hull, point
+from neura.isa.types import TRUE, WIDTH, WORD, Constant, is_float
+
+_BITS = WIDTH[WORD]
+_ZERO = Constant(WORD, 0)
+
+
+class Narrowing:
+    """Makes `b`'s nodes from those of `loop`, which a `Draft` made.
+
+    `checks` has the intervals that launch values must lie in for the new nodes to be right.
+    """
+
+    def __init__(self, b: Builder, loop: Loop, results: Sequence[Carried]) -> None:
+        self.b, self._scope = b, b.origin
+        self.checks = launch_checks(loop, results)
+        self._ranges = GraphRanges(loop, self.checks)
+        self._hosted: dict[Value, Value] = {}
+        self._lows: dict[Value, Value] = {}
+        self._highs: dict[Value, Value] = {}
+        self._failures: dict[Value, Unsupported] = {}
+        self.epilogue: list[Node] = []
+        """The host's ops that widen the results."""
+        for node in loop.nodes:
+            if node.invariant:
+                b.origin = node.origin
+                operands = list(map(self.on_host, node.operands))
+                self._hosted[node] = b.invariant(node.opcode, scalar(node), operands)
+        b.origin = self._scope
+        carried = [(self._carry(old), old) for old in loop.carried]
+        for node in loop.nodes:
+            if not node.invariant:
+                self._rebuild(node)
+        b.origin, b.guard = self._scope, TRUE
+        for words, old in carried:
+            for new, word_of in zip(words, (self.low, self._high)):
+                new.next = word_of(old.next)
+
+    def on_host(self, immediate: Value) -> Value:
+        """An immediate at its full width."""
+        return self._hosted.get(immediate, immediate)
+
+    def low(self, value: Value) -> Value:
+        """The value itself, if it is no wider than a word."""
+        if value in self._lows:
+            return self._lows[value]
+        if is_float(scalar(value)) or not is_wide(value):
+            return self.on_host(value)
+        return self.b.low_word(self.on_host(value))
+
+    def condition(self) -> Value:
+        """Whether the launch values pass their checks."""
+        passed: Value = TRUE
+        for value, (low, high) in self.checks.items():
+            above = self.b("sub", self.on_host(value), low)
+            passed = self.b("and", passed, self.b("icmp_ule", above, high - low))
+        return passed
+
+    def result(self, old: Carried) -> tuple[list[Carried], Value]:
+        """The words that the kernel gives for a result, and the result as the host makes it."""
+        low = self.low(old)
+        assert isinstance(low, Carried)
+        if low.type == old.type:
+            return [low], low
+        if SIGNED.holds(self._ranges[old]):
+            return [low], self._after("sext", old.type, low)
+        if UNSIGNED.holds(self._ranges[old]):
+            return [low], self._after("zext", old.type, low)
+        high = self._highs[old]
+        assert isinstance(high, Carried)
+        below, above = (self._after("zext", old.type, word) for word in (low, high))
+        shifted = self._after("shl", old.type, above, Constant.of(old.type, _BITS))
+        return [low, high], self._after("or", old.type, below, shifted)
+
+    def require(self, roots: Sequence[Value]) -> None:
+        """Raises Unsupported for the first value that the roots need and no ops can give."""
+        live = reachable(roots)
+        for value, failure in self._failures.items():
+            if value in live:
+                raise failure
+
+    def _after(self, opcode: str, type: str, *operands: Value) -> Node:
+        self.epilogue.append(Node(opcode, type, list(operands), self._scope, invariant=True))
+        return self.epilogue[-1]
+
+    def _carry(self, old: Carried) -> list[Carried]:
+        first = self.low(old.initial)
+        words = [Carried(WORD if self._narrows(old) else old.type, first, first)]
+        if self._narrows(old) and not fits_word(self._ranges[old]):
+            first = self._high(old.initial)
+            self._highs[old] = high = Carried(WORD, first, first)
+            words.append(high)
+        self._lows[old] = words[0]
+        return words
+
+    @staticmethod
+    def _narrows(value: Value) -> bool:
+        return is_wide(value) and not is_float(scalar(value))
+
+    def _rebuild(self, node: Node) -> None:
+        self.b.origin = node.origin
+        self.b.guard = self.low(node.operands[-1]) if node.guarded else TRUE
+        type = WORD if self._narrows(node) else node.type
+        self._lows[node] = self._attempt(type, node.operands, lambda: self._low_of(node, type))
+        if self._narrows(node) and not fits_word(self._ranges[node]):
+            self._highs[node] = self._attempt(WORD, node.operands, lambda: self._split(node).high)
+
+    def _attempt(self, type: str | None, operands: list[Value], make: Callable[[], Value]) -> Value:
+        """A failure matters only if its value is needed, so a node stands in for it until then."""
+        try:
+            return make()
+        except Unsupported as failure:
+            stand_in = Node("mov", type, list(map(self.low, operands)), self.b.origin)
+            self._failures[stand_in] = failure
+            return stand_in
+
+    def _low_of(self, node: Node, type: str | None) -> Value:
+        b, operands = self.b, list(map(self.low, node.inputs))
+        if node.accesses:
+            return self._access(node, operands)
+        if not node.computes:
+            made = b.node(node.opcode, type, operands)
+            made.level = node.level
+            return made
+        if not node.touches(self._narrows):
+            return b(node.opcode, *operands, type=type)
+        opcode = on_words(node, self._ranges)
+        if opcode is None:
+            return self._split_low(node)
+        if opcode in ("mov", "sext", "zext", "trunc") and scalar(operands[0]) == type:
+            return operands[0]
+        return b(opcode, *operands, type=type)
+
+    def _access(self, node: Node, operands: list[Value]) -> Node:
+        stored = operands[0] if node.stores else None
+        buffer, *indices = operands[1:] if node.stores else operands
+        sums = []
+        for constant, *factors in node.subscripts:
+            if self._is_far_out(constant, factors, node.indices):
+                raise _unproved(node.origin)
+            terms: dict[Value, int] = {}
+            for index, factor in zip(indices, factors):
+                if isinstance(index, Constant):
+                    constant += index.signed * factor
+                else:
+                    terms[index] = terms.get(index, 0) + factor
+            sums.append((constant, {index: factor for index, factor in terms.items() if factor}))
+        return access(self.b, buffer, sums, stored)
+
+    def _is_far_out(self, constant: int, factors: Sequence[int], indices: Sequence[Value]) -> bool:
+        """Whether a subscript never fits a word, so that wrapping could only hide its fault."""
+        total = point(constant)
+        for index, factor in zip(indices, factors):
+            total = total.plus(hull(point(factor * end) for end in self._ranges[index]))
+        return total.high < SIGNED.low or total.low > SIGNED.high
+
+    def _split_low(self, node: Node) -> Value:
+        if node.opcode.startswith("icmp_"):
+            left, right = map(self._halves, node.inputs)
+            return halves.compare(self.b, node.opcode.removeprefix("icmp_"), left, right)
+        return self._split(node).low
+
+    def _split(self, node: Node) -> Halves:
+        found = None
+        if node.opcode == "sel":
+            condition, yes, no = node.operands
+            found = halves.choose(self.b, self.low(condition), self._halves(yes), self._halves(no))
+        elif node.computes and len(node.inputs) == 2 and all(map(self._narrows, node.inputs)):
+            found = halves.binary(self.b, node.opcode, *map(self._halves, node.inputs))
+        if found is None:
+            raise _unproved(node.origin)
+        return found
+
+    def _halves(self, value: Value) -> Halves:
+        if WIDTH[scalar(value)] != 2 * _BITS:
+            raise _unproved(self.b.origin)
+        return Halves(self.low(value), self._high(value))
+
+    def _high(self, value: Value) -> Value:
+        if value in self._highs:
+            return self._highs[value]
+        if UNSIGNED.holds(self._ranges[value]):
+            return _ZERO
+        if is_immediate(value):
+            return self.b.low_word(self.b("ashr", self.on_host(value), _BITS))
+        return self._attempt(WORD, [value], lambda: self.b("ashr", self.low(value), _BITS - 1))
+
+
+def _unproved(op: Operation) -> Unsupported:
+    return Unsupported(
+        op,
+        f"its values are not proved to fit the array's {_BITS} bits",
+        "compute in i32, or give the array a data_width of 64",
+    )

@@ -1,0 +1,31 @@
+"""Which ops and types an array has."""
+
+from collections.abc import Iterable
+
+from neura.arch.model import Architecture
+from neura.isa.ops import ANY_TILE, OPS, SPECIAL_UNITS
+from neura.isa.types import WIDTH, WORD
+
+
+def has_op(arch: Architecture, opcode: str) -> bool:
+    if opcode == "frem" and arch.limits.float_remainder is False:
+        return False
+    unit = SPECIAL_UNITS.get(opcode) or OPS[opcode].unit
+    return unit == ANY_TILE or unit in arch.units
+
+
+def is_narrow(arch: Architecture) -> bool:
+    """Whether the array's data is 32 bits wide."""
+    return arch.limits.data_width == WIDTH[WORD]
+
+
+def index_type(arch: Architecture) -> str:
+    """The type of the array's counters, and of the indices of its accesses."""
+    return WORD if is_narrow(arch) else "index"
+
+
+def too_wide(arch: Architecture, types: Iterable[str | None]) -> str | None:
+    """The first of the scalar types that the array cannot hold."""
+    if not is_narrow(arch):
+        return None
+    return next((type for type in types if WIDTH.get(type or "", 0) > WIDTH[WORD]), None)
