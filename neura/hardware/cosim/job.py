@@ -73,10 +73,10 @@ class Job:
         ]
         given += [self._place(np.empty(0, np.uint8)), arena, 8 * self._first_value]
         self.bytes = self._end + arena + _ALIGNMENT
-        self._memory: Array = np.memmap(path, np.uint8, "w+", shape=self.bytes)
+        self.memory: Array = np.memmap(path, np.uint8, "w+", shape=self.bytes)
         for address, block in self._blocks.items():
-            self._memory[address : address + len(block)] = block
-        self._job = self._memory[: given[0]].view(np.int64)
+            self.memory[address : address + len(block)] = block
+        self._job = self.memory[: given[0]].view(np.int64)
         self._job[:_GIVEN] = given
         self._job[self._first_value :][: len(values)] = values
 
@@ -128,4 +128,4 @@ class Job:
         if 0 in shape:
             return np.empty(shape, dtype)
         first = address + offset * dtype.itemsize
-        return np.ndarray(shape, dtype, self._memory, first, strides).copy()
+        return np.ndarray(shape, dtype, self.memory, first, strides).copy()

@@ -34,6 +34,7 @@ module neura_scratchpad #(
   logic cycle_is_new;
 
   wire unused_low_bits = &{1'b0, address};
+  wire unused_without_tile_ports = &{1'b0, reset, cycle_is_new};
 
   neura_banks #(.BYTES(BYTES), .BANKS(BANKS), .PORTS(WORDS), .KERNEL_PORTS(TILE_WORDS)) banks (
       .clk, .request(word_request), .write(word_write), .word_address, .strobe, .write_data,

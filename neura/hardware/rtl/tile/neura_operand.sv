@@ -18,18 +18,16 @@ module neura_operand (
   localparam int WIDTH = neura_pkg::DATA_WIDTH;
   localparam int ENTRY_BITS = neura_pkg::ENTRY_BITS;
   localparam int ROUND_BITS = neura_pkg::ROUND_BITS;
-
-  // The constant memory is a ring.
-  function automatic logic [ENTRY_BITS-1:0] wrapped(input int position);
-    wrapped = ENTRY_BITS'(position < neura_pkg::CONSTANTS ? position
-                                                          : position - neura_pkg::CONSTANTS);
-  endfunction
+  localparam int ENTRIES = neura_pkg::CONSTANTS;
 
   wire is_initial = iteration < ROUND_BITS'(initial_count);
   wire [neura_pkg::SOURCE_BITS-1:0] place = source - neura_pkg::FIRST_OPERAND_PLACE;
+  wire [31:0] last = 32'(entry) + 32'(initial_count);
+  wire [31:0] wanted = is_initial ? 32'(entry) + 32'(iteration) : last;
 
-  assign stride_entry = wrapped(32'(entry) + 32'(initial_count));
-  assign constant_entry = is_initial ? wrapped(32'(entry) + 32'(iteration)) : stride_entry;
+  // The constant memory is a ring.
+  assign stride_entry = ENTRY_BITS'(last < ENTRIES ? last : last - ENTRIES);
+  assign constant_entry = ENTRY_BITS'(wanted < ENTRIES ? wanted : wanted - ENTRIES);
   assign routed = source >= neura_pkg::FIRST_OPERAND_PLACE;
   assign value = is_initial || source == neura_pkg::FROM_CONSTANT ? constant
                : source == neura_pkg::FROM_LITERAL ? WIDTH'($signed(literal))

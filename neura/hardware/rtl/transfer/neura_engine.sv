@@ -136,14 +136,16 @@ module neura_engine #(
   logic [TALLY_BITS-1:0] transfer_cycles, bytes_in, bytes_out;
 
   wire [6:0] bytes = 7'(pieces) << piece_size;
+  wire [6:0] new_bytes_in = 7'(window_bytes_in) + (complete && inward ? bytes : '0);
+  wire [6:0] new_bytes_out = 7'(window_bytes_out) + (reads_beat ? bytes : '0);
 
   always_ff @(posedge clk)
     if (reset) {transfers_done, transfer_cycles, bytes_in, bytes_out} <= '0;
     else begin
       if (done) transfers_done <= transfers_done + 1'b1;
       if (gets_port || has_port) transfer_cycles <= transfer_cycles + 1'b1;
-      bytes_in <= bytes_in + TALLY_BITS'(7'(window_bytes_in) + (complete && inward ? bytes : '0));
-      bytes_out <= bytes_out + TALLY_BITS'(7'(window_bytes_out) + (reads_beat ? bytes : '0));
+      bytes_in <= bytes_in + TALLY_BITS'(new_bytes_in);
+      bytes_out <= bytes_out + TALLY_BITS'(new_bytes_out);
     end
 
   always @*
