@@ -13,13 +13,21 @@ from tests.generator.programs import programs
 
 
 def search(
-    seed, count, schedule="none", shrink=True, systems=False, check=check_program, limits=False
+    seed,
+    count,
+    schedule="none",
+    shrink=True,
+    systems=False,
+    check=check_program,
+    limits=False,
+    spec=None,
 ):
     """Raises on the first failure. Returns the number of kernels by each program's digest.
 
-    `schedule` is `none`, `auto` or `random`.
+    `schedule` is `none`, `auto` or `random`. Given a `spec`, every program is for that array.
     """
     passed = {}
+    specs = st.just(spec) if spec else (system_specs if systems else array_specs)(limits)
 
     @hypothesis.seed(seed)
     @settings(
@@ -32,7 +40,7 @@ def search(
     )
     @given(st.data())
     def one(data):
-        spec = data.draw((system_specs if systems else array_specs)(limits), "array")
+        spec = data.draw(specs, "array")
         reread = data.draw(st.integers(0, len(default_pipeline()) - 1), "printed after pass")
         program = data.draw(programs(salt=(seed, spec, reread)), "program")
         chosen = (

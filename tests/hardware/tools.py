@@ -8,11 +8,15 @@ import pytest
 _PACKAGES = {"vvp": "iverilog", "sta": "opensta", "cc": "gcc", "c++": "g++"}
 
 
+def missing(*programs: str) -> str:
+    """Why a test that needs the programs is skipped, if it is. NEURA_REQUIRE_TOOLS forbids that."""
+    absent = [program for program in programs if shutil.which(program) is None]
+    if not absent or "NEURA_REQUIRE_TOOLS" in os.environ:
+        return ""
+    packages = dict.fromkeys(_PACKAGES.get(program, program) for program in absent)
+    return f"needs {', '.join(absent)}; on Debian: apt-get install {' '.join(packages)}"
+
+
 def needs(*programs: str) -> pytest.MarkDecorator:
-    """Skips a test if a program is missing. With NEURA_REQUIRE_TOOLS set, it never skips."""
-    missing = [program for program in programs if shutil.which(program) is None]
-    packages = dict.fromkeys(_PACKAGES.get(program, program) for program in missing)
-    return pytest.mark.skipif(
-        bool(missing) and "NEURA_REQUIRE_TOOLS" not in os.environ,
-        reason=f"needs {', '.join(missing)}; on Debian: apt-get install {' '.join(packages)}",
-    )
+    reason = missing(*programs)
+    return pytest.mark.skipif(bool(reason), reason=reason)

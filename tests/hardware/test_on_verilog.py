@@ -1,0 +1,154 @@
+"""`neura-sim --rtl`: what it reports, what it catches, and what it refuses."""
+
+import json
+import re
+import shutil
+import struct
+from pathlib import Path
+
+import numpy as np
+import pytest
+from vcdvcd import VCDVCD
+
+from neura.encoding.control_word import control_word
+from neura.encoding.registers import Region, register_map
+from neura.hardware.firmware.bitstream import HEADER, RECORD, sealed
+from neura.isa.bundle import read_bundle
+from neura.tools import compiler, rtl, sim
+from tests.hardware.support import SMALL
+from tests.hardware.tools import needs
+
+pytestmark = needs("verilator", "cc")
+
+
+@pytest.fixture(autouse=True)
+def here(small, tmp_path, monkeypatch):
+    """A copy of the bundle to damage, and the shared Verilog."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(small / "out", "out")
+    Path("hw").symlink_to(small / "hw")
+
+
+def forget_checksum(name):
+    manifest = Path("out/bundle.yaml")
+    manifest.write_text(re.sub(f"  {name}: .*\n", "", manifest.read_text()))
+
+
+def plant(file, right, wrong):
+    """A fault in a copy of the Verilog, which keeps the build that it came with."""
+    assert sim.main(["out", "--rtl", "hw"]) == 0
+    path = shutil.copytree("hw", Path("faulty")) / file
+    assert right in path.read_text()
+    path.write_text(path.read_text().replace(right, wrong))
+
+
+def test_outputs_and_every_figure_are_the_simulators():
+    a = np.arange(40 * 21, dtype=np.int32).reshape(40, 21)
+    b, c = np.arange(-10, 11, dtype=np.int8), np.arange(-90, 99, dtype=np.int16).reshape(21, 9)
+    np.savez("in.npz", arg0=a, arg1=b, arg2=c)
+    given = ["out", "--inputs", "in.npz"]
+    assert sim.main([*given, "--report", "model.json"]) == 0
+    assert sim.main([*given, "--rtl", "hw", "--report", "rtl.json", "--outputs", "got.npz"]) == 0
+    model, circuit = (json.loads(Path(f"{name}.json").read_text()) for name in ("model", "rtl"))
+    assert circuit | {"seconds": None} == model | {"seconds": None}
+    assert circuit["config_cycles"] and circuit["transfer_cycles"] and circuit["launches"] > 1
+    got = np.load("got.npz")
+    assert np.array_equal(got["arg0"], a * 3 + b)
+    assert got["result0"] == (c[:, 4] ^ (a * 3 + b)[7]).sum()
+
+
+def test_a_bundle_without_firmware_runs_and_the_build_is_kept(small, capsys):
+    spec = ["--architecture-spec", str(small / "small.yaml")]
+    assert compiler.main([str(small / "mix.c"), *spec, "--schedule", "none", "-o", "plain"]) == 0
+    assert sim.main(["out", "--rtl", "hw"]) == 0
+    capsys.readouterr()
+    assert sim.main(["plain", "--rtl", "hw"]) == 0
+    assert capsys.readouterr().err == ""
+
+
+def test_the_waveform_is_the_circuits():
+    assert sim.main(["out", "--rtl", "hw", "--vcd", "w.vcd", "--window", "10:900"]) == 0
+    waves = VCDVCD("w.vcd")
+    [running] = [name for name in waves.signals if name.endswith("array0.sequencer.running")]
+    assert {value for _, value in waves[running].tv} == {"0", "1"}
+    assert (waves.begintime, waves.endtime) == (100, 8995)
+
+
+@pytest.mark.parametrize("checksum_is_listed", [True, False])
+def test_a_flipped_bit_is_refused_before_the_run(checksum_is_listed, capsys):
+    data = bytearray(Path("out/bitstream.bin").read_bytes())
+    data[len(data) // 2] ^= 4
+    Path("out/bitstream.bin").write_bytes(data)
+    if not checksum_is_listed:
+        forget_checksum("bitstream.bin")
+    assert sim.main(["out", "--rtl", "hw", "--outputs", "got.npz"]) == 1
+    assert re.search("out/bitstream.bin: error: .* damaged", capsys.readouterr().err)
+    assert not Path("got.npz").exists()
+
+
+def test_a_flipped_bit_under_a_right_checksum_changes_the_run(capsys):
+    arch = read_bundle("out").arch
+    word, data = control_word(arch), Path("out/bitstream.bin").read_bytes()[:-4]
+    records = list(RECORD.iter_unpack(data[HEADER.size :]))
+    for position, (address, value) in enumerate(records):
+        _, region, index, _ = register_map(arch).locate(address)
+        is_first_part = region is Region.WORD and index % 2 == 0
+        if is_first_part and word.opcodes[word.unpack(value)["opcode"][0]] == "add":
+            records[position] = address, value ^ 1 << word.field("opcode").at
+    changed = data[: HEADER.size] + b"".join(RECORD.pack(*record) for record in records)
+    assert changed != data
+    Path("out/bitstream.bin").write_bytes(sealed(changed))
+    forget_checksum("bitstream.bin")
+    assert sim.main(["out", "--rtl", "hw"]) == 3
+    assert "differs from the simulator's" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("at", "value", "message"),
+    [(8, 2, "format version 2"), (12, 0, "another architecture"), (16, 0, "NEURA_OTHER_PROGRAM")],
+)
+def test_a_bitstream_that_is_for_something_else(at, value, message, capsys):
+    data = bytearray(Path("out/bitstream.bin").read_bytes()[:-4])
+    struct.pack_into("<I", data, at, value)
+    Path("out/bitstream.bin").write_bytes(sealed(bytes(data)))
+    forget_checksum("bitstream.bin")
+    assert sim.main(["out", "--rtl", "hw"]) == 1
+    assert message in capsys.readouterr().err
+
+
+def test_a_fault_in_the_verilog_is_caught(capsys):
+    plant("tile/neura_address.sv", "base + offset;", "base + offset + BITS'(4);")
+    assert sim.main(["out", "--rtl", "faulty"]) == 3
+    assert "arg0" in capsys.readouterr().err
+
+
+def test_a_circuit_that_hangs_stops_at_the_limit(capsys):
+    plant("array/neura_sequencer.sv", "if (reset || run_ends)", "if (reset)")
+    assert sim.main(["out", "--rtl", "faulty", "--max-cycles", "20000"]) == 1
+    assert "passed the limit of 20,000 cycles" in capsys.readouterr().err
+
+
+def test_verilog_that_does_not_build_is_named_with_its_line(capsys):
+    plant("tile/neura_counter.sv", "assign index", "assing index")
+    assert sim.main(["out", "--rtl", "faulty"]) == 1
+    assert re.search(r"faulty/tile/neura_counter.sv:\d+", capsys.readouterr().err)
+
+
+def test_a_bundle_for_another_architecture_is_refused(capsys):
+    Path("other.yaml").write_text(SMALL.replace("mul: 2", "mul: 3"))
+    assert rtl.main(["--architecture-spec", "other.yaml", "-o", "other"]) == 0
+    assert sim.main(["out", "--rtl", "other"]) == 1
+    assert "compiled for another architecture" in capsys.readouterr().err
+    assert not Path("other/build").exists()
+
+
+def test_without_verilator_one_message_says_how_to_get_it(monkeypatch, capsys):
+    monkeypatch.setenv("PATH", "")
+    assert sim.main(["out", "--rtl", "hw"]) == 1
+    error, way_out = capsys.readouterr().err.splitlines()
+    assert "'verilator'" in error and "apt install verilator" in way_out
+
+
+def test_no_output_replaces_the_verilog(capsys):
+    assert sim.main(["out", "--rtl", "hw", "--report", "hw/neura_top.sv"]) == 2
+    assert "neura_top.sv" in capsys.readouterr().err
