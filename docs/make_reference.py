@@ -1,4 +1,4 @@
-"""Writes reference.md from the source: `python docs/make_reference.py`."""
+"""Writes reference.md and the tables of hardware.md from the source: `python docs/make_reference.py`."""
 
 import dataclasses
 import inspect
@@ -6,14 +6,19 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from neura.arch.reader import load_architecture
 from neura.dialects.dataflow import DataflowOp
 from neura.dialects.neura import Neura
 from neura.dialects.taskflow import Taskflow
+from neura.encoding.control_word import control_word
+from neura.encoding.registers import register_map
+from neura.encoding.sizes import Sizes
 from neura.isa.ops import ANY_TILE, OPS, SPECIAL_UNITS
 from neura.passes import peer
 from neura.passes.registry import PASSES, load_pass
 
 PATH = Path(__file__).with_name("reference.md")
+HARDWARE = PATH.with_name("hardware.md")
 
 _KINDS = {"s": "signed", "u": "integer", "f": "float", "x": "any", "b": "i1"}
 
@@ -82,5 +87,49 @@ def reference() -> str:
     return "\n\n".join([head, *_passes(), *_peer(), *_operations(), *_opcodes()]) + "\n"
 
 
+def _bit_range(at: int, bits: int) -> str:
+    return f"{at + bits - 1}:{at}" if bits > 1 else str(at)
+
+
+def _hardware_tables() -> dict[str, list[str]]:
+    silicon, sizes = load_architecture("silicon_4x4"), dataclasses.asdict(Sizes())
+    registers, at, address = register_map(silicon), 3, []
+    for bits in (registers.index_bits, registers.tile_bits, registers.region_bits):
+        address.insert(0, _bit_range(at, bits))
+        at += bits
+    address.insert(0, _bit_range(at, registers.array_bits))
+    return {
+        "sizes": [
+            "| Key | Size |",
+            "|---|--:|",
+            *(f"| `{key}` | {str(size).lower()} |" for key, size in sizes.items()),
+        ],
+        "address": [
+            "| Array | Region | Tile, by column and then row | Index | Byte |",
+            "|---|---|---|---|---|",
+            f"| {' | '.join(address)} | 2:0 |",
+        ],
+        "control word": [
+            "| Bits | Field | Count × width | Meaning |",
+            "|---|---|---|---|",
+            *(
+                f"| {_bit_range(field.at, field.bits * field.count)} | `{field.name}` "
+                f"| {field.count} × {field.bits} | {field.meaning} |"
+                for field in control_word(silicon).fields
+            ),
+        ],
+    }
+
+
+def hardware() -> str:
+    """The page, with each table between its comment and the next `end` made anew."""
+    text = HARDWARE.read_text(encoding="utf-8")
+    for name, rows in _hardware_tables().items():
+        before, opening, rest = text.partition(f"<!-- {name} -->\n")
+        text = before + opening + "\n".join(["", *rows, "", rest[rest.index("<!-- end -->") :]])
+    return text
+
+
 if __name__ == "__main__":
+    HARDWARE.write_text(hardware(), encoding="utf-8")
     PATH.write_text(reference(), encoding="utf-8")

@@ -17,7 +17,9 @@ import pytest
 
 from docs import make_reference
 from neura.arch.reader import parse_architecture
+from neura.encoding.registers import Control, Region
 from neura.schedule.reader import parse_schedule
+from tests.hardware.tools import missing
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -48,22 +50,29 @@ def patch(folder, diff):
     path.write_text(text.replace(old, new), "utf-8")
 
 
+def tools_for(commands):
+    """The programs that a block needs beside our own."""
+    return ["verilator", "cc"] if "--rtl" in commands else re.findall("^cc\\b", commands)
+
+
 @pages
 def test_the_commands_run(page, tmp_path):
     if page.name == "pytorch.md" and not find_spec("torch"):
         pytest.skip("it needs the torch extra")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     (tmp_path / "benchmarks").symlink_to(ROOT / "benchmarks")
-    printed, script = "", ""
+    printed, script, skipped = "", "", ""
     for language, text in blocks(page):
         if named := re.match(r"(?:#|//) ([\w-]+\.\w+)\n", text):
             (tmp_path / named[1]).write_text(text, "utf-8")
+        elif language == "sh" and (lacking := missing(*tools_for(text))):
+            printed, skipped = None, lacking
         elif language == "sh":
             # This is the test command, and the environment is there already.
             text = re.sub(r"^\./run (pytest.*)?", "", text, flags=re.MULTILINE)
             printed = run(tmp_path, "bash", "-euo", "pipefail", "-c", text)
         elif language == "output":
-            assert text in printed
+            assert printed is None or text in printed
         elif language == "diff":
             patch(tmp_path, text)
         elif language == "python":
@@ -74,6 +83,8 @@ def test_the_commands_run(page, tmp_path):
             parse_architecture(text, page.name)
     if script:
         run(tmp_path, sys.executable, "-c", script)
+    if skipped:
+        pytest.skip(f"one of its blocks {skipped}")
 
 
 def anchors(page):
@@ -99,3 +110,17 @@ def test_the_readme_lists_every_page():
 def test_the_reference_is_up_to_date():
     written = make_reference.PATH.read_text("utf-8")
     assert written == make_reference.reference(), "run python docs/make_reference.py"
+    written = make_reference.HARDWARE.read_text("utf-8")
+    assert written == make_reference.hardware(), "run python docs/make_reference.py"
+
+
+def test_the_register_map_is_the_circuits():
+    text = make_reference.HARDWARE.read_text("utf-8")
+    assert all(f"| {region.value}, `{region.name}` |" in text for region in Region)
+    rows = re.findall(r"^\| ([\d, ]+) \| (`[A-Z].*?`) \| .", text, re.MULTILINE)
+    listed = {
+        name.strip("`"): int(index)
+        for indices, names in rows
+        for index, name in zip(indices.split(", "), names.split(", "))
+    }
+    assert listed == Control.__members__
