@@ -125,8 +125,12 @@ def flattened(outer: Loop) -> Loop:
     if any(isinstance(each, Other | Allocate) for each in walk(outer.body)):
         raise Refusal("it holds an op that the array cannot run", "flatten a loop further in")
     for position, (loop, inner) in enumerate(pairwise(chain), 1):
+        if inner not in loops_in(loop.body):
+            raise Refusal(
+                f"{inner.name} follows {loop.name}, and is not inside it", "distribute first"
+            )
         if inner not in loop.body:
-            raise Refusal(f"{inner.name} is not the only loop in {loop.name}", "distribute first")
+            raise Refusal(f"{inner.name} is under a condition in {loop.name}", "flatten further in")
         if not changing.isdisjoint(variables_in(inner.bounds)):
             raise Refusal(
                 f"the bounds of {inner.name} change within the nest", "flatten further in"
