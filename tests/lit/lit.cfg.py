@@ -4,6 +4,7 @@
 
 import atexit
 import os
+import shlex
 import shutil
 import sys
 import tempfile
@@ -21,4 +22,13 @@ atexit.register(shutil.rmtree, config.test_exec_root, ignore_errors=True)
 
 config.environment["PATH"] = os.pathsep.join(
     [str(Path(sys.executable).parent), os.environ.get("PATH", "")]
+)
+# The commands must run this checkout, even where the environment has another installed.
+config.environment["PYTHONPATH"] = str(Path(__file__).resolve().parents[2])
+
+config.substitutions.append(
+    (
+        "%apply_schedules",
+        shlex.join([sys.executable, str(Path(__file__).with_name("schedule_parts.py"))]),
+    )
 )
