@@ -1,3 +1,4 @@
+// For an array of 32 bits, lower-kernel-to-dataflow narrows the integers that it proves or checks to fit.
 // RUN: echo "tile_defaults: {data_width: 32}" > %t.yaml
 // RUN: neura-opt %s --architecture-spec=%t.yaml -p convert-affine-to-taskflow,construct-hyperblock-from-task,convert-taskflow-to-neura,lower-kernel-to-dataflow --verify-diagnostics | neura-opt - | filecheck %s
 

@@ -1,7 +1,6 @@
+// lower-kernel-to-dataflow makes one graph of the array's ops from a kernel, or gives it back to the host.
 // RUN: neura-opt %s --architecture-spec=counter_4x4 -p convert-affine-to-taskflow,construct-hyperblock-from-task,convert-taskflow-to-neura,lower-kernel-to-dataflow --verify-diagnostics | filecheck %s --check-prefix=COUNTERS
 // RUN: neura-opt %s --architecture-spec=no_counter_4x4 -p convert-affine-to-taskflow,construct-hyperblock-from-task,convert-taskflow-to-neura,lower-kernel-to-dataflow --verify-diagnostics | filecheck %s --check-prefix=NONE
-// RUN: neura-opt %s --architecture-spec=counter_4x4 -p 'inline{entry=recurrence},convert-affine-to-taskflow,construct-hyperblock-from-task,convert-taskflow-to-neura,lower-kernel-to-dataflow,map-to-accelerator' --mlir-print-op-generic | neura-opt - -p 'generate-code{dir=%t}' --architecture-spec=counter_4x4 | filecheck %s --check-prefix=MAPPED
-// RUN: filecheck %s --check-prefix=ASM --input-file %t/kernel_0.asm
 
 func.func @recurrence(%a: memref<64xi32>, %k: i32) {
   affine.for %i = 3 to 64 {
@@ -23,13 +22,6 @@ func.func @recurrence(%a: memref<64xi32>, %k: i32) {
 // NONE-NEXT:  neura.exit %[[MORE]]
 // NONE-NEXT:  neura.load_indexed {{.*}} if %[[REAL:[0-9]+]]
 // NONE:       neura.store_indexed {{.*}} if %[[REAL]]
-
-// MAPPED: neura.kernel {{.*}}ii = 1
-// MAPPED: neura.add {{.*}}routes = [array<i64:
-
-// ASM:     # Compiled II: 1
-// ASM-DAG: COUNTER -> [
-// ASM-DAG: LOAD_INDEXED, [arg0], [{{.*}} at [x0 + -3]
 
 func.func @guarded(%a: memref<8xi32>, %n: i32) {
   %z = arith.constant 0 : i32

@@ -1,0 +1,47 @@
+// normalize-loops turns parallel loops, copies and narrow loops into for loops over index.
+// RUN: neura-opt %s --normalize-loops | filecheck %s
+
+func.func @affine_parallel(%a: memref<2x3xi8>) -> i8 {
+  %r = affine.parallel (%i, %j) = (0, 0) to (2, 3) reduce ("maxs") -> i8 {
+    %x = affine.load %a[%i, %j] : memref<2x3xi8>
+    affine.yield %x : i8
+  }
+  return %r : i8
+}
+// CHECK-LABEL: @affine_parallel
+// CHECK-NEXT:  %[[LEAST:.+]] = arith.constant -128 : i8
+// CHECK-NEXT:  affine.for %[[I:.+]] = 0 to 2 iter_args(%[[ROWS:.+]] = %[[LEAST]])
+// CHECK-NEXT:    affine.for %[[J:.+]] = 0 to 3 iter_args(%[[SO_FAR:.+]] = %[[ROWS]])
+// CHECK-NEXT:      %[[X:.+]] = affine.load %a[%[[I]], %[[J]]]
+// CHECK-NEXT:      arith.maxsi %[[SO_FAR]], %[[X]] :
+
+func.func @scf_parallel(%a: memref<?x?xi8>, %x: i8, %low: index, %m: index, %n: index, %step: index) {
+  scf.parallel (%i, %j) = (%low, %low) to (%m, %n) step (%step, %step) {
+    memref.store %x, %a[%i, %j] : memref<?x?xi8>
+    scf.reduce
+  }
+  return
+}
+// CHECK-LABEL: @scf_parallel
+// CHECK-NEXT:  scf.for %[[I:.+]] = %low to %m step %step {
+// CHECK-NEXT:    scf.for %[[J:.+]] = %low to %n step %step {
+// CHECK-NEXT:      memref.store %x, %a[%[[I]], %[[J]]]
+
+func.func @copy(%a: memref<4xi8>, %b: memref<4xi8>) {
+  memref.copy %a, %b : memref<4xi8> to memref<4xi8>
+  return
+}
+// CHECK-LABEL: @copy
+// CHECK-NEXT:  affine.for %[[I:.+]] = 0 to 4 {
+// CHECK-NEXT:    %[[X:.+]] = affine.load %a[%[[I]]]
+// CHECK-NEXT:    affine.store %[[X]], %b[%[[I]]]
+
+func.func @narrow(%a: memref<i32>, %low: i32, %high: i32, %step: i32) {
+  scf.for %i = %low to %high step %step : i32 { memref.store %i, %a[] : memref<i32> }
+  return
+}
+// CHECK-LABEL: @narrow
+// CHECK:       %[[HIGH:.+]] = arith.index_cast %high : i32 to index
+// CHECK:       scf.for %[[I:.+]] = %{{.+}} to %[[HIGH]] step
+// CHECK-NEXT:    %[[NARROW:.+]] = arith.index_cast %[[I]] : index to i32
+// CHECK-NEXT:    memref.store %[[NARROW]], %a[]

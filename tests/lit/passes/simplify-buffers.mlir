@@ -1,0 +1,59 @@
+// simplify-buffers takes the making of memrefs out of innermost loops.
+// RUN: neura-opt %s --simplify-buffers | filecheck %s
+
+func.func @allocation(%x: i32) {
+  affine.for %i = 0 to 8 {
+    %cell = memref.alloca() : memref<i32>
+    affine.store %x, %cell[] : memref<i32>
+  }
+  return
+}
+// CHECK-LABEL: @allocation
+// CHECK-NEXT:  %[[CELL:.+]] = memref.alloca
+// CHECK-NEXT:  affine.for
+// CHECK-NEXT:    affine.store %x, %[[CELL]][]
+
+func.func @view(%a: memref<8x8xi32>, %x: i32) {
+  affine.for %i = 0 to 8 {
+    %row = memref.subview %a[%i, 0] [1, 4] [1, 2] : memref<8x8xi32> to memref<4xi32, strided<[2], offset: ?>>
+    %j = affine.apply affine_map<(d) -> (d floordiv 2)>(%i)
+    memref.store %x, %row[%j] : memref<4xi32, strided<[2], offset: ?>>
+  }
+  return
+}
+// CHECK-LABEL: @view
+// CHECK:       affine.for %[[I:.+]] =
+// CHECK-NOT:     memref.subview
+// CHECK:         %[[J:.+]] = affine.apply
+// CHECK:         %[[TWO:.+]] = arith.constant 2 : index
+// CHECK:         %[[STEPS:.+]] = arith.muli %[[J]], %[[TWO]] :
+// CHECK-NEXT:    %[[COLUMN:.+]] = arith.addi %{{.+}}, %[[STEPS]] :
+// CHECK-NEXT:    memref.store %x, %a[%[[I]], %[[COLUMN]]]
+
+func.func @may_leave_the_view(%a: memref<16xi32>, %x: i32, %k: index) {
+  affine.for %i = 0 to 8 {
+    %part = memref.subview %a[%i] [4] [1] : memref<16xi32> to memref<4xi32, strided<[1], offset: ?>>
+    memref.store %x, %part[%k] : memref<4xi32, strided<[1], offset: ?>>
+  }
+  return
+}
+// An index past the view must still fault, although it is within %a.
+// CHECK-LABEL: @may_leave_the_view
+// CHECK:       %[[WITHIN:.+]] = arith.cmpi ult, %k,
+// CHECK:       %[[AT:.+]] = arith.select %[[WITHIN]],
+// CHECK-NEXT:  memref.store %x, %a[%[[AT]]]
+
+func.func @choice(%a: memref<8xi32>, %b: memref<8xi32>, %x: i32, %k: index) {
+  affine.for %i = 0 to 8 {
+    %early = arith.cmpi slt, %i, %k : index
+    %either = arith.select %early, %a, %b : memref<8xi32>
+    memref.store %x, %either[%i] : memref<8xi32>
+  }
+  return
+}
+// CHECK-LABEL: @choice
+// CHECK:       %[[EARLY:.+]] = arith.cmpi
+// CHECK-NEXT:  scf.if %[[EARLY]] {
+// CHECK-NEXT:    memref.store %x, %a[
+// CHECK-NEXT:  } else {
+// CHECK-NEXT:    memref.store %x, %b[
