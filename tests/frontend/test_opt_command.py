@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from neura.passes.pipeline import default_pipeline
 from neura.passes.registry import PASSES
 from neura.tools.command import run
 from neura.tools.opt import main
@@ -91,11 +92,14 @@ def test_verify_diagnostics(text: str, complaint: str | None, capsys: Capture) -
     assert complaint in errors if complaint else not errors
 
 
-def test_help_lists_the_passes(capsys: Capture) -> None:
+def test_help_lists_the_passes_in_pipeline_order_with_a_line_each(capsys: Capture) -> None:
     with pytest.raises(SystemExit, match="0"):
         main(["--help"])
-    listing = capsys.readouterr().out
-    assert all(f"--{name} " in listing for name in PASSES)
+    listing = capsys.readouterr().out.partition("\npasses, ")[2].partition("\n\n")[0]
+    lines = [line.split(maxsplit=1) for line in listing.splitlines()[1:]]
+    assert lines == [[f"--{name}", summary] for name, (_, _, summary) in PASSES.items()]
+    pipeline = [*(f"--{step.name}" for step in default_pipeline()), "--generate-code"]
+    assert [flag for flag, _ in lines if flag in pipeline] == pipeline
 
 
 @pytest.mark.parametrize(("stop", "status"), [(KeyboardInterrupt, 130), (MemoryError, 1)])
