@@ -1,6 +1,7 @@
 """A compiler and simulator for coarse-grained reconfigurable arrays.
 
-The names in `__all__` are the public API. They load on first use, so that the commands start fast.
+The names in `__all__` load on first use, so that the commands start fast. `docs/public.md` lists
+all that is public.
 """
 
 from importlib import import_module
