@@ -1,4 +1,4 @@
-"""Writes reference.md and the tables of hardware.md from the source: `python docs/make_reference.py`."""
+"""Writes reference.md and the tables of hardware.md: `python docs/make_reference.py`."""
 
 import dataclasses
 import inspect
