@@ -7,6 +7,7 @@ from neura.arch.model import LEAST_BUS_LATENCY, Architecture
 from neura.arch.transfers import route
 from neura.encoding.assembler import Configuration
 from neura.encoding.launch_values import Base, LaunchValue, Stride
+from neura.encoding.registers import TALLY_BITS
 from neura.encoding.sizes import buses_of, sizes_of
 from neura.isa.kernel import Argument, Kernel
 from neura.isa.types import WIDTH
@@ -27,7 +28,7 @@ def configuration_cycles(configuration: Configuration, arch: Architecture) -> in
 def launch_cycles(kernel: Kernel, configuration: Configuration, arch: Architecture) -> int:
     """From the array being idle and configured, to the write of START."""
     widths = [launch_value_width(value, kernel, arch) for value in configuration.launch_values]
-    widths += [sizes_of(arch).data_width] * len(kernel.counters)
+    widths += [TALLY_BITS] * len(kernel.counters)
     widths.append(configuration.start.bit_length())
     writing = sum(_write_cycles(width, arch) for width in widths)
     return launch_overhead(configuration, arch) + writing

@@ -19,6 +19,9 @@ FORMAT_VERSION = 1
 REGISTER_BITS = 64
 REGISTER_BYTES = REGISTER_BITS // 8
 
+TALLY_BITS = 48
+"""Of a counter's trips, and of the counts of cycles and bytes: more than any run may have."""
+
 DIMENSIONS = 3
 """The nested loops of one transfer descriptor."""
 

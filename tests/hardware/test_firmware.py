@@ -13,7 +13,7 @@ from neura.hardware.firmware.target import firmware_files
 from neura.isa.ops import OPS
 from neura.isa.types import WIDTH, Constant, is_float, real
 from neura.tools import compiler
-from tests.hardware.support import STRICT, compile_strictly, tool
+from tests.hardware.support import SMALL, STRICT, compile_strictly, tool
 from tests.hardware.tools import needs
 from tests.support import compile_text
 
@@ -77,7 +77,7 @@ def test_every_op_in_c_means_what_the_table_says(small):
         "-fno-sanitize-recover",
         f"-I{small / 'out'}",
     ]
-    tool("cc", *options, "ops.c", small / "out" / "neura_bus.c", "-lm", "-o", "ops", cwd=".")
+    tool("cc", *options, "ops.c", *(small / "out").glob("*.c"), "-lm", "-o", "ops", cwd=".")
     found = map(int, tool("./ops", cwd=".").split())
     for (name, values, result, word), got in zip(expected, found, strict=True):
         if is_float(result) and math.isnan(real(result, word)):
@@ -123,6 +123,55 @@ def test_the_driver_itself_refuses_a_damaged_bitstream_and_other_hardware(small)
         }}""")
     sources = (small / "out").glob("*.c")
     tool("cc", *STRICT, f"-I{small / 'out'}", "main.c", *sources, "-o", "main", cwd=".")
+    tool("./main", cwd=".")
+
+
+@needs("cc")
+def test_a_run_checks_its_buffers_and_waits_after_a_fault():
+    text = """
+    func.func @f(%a: memref<?x4xi32>, %n: i32) -> i32 {
+      %t = memref.alloc() : memref<100xi32>
+      affine.for %i = 0 to 4 { affine.store %n, %a[0, %i] : memref<?x4xi32> }
+      affine.for %i = 0 to 100 { affine.store %n, %t[%i] : memref<100xi32> }
+      %x = affine.load %t[7] : memref<100xi32>
+      %q = arith.divsi %x, %n : i32
+      return %q : i32
+    }"""
+    for name, data in firmware_files(compile_text(text, SMALL).bundle).items():
+        Path(name).write_bytes(data)
+    Path("main.c").write_text(f"""
+        #include <assert.h>
+        #include "neura_program.h"
+        static const uint8_t bits[] = {{{", ".join(map(str, Path("bitstream.bin").read_bytes()))}}};
+        static unsigned issued, seen;
+        static void write(void *context, uint32_t offset, neura_bus_word value) {{
+          (void)context, (void)value;
+          issued += offset == NEURA_CONTROL(0, NEURA_REGISTER_TRANSFER);
+        }}
+        static neura_bus_word read(void *context, uint32_t offset) {{
+          if (offset == NEURA_CONTROL(0, NEURA_REGISTER_TRANSFERS_DONE))
+            return seen < issued ? ++seen : seen;
+          return !context && offset == 0 ? NEURA_IDENTITY : 0;
+        }}
+        static uint32_t address(void *context, const void *at) {{ return context != at; }}
+        int main(void) {{
+          static neura_device device;
+          static uint8_t arena[NEURA_ARENA_BYTES];
+          const neura_platform platform = {{NULL, write, read, address, NULL}};
+          int32_t a[8], q;
+          const neura_buffer right = neura_dense(a, 2, (int64_t[]){{2, 4}});
+          neura_buffer wrong[] = {{right, right, right, neura_dense(a, 2, (int64_t[]){{4, 2}})}};
+          wrong[0].elements = 7, wrong[1].offset = 1, wrong[2].strides[0] = 2;
+          assert(!neura_open(&device, &platform, bits, sizeof bits, arena, sizeof arena));
+          for (int n = 0; n < 4; n++)
+            assert(neura_run(&device, wrong[n], 1, &q) == NEURA_BAD_ARGUMENT && !issued);
+          assert(neura_run(&device, right, 0, &q) == NEURA_DIVISION_BY_ZERO);
+          assert(issued && seen == issued);
+          assert(neura_run(&device, right, 1, &q) == NEURA_OK);
+          device.program++;
+          assert(neura_run(&device, right, 1, &q) == NEURA_OTHER_PROGRAM);
+        }}""")
+    tool("cc", *STRICT, *Path().glob("*.c"), "-o", "main", cwd=".")
     tool("./main", cwd=".")
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from neura.arch.transfers import position
+from neura.hardware.firmware.program import ALIGNMENT
 from neura.hardware.firmware.scalars import from_word, public_type, to_word
 from neura.isa.bundle import Bundle
 from neura.isa.host import HostProgram
@@ -14,7 +15,6 @@ from neura.sim.memory import Array, Memory, dtype_of
 from neura.sim.state import words_of
 from neura.sim.usage import ArrayUse
 
-_ALIGNMENT = 64
 # The words of harness.c's `job`.
 _GIVEN, _ACTIVITIES, _TALLIES = 5, 5, 6
 _STATUS, _CYCLES = _GIVEN, _GIVEN + 1
@@ -72,7 +72,7 @@ class Job:
             word for type, array in zip(self._types, inputs) for word in self._words(type, array)
         ]
         given += [self._place(np.empty(0, np.uint8)), arena, 8 * self._first_value]
-        self.bytes = self._end + arena + _ALIGNMENT
+        self.bytes = self._end + arena + ALIGNMENT
         self.memory: Array = np.memmap(path, np.uint8, "w+", shape=self.bytes)
         for address, block in self._blocks.items():
             self.memory[address : address + len(block)] = block
@@ -81,7 +81,7 @@ class Job:
         self._job[self._first_value :][: len(values)] = values
 
     def _place(self, block: Array) -> int:
-        address = self._end + -self._end % _ALIGNMENT
+        address = self._end + -self._end % ALIGNMENT
         self._blocks[address], self._end = block, address + len(block)
         return address
 

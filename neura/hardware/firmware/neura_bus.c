@@ -52,7 +52,7 @@ void neura_await(neura_device *device, neura_token token) {
 }
 
 void neura_await_kernel(neura_device *device, int array) {
-  if (!device->arrays[array].running) return;
+  if (device->status || !device->arrays[array].running) return;
   neura_switch(NEURA_WAITING);
   while (neura_read(device, NEURA_CONTROL(array, NEURA_REGISTER_BUSY), 0) &&
          neura_polls_again(device)) {
@@ -66,7 +66,7 @@ void neura_await_kernel(neura_device *device, int array) {
 
 void neura_await_transfer(neura_device *device, int array, uint64_t number) {
   uint64_t done;
-  if (number <= device->arrays[array].transfers_seen_done) return;
+  if (device->status || number <= device->arrays[array].transfers_seen_done) return;
   neura_switch(NEURA_WAITING);
   do {
     done = neura_read(device, NEURA_CONTROL(array, NEURA_REGISTER_TRANSFERS_DONE), 0);
@@ -75,12 +75,22 @@ void neura_await_transfer(neura_device *device, int array, uint64_t number) {
   device->arrays[array].transfers_seen_done = number;
 }
 
-void neura_await_all(neura_device *device) {
+void neura_begin(neura_device *device, uint32_t program) {
+  if (device->status >= NEURA_BAD_ARGUMENT) device->status = NEURA_OK;
+  if (program != device->program) neura_fail(device, NEURA_OTHER_PROGRAM);
+  neura_clear_arena(device);
+}
+
+neura_status neura_end(neura_device *device) {
+  const neura_status outcome = device->status;
+  if (outcome >= NEURA_BAD_ARGUMENT) device->status = NEURA_OK;
   for (int array = 0; array < NEURA_ARRAYS; array++) {
     neura_await_kernel(device, array);
     neura_await_transfer(device, array, device->arrays[array].transfers);
   }
   neura_switch(NEURA_COMPUTING);
+  neura_fail(device, outcome);
+  return device->status;
 }
 
 uint64_t neura_little_endian(const uint8_t *bytes, int count) {
@@ -118,6 +128,7 @@ neura_status neura_open(neura_device *device, const neura_platform *platform,
   device->platform = *platform;
   device->status = check_bitstream(bitstream, bitstream_bytes);
   if (device->status) return device->status;
+  device->program = NEURA_PROGRAM;
   device->records = (const uint8_t *)bitstream + NEURA_HEADER_BYTES;
   if (arena && arena_bytes > padding) {
     device->arena = (uint8_t *)arena + padding;

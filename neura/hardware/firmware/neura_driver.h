@@ -24,6 +24,8 @@ typedef enum {
   NEURA_BUSY,              /* neura_open found a kernel running. */
   NEURA_GAVE_UP,           /* The platform's gives_up said so. */
   NEURA_BUS_ERROR,         /* The memory answered a transfer with an error. */
+  /* After those, reset the accelerator and open it again. These end only the one run: */
+  NEURA_BAD_ARGUMENT,      /* A buffer does not have the layout of its type. */
   NEURA_OUT_OF_MEMORY,     /* The arena is too small. */
   NEURA_OUT_OF_BOUNDS,     /* Only the host's own accesses are checked. */
   NEURA_DIVISION_BY_ZERO,  /* Likewise. */
@@ -47,7 +49,6 @@ typedef struct {
 /* A strided view of an allocation of `elements` elements. Offsets and strides count elements.
  * Transfers take the cycles that the simulator reports if `data` is a multiple of NEURA_ALIGNMENT.
  */
-#define NEURA_ALIGNMENT 64
 typedef struct {
   void *data;
   int64_t elements, offset, sizes[NEURA_MAX_RANK], strides[NEURA_MAX_RANK];
@@ -60,6 +61,7 @@ neura_buffer neura_dense(void *data, int rank, const int64_t *sizes);
 typedef struct {
   neura_platform platform;
   neura_status status;
+  uint32_t program;
   const uint8_t *records;
   uint8_t *arena;
   size_t arena_bytes;
@@ -73,7 +75,6 @@ typedef struct {
 
 /* Checks the bitstream and the accelerator. The bitstream must stay where it is while `device` is
  * in use. The arena holds the program's globals and allocations, and may be NULL if it has none.
- * After any failure, reset the accelerator and open it again.
  */
 neura_status neura_open(neura_device *device, const neura_platform *platform,
                         const void *bitstream, size_t bitstream_bytes, void *arena,

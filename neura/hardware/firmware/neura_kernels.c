@@ -60,10 +60,9 @@ void neura_count(neura_device *device, int array, int level, uint64_t start, uin
     else if ((int64_t)start < (int64_t)end)
       trips = (end - start - 1) / step + 1;
   }
-  if (trips >> (NEURA_DATA_WIDTH - 1) > 1) neura_fail(device, NEURA_BAD_LOOP);
+  if (trips >> NEURA_TALLY_BITS) neura_fail(device, NEURA_BAD_LOOP);
   state->had_no_trips = trips == 0;
-  neura_write(device, NEURA_ADDRESS(array, NEURA_REGION_TRIPS, level), trips,
-              NEURA_DATA_WIDTH > 32);
+  neura_write(device, NEURA_ADDRESS(array, NEURA_REGION_TRIPS, level), trips, 1);
 }
 
 neura_token neura_start(neura_device *device, const neura_kernel *kernel) {

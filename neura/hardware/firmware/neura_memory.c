@@ -62,6 +62,23 @@ neura_buffer neura_dense(void *data, int rank, const int64_t *sizes) {
   return dense;
 }
 
+/* Kernels were compiled for the type, so a buffer of another layout would give wrong results. */
+void neura_check_argument(neura_device *device, const neura_buffer *buffer, int rank, int is_dense,
+                          const int64_t *type) {
+  const neura_buffer dense = neura_dense(NULL, rank, buffer->sizes);
+  int64_t lowest = buffer->offset, highest = buffer->offset;
+  int has_shape = 1, has_layout = type[0] == NEURA_ANY || type[0] == buffer->offset;
+  for (int n = 0; n < rank; n++) {
+    const int64_t size = buffer->sizes[n], stride = buffer->strides[n];
+    const int64_t wanted = is_dense ? dense.strides[n] : type[1 + rank + n];
+    if (size < 0 || (type[1 + n] != NEURA_ANY && type[1 + n] != size)) has_shape = 0;
+    if (size > 1 && wanted != NEURA_ANY && wanted != stride) has_layout = 0;
+    *(stride < 0 ? &lowest : &highest) += (size - 1) * stride;
+  }
+  if (lowest < 0 || highest >= buffer->elements || !buffer->data) has_layout = 0;
+  if (!has_shape || (dense.elements != 0 && !has_layout)) neura_fail(device, NEURA_BAD_ARGUMENT);
+}
+
 neura_buffer neura_allocate(neura_device *device, int rank, int size, const int64_t *layout) {
   return neura_view(take(device, bytes_of(rank, size, layout), 1), rank, layout);
 }

@@ -38,7 +38,10 @@ neura_token neura_token_of(int array, int is_launch, uint64_t number);
 void neura_await(neura_device *device, neura_token token);
 void neura_await_kernel(neura_device *device, int array);
 void neura_await_transfer(neura_device *device, int array, uint64_t number);
-void neura_await_all(neura_device *device);
+
+/* Around a run. It ends, even after a fault of the program, only once the accelerator is idle. */
+void neura_begin(neura_device *device, uint32_t program);
+neura_status neura_end(neura_device *device);
 
 /* neura_kernels.c. A kernel takes part of the control memory, and of each tile's constants. */
 
@@ -79,6 +82,10 @@ void neura_store_local(neura_device *device, const neura_local *local, int rank,
 /* neura_memory.c. A layout is the number of elements, the offset, the sizes and the strides. */
 
 void neura_clear_arena(neura_device *device);
+/* `type` has the offset, the sizes and the strides, with NEURA_ANY for those that it leaves open. */
+#define NEURA_ANY INT64_MIN
+void neura_check_argument(neura_device *device, const neura_buffer *buffer, int rank, int is_dense,
+                          const int64_t *type);
 neura_buffer neura_view(void *data, int rank, const int64_t *layout);
 neura_buffer neura_allocate(neura_device *device, int rank, int size, const int64_t *layout);
 neura_buffer neura_scratch(neura_device *device, void **kept, int rank, int size,

@@ -1,12 +1,14 @@
 """The C files that depend on the program: its function, its header, and the hardware's numbers."""
 
 import re
+import textwrap
 from collections.abc import Iterator, Mapping
 
 from neura.encoding.registers import (
     DIMENSIONS,
     FORMAT_VERSION,
     QUEUE_DEPTH,
+    TALLY_BITS,
     Control,
     Region,
     identity,
@@ -19,7 +21,10 @@ from neura.hardware.firmware.scalars import from_word, public_type, signed
 from neura.hardware.firmware.statements import Body
 from neura.isa.bundle import Bundle
 from neura.isa.host import HostProgram, walk
-from neura.isa.types import BufferType, is_float
+from neura.isa.types import BufferType, Constant, byte_size, element_of, is_float
+
+ALIGNMENT = 64
+"""The bytes at whose multiples buffers begin: the widest data bus."""
 
 _WRITTEN = "Written by neura-compiler."
 
@@ -40,6 +45,24 @@ def _signature(program: HostProgram) -> str:
     return "neura_status neura_run(\n    " + ",\n    ".join(parameters) + ")"
 
 
+def _arena_size(program: HostProgram) -> str:
+    """Each buffer takes its bytes, rounded up to the alignment, and that again for its header."""
+    loops = (statement for statement in walk(program.body) if statement.op in ("for", "while"))
+    is_open = any(inner.op == "alloc" for inner in walk(tuple(loops)))
+    total = ALIGNMENT
+    for statement in walk(program.body):
+        if statement.op in ("alloc", "scratch", "global"):
+            elements, type = statement.operands[0], program.variables[statement.results[0]]
+            if isinstance(elements, Constant):
+                size = elements.signed * byte_size(element_of(type))
+                total += size + -size % ALIGNMENT + ALIGNMENT
+            else:
+                is_open = True
+    if is_open:
+        return "/* The arena that the program needs depends on its arguments or its data. */"
+    return f"/* An arena of this size is enough. */\n#define NEURA_ARENA_BYTES {total}u"
+
+
 def program_header(program: HostProgram) -> str:
     types = [f"arg{n}: {program.variables[n]}" for n in range(program.arguments)]
     types += [f"result{n}: {program.variables[at]}" for n, at in enumerate(program.results)]
@@ -53,6 +76,8 @@ def program_header(program: HostProgram) -> str:
 #ifdef __cplusplus
 extern "C" {{
 #endif
+
+{_arena_size(program)}
 
 /* Runs the function '{comment_text(program.name)}'.
  *
@@ -69,7 +94,7 @@ extern "C" {{
 """
 
 
-def program_source(bundle: Bundle, launches: Mapping[str, Launch]) -> str:
+def program_source(bundle: Bundle, launches: Mapping[str, Launch], bitstream: bytes) -> str:
     program = bundle.host
     body = Body(program, launches, bundle.arch.costs)
     launched = {statement.name for statement in walk(program.body) if statement.op == "launch"}
@@ -80,7 +105,7 @@ def program_source(bundle: Bundle, launches: Mapping[str, Launch]) -> str:
         if name in launched:
             place = comment_text(str(launch.kernel.location or name))
             parts.append(f"/* {place}, with II {launch.kernel.ii}. */\n{launch.text()}")
-    parts.append("\n".join(_function(program, body)))
+    parts.append("\n".join(_function(program, body, program_identity(bitstream))))
     return "\n\n".join(parts) + "\n"
 
 
@@ -90,7 +115,7 @@ def _contents(number: int, data: bytes) -> str:
     return "\n".join([f"static const uint8_t contents{number}[] = {{", *rows, "};"])
 
 
-def _function(program: HostProgram, body: Body) -> Iterator[str]:
+def _function(program: HostProgram, body: Body, identity: int) -> Iterator[str]:
     yield f"{_signature(program)} {{"
     for variable, type in enumerate(program.variables):
         first = "{0}" if isinstance(type, BufferType) else "0"
@@ -100,17 +125,29 @@ def _function(program: HostProgram, body: Body) -> Iterator[str]:
                 first = from_word(type, f"(uint64_t){first}")
         yield f"  {body.declared_type(variable)} v{variable} = {first};"
     yield from (f"  {declaration}" for declaration in body.extras)
-    read = {operand for statement in walk(program.body) for operand in statement.operands}
-    yield from (f"  (void)v{n};" for n in range(len(program.variables)) if n not in read)
-    yield "\n  neura_clear_arena(device);"
+    if program.variables:  # Some may never be read.
+        unread = ", ".join(f"(void)v{variable}" for variable in range(len(program.variables)))
+        yield textwrap.fill(f"{unread};", 100, initial_indent="  ", subsequent_indent="  ")
+    yield f"\n  neura_begin(device, {identity:#010x}u);"
+    for number, type in enumerate(program.variables[: program.arguments]):
+        if isinstance(type, BufferType):
+            yield _argument_check(number, type)
+    yield "  if (device->status) return device->status;"
     yield from body.lines
-    yield "  neura_await_all(device);"
     for number, variable in enumerate(program.results):
         type, value = program.variables[variable], f"v{variable}"
         if isinstance(type, str) and not is_float(type) and type != "i1":
             value = f"({public_type(type)}){signed(type, value)}"
         yield f"  *result{number} = {value};"
-    yield "  return device->status;\n}"
+    yield "  return neura_end(device);\n}"
+
+
+def _argument_check(number: int, type: BufferType) -> str:
+    is_dense = int(type == BufferType.row_major(type.element, type.shape))
+    figures = (type.offset, *type.shape, *type.strides)
+    listed = ", ".join("NEURA_ANY" if figure is None else str(figure) for figure in figures)
+    given = f"&v{number}, {type.rank}, {is_dense}, (const int64_t[]){{{listed}}}"
+    return f"  neura_check_argument(device, {given});"
 
 
 def hardware_header(bundle: Bundle, bitstream: bytes) -> str:
@@ -122,13 +159,14 @@ def hardware_header(bundle: Bundle, bitstream: bytes) -> str:
         "PROGRAM": f"{program_identity(bitstream):#010x}u",
         "MAGIC": f'"{MAGIC.decode()}"',
         "BITSTREAM_BYTES": f"{len(bitstream)}u",
+        "ALIGNMENT": ALIGNMENT,
         "HEADER_BYTES": HEADER.size,
         "RECORD_BYTES": RECORD.size,
         "MAX_RANK": max(1, *ranks, 0),
         "ARRAYS": len(arch.arrays),
         "SLOTS": max(array.ctrl_mem_items for array in arch.arrays),
         "CONSTANTS": sizes.constants,
-        "DATA_WIDTH": sizes.data_width,
+        "TALLY_BITS": TALLY_BITS,
         "DIMENSIONS": DIMENSIONS,
         "QUEUE_DEPTH": QUEUE_DEPTH,
         **{f"REGION_{region.name}": int(region) for region in Region},

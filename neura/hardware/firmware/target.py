@@ -37,7 +37,7 @@ def firmware_files(bundle: Bundle) -> dict[str, bytes]:
         LISTING: disassemble(records, bundle.arch),
         "neura_hardware.h": hardware_header(bundle, bitstream),
         "neura_program.h": program_header(bundle.host),
-        "neura_program.c": program_source(bundle, launches),
+        "neura_program.c": program_source(bundle, launches, bitstream),
     }
     driver = {path.name: path.read_bytes() for path in sorted(_DRIVER.glob("neura_*.[ch]"))}
     return {BITSTREAM: bitstream, **{name: text.encode() for name, text in texts.items()}, **driver}

@@ -115,7 +115,8 @@ def axi_lite_slave(arch: Architecture) -> list[Signal]:
 
 
 def axi_master(arch: Architecture) -> list[Signal]:
-    width, burst = buses_of(arch).data_width, {"id": 1, "addr": 32, "len": 8, "size": 3, "burst": 2}
+    width = buses_of(arch).data_width
+    burst = {"id": 1, "addr": 32, "len": 8, "size": 3, "burst": 2, "cache": 4, "prot": 3}
     return [
         *_channel("m_axi_aw", True, **burst),
         *_channel("m_axi_w", True, data=width, strb=width // 8, last=1),

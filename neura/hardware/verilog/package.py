@@ -5,14 +5,18 @@ from collections.abc import Collection, Iterator
 from neura.arch.model import Architecture
 from neura.encoding import control_word as encoding
 from neura.encoding.control_word import control_word
-from neura.encoding.registers import QUEUE_DEPTH, Control, Region, identity, register_map
+from neura.encoding.registers import (
+    QUEUE_DEPTH,
+    TALLY_BITS,
+    Control,
+    Region,
+    identity,
+    register_map,
+)
 from neura.encoding.sizes import bits_for, buses_of
 from neura.hardware.verilog.interfaces import COMMAND_BITS, beat_bits
 from neura.hardware.verilog.text import GENERATED, Signal, concatenation, module, sized
 from neura.hardware.verilog.units import latency_of, unit_kinds
-
-_TALLY_BITS = 48
-"""The counters of cycles and bytes: weeks of running."""
 
 _Constant = tuple[str, str, str]
 """A name, a type and a value."""
@@ -100,7 +104,7 @@ def _groups(arch: Architecture) -> Iterator[tuple[str, list[_Constant]]]:
             TILE_BITS=registers.tile_bits,
             INDEX_BITS=registers.index_bits,
             PART_BITS=registers.part_bits,
-            TALLY_BITS=_TALLY_BITS,
+            TALLY_BITS=TALLY_BITS,
         ),
         *_codes(registers.region_bits, **{f"REGION_{region.name}": region for region in Region}),
         *_codes(registers.index_bits, **{f"REGISTER_{index.name}": index for index in Control}),

@@ -3,7 +3,7 @@ module neura_counter_chain (
     input  logic                             clk,
     input  logic                             write_trips,
     input  logic [neura_pkg::INDEX_BITS-1:0] written_level,
-    input  logic [neura_pkg::DATA_WIDTH-1:0] written_trips,
+    input  logic [neura_pkg::TALLY_BITS-1:0] written_trips,
     input  logic                             start,
     input  logic [neura_pkg::LEVEL_BITS-1:0] start_levels,
     output logic                             is_empty,  // A level of `start_levels` has no trips.
@@ -21,7 +21,7 @@ module neura_counter_chain (
   always_ff @(posedge clk) if (start) levels <= start_levels;
 
   for (genvar n = 0; n < DEPTH; n++) begin : level
-    logic [neura_pkg::DATA_WIDTH-1:0] trips, left;
+    logic [neura_pkg::TALLY_BITS-1:0] trips, left;
 
     always_ff @(posedge clk) begin
       if (write_trips && written_level == INDEX_BITS'(n)) trips <= written_trips;

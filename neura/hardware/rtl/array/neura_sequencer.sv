@@ -50,7 +50,7 @@ module neura_sequencer #(
 
   neura_counter_chain chain (
       .clk, .write_trips, .written_level(bus_index),
-      .written_trips(bus_value[neura_pkg::DATA_WIDTH-1:0]),
+      .written_trips(bus_value[neura_pkg::TALLY_BITS-1:0]),
       .start, .start_levels, .is_empty, .step(begins_iteration), .stepping, .is_last);
 
   // The control memory is a ring, so a kernel's slots may wrap round its end.
@@ -73,7 +73,7 @@ module neura_sequencer #(
     if (fetch) slot <= next_slot;
     if (start) begin
       {first_slot, last_phase, last_age} <= {start_slot, start_last_phase, start_last_age};
-      {phase, age, round, stopped, stage_stepped} <= '0;
+      {phase, age, round, stopped, stage_stepped[LEVEL_BITS-1:0]} <= '0;
     end else if (advance) begin
       phase <= round_ends ? '0 : phase + 1'b1;
       age <= begins_iteration ? '0 : age + 1'b1;

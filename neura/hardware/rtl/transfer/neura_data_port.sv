@@ -27,6 +27,8 @@ module neura_data_port #(
     output logic [                       7:0] m_axi_awlen,
     output logic [                       2:0] m_axi_awsize,
     output logic [                       1:0] m_axi_awburst,
+    output logic [                       3:0] m_axi_awcache,
+    output logic [                       2:0] m_axi_awprot,
     output logic                              m_axi_awvalid,
     input  logic                              m_axi_awready,
     output logic [  neura_pkg::BUS_WIDTH-1:0] m_axi_wdata,
@@ -43,6 +45,8 @@ module neura_data_port #(
     output logic [                       7:0] m_axi_arlen,
     output logic [                       2:0] m_axi_arsize,
     output logic [                       1:0] m_axi_arburst,
+    output logic [                       3:0] m_axi_arcache,
+    output logic [                       2:0] m_axi_arprot,
     output logic                              m_axi_arvalid,
     input  logic                              m_axi_arready,
     input  logic                              m_axi_rid,
@@ -55,6 +59,8 @@ module neura_data_port #(
   localparam int COMMAND_BITS = neura_pkg::COMMAND_BITS;
   localparam int BEAT_BITS = neura_pkg::BEAT_BITS;
   localparam logic [1:0] INCREMENTING = 2'b01;
+  localparam logic [3:0] NOT_CACHED = 4'b0011;  // Normal memory, bufferable.
+  localparam logic [2:0] UNPRIVILEGED_DATA = 3'b010;  // And not secure.
   localparam logic [1:0] OKAY = 2'b00;
 
   wire unused_inputs = &{1'b0, m_axi_bid, m_axi_rid, m_axi_rlast};
@@ -86,6 +92,8 @@ module neura_data_port #(
   assign {m_axi_awid, m_axi_awlen, m_axi_awburst} = {1'b0, 8'(length), INCREMENTING};
   assign {m_axi_arid, m_axi_araddr, m_axi_arlen, m_axi_arsize, m_axi_arburst} =
          {m_axi_awid, m_axi_awaddr, m_axi_awlen, m_axi_awsize, m_axi_awburst};
+  assign {m_axi_awcache, m_axi_arcache} = {2{NOT_CACHED}};
+  assign {m_axi_awprot, m_axi_arprot} = {2{UNPRIVILEGED_DATA}};
   assign m_axi_awvalid = asks && writes;
   assign m_axi_arvalid = asks && !writes;
 
