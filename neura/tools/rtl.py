@@ -29,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _write(options: argparse.Namespace) -> int:
     arch = load_architecture(options.architecture_spec, report)
     where = Location(options.architecture_spec) if options.architecture_spec else None
-    write_verilog(verilog_files(arch, where, report), options.output)
+    write_verilog(verilog_files(arch, where, report), options.output, report)
     print(
         f"Wrote neura_top to {options.output}: control words of {control_word(arch).bits} bits, "
         f"and {1 << register_map(arch).bits - 10:,} KiB of control addresses."

@@ -116,9 +116,14 @@ def test_a_bitstream_that_is_for_something_else(at, value, message, capsys):
     assert message in capsys.readouterr().err
 
 
-def test_a_fault_in_the_verilog_is_caught(capsys):
-    plant("tile/neura_address.sv", "base + offset;", "base + offset + BITS'(4);")
-    assert sim.main(["out", "--rtl", "faulty"]) == 3
+def test_a_fault_in_the_verilog_is_caught_even_in_an_included_file(capsys):
+    plant("tile/neura_address.sv", "base + offset;", '\n`include "sum.svh"\n')
+    Path("faulty/more").mkdir()
+    with Path("faulty/files.f").open("a") as listing:
+        listing.write("/* Ours. */\n+incdir+more\n-y more\n")
+    for sum, status in (("base + offset;", 0), ("base + offset + 4;", 3)):
+        Path("faulty/more/sum.svh").write_text(sum)
+        assert sim.main(["out", "--rtl", "faulty"]) == status
     assert "arg0" in capsys.readouterr().err
 
 

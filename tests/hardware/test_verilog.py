@@ -97,10 +97,13 @@ def test_too_large_an_architecture_is_refused(spec, message, capsys):
 
 def test_writing_again_removes_stale_files_and_keeps_the_users():
     assert write("scratchpad: {}") == 0
-    Path("hw/macro.v").write_text("// mine")
+    Path("hw/neura_macro.sv").write_text("// mine")
     with Path("hw/files.f").open("a") as listing:
-        listing.write("macro.v\n")
+        listing.write("neura_macro.sv\n")
     assert write("") == 0
     on_disk = {path.relative_to("hw").as_posix() for path in Path("hw").rglob("*.sv")}
-    assert on_disk == set(source_names(Path("hw"))) and "array/neura_sram.sv" not in on_disk
-    assert Path("hw/macro.v").read_text() == "// mine"
+    assert on_disk == {*source_names(Path("hw")), "neura_macro.sv"}
+    [saved] = Path("hw").glob("files.f.edited-*")
+    assert saved.read_text().endswith("neura_macro.sv\n")
+    assert "array/neura_sram.sv" not in on_disk
+    assert Path("hw/neura_macro.sv").read_text() == "// mine"

@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -12,9 +13,9 @@ from pathlib import Path
 
 from neura.arch.model import Architecture
 from neura.errors import Location, NeuraError
-from neura.files import read_bytes
+from neura.files import write_bytes
 from neura.hardware.cosim.system import system_module
-from neura.hardware.verilog.folder import FILE_LIST, MAX_FILE_BYTES, source_names
+from neura.hardware.verilog.folder import FILE_LIST
 
 HERE = Path(__file__).parent
 
@@ -48,34 +49,58 @@ def testbench(folder: Path, arch: Architecture, traced: bool, progress: Progress
     own = {name: (HERE / name).read_bytes() for name in _SOURCES}
     own["neura_system.sv"] = system_module(arch).encode()
     options = (*_OPTIONS, "--trace", "--timescale-override", "1ns/1ns") if traced else _OPTIONS
-    digest = hashlib.sha256(repr((options, _MAKE_OPTIONS, own)).encode())
-    for name in (FILE_LIST, *source_names(folder)):
-        digest.update(name.encode())
-        if not name.startswith(("+", "-")):
-            digest.update(hashlib.sha256(read_bytes(folder / name, MAX_FILE_BYTES)).digest())
-    builds = folder / "build"
-    kind = "traced" if traced else "plain"
-    built = builds / f"{kind}-{digest.hexdigest()[:16]}"
-    if built.is_file():
+    recipe = repr((options, _MAKE_OPTIONS, own))
+    built = folder / "build" / ("traced" if traced else "plain")
+    if _is_current(built, recipe, folder):
         return built
     try:
-        builds.mkdir(exist_ok=True)
-        with (builds / f"{kind}.lock").open("w") as lock:
+        built.parent.mkdir(exist_ok=True)
+        with built.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            if not built.is_file():
-                for stale in builds.glob(f"{kind}-*"):
-                    stale.unlink()
-                _build(folder, own, options, built, progress)
+            if not _is_current(built, recipe, folder):
+                _check_version()
+                built.with_suffix(".sources").unlink(missing_ok=True)
+                read = _build(folder, own, options, built, progress)
+                stamp = [_digest(recipe, folder, read), *read]
+                write_bytes(built.with_suffix(".sources"), "\n".join(stamp).encode())
     except OSError as error:
         cause = f"cannot build in the folder: {error.strerror}"
-        raise NeuraError(cause, Location(str(builds)), "copy it to where you may write") from None
+        raise NeuraError(cause, Location(str(folder)), "copy it to where you may write") from None
     return built
+
+
+def _digest(recipe: str, folder: Path, sources: Sequence[str]) -> str:
+    digest = hashlib.sha256(recipe.encode())
+    for name in (FILE_LIST, *sources):
+        digest.update(hashlib.sha256((folder / name).read_bytes()).digest())
+    return digest.hexdigest()
+
+
+def _is_current(built: Path, recipe: str, folder: Path) -> bool:
+    """Beside a build is a digest of all that Verilator read for it, and then those files' names."""
+    try:
+        digest, *sources = built.with_suffix(".sources").read_text(encoding="utf-8").split("\n")
+        return built.is_file() and digest == _digest(recipe, folder, sources)
+    except (OSError, ValueError):
+        return False
+
+
+def _check_version() -> None:
+    said = subprocess.run(["verilator", "--version"], capture_output=True, text=True).stdout
+    if (version := re.search(r"(\d+)\.\d+", said)) and int(version[1]) < 5:
+        raise NeuraError(f"Verilator {version[0]} is too old", fix=_GET_VERILATOR)
 
 
 def _build(
     folder: Path, own: dict[str, bytes], options: Sequence[str], built: Path, progress: Progress
-) -> None:
-    """In a scratch folder, since make cannot work below a name with a space in it."""
+) -> list[str]:
+    """Returns the files that Verilator read, included ones too, as seen from `folder`.
+
+    It works in a scratch folder, since make cannot work below a name with a space in it.
+    """
+    if re.search(r"\s", tempfile.gettempdir()):
+        cause = f"make cannot build in '{tempfile.gettempdir()}', which has a space in its name"
+        raise NeuraError(cause, fix="set TMPDIR to another folder")
     with tempfile.TemporaryDirectory(prefix="neura-build-") as name:
         scratch = Path(name)
         for source, data in own.items():
@@ -95,6 +120,11 @@ def _build(
         draft = built.with_suffix(".draft")
         shutil.copy(scratch / "testbench", draft)
         draft.replace(built)
+        listing = (scratch / "Vneura_system__verFiles.dat").read_text(errors="replace")
+        read = re.findall(r'^S .*"(.*)"$', listing, re.MULTILINE)
+        ours = (path for path in read if path.startswith(("hardware/", "/")))
+        names = (path.removeprefix("hardware/") for path in ours)
+        return [name for name in names if (folder / name).is_file()]
 
 
 def _run(
@@ -118,5 +148,8 @@ def _run(
         text = log.read_text(errors="replace").replace("hardware/", f"{folder}/")
         lines = [line for line in text.splitlines() if "error" in line.lower()] or text.splitlines()
         cause = "\n  ".join([f"{command[0]} could not build the Verilog:", *lines[:_SHOWN_LINES]])
-        fix = "mend it, or write it again with neura-rtl" if "%Error" in text else _GET_VERILATOR
+        if "%Error" in text:
+            fix = "mend it, or write it again with neura-rtl"
+        else:
+            fix = "check that a C++ compiler is installed, and that TMPDIR has room"
         raise NeuraError(cause, Location(str(folder)), fix)

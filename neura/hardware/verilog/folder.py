@@ -1,7 +1,11 @@
 """The folder that `neura-rtl` writes: the Verilog, the list of its files, and the architecture."""
 
+import hashlib
+import json
+import os
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from neura.arch.model import Architecture
@@ -9,10 +13,10 @@ from neura.arch.reader import parse_resolved
 from neura.arch.writer import dump_architecture
 from neura.encoding.costs import link_latency
 from neura.encoding.descriptors import lanes_of
-from neura.encoding.registers import register_map
+from neura.encoding.registers import FORMAT_VERSION, register_map
 from neura.encoding.sizes import sizes_of
 from neura.errors import Diagnostic, Location, NeuraError
-from neura.files import read_text
+from neura.files import read_bytes, read_text, write_bytes
 from neura.folders import replace_files
 from neura.hardware.circuits import CIRCUITS
 from neura.hardware.verilog.array import array_module
@@ -20,9 +24,11 @@ from neura.hardware.verilog.interfaces import reachable_arrays
 from neura.hardware.verilog.package import decoder, package
 from neura.hardware.verilog.top import top_module
 from neura.hardware.verilog.units import units_module, units_of
+from neura.overwrites import input_scope
 
 FILE_LIST = "files.f"
 ARCHITECTURE = "architecture.yaml"
+_WRITTEN = "written.json"
 MAX_FILE_BYTES = 1 << 28
 
 MAX_TILES = 4096
@@ -57,22 +63,51 @@ def verilog_files(
     return {name: text.encode() for name, text in texts.items()}
 
 
-def write_verilog(files: dict[str, bytes], folder: str | Path) -> None:
-    """Replaces the Verilog in `folder` whole or not at all, and touches no other file there."""
-    replace_files(folder, files, what="Verilog folder", index=FILE_LIST, earlier=_earlier_files)
+def write_verilog(
+    files: dict[str, bytes], folder: str | Path, warn: Callable[[Diagnostic], None] | None = None
+) -> None:
+    """Replaces the Verilog in `folder` whole or not at all, and touches no other file there.
+
+    A file that the user has edited is first saved under another name.
+    """
+    for name, checksum in _written(Path(folder)).items():
+        path = Path(folder, name)
+        if not path.is_file():
+            continue
+        with input_scope():
+            data = read_bytes(path, MAX_FILE_BYTES)
+        if _checksum(data) != checksum and data != files.get(name):
+            saved = path.with_name(f"{path.name}.edited-{_checksum(data)[:8]}")
+            write_bytes(saved, data)
+            if warn:
+                cause = f"your edited file is replaced, and saved as {saved.name}"
+                warn(Diagnostic("warning", cause, Location(str(path)), "apply your changes again"))
+    sums = {name: _checksum(data) for name, data in files.items()}
+    record = json.dumps({"format_version": FORMAT_VERSION, "sha256": sums}, indent=2) + "\n"
+    replace_files(
+        folder,
+        {**files, _WRITTEN: record.encode()},
+        what="Verilog folder",
+        index=FILE_LIST,
+        earlier=lambda earlier: [*names, _WRITTEN] if (names := _written(earlier)) else [],
+    )
 
 
-def _earlier_files(folder: Path) -> list[str]:
-    """A file that the user has added to the list, such as an SRAM macro, is not ours."""
-    if not (folder / FILE_LIST).is_file() or not (folder / ARCHITECTURE).is_file():
-        return []
-    ours = (name for name in source_names(folder) if Path(name).match("neura_*.sv"))
-    return [FILE_LIST, ARCHITECTURE, *ours]
+def _checksum(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _written(folder: Path) -> dict[str, str]:
+    """The checksum of each file that was last written there, as far as is known."""
+    with suppress(NeuraError, ValueError, LookupError, TypeError), input_scope():
+        return dict(json.loads(read_text(folder / _WRITTEN, MAX_FILE_BYTES))["sha256"])
+    return {}
 
 
 def source_names(folder: Path) -> list[str]:
-    """The entries of the file list, without its comments."""
-    return _find(r"\S+", read_text(folder / FILE_LIST, MAX_FILE_BYTES))
+    """The files that the list names. Its options and comments are Verilator's to read."""
+    words = _find(r"\S+", read_text(folder / FILE_LIST, MAX_FILE_BYTES))
+    return [word for word in words if os.path.isfile(folder / word)]
 
 
 def architecture_in(folder: Path) -> Architecture:
