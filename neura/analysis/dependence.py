@@ -17,6 +17,7 @@ from neura.analysis.solver import UNBOUNDED, Range, Row, row, solve
 from neura.analysis.values import is_inside, is_pure
 from neura.dialects import affine
 from neura.dialects.scalars import opcodes_of
+from neura.isa.ops import ENTRIES
 
 SAME: Range = (0, 0)
 LATER: Range = (1, math.inf)
@@ -197,7 +198,7 @@ class Dependences:
             return []
         if opcodes[0] == ("and" if holds else "or"):
             return [x for each in op.operands for x in self._comparisons(each, holds, budget - 1)]
-        if not opcodes[0].startswith("icmp") or op.operands[0].type != IndexType():
+        if not ENTRIES[opcodes[0]].integer_predicate or op.operands[0].type != IndexType():
             return []
         left, right = map(self.sums.of, op.operands)
         whole = self.sums.is_whole(left) and self.sums.is_whole(right)
@@ -217,7 +218,7 @@ class Dependences:
 
 def implied(opcode: str, excess: Linear, holds: bool) -> list[Linear]:
     """What is not negative if a comparison of two sums, `excess` apart, `holds` or not."""
-    match opcode[5:], holds:
+    match ENTRIES[opcode].integer_predicate, holds:
         case ("eq", True) | ("ne", False):
             return [excess, excess * -1]
         case ("sge", True) | ("slt", False):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from xdsl.dialects import func, memref
 from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
+from xdsl.traits import IsTerminator
 
 from neura.analysis.linear import Linear, Linearizer
 from neura.analysis.values import is_pure, through_kernel
@@ -100,7 +101,7 @@ def touched(op: Operation) -> Iterator[tuple[SSAValue, bool]]:
     elif isinstance(op, Transfer):
         yield op.home, isinstance(op, TransferOutOp)
         yield op.local, not isinstance(op, TransferOutOp)
-    elif not op.regions and not is_pure(op) and not op.name.endswith(("yield", "condition")):
+    elif not op.regions and not is_pure(op) and not op.has_trait(IsTerminator):
         for operand in filter(is_memref, op.operands):
             if op.name not in ("memref.store", "affine.store"):
                 yield operand, False

@@ -62,7 +62,7 @@ def is_speculatable(op: Operation) -> bool:
         return all(claim in (None, figure) for figure, claim in zip(known, claimed))
     if op.name == "memref.dim":
         return constant_of(op.operands[1]) is not None
-    if op.name.startswith("affine.") and is_pure(op):
+    if op.dialect_name() == "affine" and is_pure(op):
         return not any(word in str(op.properties["map"]) for word in ("div", "mod"))
     return is_pure(op)
 

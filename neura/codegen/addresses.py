@@ -47,19 +47,20 @@ def traces(graph: KernelGraph, mapping: Mapping) -> list[Trace]:
     """What depends on the data is drawn at random, with a fixed seed."""
     sampler, found = _Sampler(graph), []
     for node, placement in zip(graph.nodes, mapping.placements):
-        if node.opcode.startswith(("load", "store")):
+        if node.accesses:
             stage, slot = divmod(placement.time, mapping.ii)
             buffer, *rest = node.operands[node.stores :]
             assert isinstance(buffer, Outside)
             values = [sampler.value(x, stage) for x in rest]
             active = (values.pop() if node.guarded else np.ones(SAMPLES)) != 0
-            indexed = node.opcode.endswith("indexed")
             rows = [
                 sum((f * x for f, x in zip(factors, values)), np.full(SAMPLES, constant))
-                for constant, *factors in (node.subscripts if indexed else [(0, 1)])
+                for constant, *factors in (node.subscripts if node.entry.indexed else [(0, 1)])
             ]
             subscripts = np.array(rows, np.int64).reshape(len(rows), SAMPLES)
-            found.append(Trace(buffer, slot, node.flat or not indexed, subscripts, active))
+            found.append(
+                Trace(buffer, slot, node.flat or not node.entry.indexed, subscripts, active)
+            )
     return found
 
 

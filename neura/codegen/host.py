@@ -23,7 +23,7 @@ from neura.dialects.expressions import AFFINE_RELATIONS, evaluate
 from neura.dialects.location import error_at
 from neura.dialects.memref import global_bytes
 from neura.dialects.scalars import buffer_type, constant_made_by, opcodes_of, type_of
-from neura.dialects.system import LocalOp, OnOp, Transfer
+from neura.dialects.system import LocalOp, OnOp, Transfer, TransferOutOp
 from neura.dialects.writer import body_ops, yielded
 from neura.errors import Location
 from neura.isa import host
@@ -93,9 +93,8 @@ class _Translation:
             return [constant]
         if op.name in ("neura.fmul_fadd", "neura.fadd_fadd"):  # The host has no fused unit.
             type = type_of(op.results[0])
-            return [
-                s.value("fadd", type, [s.value(op.name[6:10], type, operands[:2]), operands[2]])
-            ]
+            first = s.value("fmul" if op.name == "neura.fmul_fadd" else "fadd", type, operands[:2])
+            return [s.value("fadd", type, [first, operands[2]])]
         if opcodes := opcodes_of(op):
             return [
                 s.copy(operands[0], type_of(result))
@@ -116,7 +115,7 @@ class _Translation:
             case affine.StoreOp():
                 s.add("store", (), [*operands[:2], *self._apply(op.map.data, op.indices)])
             case affine.ApplyOp() | affine.MinOp() | affine.MaxOp():
-                return [s.reduce(op.name[-3:], self._apply(op.map.data, op.inputs))]
+                return [s.reduce(op.REDUCTION, self._apply(op.map.data, op.inputs))]
             case affine.ForOp():
                 start = s.reduce("max", self._apply(op.lower_map.data, op.lower_operands))
                 end = s.reduce("min", self._apply(op.upper_map.data, op.upper_operands))
@@ -162,7 +161,8 @@ class _Translation:
                 self.spans[local] = span
                 return [local]
             case Transfer():
-                done = s.value(op.name.removeprefix("neura."), "index", operands)
+                opcode = "transfer_out" if isinstance(op, TransferOutOp) else "transfer_in"
+                done = s.value(opcode, "index", operands)
                 if op.disjoint:
                     self.disjoint.add(done)
             case neura.KernelOp():

@@ -19,7 +19,7 @@ Layout = tuple[Operand, list[Operand], list[Operand]]
 
 
 def _op(s: Statements, opcode: str, *operands: Operand) -> Operand:
-    type = "i1" if opcode.startswith("icmp") or opcode == "or" else "index"
+    type = "i1" if OPS[opcode].compares or opcode == "or" else "index"
     folded = fold(OPS[opcode], operands, type)
     return s.value(opcode, type, operands) if folded is None else folded
 

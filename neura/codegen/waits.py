@@ -91,7 +91,7 @@ class _Waits:
         operands, memory = each.operands, self._memory
         if each.op == "launch":
             kernel = self.kernels[each.name]
-            accesses = [x for x in kernel.ops if x.opcode.startswith(("load", "store"))]
+            accesses = [x for x in kernel.ops if x.accesses_memory]
             reads, writes = (
                 memory(operands[x.buffer] for x in accesses if x.stores == stores)
                 for stores in (False, True)

@@ -8,7 +8,7 @@ from neura.dataflow.expansions import EXPANSIONS
 from neura.dataflow.graph import Node, Outside, Unsupported, Value, is_immediate, scalar
 from neura.dialects.scalars import opcodes_of, type_of
 from neura.isa.folding import fold
-from neura.isa.ops import OPS, SPECIAL_UNITS
+from neura.isa.ops import ENTRIES, OPS
 from neura.isa.support import has_op, index_type, too_wide
 from neura.isa.types import TRUE, WORD, Constant, element_of
 
@@ -31,7 +31,7 @@ class Builder:
         return has_op(self.arch, opcode)
 
     def missing(self, opcode: str) -> Unsupported:
-        unit = SPECIAL_UNITS.get(opcode) or OPS[opcode].unit
+        unit = ENTRIES[opcode].unit
         if unit is None:
             return Unsupported(self.origin, "the array lacks the units to compute it")
         if unit in self.arch.units:
@@ -112,8 +112,8 @@ class Builder:
         raise failure
 
     def negate(self, predicate: Value) -> Value:
-        if isinstance(predicate, Node) and predicate.opcode.startswith("icmp_"):
-            return self(f"icmp_{_OPPOSITE[predicate.opcode[5:]]}", *predicate.operands)
+        if isinstance(predicate, Node) and (relation := predicate.entry.integer_predicate):
+            return self(f"icmp_{_OPPOSITE[relation]}", *predicate.operands)
         return self("xor", predicate, 1)
 
 

@@ -8,7 +8,7 @@ from xdsl.ir import Operation, SSAValue
 from neura.arch.model import Architecture
 from neura.dialects.location import location_of
 from neura.errors import Diagnostic
-from neura.isa.ops import OPS, unit_of
+from neura.isa.ops import ENTRIES, OPS, Entry, unit_of
 from neura.isa.types import TRUE, BufferType, Constant, Type
 from neura.mapper import graph as mapper
 
@@ -33,12 +33,16 @@ class Node:
     after: list[tuple["Node", int]] = field(default_factory=list)
 
     @property
+    def entry(self) -> Entry:
+        return ENTRIES[self.opcode]
+
+    @property
     def stores(self) -> bool:
-        return self.opcode.startswith("store")
+        return self.entry.stores
 
     @property
     def accesses(self) -> bool:
-        return self.opcode.startswith(("load", "store"))
+        return self.entry.accesses
 
     @property
     def computes(self) -> bool:
@@ -176,7 +180,7 @@ class KernelGraph:
     def label(self, position: int) -> str:
         node = self.nodes[position]
         where = location_of(node.origin)
-        return node.opcode.removesuffix("_indexed") + (f" (line {where.line})" if where else "")
+        return node.entry.short_name + (f" (line {where.line})" if where else "")
 
     def for_mapper(self) -> mapper.Graph:
         number = {node: position for position, node in enumerate(self.nodes)}

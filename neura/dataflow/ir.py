@@ -140,7 +140,7 @@ def _write_launch(graph: KernelGraph, host: _Scope, name: str) -> neura.KernelOp
             )
             continue
         attributes = body.add(node).attributes
-        if node.opcode.endswith("indexed"):
+        if node.entry.indexed:
             attributes["offset" if node.flat else "subscripts"] = _map_of(node)
         if node in ordered:
             attributes["id"] = IntegerAttr(ids[node], i64)
@@ -248,7 +248,7 @@ def _read_node(op: Operation, graph: KernelGraph, values: dict[SSAValue, Value])
         raise error_at(op, f"'{op.name}' is not an op of the array", AGAIN)
     type = scalar_type(op.results[0].type) if op.results else None
     node = Node(op.opcode, type, [values[x] for x in op.operands], op, op.guard is not None)
-    if op.opcode.endswith("indexed"):
+    if op.entry.indexed:
         node.flat = "offset" in op.attributes
         node.subscripts = _read_subscripts(
             op, op.attributes["offset" if node.flat else "subscripts"]

@@ -180,9 +180,9 @@ class Narrowing:
         return total.high < SIGNED.low or total.low > SIGNED.high
 
     def _split_low(self, node: Node) -> Value:
-        if node.opcode.startswith("icmp_"):
+        if predicate := node.entry.integer_predicate:
             left, right = map(self._halves, node.inputs)
-            return halves.compare(self.b, node.opcode.removeprefix("icmp_"), left, right)
+            return halves.compare(self.b, predicate, left, right)
         return self._split(node).low
 
     def _split(self, node: Node) -> Halves:

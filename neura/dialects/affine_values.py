@@ -1,7 +1,7 @@
 """The affine operations that evaluate a map: loads, stores, `apply`, `min` and `max`."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import ClassVar, Self
 
 from xdsl.dialects.builtin import AffineMapAttr, IndexType, MemRefType
 from xdsl.ir import SSAValue
@@ -165,6 +165,9 @@ class StoreOp(IRDLOperation):
 class MapOperation(IRDLOperation):
     """Computes one index from the results of `map` on `inputs`: dimensions, then symbols."""
 
+    REDUCTION: ClassVar[str] = "min"
+    """The opcode that picks among the map's results, if there are several."""
+
     inputs = var_operand_def(IndexType)
     map = prop_def(AffineMapAttr)
     result = result_def(IndexType)
@@ -215,3 +218,4 @@ class MaxOp(MapOperation):
     """The greatest of the map's results."""
 
     name = "affine.max"
+    REDUCTION: ClassVar[str] = "max"

@@ -28,7 +28,10 @@ from neura.isa import ops as table
 
 
 class DataflowOp(Operation):
-    """The operation table gives the meaning of most; docs/machine.md gives that of the rest."""
+    """An op of a kernel in dataflow form.
+
+    The operation table gives the meaning of most; docs/machine.md gives that of the rest.
+    """
 
     opcode: ClassVar[str]
     traits = OpTraits(tuple)
@@ -42,6 +45,10 @@ class DataflowOp(Operation):
             result_types=[result] if result else [],
             properties={"guarded": UnitAttr()} if guarded else {},
         )
+
+    @property
+    def entry(self) -> table.Entry:
+        return table.ENTRIES[self.opcode]
 
     @property
     def guard(self) -> SSAValue | None:
@@ -82,12 +89,11 @@ class DataflowOp(Operation):
         printer.print_attribute(FunctionType.from_lists(self.operand_types, self.result_types))
 
     def verify_(self) -> None:
-        opcode = self.opcode
-        if self.regions or len(self.results) != (not opcode.startswith(("store", "exit"))):
+        results = 0 if self.entry.stores or self.opcode == "exit" else 1
+        if self.regions or len(self.results) != results:
             raise VerifyException(f"'{self.name}' has the wrong number of results or regions")
         if self.guard:
-            divides = opcode in table.OPS and table.OPS[opcode].divides
-            if not divides and not opcode.startswith(("load", "store")):
+            if not self.entry.divides and not self.entry.accesses:
                 raise VerifyException("only a load, a store or a division can have a guard")
             if self.guard.type != IntegerType(1):
                 raise VerifyException(f"the guard must be an i1, not {self.guard.type}")
@@ -106,23 +112,23 @@ class DataflowOp(Operation):
             return [v.type for v in inputs] == [IntegerType(1)]
         if opcode == "step":
             return [v.type for v in (*inputs, *self.results)] == [IndexType()] * 2
-        stores = opcode.startswith("store")
-        if len(inputs) <= stores or not isinstance(buffer := inputs[stores].type, MemRefType):
+        address = inputs[1:] if self.entry.stores else inputs
+        if not address or not isinstance(buffer := address[0].type, MemRefType):
             return False
-        indices = inputs[stores + 1 :]
+        indices = address[1:]
         wanted = 0 if opcode == "offset" else 1
-        if opcode.endswith("indexed"):
+        if self.entry.indexed:
             flat = "offset" in self.attributes
             map_ = self.attributes.get("offset" if flat else "subscripts")
             rank = 1 if flat else buffer.get_num_dims()
             if not isinstance(map_, AffineMapAttr) or len(map_.data.results) != rank:
                 raise VerifyException(f"'{self.name}' needs a map with {rank} subscripts")
             wanted = map_.data.num_dims + map_.data.num_symbols
-        value = inputs[0] if stores else self.results[0]
+        value = inputs[0] if self.entry.stores else self.results[0]
         # On a 32-bit array the indices are i32.
         narrow = opcode not in ("stride", "offset") and any(v.type == i32 for v in indices)
         index: Attribute = i32 if narrow else IndexType()
-        moved = buffer.element_type if opcode.startswith(("load", "store")) else index
+        moved = buffer.element_type if self.entry.accesses else index
         return value.type == moved and [v.type for v in indices] == [index] * wanted
 
 

@@ -35,6 +35,8 @@ from neura.dialects.linalg_named import CASTING
 from neura.dialects.linalg_shapes import check_shapes, element_type, rank
 from neura.dialects.syntax import parse_clause
 
+_CASTING_OPS = {f"linalg.{name}" for name in CASTING}
+
 BUFFERIZE = (
     "turn tensors into memrefs with mlir-opt --one-shot-bufferize=bufferize-function-boundaries"
 )
@@ -130,7 +132,7 @@ class StructuredOp(Operation):
 
     def _imply_body(self, body: Body) -> None:
         builder = Builder(Block(arg_types=map(element_type, self.operands)))
-        if (cast := self.setting("cast")) is not None and self.name[7:] in CASTING:
+        if (cast := self.setting("cast")) is not None and self.name in _CASTING_OPS:
             builder.unsigned = syntax.choice(cast, "cast_signed", "cast_unsigned") != "cast_signed"
         if (function := self.setting("fun")) is not None:
             builder.function = syntax.choice(function)

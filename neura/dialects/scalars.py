@@ -96,7 +96,7 @@ def opcodes_of(op: Operation) -> tuple[str, ...] | None:
         return (f"fcmp_{FLOAT_PREDICATES[op.predicate.value.data]}",)
     if op.name in ("arith.index_cast", "arith.index_castui"):
         before, after = (WIDTH[scalar_type(v.type)] for v in (op.operands[0], op.results[0]))
-        extend = "zext" if op.name.endswith("ui") else "sext"
+        extend = "zext" if op.name == "arith.index_castui" else "sext"
         return ("mov" if before == after else "trunc" if after < before else extend,)
     found = _OPCODES.get(op.name)
     return None if found is None or is_memref(op.results[0]) else found

@@ -72,8 +72,8 @@ class Writer:
             self.constant(Constant.of(types[0], x)) if isinstance(x, int) else x
             for x in (left, right)
         )
-        if opcode.startswith("icmp_"):
-            return self.add(arith.CmpiOp(a, b, INTEGER_PREDICATES.index(opcode[5:]))).result
+        if predicate := OPS[opcode].integer_predicate:
+            return self.add(arith.CmpiOp(a, b, INTEGER_PREDICATES.index(predicate))).result
         if kind := _BINARY.get(str(OPS[opcode].mlir)):
             return self.add(kind(a, b)).result
         return self.add(BY_OPCODE[opcode].of([a, b], a.type)).results[0]

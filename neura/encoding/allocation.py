@@ -12,7 +12,7 @@ from neura.arch.model import Architecture, Coord
 from neura.encoding.launch_values import Base, LaunchValue, Offset, Stride
 from neura.encoding.sizes import PastLimit, Sizes, sizes_of
 from neura.isa.kernel import MOVE, Argument, Immediate, Instruction, Kernel, Port, Register, Result
-from neura.isa.ops import unit_of
+from neura.isa.ops import ENTRIES
 from neura.isa.types import WIDTH, Constant, index
 
 Entry = int | LaunchValue
@@ -164,7 +164,7 @@ def _guard_last(op: Instruction, operands: list[Operand], sizes: Sizes) -> tuple
 
 def _access(op: Instruction, kernel: Kernel, sizes: Sizes) -> Operation:
     """An address is base + offset + Σ index × stride. Immediate indices go into the first two."""
-    indexed = unit_of(op.opcode) == "mem_indexed"
+    indexed = ENTRIES[op.opcode].indexed
     by_dimension = indexed and not op.flat
     subscripts = op.subscripts if indexed else ((0, 1),)
     constant = tuple(row[0] for row in subscripts)

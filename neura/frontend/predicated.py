@@ -275,7 +275,11 @@ class _Reader:
     def compute(self, line: _Line) -> SSAValue | None:
         name, type, operands = line.name, line.type, self.plain_operands(line)
         mode = line.attributes.get("cmpType") or line.attributes.get("nan_semantic")
-        word = mode.data if isinstance(mode, StringAttr) else f"{name[1:]}num"
+        word = (
+            mode.data
+            if isinstance(mode, StringAttr)
+            else ("minnum" if name == "fmin" else "maxnum")
+        )
         match name, operands:
             case "counter", _:
                 counter = neura.CounterOp.create(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from neura.arch.model import Architecture, Coord
 from neura.errors import Location
-from neura.isa.ops import unit_of
+from neura.isa.ops import ENTRIES, unit_of
 from neura.isa.types import BufferType, Constant, Type
 
 MOVE = "data_mov"
@@ -79,11 +79,11 @@ class Instruction:
 
     @property
     def stores(self) -> bool:
-        return self.opcode in ("store", "store_indexed")
+        return self.opcode != MOVE and ENTRIES[self.opcode].stores
 
     @property
     def accesses_memory(self) -> bool:
-        return self.opcode != MOVE and unit_of(self.opcode) in ("mem", "mem_indexed")
+        return self.opcode != MOVE and ENTRIES[self.opcode].accesses
 
     @property
     def is_cast(self) -> bool:

@@ -20,7 +20,7 @@ from neura.isa.kernel import (
 )
 from neura.isa.locals import check_array
 from neura.isa.operands import read_immediate, read_operand, spell
-from neura.isa.ops import OPS, runs_on_array, unit_of
+from neura.isa.ops import ENTRIES, OPS, runs_on_array, unit_of
 from neura.isa.records import REPAIR, Record, load, location, number, reading, records
 from neura.isa.support import index_type, too_wide
 from neura.isa.types import WIDTH, BufferType, Type, parse_type
@@ -190,7 +190,7 @@ def _fits(each: Instruction, kernel: Kernel, index: str) -> bool:
     buffer = kernel.parameters[each.buffer]
     assert isinstance(buffer, BufferType)
     indices = len(types) - each.stores - 1
-    if each.opcode.endswith("indexed"):
+    if ENTRIES[each.opcode].indexed:
         if [len(row) for row in each.subscripts] != [indices + 1] * (each.flat or buffer.rank):
             return False
     elif indices != 1:

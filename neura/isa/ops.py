@@ -7,7 +7,7 @@ can still run. Only a division by zero faults.
 import math
 import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 from neura.isa import meanings as m
 from neura.isa.types import WIDTH, is_float, real, signed, to_word
@@ -19,10 +19,45 @@ _WIDTH_CHANGE = {"sext": 1, "zext": 1, "fpext": 1, "trunc": -1, "fptrunc": -1, "
 
 
 @dataclass(frozen=True, slots=True)
-class Op:
-    """One operation.
+class Entry:
+    """What the compiler may know of an opcode, short of its meaning.
 
-    `unit` is None if no tile can run it in one step. `mlir` is the op that it stands for.
+    `unit` is None if no tile can run it in one step.
+    """
+
+    name: str
+    unit: str | None
+    _: KW_ONLY
+    commutes: bool = False
+    """Whether a rewrite may swap its two operands. That changes at most which NaN it gives."""
+    divides: bool = False
+    loads: bool = False
+    stores: bool = False
+    indexed: bool = False
+    """Whether it takes subscripts, and works out the address from them itself."""
+    integer_predicate: str | None = None
+    float_predicate: str | None = None
+
+    @property
+    def accesses(self) -> bool:
+        """Whether it loads or stores."""
+        return self.loads or self.stores
+
+    @property
+    def compares(self) -> bool:
+        return self.integer_predicate is not None or self.float_predicate is not None
+
+    @property
+    def short_name(self) -> str:
+        """Its name in messages and drawings, which do not say how an access finds its address."""
+        return "load" if self.loads else "store" if self.stores else self.name
+
+
+@dataclass(frozen=True, slots=True)
+class Op(Entry):
+    """The entry of an op that computes a value from values.
+
+    `mlir` is the op that it stands for.
 
     `shape` has a letter for each operand and, after `>`, the result: `s` a signed integer, `u` an
     unsigned one, `f` a float, `x` any of them, all of one type; in capitals, of a type of its own;
@@ -37,15 +72,11 @@ class Op:
     the top of the module.
     """
 
-    name: str
-    unit: str | None
     mlir: str | None
     shape: str
     python: Callable[..., float]
     llvm: str
     needs: str = ""
-    divides: bool = False
-    commutes: bool = False
     exact: bool = True
     """False if C libraries differ on it. Such an op is never folded."""
 
@@ -85,14 +116,20 @@ def _plain(function: Callable[..., float]) -> Callable[..., float]:
 
 
 def _binary(
-    name: str, unit: str, mlir: str, kind: str, python: Callable[..., float], llvm: str
+    name: str,
+    unit: str,
+    mlir: str,
+    kind: str,
+    python: Callable[..., float],
+    llvm: str,
+    *,
+    commutes: bool = False,
 ) -> Op:
     text = (
         f"call {{t}} {llvm}.{{s}}({{t}} {{a}}, {{t}} {{b}})"
         if llvm.startswith("@")
         else f"{llvm} {{t}} {{a}}, {{b}}"
     )
-    commutes = unit in ("mul", "logic", "fmul", "cmp") or name in ("add", "fadd")
     return Op(name, unit, mlir, f"{kind}{kind}>{kind}", _plain(python), text, commutes=commutes)
 
 
@@ -118,10 +155,14 @@ _ROUNDED_DIVISION = (
 
 
 def _division(
-    name: str, unit: str | None, mlir: str | None, python: Callable[..., float], llvm: str
+    name: str,
+    unit: str | None,
+    mlir: str | None,
+    kind: str,
+    python: Callable[..., float],
+    llvm: str,
 ) -> Op:
-    shape = "uu>u" if name.endswith("u") else "ss>s"
-    return Op(name, unit, mlir, shape, _plain(python), llvm, divides=True)
+    return Op(name, unit, mlir, f"{kind}{kind}>{kind}", _plain(python), llvm, divides=True)
 
 
 def _high_product(name: str, kind: str, extend: str) -> Op:
@@ -161,7 +202,8 @@ FLOAT_PREDICATES = (
 def _icmp(predicate: str) -> Op:
     shape = "ss>b" if predicate[0] == "s" else "uu>b"
     llvm = f"icmp {predicate} {{t}} {{a}}, {{b}}"
-    return Op(f"icmp_{predicate}", "cmp", None, shape, _plain(_RELATIONS[predicate[-2:]]), llvm)
+    python = _plain(_RELATIONS[predicate[-2:]])
+    return Op(f"icmp_{predicate}", "cmp", None, shape, python, llvm, integer_predicate=predicate)
 
 
 def _fcmp(predicate: str) -> Op:
@@ -175,7 +217,7 @@ def _fcmp(predicate: str) -> Op:
         return bool(_RELATIONS[predicate[1:]](a, b))
 
     llvm = f"fcmp {predicate} {{t}} {{a}}, {{b}}"
-    return Op(f"fcmp_{predicate}", "cmp", None, "ff>b", python, llvm)
+    return Op(f"fcmp_{predicate}", "cmp", None, "ff>b", python, llvm, float_predicate=predicate)
 
 
 def _cast(name: str, mlir: str | None, shape: str, python: Callable[..., float] | None) -> Op:
@@ -216,41 +258,41 @@ _TABLE = (
     Op("sel", "sel", "arith.select", "bxx>x", lambda w, r, c, a, b: a if c else b,
        "select i1 {a}, {r} {b}, {r} {c}"),
 
-    _binary("add", "add", "arith.addi", "u", operator.add, "add"),
+    _binary("add", "add", "arith.addi", "u", operator.add, "add", commutes=True),
     _binary("sub", "add", "arith.subi", "u", operator.sub, "sub"),
     Op("abs", "add", "math.absi", "s>s", _plain(abs), "call {t} @llvm.abs.{s}({t} {a}, i1 false)"),
-    _binary("mul", "mul", "arith.muli", "u", operator.mul, "mul"),
+    _binary("mul", "mul", "arith.muli", "u", operator.mul, "mul", commutes=True),
     _high_product("mulh", "s", "sext"),
     _high_product("mulhu", "u", "zext"),
     Op("carry", None, None, "uu>b", lambda w, r, a, b: a + b >> w,
        "add {t} {a}, {b}; icmp ult {t} {0}, {a}"),
-    _division("div", "div", "arith.divsi", m.quotient, _SIGNED_DIVISION),
-    _division("rem", "div", "arith.remsi", lambda a, b: a - b * m.quotient(a, b),
+    _division("div", "div", "arith.divsi", "s", m.quotient, _SIGNED_DIVISION),
+    _division("rem", "div", "arith.remsi", "s", lambda a, b: a - b * m.quotient(a, b),
               _SIGNED_DIVISION + "; add {t} {3}, 0"),
-    _division("divu", "div", "arith.divui", operator.floordiv, "udiv {t} {a}, {b}"),
-    _division("remu", "div", "arith.remui", operator.mod, "urem {t} {a}, {b}"),
-    _division("floordiv", None, "arith.floordivsi", operator.floordiv,
+    _division("divu", "div", "arith.divui", "u", operator.floordiv, "udiv {t} {a}, {b}"),
+    _division("remu", "div", "arith.remui", "u", operator.mod, "urem {t} {a}, {b}"),
+    _division("floordiv", None, "arith.floordivsi", "s", operator.floordiv,
               _ROUNDED_DIVISION.replace("SIGNS", "slt").replace("STEP", "-1")),
-    _division("ceildiv", None, "arith.ceildivsi", lambda a, b: -(-a // b),
+    _division("ceildiv", None, "arith.ceildivsi", "s", lambda a, b: -(-a // b),
               _ROUNDED_DIVISION.replace("SIGNS", "sge").replace("STEP", "1")),
-    _division("ceildivu", None, "arith.ceildivui", lambda a, b: -(-a // b),
+    _division("ceildivu", None, "arith.ceildivui", "u", lambda a, b: -(-a // b),
               "udiv {t} {a}, {b}; urem {t} {a}, {b}; icmp ne {t} {1}, 0; "
               "select i1 {2}, {t} 1, {t} 0; add {t} {0}, {3}"),
-    _division("mod", None, None, operator.mod,
+    _division("mod", None, None, "s", operator.mod,
               _ROUNDED_DIVISION.replace("SIGNS", "slt").replace("STEP", "-1")
               + "; mul {t} {11}, {b}; sub {t} {a}, {12}"),
 
-    _binary("and", "logic", "arith.andi", "u", operator.and_, "and"),
-    _binary("or", "logic", "arith.ori", "u", operator.or_, "or"),
-    _binary("xor", "logic", "arith.xori", "u", operator.xor, "xor"),
+    _binary("and", "logic", "arith.andi", "u", operator.and_, "and", commutes=True),
+    _binary("or", "logic", "arith.ori", "u", operator.or_, "or", commutes=True),
+    _binary("xor", "logic", "arith.xori", "u", operator.xor, "xor", commutes=True),
     _shift("shl", "arith.shli", "u", operator.lshift, "shl"),
     _shift("lshr", "arith.shrui", "u", operator.rshift, "lshr"),
     _shift("ashr", "arith.shrsi", "s", operator.rshift, "ashr"),
 
-    _binary("min", "cmp", "arith.minsi", "s", min, "@llvm.smin"),
-    _binary("max", "cmp", "arith.maxsi", "s", max, "@llvm.smax"),
-    _binary("minu", "cmp", "arith.minui", "u", min, "@llvm.umin"),
-    _binary("maxu", "cmp", "arith.maxui", "u", max, "@llvm.umax"),
+    _binary("min", "cmp", "arith.minsi", "s", min, "@llvm.smin", commutes=True),
+    _binary("max", "cmp", "arith.maxsi", "s", max, "@llvm.smax", commutes=True),
+    _binary("minu", "cmp", "arith.minui", "u", min, "@llvm.umin", commutes=True),
+    _binary("maxu", "cmp", "arith.maxui", "u", max, "@llvm.umax", commutes=True),
     _extreme("fmin", "arith.minimumf", min, keep_nan=True),
     _extreme("fmax", "arith.maximumf", max, keep_nan=True),
     _extreme("fminnum", "arith.minnumf", min, keep_nan=False),
@@ -258,11 +300,11 @@ _TABLE = (
     *map(_icmp, INTEGER_PREDICATES),
     *map(_fcmp, FLOAT_PREDICATES),
 
-    _binary("fadd", "fadd", "arith.addf", "f", operator.add, "fadd"),
+    _binary("fadd", "fadd", "arith.addf", "f", operator.add, "fadd", commutes=True),
     _binary("fsub", "fadd", "arith.subf", "f", operator.sub, "fsub"),
     Op("fneg", "fadd", "arith.negf", "f>f", _plain(operator.neg), "fneg {t} {a}"),
     Op("fabs", "fadd", "math.absf", "f>f", _plain(abs), "call {t} @llvm.fabs.{s}({t} {a})"),
-    _binary("fmul", "fmul", "arith.mulf", "f", operator.mul, "fmul"),
+    _binary("fmul", "fmul", "arith.mulf", "f", operator.mul, "fmul", commutes=True),
     _binary("fdiv", "fdiv", "arith.divf", "f", m.divide, "fdiv"),
     Op("frem", "fdiv", "arith.remf", "ff>f", lambda w, r, a, b: m.libm("fmod", w, a, b),
        "frem {t} {a}, {b}"),
@@ -309,23 +351,33 @@ _TABLE = (
 
 OPS = {op.name: op for op in _TABLE}
 
-SPECIAL_UNITS = {
-    "counter": "counter",
-    "exit": "return",
-    "load": "mem",
-    "store": "mem",
-    "load_indexed": "mem_indexed",
-    "store_indexed": "mem_indexed",
-    "gep": "add",
-}
-"""The ops that do more than compute a value from values. docs/machine.md gives their meanings."""
+_SPECIAL = (
+    Entry("counter", "counter"),
+    Entry("exit", "return"),
+    Entry("load", "mem", loads=True),
+    Entry("store", "mem", stores=True),
+    Entry("load_indexed", "mem_indexed", loads=True, indexed=True),
+    Entry("store_indexed", "mem_indexed", stores=True, indexed=True),
+    Entry("gep", "add"),
+    # The host's own. The first three read a descriptor; `step` checks that a step is positive.
+    Entry("size", None),
+    Entry("stride", None),
+    Entry("offset", None),
+    Entry("step", None),
+)
+
+ENTRIES: dict[str, Entry] = {**OPS, **{entry.name: entry for entry in _SPECIAL}}
+"""Every opcode's entry."""
+
+SPECIAL_UNITS = {entry.name: entry.unit for entry in _SPECIAL if entry.unit is not None}
+"""The array's ops that do more than compute a value. docs/machine.md gives their meanings."""
 
 
 def unit_of(opcode: str) -> str | None:
     """The unit that a tile needs for an op of the array; None if any tile will do."""
-    unit = SPECIAL_UNITS.get(opcode) or OPS[opcode].unit
+    unit = ENTRIES[opcode].unit
     return None if unit == ANY_TILE else unit
 
 
 def runs_on_array(opcode: str) -> bool:
-    return opcode in SPECIAL_UNITS or (opcode in OPS and OPS[opcode].unit is not None)
+    return opcode in ENTRIES and ENTRIES[opcode].unit is not None

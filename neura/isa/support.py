@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 
 from neura.arch.model import Architecture
-from neura.isa.ops import ANY_TILE, OPS, SPECIAL_UNITS
+from neura.isa.ops import ANY_TILE, ENTRIES
 from neura.isa.types import WIDTH, WORD
 
 
 def has_op(arch: Architecture, opcode: str) -> bool:
     if opcode == "frem" and arch.limits.float_remainder is False:
         return False
-    unit = SPECIAL_UNITS.get(opcode) or OPS[opcode].unit
+    unit = ENTRIES[opcode].unit
     return unit == ANY_TILE or unit in arch.units
 
 

@@ -2,6 +2,7 @@
 
 from xdsl.dialects import scf
 from xdsl.ir import Operation
+from xdsl.traits import IsTerminator
 
 from neura.analysis.loops import children, is_for
 from neura.analysis.memory import ALLOCATIONS
@@ -16,7 +17,7 @@ def remove_dead_code(parent: Operation) -> bool:
     """Returns whether what is left in `parent` has no effect. A while loop might never end."""
     idle = True
     for op in reversed(list(children(parent))):
-        if op.next_op is None and op.name.endswith(("yield", "return", "condition")):
+        if op.has_trait(IsTerminator):
             continue
         if op.regions:
             harmless = remove_dead_code(op) and (

@@ -166,14 +166,15 @@ def _until_exit(
 
 def _make_plain(op: DataflowOp) -> None:
     """Guards become conditionals, and the array's accesses become memref ops."""
-    if not op.guard and not op.opcode.startswith(("load", "store", "gep")):
+    takes_buffer = op.entry.accesses or op.opcode == "gep"
+    if not op.guard and not takes_buffer:
         return
 
     def plain(w: Writer) -> Sequence[SSAValue]:
-        if not op.opcode.startswith(("load", "store", "gep")):
+        if not takes_buffer:
             return w.add(BY_OPCODE[op.opcode].of(op.inputs, op.results[0].type)).results
-        stores = op.opcode.startswith("store")
-        buffer, *given = op.inputs[stores:]
+        stores = op.entry.stores
+        buffer, *given = op.inputs[1:] if stores else op.inputs
         indices = [w.cast(index, IndexType()) for index in given]
         map_ = op.attributes.get("offset", op.attributes.get("subscripts"))
         if isinstance(map_, AffineMapAttr):

@@ -119,7 +119,9 @@ class Join:
         steady: list[Operation] = []
         once: dict[Operation, None] = {}
         for op in self.before:
-            reads = op.name.endswith(".load") and not is_written(op.operands[0], written)
+            reads = op.name in ("affine.load", "memref.load") and not is_written(
+                op.operands[0], written
+            )
             if (reads or is_pure(op)) and not any(x.owner in once for x in op.operands):
                 steady.append(op)
             else:

@@ -49,7 +49,7 @@ def lower_affine_in(parent: Operation) -> None:
     """Lowers every affine op inside `parent`."""
     for op in list(children(parent)):
         lower_affine_in(op)
-        if op.name.startswith("affine.") and not isinstance(op, affine.YieldOp):
+        if op.dialect_name() == "affine" and not isinstance(op, affine.YieldOp):
             _lower(op, Writer.before(op))
 
 
@@ -61,7 +61,7 @@ def _lower(op: Operation, w: Writer) -> None:
             w.store(op.value, op.memref, w.apply(op.map.data, op.indices))
             erase(op)
         case affine.ApplyOp() | affine.MinOp() | affine.MaxOp():
-            replace(op, [w.reduce(op.name[-3:], w.apply(op.map.data, op.inputs))])
+            replace(op, [w.reduce(op.REDUCTION, w.apply(op.map.data, op.inputs))])
         case affine.ForOp():
             replace(op, to_scf(op, bounds_of(op), w).results)
         case affine.IfOp():

@@ -9,6 +9,7 @@ from itertools import count
 from xdsl.ir import SSAValue
 
 from neura.arch.model import Architecture
+from neura.isa.ops import ENTRIES
 from neura.isa.types import Constant
 from neura.schedule.editing import alias, compute
 from neura.schedule.legality import overlaps, roots_touched
@@ -64,7 +65,7 @@ def reduce_strength(loop: Loop, arch: Architecture) -> Loop:
 
     def rewrite(op: Compute, _: list[Statement]) -> Statement:
         test = made.get(op.operands[0]) if op.opcode == "sel" else None
-        if test and test.opcode.startswith("icmp") and (extreme := _EXTREMES.get(test.opcode[5:])):
+        if test and (extreme := _EXTREMES.get(ENTRIES[test.opcode].integer_predicate or "")):
             if test.operands == op.operands[:0:-1]:
                 extreme = extreme.replace("min", "@").replace("max", "min").replace("@", "max")
             if test.operands in (op.operands[1:], op.operands[:0:-1]):
@@ -76,9 +77,7 @@ def reduce_strength(loop: Loop, arch: Architecture) -> Loop:
                 "divu": ("lshr", "shift", power.word.bit_length() - 1),
                 "remu": ("and", "logic", power.word - 1),
             }[op.opcode]
-            if unit in arch.units and arch.latency(unit) < arch.latency(
-                op.opcode[:3].replace("rem", "div")
-            ):
+            if unit in arch.units and arch.latency(unit) < arch.latency(ENTRIES[op.opcode].unit):
                 operands = (op.operands[0], use(Constant.of(power.type, amount)))
                 return replace(op, opcode=opcode, operands=operands)
         return op

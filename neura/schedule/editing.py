@@ -10,7 +10,7 @@ from xdsl.ir import Operation, SSAValue
 from neura.analysis.linear import Floor, Linear, combine
 from neura.dialects.scalars import mlir_type, scalar_type
 from neura.isa.folding import fold
-from neura.isa.ops import OPS
+from neura.isa.ops import ENTRIES, OPS
 from neura.isa.types import Constant
 from neura.schedule.tree import (
     Allocate,
@@ -135,7 +135,7 @@ def compute(
     wraps: bool = False,
 ) -> Operand:
     """Adds an op to `out` unless it folds away, and returns its result."""
-    type = type or ("i1" if "cmp" in opcode else type_of(operands[-1]))
+    type = type or ("i1" if ENTRIES[opcode].compares else type_of(operands[-1]))
     if (found := simplified(opcode, operands, type, wraps)) is None:
         out.append(Compute(result := variable(mlir_type(type)), opcode, operands, origin, wraps))
         return use(result)

@@ -20,6 +20,7 @@ from neura.dialects import affine
 from neura.dialects.expressions import AFFINE_RELATIONS, evaluate
 from neura.dialects.scalars import constant_made_by, is_memref, opcodes_of, scalar_type
 from neura.dialects.writer import body_ops, yielded
+from neura.isa.ops import ENTRIES
 from neura.isa.types import TRUE
 from neura.schedule.editing import compute
 from neura.schedule.tree import (
@@ -108,7 +109,7 @@ class _Reader:
             out.append(Store(self.get([op.value])[0], op.memref, self._subscripts(op), op))
         elif isinstance(op, affine.ApplyOp | affine.MinOp | affine.MaxOp):
             self.values[op.result] = self._reduce(
-                op, op.name[-3:], self._apply(op, op.map.data, op.inputs)
+                op, op.REDUCTION, self._apply(op, op.map.data, op.inputs)
             )
         elif is_for(op) and not chooses_buffer:
             self._loop(op)
@@ -121,7 +122,7 @@ class _Reader:
     def _wraps(self, op: Operation, opcode: str) -> bool:
         if op.operands[0].type != INDEX or opcode in ("add", "sub"):
             return False
-        if opcode.startswith("icmp"):
+        if ENTRIES[opcode].integer_predicate:
             return not all(self.linearizer.is_whole(self.linearizer.of(x)) for x in op.operands)
         return op.results[0] in self.linearizer.of(op.results[0]).terms
 

@@ -11,6 +11,7 @@ from neura.analysis.loops import Level
 from neura.analysis.memory import Access, Root, root_of, touched
 from neura.analysis.solver import Range
 from neura.dialects.location import location_of
+from neura.isa.ops import ENTRIES
 from neura.schedule.tree import (
     Body,
     Compute,
@@ -117,7 +118,7 @@ class Region(Dependences):
         made = self._made.get(condition) if isinstance(condition, SSAValue) and budget else None
         if made and made.opcode == ("and" if holds else "or"):
             return [x for each in made.operands for x in self._implied(each, holds, budget - 1)]
-        if made and made.opcode.startswith("icmp") and not made.wraps:
+        if made and ENTRIES[made.opcode].integer_predicate and not made.wraps:
             left, right = made.operands
             if isinstance(left, Linear) and isinstance(right, Linear):
                 return implied(made.opcode, left - right, holds)

@@ -147,7 +147,10 @@ class TreeWriter:
             return operands[0] if same else w.add(arith.IndexCastOp(operands[0], type)).results[0]
         if each.opcode == "sel":
             return w.select(*operands)
-        if OPS[each.opcode].shape in ("uu>u", "ss>s", "su>s", "ff>f") or "icmp" in each.opcode:
+        if (
+            OPS[each.opcode].shape in ("uu>u", "ss>s", "su>s", "ff>f")
+            or OPS[each.opcode].integer_predicate
+        ):
             return w.op(each.opcode, *operands)
         return w.add(BY_OPCODE[each.opcode].of(operands, type)).results[0]
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from neura.arch.model import Architecture
 from neura.isa.kernel import Argument, Immediate, Instruction, Kernel
-from neura.isa.ops import OPS
+from neura.isa.ops import ENTRIES, OPS
 from neura.isa.support import is_narrow
 from neura.isa.types import WIDTH, WORD, Constant
 from neura.sim.emitter import Function, Module, literal
@@ -227,7 +227,7 @@ class Fabric:
         if each.opcode == "gep":
             return self._to_index(f, f.op("add", f.get(buffer.offset), indices[0]))
         context = [iteration, f.get(self.cycle)]
-        if each.opcode.endswith("indexed"):
+        if ENTRIES[each.opcode].indexed:
             subscripts = []
             for constant, *factors in each.subscripts:
                 total = str(constant)

@@ -42,8 +42,7 @@ class SystemFabric(Fabric):
         f.close()
 
     def _emit_cycle(self, f: Function, steps: list[Step]) -> None:
-        opcodes = [step.instruction.opcode for step in steps if step.instruction]
-        accesses = any(opcode.startswith(("load", "store")) for opcode in opcodes)
+        accesses = any(step.instruction.accesses_memory for step in steps if step.instruction)
         if not (self._memory and self._memory.banks and accesses):
             super()._emit_cycle(f, steps)
             return

@@ -8,7 +8,7 @@ from neura.arch.model import Architecture
 from neura.errors import Location
 from neura.isa.kernel import MOVE, Instruction, Kernel, Port, Register
 from neura.isa.operands import spell
-from neura.isa.ops import unit_of
+from neura.isa.ops import ENTRIES, unit_of
 from neura.isa.types import is_float
 from neura.sim.machine import Run
 from neura.views.flow import Flow, flow_of
@@ -111,16 +111,17 @@ def _kernel(scene: Scene, kernel: Kernel) -> Json:
 
 
 def _family(op: Instruction) -> str:
-    if op.opcode.startswith(("load", "store", "gep")):
+    entry = ENTRIES[op.opcode]
+    if entry.accesses or op.opcode == "gep":
         return "memory"
-    if op.opcode.startswith(("counter", "exit", "sel", "icmp", "fcmp", "mov")):
+    if entry.compares or op.opcode in ("counter", "exit", "sel", "mov"):
         return "control"
     return "float" if is_float(op.type or "") else "integer"
 
 
 def _op(op: Instruction) -> Json:
     return {
-        "name": op.opcode.removesuffix("_indexed"),
+        "name": ENTRIES[op.opcode].short_name,
         "family": _family(op),
         "type": op.type or (op.types[0] if op.types else ""),
         "tile": op.tile,

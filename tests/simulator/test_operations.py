@@ -59,6 +59,17 @@ def array(type, words):
     return np.array(numbers, f"i{byte_size(type)}").view(dtype_of(type))
 
 
+@pytest.mark.parametrize("name", [op.name for op in OPS.values() if op.commutes])
+def test_an_op_that_is_said_to_commute_does(name):
+    op = OPS[name]
+    assert op.arity == 2
+    for types, result in signatures(op):
+        for a, b in points(op, types):
+            forward = op.evaluate(types, result, [a.word, b.word])
+            backward = op.evaluate(types, result, [b.word, a.word])
+            assert same(result, forward, backward), (a, b)
+
+
 @pytest.mark.parametrize("op", OPS.values(), ids=list(OPS))
 def test_native_code_agrees_with_python(op):
     for types, result in signatures(op):
