@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import (
     AffineMapAttr,
-    ArrayAttr,
-    DenseArrayBase,
     IndexType,
     IntegerAttr,
     StringAttr,
@@ -36,6 +34,7 @@ from neura.dataflow.limits import is_limited
 from neura.dialects import neura
 from neura.dialects.dataflow import BY_OPCODE, DataflowOp
 from neura.dialects.location import error_at
+from neura.dialects.mapped import MappableOp
 from neura.dialects.scalars import constant_made_by, mlir_type, opcodes_of, scalar_type, type_of
 from neura.dialects.writer import Writer, body_ops, yielded
 from neura.isa.ops import OPS, runs_on_array
@@ -43,15 +42,12 @@ from neura.isa.types import TRUE, Constant, index
 from neura.mapper.graph import Mapping, Placement, Route, Step
 
 AGAIN = "compile again from IR that has not been lowered to dataflow"
+_MAP_FIRST = "run map-to-accelerator first"
 
 
 def counter_attributes(level: int, levels: int, first_id: int = 0) -> dict[str, Attribute]:
     kind = "leaf" if level == levels - 1 else "root" if level == 0 else "relay"
     return {"counter_id": IntegerAttr(first_id + level, i32), "counter_type": StringAttr(kind)}
-
-
-def _numbers(values: Sequence[int]) -> Attribute:
-    return DenseArrayBase.from_list(i64, list(values))
 
 
 class _Scope:
@@ -74,7 +70,7 @@ class _Scope:
             return self._renamed[found]
         return found
 
-    def add(self, node: Node) -> Operation:
+    def add(self, node: Node) -> DataflowOp:
         self.writer.origin = node.origin
         result = mlir_type(node.type) if node.type else None
         operands = list(map(self.get, node.operands, _operand_types(node)))
@@ -139,13 +135,13 @@ def _write_launch(graph: KernelGraph, host: _Scope, name: str) -> neura.KernelOp
                 _write_counter(graph, node.level, body) if taken else counters[node.level]
             )
             continue
-        attributes = body.add(node).attributes
+        op = body.add(node)
         if node.entry.indexed:
-            attributes["offset" if node.flat else "subscripts"] = _map_of(node)
+            op.attributes["offset" if node.flat else "subscripts"] = _map_of(node)
         if node in ordered:
-            attributes["id"] = IntegerAttr(ids[node], i64)
+            op.access_id = ids[node]
         if node.after:
-            attributes["after"] = ArrayAttr([_numbers([ids[n], d]) for n, d in node.after])
+            op.after = [(ids[earlier], distance) for earlier, distance in node.after]
     body.writer.origin = origin
     following = [body.get(each.next, each.type) for each in carried]
     results = following[: len(graph.results)]
@@ -176,24 +172,6 @@ def _map_of(node: Node) -> Attribute:
         )
     indices = len(node.operands) - node.stores - node.guarded - 1
     return AffineMapAttr(AffineMap(indices, 0, tuple(results)))
-
-
-def _integers(op: Operation, attribute: object, group: int) -> list[int]:
-    values = attribute.get_values() if isinstance(attribute, DenseArrayBase) else [0.0]
-    if not values or len(values) % group or not all(isinstance(x, int) for x in values):
-        raise error_at(op, f"'{op.name}' has a malformed attribute", AGAIN)
-    return list(map(int, values))
-
-
-def _items(op: Operation, name: str) -> Sequence[object]:
-    found = op.attributes.get(name, ArrayAttr([]))
-    return found.data if isinstance(found, ArrayAttr) else [None]
-
-
-def integer_attribute(op: Operation, name: str) -> int:
-    if not isinstance(found := op.attributes.get(name), IntegerAttr):
-        raise error_at(op, f"'{op.name}' has no integer '{name}'", "run map-to-accelerator first")
-    return int(found.value.data)
 
 
 def _firsts(kernel: neura.KernelOp, arch: Architecture) -> list[Value]:
@@ -284,42 +262,47 @@ def _check_carried(kernel: neura.KernelOp, graph: KernelGraph, carried: list[Car
         raise error_at(kernel, "with no counter and no exit, nothing ends the kernel", AGAIN)
 
 
+def _ops_of(graph: KernelGraph) -> list[MappableOp]:
+    """The op of each node, in a graph that was read from dataflow form."""
+    ops = [node.origin for node in graph.nodes if isinstance(node.origin, MappableOp)]
+    assert len(ops) == len(graph.nodes)
+    return ops
+
+
 def _read_order(graph: KernelGraph) -> None:
-    named = {
-        integer_attribute(n.origin, "id"): n for n in graph.nodes if "id" in n.origin.attributes
-    }
-    for node in graph.nodes:
-        for item in _items(node.origin, "after"):
-            earlier, distance, *_ = _integers(node.origin, item, 2)
-            if earlier not in named or distance < 0:
-                raise error_at(node.origin, f"it cannot follow op {earlier} by {distance}", AGAIN)
+    ops = _ops_of(graph)
+    named: dict[int, Node] = {}
+    for node, op in zip(graph.nodes, ops):
+        if op.access_id is not None and named.setdefault(op.access_id, node) is not node:
+            raise error_at(op, f"another op has the id {op.access_id}", AGAIN)
+    for node, op in zip(graph.nodes, ops):
+        for earlier, distance in op.after:
+            if earlier not in named:
+                raise error_at(op, f"it cannot follow op {earlier} by {distance}", AGAIN)
             node.after.append((named[earlier], distance))
 
 
 def write_mapping(kernel: neura.KernelOp, graph: KernelGraph, mapping: Mapping) -> None:
-    """A route stands on its consumer, as (x, y, register or -1) for each cycle."""
-    kernel.attributes["ii"] = IntegerAttr(mapping.ii, i64)
-    routes: list[list[Attribute]] = [[] for _ in graph.nodes]
+    """A route stands on its consumer."""
+    kernel.ii = mapping.ii
+    paths: list[list[Sequence[Step]]] = [[] for _ in graph.nodes]
     for route in mapping.routes:
-        routes[route.target].append(_numbers([n for step in route.path for n in (*step, -1)[:3]]))
-    for node, placement, arriving in zip(graph.nodes, mapping.placements, routes):
-        attributes = node.origin.attributes
-        attributes["tile"] = _numbers(placement.tile)
-        attributes["time"] = IntegerAttr(placement.time, i64)
+        paths[route.target].append(route.path)
+    for op, placement, arriving in zip(_ops_of(graph), mapping.placements, paths):
+        op.tile, op.time = placement.tile, placement.time
         if arriving:
-            attributes["routes"] = ArrayAttr(arriving)
+            op.routes = arriving
 
 
 def read_mapping(kernel: neura.KernelOp, graph: KernelGraph) -> Mapping:
-    ii, placements, paths = integer_attribute(kernel, "ii"), [], []
-    for op in (node.origin for node in graph.nodes):
-        x, y, *_ = _integers(op, op.attributes.get("tile"), 2)
-        placements.append(Placement((x, y), integer_attribute(op, "time")))
-        for item in _items(op, "routes"):
-            flat = _integers(op, item, 3)
-            steps = zip(flat[::3], flat[1::3], flat[2::3])
-            path: list[Step] = [(x, y) if r < 0 else (x, y, r) for x, y, r in steps]
-            paths.append(tuple(path))
+    if (ii := kernel.ii) is None:
+        raise error_at(kernel, "the kernel has no 'ii'", _MAP_FIRST)
+    placements, paths = [], []
+    for op in _ops_of(graph):
+        if op.tile is None or op.time is None:
+            raise error_at(op, f"'{op.name}' has no 'tile' and 'time'", _MAP_FIRST)
+        placements.append(Placement(op.tile, op.time))
+        paths += op.routes
     edges = [edge for edge in graph.for_mapper().edges if edge.kind == "data"]
     if len(edges) != len(paths):
         raise error_at(kernel, f"the kernel has {len(paths)} routes for {len(edges)} edges", AGAIN)

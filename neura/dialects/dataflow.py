@@ -18,16 +18,17 @@ from xdsl.dialects.builtin import (
     UnitAttr,
     i32,
 )
-from xdsl.ir import Attribute, Operation, OpTraits, SSAValue
+from xdsl.ir import Attribute, OpTraits, SSAValue
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
+from neura.dialects.mapped import MappableOp
 from neura.dialects.scalars import is_memref, scalar_type
 from neura.isa import ops as table
 
 
-class DataflowOp(Operation):
+class DataflowOp(MappableOp):
     """An op of a kernel in dataflow form.
 
     The operation table gives the meaning of most; docs/machine.md gives that of the rest.
@@ -97,6 +98,7 @@ class DataflowOp(Operation):
                 raise VerifyException("only a load, a store or a division can have a guard")
             if self.guard.type != IntegerType(1):
                 raise VerifyException(f"the guard must be an i1, not {self.guard.type}")
+        self.verify_mapping()
         if not self._fits():
             type = FunctionType.from_lists([v.type for v in self.inputs], self.result_types)
             raise VerifyException(f"'{self.name}' does not exist for {type}")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Self
 
-from xdsl.dialects.builtin import IndexType
+from xdsl.dialects.builtin import IndexType, IntegerAttr, i64
 from xdsl.ir import Attribute, Dialect, Region, SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
@@ -23,6 +23,7 @@ from neura.dialects import system
 from neura.dialects.checks import expect_terminator, expect_types
 from neura.dialects.counted import CountedYield, Counter
 from neura.dialects.dataflow import OPS
+from neura.dialects.mapped import MappableOp, integer_attribute
 from neura.dialects.syntax import (
     parse_body,
     parse_clause,
@@ -64,7 +65,17 @@ class KernelOp(IRDLOperation):
             attributes=attributes,
         )
 
+    @property
+    def ii(self) -> int | None:
+        """The initiation interval, once the kernel is mapped."""
+        return integer_attribute(self, "ii", least=1)
+
+    @ii.setter
+    def ii(self, ii: int) -> None:
+        self.attributes["ii"] = IntegerAttr(ii, i64)
+
     def verify_(self) -> None:
+        _ = self.ii
         expect_types("the body's arguments", self.body.block.arg_types, self.operand_types)
         end = expect_terminator(self.body, YieldOp)
         expect_types("'iter_args_next'", end.iter_args_next.types, self.iter_args_init.types)
@@ -95,7 +106,7 @@ class KernelOp(IRDLOperation):
 
 
 @irdl_op_definition
-class CounterOp(Counter):
+class CounterOp(Counter, MappableOp):
     """The index of one level of the kernel's counter chain. Its bounds are fixed at launch.
 
     In the dataflow form for a 32-bit array, it gives the index's low bits as an i32.
@@ -117,6 +128,7 @@ class CounterOp(Counter):
             raise VerifyException("it takes three bounds as operands, or none")
         kernel = self.parent_op()
         self._check_bounds(may_narrow=kernel is not None and "dataflow" in kernel.attributes)
+        self.verify_mapping()
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

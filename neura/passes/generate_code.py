@@ -52,7 +52,7 @@ def generate_bundle(ctx: NeuraContext, module: ModuleOp) -> Bundle:
         if isinstance(op, taskflow.HyperblockOp):
             raise error_at(op, "a hyperblock cannot run", "run convert-taskflow-to-neura first")
         if isinstance(op, neura.KernelOp):
-            if not is_dataflow(op) or "ii" not in op.attributes:
+            if not is_dataflow(op) or op.ii is None:
                 fix = "run lower-kernel-to-dataflow and map-to-accelerator first"
                 raise error_at(op, "the kernel is not mapped", fix)
             if not reaches_its_data(op, arch):
