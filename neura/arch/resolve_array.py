@@ -66,7 +66,8 @@ class ArrayResolver:
         figures = {SCRATCHPAD_FIELDS[key]: n for each in layers for key, n in each.values.items()}
         return Scratchpad(**figures) if layers else None
 
-    def _applies(self, entry: Settings, *tiles: Coord) -> bool:
+    def _check_inside(self, entry: Settings, *tiles: Coord) -> bool:
+        """Warns of an override for a tile outside the array. Returns whether it applies."""
         for x, y in tiles:
             if not (0 <= x < self._columns and 0 <= y < self._rows):
                 self.notes.add(
@@ -92,13 +93,11 @@ class ArrayResolver:
             earlier.values[key] = entry.values[key]
             earlier.places[key] = entry.places[key]
 
-    def _removes(self, override: Settings, noun: str) -> bool:
-        if override.get("existence", True):
-            return False
+    def _note_removed(self, override: Settings, noun: str) -> None:
+        """The other keys of an override that removes something have no effect."""
         for key, where in override.places.items():
             if key != "existence":
                 self.notes.unused.setdefault(f"{key} of a removed {noun}", where)
-        return True
 
     def _registers(self, settings: Settings, default: int) -> int:
         asked = settings.get("num_registers", default)
@@ -115,7 +114,7 @@ class ArrayResolver:
         overrides: dict[Coord, Settings] = {}
         for entry in self._overrides["tile_overrides"]:
             at = coord(entry, TILE_POSITION)
-            if self._applies(entry, at):
+            if self._check_inside(entry, at):
                 earlier = overrides.setdefault(at, Settings(entry.where))
                 self._overlay(earlier, entry, ("fu_types", "num_registers", "existence"))
         units = frozenset(self._array.get("fu_types", UNITS))
@@ -124,7 +123,9 @@ class ArrayResolver:
         for at in positions(self._rows, self._columns):
             if (override := overrides.get(at)) is None:
                 tiles.append(Tile(at, units, registers))
-            elif not self._removes(override, "tile"):
+            elif not override.get("existence", True):
+                self._note_removed(override, "tile")
+            else:
                 own_units = frozenset(override.get("fu_types", units))
                 tiles.append(Tile(at, own_units, self._registers(override, registers)))
         if tiles:
@@ -141,7 +142,7 @@ class ArrayResolver:
         overrides: dict[tuple[Coord, Coord], Settings] = {}
         for entry in self._overrides["link_overrides"]:
             source, target = coord(entry, LINK_POSITION), coord(entry, LINK_POSITION[2:])
-            if self._applies(entry, source, target):
+            if self._check_inside(entry, source, target):
                 entry.values.setdefault("existence", True)
                 entry.places.setdefault("existence", entry.where)
                 earlier = overrides.setdefault((source, target), Settings(entry.where))
@@ -153,7 +154,8 @@ class ArrayResolver:
         base = base_links(self._array.get("base_topology", "mesh"), self._rows, self._columns)
         links = dict.fromkeys(base, latency)
         for (source, target), override in self._link_overrides().items():
-            if self._removes(override, "link"):
+            if not override.get("existence", True):
+                self._note_removed(override, "link")
                 if links.pop((source, target), None) is None:
                     self.notes.add(
                         override.where,

@@ -126,7 +126,7 @@ class Narrowing:
         self.b.origin = node.origin
         self.b.guard = self.low(node.operands[-1]) if node.guarded else TRUE
         type = WORD if self._narrows(node) else node.type
-        self._lows[node] = self._attempt(type, node.operands, lambda: self._low_of(node, type))
+        self._lows[node] = self._attempt(type, node.operands, lambda: self._make_low(node, type))
         if self._narrows(node) and not fits_word(self._ranges[node]):
             self._highs[node] = self._attempt(WORD, node.operands, lambda: self._split(node).high)
 
@@ -139,7 +139,7 @@ class Narrowing:
             self._failures[stand_in] = failure
             return stand_in
 
-    def _low_of(self, node: Node, type: str | None) -> Value:
+    def _make_low(self, node: Node, type: str | None) -> Value:
         b, operands = self.b, list(map(self.low, node.inputs))
         if node.accesses:
             return self._access(node, operands)

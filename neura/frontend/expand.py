@@ -9,43 +9,35 @@ from xdsl.dialects.memref import MemorySpaceCastOp
 from xdsl.ir import Block, BlockArgument, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineBinaryOpExpr, AffineExpr, AffineMap
 from xdsl.ir.affine import AffineBinaryOpKind as Kind
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from neura.dialects import affine, memref, taskflow
 from neura.dialects.affine_shorthand import inner_sizes
 from neura.dialects.affine_syntax import in_order_of_use
-from neura.dialects.linalg_structured import StructuredOp
 from neura.dialects.location import error_at
+from neura.dialects.patterns import apply_patterns
 from neura.dialects.undefined import UNDEFINED
-from neura.frontend.linalg_loops import expand_linalg
+from neura.frontend.linalg_loops import ExpandLinalg
 
 OpT = TypeVar("OpT", bound=Operation)
 
 
 def expand_shorthands(module: ModuleOp) -> None:
-    for op in list(module.walk()):
-        match op:
-            case affine.LoadOp() | affine.StoreOp():
-                _order_subscripts(op)
-            case affine.PrefetchOp() | memref.AssumeAlignmentOp():
-                _replace(op, ())
-            case affine.DelinearizeIndexOp():
-                _delinearize(op)
-            case affine.LinearizeIndexOp():
-                _linearize(op)
-            case MemorySpaceCastOp():
-                cast = memref.CastOp.create(operands=op.operands, result_types=op.result_types)
-                _replace(op, _insert(cast, op).results)
-            case scf.ExecuteRegionOp():
-                _replace(op, _inline(op.region, op))
-            case scf.IndexSwitchOp():
-                _expand_switch(op)
-            case StructuredOp():
-                expand_linalg(op)
-            case taskflow.TaskOp() if op.read_outputs:
-                _drop_read_outputs(op)
-            case _ if isinstance(op, UNDEFINED):
-                _zero(op)
+    patterns = [
+        OrderSubscripts(),
+        EraseHint(),
+        ExpandDelinearizeIndex(),
+        ExpandLinearizeIndex(),
+        DropMemorySpace(),
+        InlineExecuteRegion(),
+        ExpandIndexSwitch(),
+        ExpandLinalg(),
+        DropReadOutputs(),
+        ZeroUndefined(),
+    ]
+    # Outside in, so that a linalg op counts the loops of those around it in its depth.
+    apply_patterns(module, patterns, regions_first=False)
 
 
 def _insert(new: OpT, before: Operation) -> OpT:
@@ -54,29 +46,64 @@ def _insert(new: OpT, before: Operation) -> OpT:
     return new
 
 
-def _replace(op: Operation, values: Sequence[SSAValue]) -> None:
-    for result, value in zip(op.results, values, strict=True):
-        result.replace_all_uses_with(value)
-    Rewriter.erase_op(op)
+class EraseHint(RewritePattern):
+    """Erases a prefetch or a promise of alignment, which change no result."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(
+        self, op: affine.PrefetchOp | memref.AssumeAlignmentOp, rewriter: PatternRewriter, /
+    ) -> None:
+        rewriter.erase(op)
 
 
-def _order_subscripts(op: affine.LoadOp | affine.StoreOp) -> None:
-    """The generic form may list operands in any order; the custom form cannot."""
-    map, indices = in_order_of_use(op.map.data, op.indices)
-    if map != op.map.data:
-        op.operands = [*op.operands[: len(op.operands) - len(op.indices)], *indices]
-        op.map = type(op.map)(map)
+class DropMemorySpace(RewritePattern):
+    """Turns a cast between memory spaces into a plain `memref.cast`."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: MemorySpaceCastOp, rewriter: PatternRewriter, /) -> None:
+        cast = memref.CastOp.create(operands=op.operands, result_types=op.result_types)
+        rewriter.replace(op, (), _insert(cast, op).results)
 
 
-def _zero(op: Operation) -> None:
-    type = op.results[0].type
-    if isinstance(type, AnyFloat):
-        zero = arith.ConstantOp(FloatAttr(0.0, type))
-    elif isinstance(type, IntegerType | IndexType):
-        zero = arith.ConstantOp(IntegerAttr(0, type))
-    else:
-        raise error_at(op, f"an undefined {type} is not supported", "use 'memref.alloca'")
-    _replace(op, _insert(zero, op).results)
+class InlineExecuteRegion(RewritePattern):
+    """Replaces an `scf.execute_region` by its body."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: scf.ExecuteRegionOp, rewriter: PatternRewriter, /) -> None:
+        rewriter.replace(op, (), _inline(op.region, op, rewriter))
+
+
+class OrderSubscripts(RewritePattern):
+    """Lists an access's indices in order of use.
+
+    The generic form may list them in any order; the custom form cannot.
+    """
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(
+        self, op: affine.LoadOp | affine.StoreOp, rewriter: PatternRewriter, /
+    ) -> None:
+        map, indices = in_order_of_use(op.map.data, op.indices)
+        if map != op.map.data:
+            op.operands = [*op.operands[: len(op.operands) - len(op.indices)], *indices]
+            op.map = type(op.map)(map)
+            rewriter.notify_op_modified(op)
+
+
+class ZeroUndefined(RewritePattern):
+    """Replaces an undefined scalar by zero."""
+
+    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
+        if not isinstance(op, UNDEFINED):
+            return
+        type = op.results[0].type
+        if isinstance(type, AnyFloat):
+            zero = arith.ConstantOp(FloatAttr(0.0, type))
+        elif isinstance(type, IntegerType | IndexType):
+            zero = arith.ConstantOp(IntegerAttr(0, type))
+        else:
+            raise error_at(op, f"an undefined {type} is not supported", "use 'memref.alloca'")
+        rewriter.replace(op, (), _insert(zero, op).results)
 
 
 def _apply(
@@ -93,76 +120,95 @@ def _apply(
     return _insert(affine.ApplyOp(map, [*dims, *symbols]), op).result
 
 
-def _delinearize(op: affine.DelinearizeIndexOp) -> None:
-    rest: SSAValue = op.linear_index
-    coordinates = []
-    for size in reversed(inner_sizes(op)):
-        coordinates.append(_apply(op, Kind.Mod, rest, size))
-        rest = _apply(op, Kind.FloorDiv, rest, size)
-    _replace(op, [rest, *reversed(coordinates)])
+class ExpandDelinearizeIndex(RewritePattern):
+    """Turns an `affine.delinearize_index` into remainders and quotients."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(
+        self, op: affine.DelinearizeIndexOp, rewriter: PatternRewriter, /
+    ) -> None:
+        rest: SSAValue = op.linear_index
+        coordinates = []
+        for size in reversed(inner_sizes(op)):
+            coordinates.append(_apply(op, Kind.Mod, rest, size))
+            rest = _apply(op, Kind.FloorDiv, rest, size)
+        rewriter.replace(op, (), [rest, *reversed(coordinates)])
 
 
-def _linearize(op: affine.LinearizeIndexOp) -> None:
-    position, *inner = op.multi_index
-    for coordinate, size in zip(inner, inner_sizes(op)):
-        position = _apply(op, Kind.Mul, position, size, coordinate)
-    _replace(op, [position])
+class ExpandLinearizeIndex(RewritePattern):
+    """Turns an `affine.linearize_index` into products and sums, by Horner's rule."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: affine.LinearizeIndexOp, rewriter: PatternRewriter, /) -> None:
+        position, *inner = op.multi_index
+        for coordinate, size in zip(inner, inner_sizes(op)):
+            position = _apply(op, Kind.Mul, position, size, coordinate)
+        rewriter.replace(op, (), [position])
 
 
-def _inline(region: Region, before: Operation) -> Sequence[SSAValue]:
+def _inline(region: Region, before: Operation, rewriter: PatternRewriter) -> Sequence[SSAValue]:
     """Move a region's operations out, and give what it yielded."""
     end = region.block.last_op
     assert end is not None
     values = tuple(end.operands)
-    Rewriter.erase_op(end)
-    Rewriter.inline_block(region.block, InsertPoint.before(before))
+    rewriter.erase(end)
+    rewriter.inline_block(region.block, InsertPoint.before(before))
     return values
 
 
-def _expand_switch(op: scf.IndexSwitchOp) -> None:
-    """A balanced tree of `scf.if`, so that many cases do not nest deeply."""
-    matches: list[SSAValue] = []
-    for case in op.cases.get_values():
-        constant = _insert(arith.ConstantOp(IntegerAttr(case, IndexType())), op)
-        matches.append(_insert(arith.CmpiOp(op.arg, constant, "eq"), op).result)
-    regions = [*op.case_regions, op.default_region]
+class ExpandIndexSwitch(RewritePattern):
+    """Turns a switch into a balanced tree of `scf.if`, so that many cases do not nest deeply."""
 
-    def choose(first: int, end: int, before: Operation) -> Sequence[SSAValue]:
-        if end - first == 1:
-            return _inline(regions[first], before)
-        middle = (first + end) // 2
-        condition = matches[first]
-        for match in matches[first + 1 : middle]:
-            condition = _insert(arith.OrIOp(condition, match), before).result
-        branches = []
-        for half in ((first, middle), (middle, end)):
-            end_op = scf.YieldOp()
-            end_op.location = op.location
-            branches.append(Region(Block([end_op])))
-            end_op.operands = choose(*half, end_op)
-        then, otherwise = branches
-        return _insert(scf.IfOp(condition, op.result_types, then, otherwise), before).results
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: scf.IndexSwitchOp, rewriter: PatternRewriter, /) -> None:
+        matches: list[SSAValue] = []
+        for case in op.cases.get_values():
+            constant = _insert(arith.ConstantOp(IntegerAttr(case, IndexType())), op)
+            matches.append(_insert(arith.CmpiOp(op.arg, constant, "eq"), op).result)
+        regions = [*op.case_regions, op.default_region]
 
-    _replace(op, choose(0, len(regions), op))
+        def choose(first: int, end: int, before: Operation) -> Sequence[SSAValue]:
+            if end - first == 1:
+                return _inline(regions[first], before, rewriter)
+            middle = (first + end) // 2
+            condition = matches[first]
+            for match in matches[first + 1 : middle]:
+                condition = _insert(arith.OrIOp(condition, match), before).result
+            branches = []
+            for half in ((first, middle), (middle, end)):
+                end_op = scf.YieldOp()
+                end_op.location = op.location
+                branches.append(Region(Block([end_op])))
+                end_op.operands = choose(*half, end_op)
+            then, otherwise = branches
+            return _insert(scf.IfOp(condition, op.result_types, then, otherwise), before).results
+
+        rewriter.replace(op, (), choose(0, len(regions), op))
 
 
-def _drop_read_outputs(op: taskflow.TaskOp) -> None:
-    end = op.body.block.last_op
-    assert isinstance(end, taskflow.YieldOp)
-    aliased = [op.inputs[read.index] for read in end.reads if isinstance(read, BlockArgument)]
-    _insert(taskflow.YieldOp(end.writes, end.values), end)
-    Rewriter.erase_op(end)
-    task = taskflow.TaskOp(
-        op.task_name,
-        op.read_memrefs,
-        op.write_memrefs,
-        op.value_inputs,
-        op.original_read_memrefs,
-        op.original_write_memrefs,
-        op.value_outputs.types,
-        op.detach_region(op.body),
-    )
-    task.attributes |= op.attributes
-    for new, old in zip(task.results, op.results[len(aliased) :]):
-        new.name_hint = old.name_hint
-    _replace(op, [*aliased, *_insert(task, op).results])
+class DropReadOutputs(RewritePattern):
+    """Replaces the results of a task that stand for memrefs it only reads by those memrefs."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: taskflow.TaskOp, rewriter: PatternRewriter, /) -> None:
+        if not op.read_outputs:
+            return
+        end = op.body.block.last_op
+        assert isinstance(end, taskflow.YieldOp)
+        aliased = [op.inputs[read.index] for read in end.reads if isinstance(read, BlockArgument)]
+        _insert(taskflow.YieldOp(end.writes, end.values), end)
+        rewriter.erase(end)
+        task = taskflow.TaskOp(
+            op.task_name,
+            op.read_memrefs,
+            op.write_memrefs,
+            op.value_inputs,
+            op.original_read_memrefs,
+            op.original_write_memrefs,
+            op.value_outputs.types,
+            op.detach_region(op.body),
+        )
+        task.attributes |= op.attributes
+        for new, old in zip(task.results, op.results[len(aliased) :]):
+            new.name_hint = old.name_hint
+        rewriter.replace(op, (), [*aliased, *_insert(task, op).results])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from xdsl.dialects.builtin import IndexType, MemRefType, UnknownLoc
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineExpr, AffineMap
-from xdsl.rewriter import Rewriter
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
 from neura.dialects import affine
 from neura.dialects.affine_control import Bound
@@ -16,36 +16,42 @@ from neura.dialects.writer import Writer
 from neura.frontend.limits import MAX_REGION_DEPTH
 
 
-def expand_linalg(op: StructuredOp) -> None:
-    """The loops, loads and stores come in the order that MLIR's own lowering gives them."""
-    maps, body = op.maps(), op.regions[0].block
-    _check_depth(op, maps[0].num_dims)
-    writer = Writer.before(op)
-    bounds = [_bound(writer, extents) for extents in loop_extents(op, maps)]
-    indices: list[SSAValue] = []
-    for name, bound in zip(op.loop_names(), bounds, strict=True):
-        block = Block(arg_types=[IndexType()])
-        writer.add(affine.ForOp(AffineMap.constant_map(0), (), *bound, 1, (), Region(block)))
-        writer = Writer.before(Writer(block, op).add(affine.YieldOp()))
-        indices.append(block.args[0])
-        indices[-1].name_hint = name
+class ExpandLinalg(RewritePattern):
+    """Turns a linalg op into a nest of affine loops.
 
-    for argument, operand, map in zip(body.args, op.operands, maps):
-        if argument.uses and isinstance(operand.type, MemRefType):
-            operand = writer.add(affine.LoadOp(operand, map, indices)).result
-        argument.replace_all_uses_with(operand)
-    for inner in list(body.walk()):
-        if isinstance(inner, IndexOp) and inner.nest is op:
-            inner.result.replace_all_uses_with(indices[inner.dim.value.data])
-            Rewriter.erase_op(inner)
-        elif isinstance(inner.location, UnknownLoc):
-            inner.location = op.location
-    *computed, end = body.ops
-    for inner in computed:
-        writer.place(body.detach_op(inner))
-    for value, output, map in zip(end.operands, op.outputs, maps[-len(op.outputs) :]):
-        writer.add(affine.StoreOp(value, output, map, indices))
-    Rewriter.erase_op(op)
+    The loops, loads and stores come in the order that MLIR's own lowering gives them.
+    """
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: StructuredOp, rewriter: PatternRewriter, /) -> None:
+        maps, body = op.maps(), op.regions[0].block
+        _check_depth(op, maps[0].num_dims)
+        writer = Writer.before(op)
+        bounds = [_bound(writer, extents) for extents in loop_extents(op, maps)]
+        indices: list[SSAValue] = []
+        for name, bound in zip(op.loop_names(), bounds, strict=True):
+            block = Block(arg_types=[IndexType()])
+            writer.add(affine.ForOp(AffineMap.constant_map(0), (), *bound, 1, (), Region(block)))
+            writer = Writer.before(Writer(block, op).add(affine.YieldOp()))
+            indices.append(block.args[0])
+            indices[-1].name_hint = name
+
+        for argument, operand, map in zip(body.args, op.operands, maps):
+            if argument.uses and isinstance(operand.type, MemRefType):
+                operand = writer.add(affine.LoadOp(operand, map, indices)).result
+            argument.replace_all_uses_with(operand)
+        for inner in list(body.walk()):
+            if isinstance(inner, IndexOp) and inner.nest is op:
+                inner.result.replace_all_uses_with(indices[inner.dim.value.data])
+                rewriter.erase(inner)
+            elif isinstance(inner.location, UnknownLoc):
+                inner.location = op.location
+        *computed, end = body.ops
+        for inner in computed:
+            writer.place(body.detach_op(inner))
+        for value, output, map in zip(end.operands, op.outputs, maps[-len(op.outputs) :]):
+            writer.add(affine.StoreOp(value, output, map, indices))
+        rewriter.erase(op)
 
 
 def _bound(writer: Writer, extents: Sequence[Extent]) -> Bound:

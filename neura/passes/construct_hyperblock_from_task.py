@@ -14,9 +14,10 @@ from neura.rewrite.kernels import reform
 class ConstructHyperblockFromTask(Pass):
     """Makes a hyperblock of each part of a task that pipelines as one loop.
 
-    With counters, that is an innermost loop and every loop around it that can join: their indices
-    become a chain of counters, and code between them runs under a test for the first or the last
-    inner iteration. Without counters, and for a while loop, the hyperblock holds the loop itself.
+    With counters, that is an innermost loop and the loops around it that can be coalesced with it:
+    their indices become a chain of counters, and code between them runs under a test for the first
+    or the last inner iteration. Without counters, and for a while loop, the hyperblock holds the
+    loop itself.
     """
 
     name = "construct-hyperblock-from-task"

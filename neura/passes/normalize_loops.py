@@ -6,13 +6,15 @@ from dataclasses import dataclass
 
 from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import IndexType, ModuleOp
-from xdsl.ir import Operation, Region, SSAValue
+from xdsl.ir import Region, SSAValue
 from xdsl.ir.affine import AffineMap
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
 from neura.analysis.loops import body_of
 from neura.dialects import affine
+from neura.dialects.patterns import apply_patterns
 from neura.dialects.scalars import buffer_type, scalar_type
-from neura.dialects.writer import Writer, erase, move_body, replace
+from neura.dialects.writer import Writer, move_body
 from neura.frontend.context import NeuraContext
 from neura.isa.types import WIDTH, Constant
 from neura.passes.base import Pass
@@ -51,15 +53,8 @@ class NormalizeLoops(Pass):
     name = "normalize-loops"
 
     def run(self, ctx: NeuraContext, module: ModuleOp) -> None:
-        for op in list(module.walk(region_first=True)):
-            if isinstance(op, affine.ParallelOp):
-                _affine_parallel(op)
-            elif isinstance(op, scf.ParallelOp):
-                _scf_parallel(op)
-            elif isinstance(op, memref.CopyOp):
-                _copy(op)
-            elif isinstance(op, scf.ForOp) and op.lb.type != IndexType():
-                _widen(op)
+        patterns = [SerializeAffineParallel(), SerializeScfParallel(), ExpandCopy(), CountInIndex()]
+        apply_patterns(module, patterns)
 
 
 def _affine_nest(
@@ -78,63 +73,100 @@ def _affine_nest(
     return w.add(affine.ForOp(*lower, *upper, step, inits, Region(inner.block))).results
 
 
-def _affine_parallel(op: affine.ParallelOp) -> None:
-    w, inits = Writer.before(op), []
-    for kind, result in zip(op.reductions, op.results):
-        type = scalar_type(result.type)
-        inits.append(w.constant(Constant.of(type, _REDUCTIONS[kind][1](1 << WIDTH[type] - 1))))
+class SerializeAffineParallel(RewritePattern):
+    """Turns an `affine.parallel` into a nest of `affine.for` that carries its reductions."""
 
-    def body(inner: Writer, indices: list[SSAValue], totals: Sequence[SSAValue]) -> list[SSAValue]:
-        values = move_body(body_of(op), indices, inner)
-        return [inner.op(_REDUCTIONS[k][0], a, b) for k, a, b in zip(op.reductions, totals, values)]
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: affine.ParallelOp, rewriter: PatternRewriter, /) -> None:
+        w, inits = Writer.before(op), []
+        for kind, result in zip(op.reductions, op.results):
+            type = scalar_type(result.type)
+            inits.append(w.constant(Constant.of(type, _REDUCTIONS[kind][1](1 << WIDTH[type] - 1))))
 
-    replace(op, _affine_nest(w, list(zip(op.lower_bounds, op.upper_bounds, op.steps)), inits, body))
-
-
-def _scf_parallel(op: scf.ParallelOp) -> None:
-    levels, terminator = list(zip(op.lowerBound, op.upperBound, op.step)), body_of(op).last_op
-    assert terminator is not None
-
-    def nest(w: Writer, indices: list[SSAValue], totals: Sequence[SSAValue]) -> Sequence[SSAValue]:
-        if len(indices) < len(levels):
-            bounds = levels[len(indices)]
-            return w.loop(bounds, totals, lambda x, i, rest: nest(x, [*indices, i], rest)).results
-        pairs = zip(totals, move_body(body_of(op), indices, w))
-        return [move_body(each.block, pair, w)[0] for each, pair in zip(terminator.regions, pairs)]
-
-    replace(op, nest(Writer.before(op), [], op.initVals))
-
-
-def _copy(op: memref.CopyOp) -> None:
-    w, (source, target) = Writer.before(op), op.operands
-    levels: list[tuple[_Bound, _Bound, int]] = []
-    for n, sizes in enumerate(zip(buffer_type(source.type).shape, buffer_type(target.type).shape)):
-        known = next((size for size in sizes if size is not None), None)
-        upper: _Bound = (AffineMap.constant_map(known or 0), [])
-        if None in sizes:
-            # The larger of the two, so that sizes that differ fault and do not copy a part.
-            both = [
-                w.size(x, n) if size is None else w.index(size)
-                for x, size in zip(op.operands, sizes)
+        def body(
+            inner: Writer, indices: list[SSAValue], totals: Sequence[SSAValue]
+        ) -> list[SSAValue]:
+            values = move_body(body_of(op), indices, inner)
+            return [
+                inner.op(_REDUCTIONS[k][0], a, b) for k, a, b in zip(op.reductions, totals, values)
             ]
-            upper = (AffineMap.identity(0, 1), [w.reduce("max", both)])
-        levels.append(((AffineMap.constant_map(0), []), upper, 1))
 
-    def body(inner: Writer, indices: list[SSAValue], _: object) -> list[SSAValue]:
-        same = AffineMap.identity(len(indices))
-        value = inner.add(affine.LoadOp(source, same, indices)).result
-        inner.add(affine.StoreOp(value, target, same, indices))
-        return []
-
-    _affine_nest(w, levels, [], body)
-    erase(op)
+        rewriter.replace(
+            op,
+            (),
+            _affine_nest(w, list(zip(op.lower_bounds, op.upper_bounds, op.steps)), inits, body),
+        )
 
 
-def _widen(op: Operation) -> None:
-    w, block = Writer.before(op), body_of(op)
-    loop = w.loop(
-        [w.cast(bound, IndexType()) for bound in op.operands[:3]],
-        op.operands[3:],
-        lambda inner, i, rest: move_body(block, [inner.cast(i, block.args[0].type), *rest], inner),
-    )
-    replace(op, loop.results)
+class SerializeScfParallel(RewritePattern):
+    """Turns an `scf.parallel` into a nest of `scf.for`, with the reduction regions inlined."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: scf.ParallelOp, rewriter: PatternRewriter, /) -> None:
+        levels, terminator = list(zip(op.lowerBound, op.upperBound, op.step)), body_of(op).last_op
+        assert terminator is not None
+
+        def nest(
+            w: Writer, indices: list[SSAValue], totals: Sequence[SSAValue]
+        ) -> Sequence[SSAValue]:
+            if len(indices) < len(levels):
+                bounds = levels[len(indices)]
+                return w.loop(
+                    bounds, totals, lambda x, i, rest: nest(x, [*indices, i], rest)
+                ).results
+            pairs = zip(totals, move_body(body_of(op), indices, w))
+            return [
+                move_body(region.block, pair, w)[0]
+                for region, pair in zip(terminator.regions, pairs)
+            ]
+
+        rewriter.replace(op, (), nest(Writer.before(op), [], op.initVals))
+
+
+class ExpandCopy(RewritePattern):
+    """Turns a `memref.copy` into a nest that loads and stores each element."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: memref.CopyOp, rewriter: PatternRewriter, /) -> None:
+        w, (source, target) = Writer.before(op), op.operands
+        levels: list[tuple[_Bound, _Bound, int]] = []
+        for n, sizes in enumerate(
+            zip(buffer_type(source.type).shape, buffer_type(target.type).shape)
+        ):
+            known = next((size for size in sizes if size is not None), None)
+            upper: _Bound = (AffineMap.constant_map(known or 0), [])
+            if None in sizes:
+                # The larger of the two, so that sizes that differ fault and do not copy a part.
+                both = [
+                    w.size(x, n) if size is None else w.index(size)
+                    for x, size in zip(op.operands, sizes)
+                ]
+                upper = (AffineMap.identity(0, 1), [w.reduce("max", both)])
+            levels.append(((AffineMap.constant_map(0), []), upper, 1))
+
+        def body(inner: Writer, indices: list[SSAValue], _: object) -> list[SSAValue]:
+            same = AffineMap.identity(len(indices))
+            value = inner.add(affine.LoadOp(source, same, indices)).result
+            inner.add(affine.StoreOp(value, target, same, indices))
+            return []
+
+        _affine_nest(w, levels, [], body)
+        rewriter.erase(op)
+
+
+class CountInIndex(RewritePattern):
+    """Makes an `scf.for` over an integer type count in `index`, and cast back in its body."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: scf.ForOp, rewriter: PatternRewriter, /) -> None:
+        if op.lb.type == IndexType():
+            return
+        w, block = Writer.before(op), body_of(op)
+        loop = w.loop(
+            [w.cast(bound, IndexType()) for bound in op.operands[:3]],
+            op.operands[3:],
+            lambda inner, i, rest: move_body(
+                block, [inner.cast(i, block.args[0].type), *rest], inner
+            ),
+        )
+        rewriter.replace(op, (), loop.results)

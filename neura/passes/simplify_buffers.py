@@ -8,6 +8,7 @@ from functools import partial
 from xdsl.dialects import arith, memref, scf
 from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp
 from xdsl.ir import Operation, SSAValue
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
 from neura.analysis.dependence import Dependences
 from neura.analysis.linear import Linearizer
@@ -23,8 +24,9 @@ from neura.analysis.memory import ALLOCATIONS, Root, is_written, root_of, touche
 from neura.analysis.values import constant_of, integer_of, is_inside, is_pure, is_speculatable
 from neura.codegen.layouts import kept_dimensions
 from neura.dialects import affine
+from neura.dialects.patterns import apply_patterns
 from neura.dialects.scalars import buffer_type, constant_made_by, is_memref
-from neura.dialects.writer import Writer, body_ops, erase, replace, yielded
+from neura.dialects.writer import Writer, body_ops, erase, yielded
 from neura.frontend.context import NeuraContext
 from neura.isa.types import OUTSIDE_VIEW
 from neura.passes.base import Pass, functions
@@ -52,7 +54,7 @@ class SimplifyBuffers(Pass):
             for loop in innermost_loops(function):
                 _drop_unchanged(loop)
                 _hoist(loop, allocations=False)
-                _fold_views(loop)
+                apply_patterns(loop, [FoldViewIntoAccess(loop)])
                 remove_dead_code(loop)
                 _hoist(loop, allocations=True)
                 # A view left between two loops would keep them from being reordered or joined.
@@ -94,9 +96,7 @@ def _can_precede(op: Operation, loop: Operation) -> bool:
 
 
 def _hoist(loop: Operation, allocations: bool) -> None:
-    for op in list(loop.walk()):
-        if isinstance(op, memref.DimOp):
-            _look_through_subview(op)
+    apply_patterns(loop, [FoldDimOfSubview()])
     _hoist_from(loop, list(loop.walk())[1:], allocations)
 
 
@@ -125,15 +125,19 @@ def _hoist_from(loop: Operation, ops: list[Operation], allocations: bool) -> Non
         w.place(op)
 
 
-def _look_through_subview(op: memref.DimOp) -> None:
-    view, dimension = op.source.owner, constant_of(op.index)
-    if (
-        isinstance(view, memref.SubviewOp)
-        and dimension
-        and dimension.word < len(kept_dimensions(view))
-    ):
-        size = _figures(view)[1][kept_dimensions(view)[dimension.word]]
-        replace(op, [Writer.before(op).index(size)])
+class FoldDimOfSubview(RewritePattern):
+    """Replaces the `memref.dim` of a subview by the size that the subview was given."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: memref.DimOp, rewriter: PatternRewriter, /) -> None:
+        view, dimension = op.source.owner, constant_of(op.index)
+        if (
+            isinstance(view, memref.SubviewOp)
+            and dimension
+            and dimension.word < len(kept_dimensions(view))
+        ):
+            size = _figures(view)[1][kept_dimensions(view)[dimension.word]]
+            rewriter.replace(op, (), [Writer.before(op).index(size)])
 
 
 def _figures(view: memref.SubviewOp | memref.ReinterpretCastOp) -> list[list[int | SSAValue]]:
@@ -145,21 +149,29 @@ def _figures(view: memref.SubviewOp | memref.ReinterpretCastOp) -> list[list[int
     ]
 
 
-def _fold_views(loop: Operation) -> None:
-    ways: dict[Root, set[SSAValue]] = defaultdict(set)
-    for op in loop.walk():
-        for buffer, _ in touched(op):
-            ways[root_of(buffer)].add(buffer)
-    written = written_roots([loop])
-    for op in [op for op in loop.walk() if isinstance(op, _Access)]:
-        root = root_of(op.memref)
-        shared = root in written and len(ways[root]) > 1
-        if _is_foldable(op.memref, loop, shared):
-            w = Writer.before(op)
-            indices: list[SSAValue] = list(op.indices)
-            if isinstance(op, affine.LoadOp | affine.StoreOp):
-                indices = w.apply(op.map.data, indices)
-            replace(op, _access(op, op.memref, indices, w, loop, shared))
+class FoldViewIntoAccess(RewritePattern):
+    """Makes an access in `loop` go straight to the memref that its own is a view or a choice of."""
+
+    def __init__(self, loop: Operation) -> None:
+        aliases: dict[Root, set[SSAValue]] = defaultdict(set)
+        for op in loop.walk():
+            for buffer, _ in touched(op):
+                aliases[root_of(buffer)].add(buffer)
+        written = written_roots([loop])
+        self.loop = loop
+        self.shared = {root for root in aliases if root in written and len(aliases[root]) > 1}
+        """The memory that the loop writes, and reaches through more than one memref."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: _Access, rewriter: PatternRewriter, /) -> None:
+        shared = root_of(op.memref) in self.shared
+        if not _is_foldable(op.memref, self.loop, shared):
+            return
+        w = Writer.before(op)
+        indices: list[SSAValue] = list(op.indices)
+        if isinstance(op, affine.LoadOp | affine.StoreOp):
+            indices = w.apply(op.map.data, indices)
+        rewriter.replace(op, (), _access(op, op.memref, indices, w, self.loop, shared))
 
 
 def _choices(buffer: SSAValue) -> Sequence[SSAValue]:

@@ -90,13 +90,14 @@ class _Text:
         )
 
     def sees(self, mark: str) -> bool:
+        """Skips blanks, and says whether `mark` comes next."""
         while self._text[self._position : self._position + 1].isspace():
             self._position += 1
         return self._text.startswith(mark, self._position)
 
     def take(self, mark: str) -> bool:
-        found = self.sees(mark)
-        self._position += found
+        if found := self.sees(mark):
+            self._position += len(mark)
         return found
 
     @property

@@ -10,8 +10,8 @@ from neura.analysis.loops import counted, innermost_loops, is_for
 from neura.dialects import taskflow
 from neura.dialects.location import error_at
 from neura.dialects.writer import Writer, erase, move_body, replace
+from neura.rewrite.coalesce import Coalescing
 from neura.rewrite.hyperblocks import with_counter
-from neura.rewrite.join import Join
 
 
 def flatten(outer: Operation) -> None:
@@ -29,9 +29,9 @@ def flatten(outer: Operation) -> None:
         parent = hyperblock.parent_op()
         if parent is None or not is_for(parent):
             raise failure
-        if not (join := Join(parent, hyperblock, carried)).is_legal():
+        if not (coalescing := Coalescing(parent, hyperblock, carried)).is_legal():
             raise failure
-        loop, carried, hyperblock = parent, len(parent.results), join.build()
+        loop, carried, hyperblock = parent, len(parent.results), coalescing.build()
         replace(loop, hyperblock.results[:carried])
     chain, w = chain_of(hyperblock), Writer.before(hyperblock)
     trips = [_trips(w, counter) for counter in chain]

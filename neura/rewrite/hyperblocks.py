@@ -1,4 +1,4 @@
-"""Forms the hyperblocks of a task: each innermost loop, and the loops around it that can join."""
+"""Forms the hyperblocks of a task: each innermost loop, and the loops around it that coalesce."""
 
 import math
 
@@ -23,9 +23,9 @@ from neura.dialects.writer import (
     move_body,
     replace,
 )
+from neura.rewrite.coalesce import Coalescing, write_hyperblock
 from neura.rewrite.dead_code import remove_dead_code
-from neura.rewrite.join import Join, write_hyperblock
-from neura.rewrite.lower_affine import bounds_of, lower_affine_in, to_scf
+from neura.rewrite.lower_affine import lower_affine_in, to_scf, write_bounds
 
 _Grown = tuple[taskflow.HyperblockOp, int]
 """A hyperblock, and how many values its outermost loop carries."""
@@ -59,7 +59,7 @@ def _is_taken(loop: Operation) -> bool:
 
 def _wrap(loop: Operation) -> None:
     """The loop, whole, in a hyperblock that runs once."""
-    bounds = bounds_of(loop) if is_for(loop) else None
+    bounds = write_bounds(loop) if is_for(loop) else None
     w = Writer.before(loop)
     inner = w.inside()
     results = (to_scf(loop, bounds, inner) if bounds else inner.add(loop.clone())).results
@@ -70,7 +70,7 @@ def _wrap(loop: Operation) -> None:
 
 
 def with_counter(loop: Operation) -> taskflow.HyperblockOp:
-    bounds, w = bounds_of(loop), Writer.before(loop)
+    bounds, w = write_bounds(loop), Writer.before(loop)
     inner = w.inside(body_of(loop).arg_types)
     following = move_body(body_of(loop), inner.block.args, inner)
     hyperblock = write_hyperblock(w, [bounds], inits_of(loop), inner, following)
@@ -90,19 +90,24 @@ def _estimate(hyperblock: taskflow.HyperblockOp, arch: Architecture) -> Estimate
 def _grow(hyperblock: taskflow.HyperblockOp, carried: int, arch: Architecture) -> _Grown | None:
     """Takes in the loop around the hyperblock, if that is legal and pays."""
     loop = hyperblock.parent_op()
-    if loop is None or not is_for(loop) or not (join := Join(loop, hyperblock, carried)).is_legal():
+    if loop is None or not is_for(loop):
         return None
-    joined = join.build()
-    together = _estimate(joined, arch) if arch.is_lone or reaches_its_data(joined, arch) else None
-    if together and not join.is_perfect and (apart := _estimate(hyperblock, arch)):
-        trips = math.prod(GUESSED_TRIPS if n is None else n for n in join.trips)
-        host = sum(constant_made_by(op) is None for op in join.between) * arch.costs.host_op
+    coalescing = Coalescing(loop, hyperblock, carried)
+    if not coalescing.is_legal():
+        return None
+    coalesced = coalescing.build()
+    together = (
+        _estimate(coalesced, arch) if arch.is_lone or reaches_its_data(coalesced, arch) else None
+    )
+    if together and not coalescing.is_perfect and (apart := _estimate(hyperblock, arch)):
+        trips = math.prod(GUESSED_TRIPS if n is None else n for n in coalescing.trips)
+        host = sum(constant_made_by(op) is None for op in coalescing.between) * arch.costs.host_op
         if together.ii * trips > apart.cycles(trips) + host + arch.costs.host_iteration:
             together = None
     if together is None:
-        for op in [joined, *reversed(chain_of(joined))]:
+        for op in [coalesced, *reversed(chain_of(coalesced))]:
             erase(op)
         return None
     carried = len(loop.results)
-    replace(loop, joined.results[:carried])
-    return joined, carried
+    replace(loop, coalesced.results[:carried])
+    return coalesced, carried

@@ -1,17 +1,21 @@
 """Affine ops as arith, memref and scf ops."""
 
+from functools import partial
+
 from xdsl.dialects import scf
 from xdsl.ir import Operation, Region, SSAValue
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
 from neura.analysis.linear import Linearizer
-from neura.analysis.loops import Bounds, body_of, children, inits_of, level_of
+from neura.analysis.loops import Bounds, body_of, inits_of, level_of
 from neura.dialects import affine
 from neura.dialects.expressions import AFFINE_RELATIONS
-from neura.dialects.writer import Writer, erase, move_body, replace
+from neura.dialects.patterns import apply_patterns
+from neura.dialects.writer import Writer, move_body
 from neura.isa.types import TRUE, Constant
 
 
-def bounds_of(loop: Operation) -> Bounds:
+def write_bounds(loop: Operation) -> Bounds:
     """A for loop's start, end and step. Those that are not constants are computed before it."""
     level, writer = level_of(loop, Linearizer()), Writer.before(loop)
     starts, ends = ([x.value for x in side] for side in (level.lower, level.upper))
@@ -47,34 +51,64 @@ def to_scf(loop: Operation, bounds: Bounds, writer: Writer) -> scf.ForOp:
 
 def lower_affine_in(parent: Operation) -> None:
     """Lowers every affine op inside `parent`."""
-    for op in list(children(parent)):
-        lower_affine_in(op)
-        if op.dialect_name() == "affine" and not isinstance(op, affine.YieldOp):
-            _lower(op, Writer.before(op))
+    apply_patterns(parent, _PATTERNS)
 
 
-def _lower(op: Operation, w: Writer) -> None:
-    match op:
-        case affine.LoadOp():
-            replace(op, [w.load(op.memref, w.apply(op.map.data, op.indices))])
-        case affine.StoreOp():
-            w.store(op.value, op.memref, w.apply(op.map.data, op.indices))
-            erase(op)
-        case affine.ApplyOp() | affine.MinOp() | affine.MaxOp():
-            replace(op, [w.reduce(op.REDUCTION, w.apply(op.map.data, op.inputs))])
-        case affine.ForOp():
-            replace(op, to_scf(op, bounds_of(op), w).results)
-        case affine.IfOp():
+class LowerLoad(RewritePattern):
+    """Turns an `affine.load` into arithmetic and a `memref.load`."""
 
-            def arm(region: Region, inner: Writer) -> list[SSAValue]:
-                return list(move_body(region.block, [], inner)) if region.blocks else []
-
-            then, otherwise = op.regions
-            results = w.branch(_holds(op, w), lambda x: arm(then, x), lambda x: arm(otherwise, x))
-            replace(op, results)
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: affine.LoadOp, rewriter: PatternRewriter, /) -> None:
+        w = Writer.before(op)
+        rewriter.replace(op, (), [w.load(op.memref, w.apply(op.map.data, op.indices))])
 
 
-def _holds(op: affine.IfOp, w: Writer) -> SSAValue:
+class LowerStore(RewritePattern):
+    """Turns an `affine.store` into arithmetic and a `memref.store`."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: affine.StoreOp, rewriter: PatternRewriter, /) -> None:
+        w = Writer.before(op)
+        w.store(op.value, op.memref, w.apply(op.map.data, op.indices))
+        rewriter.erase(op)
+
+
+class LowerMap(RewritePattern):
+    """Turns an `affine.apply`, `affine.min` or `affine.max` into arithmetic."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(
+        self, op: affine.ApplyOp | affine.MinOp | affine.MaxOp, rewriter: PatternRewriter, /
+    ) -> None:
+        w = Writer.before(op)
+        rewriter.replace(op, (), [w.reduce(op.REDUCTION, w.apply(op.map.data, op.inputs))])
+
+
+class LowerFor(RewritePattern):
+    """Turns an `affine.for` into an `scf.for`."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: affine.ForOp, rewriter: PatternRewriter, /) -> None:
+        rewriter.replace(op, (), to_scf(op, write_bounds(op), Writer.before(op)).results)
+
+
+class LowerIf(RewritePattern):
+    """Turns an `affine.if` into comparisons and an `scf.if`."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: affine.IfOp, rewriter: PatternRewriter, /) -> None:
+        def arm(region: Region, inner: Writer) -> list[SSAValue]:
+            return list(move_body(region.block, [], inner)) if region.blocks else []
+
+        w, (then, otherwise) = Writer.before(op), op.regions
+        results = w.branch(_write_condition(op, w), partial(arm, then), partial(arm, otherwise))
+        rewriter.replace(op, (), results)
+
+
+_PATTERNS = (LowerLoad(), LowerStore(), LowerMap(), LowerFor(), LowerIf())
+
+
+def _write_condition(op: affine.IfOp, w: Writer) -> SSAValue:
     condition, tests = op.condition.data, []
     for each in condition.constraints:
         left, right = (w.expression(x, op.inputs, condition.num_dims) for x in (each.lhs, each.rhs))

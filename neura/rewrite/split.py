@@ -17,7 +17,7 @@ from neura.dialects.writer import Writer, clone, erase, replace
 from neura.isa.support import is_narrow
 from neura.rewrite.dead_code import remove_dead_code
 from neura.rewrite.distribute import Distribution, Part, can_distribute, flatten_conditionals
-from neura.rewrite.lower_affine import bounds_of, lower_affine_in, to_scf
+from neura.rewrite.lower_affine import lower_affine_in, to_scf, write_bounds
 
 _Components = Sequence[tuple[Part, ...]]
 
@@ -53,7 +53,7 @@ def _plain_copy(original: Operation) -> Operation:
     lower_affine_in(copy)
     if not is_for(copy):
         return copy
-    loop = to_scf(copy, bounds_of(copy), w)
+    loop = to_scf(copy, write_bounds(copy), w)
     erase(copy)
     return loop
 

@@ -4,20 +4,41 @@ from collections.abc import Sequence
 
 from xdsl.dialects import memref
 from xdsl.ir import Operation, SSAValue
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
+from neura.dialects.patterns import apply_patterns
 from neura.dialects.system import LocalOp, OnOp, Transfer, TransferInOp
-from neura.dialects.writer import Writer, erase, move_body, replace
+from neura.dialects.writer import Writer, move_body
 
 
 def unplace(parent: Operation) -> None:
-    for op in list(parent.walk(region_first=True)):
-        if isinstance(op, OnOp):
-            replace(op, move_body(op.body.block, (), Writer.before(op)))
-        elif isinstance(op, LocalOp):
-            replace(op, Writer.before(op).add(memref.AllocOp([], [], op.result.type)).results)
-        elif isinstance(op, Transfer):
-            _copy(op, Writer.before(op), [])
-            erase(op)
+    apply_patterns(parent, [InlineOn(), AllocateLocal(), ExpandTransfer()])
+
+
+class InlineOn(RewritePattern):
+    """Replaces a `neura.on` by its body."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: OnOp, rewriter: PatternRewriter, /) -> None:
+        rewriter.replace(op, (), move_body(op.body.block, (), Writer.before(op)))
+
+
+class AllocateLocal(RewritePattern):
+    """Turns a `neura.local` into a `memref.alloc`."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: LocalOp, rewriter: PatternRewriter, /) -> None:
+        allocation = Writer.before(op).add(memref.AllocOp([], [], op.result.type))
+        rewriter.replace(op, (), allocation.results)
+
+
+class ExpandTransfer(RewritePattern):
+    """Turns a transfer into a nest that copies the elements that lie inside the home buffer."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: Transfer, rewriter: PatternRewriter, /) -> None:
+        _copy(op, Writer.before(op), [])
+        rewriter.erase(op)
 
 
 def _copy(op: Transfer, w: Writer, indices: list[SSAValue]) -> Sequence[SSAValue]:

@@ -7,7 +7,7 @@ from neura.codegen import waits
 from neura.dataflow.builder import Builder
 from neura.dataflow.expansions import EXPANSIONS
 from neura.errors import NeuraError
-from neura.rewrite.join import Join
+from neura.rewrite.coalesce import Coalescing
 from tests.generator.check import check_result
 from tests.generator.search import search
 
@@ -61,8 +61,10 @@ def unguarded_stores(patch):
 
 
 def last_taken_for_first(patch):
-    real = Join._at
-    patch.setattr(Join, "_at", lambda self, w, indices, last: real(self, w, indices, False))
+    real = Coalescing._write_edge_test
+    patch.setattr(
+        Coalescing, "_write_edge_test", lambda self, w, indices, last: real(self, w, indices, False)
+    )
 
 
 def truncating_floordiv(patch):

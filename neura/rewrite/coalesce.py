@@ -1,4 +1,8 @@
-"""Takes the loop around a hyperblock into it, with the code before and after."""
+"""Loop coalescing: takes the loop around a hyperblock into it, with the code before and after.
+
+One launch then runs the whole nest, so the array's pipeline fills and drains once. Code between
+the loops sinks into the body, under a test for the first or the last inner iteration.
+"""
 
 from collections.abc import Sequence
 
@@ -25,7 +29,9 @@ from neura.dialects.writer import (
     yielded,
 )
 from neura.isa.types import TRUE
-from neura.rewrite.lower_affine import bounds_of, lower_affine_in
+from neura.rewrite.lower_affine import lower_affine_in, write_bounds
+
+_LOADS = ("affine.load", "memref.load")
 
 
 def write_hyperblock(
@@ -45,8 +51,10 @@ def write_hyperblock(
     return w.add(taskflow.HyperblockOp(indices, inits, types, Region(inner.block)))
 
 
-class Join:
-    """A loop's body is: `before`, a hyperblock, `after`.
+class Coalescing:
+    """A proposal to coalesce a loop with the hyperblock in its body. Only `build` changes the IR.
+
+    The loop's body is: `before`, the hyperblock, `after`.
 
     The hyperblock's first `carried` values are its outermost loop's. The rest belong to inner
     loops, and restart by themselves.
@@ -91,27 +99,31 @@ class Join:
         acts = len(self.threaded) < len(self.loop.results) or written_roots(self.between)
         if acts and not all(self.trips):
             return False
-        moves: dict[Operation, None] = {}
-        if not all(self._is_fixed(x, moves) for counter in self.chain for x in counter.bounds):
-            return False
-        for op in [op for op in self.before if op in moves]:
-            self.before.remove(op)
-            op.detach()
-            Writer.before(self.loop).place(op)
-        return True
+        return self._bound_ops() is not None
 
-    def _is_fixed(self, bound: int | SSAValue, moves: dict[Operation, None]) -> bool:
-        """Whether a bound is the same in each iteration of the loop, once `moves` are out of it."""
-        pending = [bound]
+    def _bound_ops(self) -> set[Operation] | None:
+        """The ops in the loop that compute the inner bounds; None unless all can precede it."""
+        found: set[Operation] = set()
+        pending = [bound for counter in self.chain for bound in counter.bounds]
         while pending:
             value = pending.pop()
-            if isinstance(value, int) or not is_inside(value, self.loop) or value.owner in moves:
+            if isinstance(value, int) or not is_inside(value, self.loop) or value.owner in found:
                 continue
             if not isinstance(value, OpResult) or not is_speculatable(value.op):
-                return False
-            moves[value.op] = None
+                return None
+            found.add(value.op)
             pending += value.op.operands
-        return True
+        return found
+
+    def _hoist_bounds(self) -> None:
+        """Counters take their bounds at the launch, so those must be known before the loop."""
+        bound_ops = self._bound_ops()
+        assert bound_ops is not None
+        for op in self.before:
+            if op in bound_ops:
+                op.detach()
+                Writer.before(self.loop).place(op)
+        self.before = [op for op in self.before if op not in bound_ops]
 
     def _split_before(self) -> tuple[list[Operation], list[Operation]]:
         """The ops that give the same in each inner iteration, and those for the first only."""
@@ -119,16 +131,14 @@ class Join:
         steady: list[Operation] = []
         once: dict[Operation, None] = {}
         for op in self.before:
-            reads = op.name in ("affine.load", "memref.load") and not is_written(
-                op.operands[0], written
-            )
+            reads = op.name in _LOADS and not is_written(op.operands[0], written)
             if (reads or is_pure(op)) and not any(x.owner in once for x in op.operands):
                 steady.append(op)
             else:
                 once[op] = None
         return steady, list(once)
 
-    def _at(self, w: Writer, indices: Sequence[SSAValue], last: bool) -> SSAValue:
+    def _write_edge_test(self, w: Writer, indices: Sequence[SSAValue], last: bool) -> SSAValue:
         """Whether this is the first, or the last, of the inner iterations."""
         tests = []
         for index, counter, trips in zip(indices, self.chain, self.trips):
@@ -140,8 +150,12 @@ class Join:
         return w.reduce("and", tests[::-1] or [w.constant(TRUE)])
 
     def build(self) -> taskflow.HyperblockOp:
-        """The joined hyperblock, before the loop. Its first results are the loop's."""
-        old, bounds = self.hyperblock, bounds_of(self.loop)
+        """Writes the coalesced hyperblock before the loop. Its first results are the loop's.
+
+        The loop stays, for the caller to replace, but the inner bounds move out of it.
+        """
+        self._hoist_bounds()
+        old, bounds = self.hyperblock, write_bounds(self.loop)
         w, block, depth = Writer.before(self.loop), old.body.block, len(self.chain)
         steady, once = self._split_before()
         needed = {
@@ -170,7 +184,7 @@ class Join:
 
         inner.copy(steady, values)
         if once or kept:
-            first, before = self._at(inner, indices, last=False), state
+            first, before = self._write_edge_test(inner, indices, last=False), state
             state = inner.branch(first, lambda arm: run(once, kept, arm), lambda _: before)
         values.update(zip(held, state[len(restarted) :]))
         carried = block.args[depth:]
@@ -185,15 +199,15 @@ class Join:
         if self.after or stepped:
             results = [yielded(self.body)[n] for n in stepped]
             found = inner.branch(
-                self._at(inner, indices, last=True),
+                self._write_edge_test(inner, indices, last=True),
                 lambda arm: run(self.after, results, arm),
                 lambda _: [outer[n] for n in stepped],
             )
             following.update(zip(stepped, found))
         state = [*(last[k] for k in restarted), *state[len(restarted) :], *last[self.carried :]]
         levels = [bounds, *(counter.bounds for counter in self.chain)]
-        joined = write_hyperblock(
+        coalesced = write_hyperblock(
             w, levels, inits, inner, [*(following[n] for n in range(len(outer))), *state]
         )
-        lower_affine_in(joined)
-        return joined
+        lower_affine_in(coalesced)
+        return coalesced
