@@ -186,7 +186,7 @@ class Stager(Survey):
             return
 
         def code() -> Body:
-            wide = list(map(grown(dict.fromkeys(boxes, 1), self.room(rules)), boxes))
+            wide = list(map(self._grown(dict.fromkeys(boxes, 1), rules), boxes))
             body = moving.resident(each, array, wide, results)
             return self._checked(each, around, rules, wide, body)
 
@@ -195,6 +195,9 @@ class Stager(Survey):
             t.both_ways([array], boxes) + t.issuing(boxes) + t.reaching(array, boxes, {*kernels})
         )
         yield Way(work.cycles + extra, code, tail and tail + t.moving([array], boxes, False))
+
+    def _grown(self, copies: dict[Box, int], rules: Rules) -> Callable[[Box], Box]:
+        return grown(copies, self.room(rules), fully=self.arch.buses is not None)
 
     def _checked(
         self,
@@ -275,7 +278,7 @@ class Stager(Survey):
 
         def code() -> Body:
             copies = dict.fromkeys(boxes, 1) | dict.fromkeys(tiling.double, 2)
-            wide = tiling.with_boxes(grown(copies, self.room(rules)))
+            wide = tiling.with_boxes(self._grown(copies, rules))
             body = wide.code()
             body = (replace(outer, body=body, flat=False),) if outer else body
             return self._checked(

@@ -1,14 +1,20 @@
 """The cycles of code together with its transfers."""
 
 import math
+import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from neura.arch.model import Architecture
 from neura.arch.transfers import link_cycles, route, transfer_cycles
+from neura.autoschedule import prices
 from neura.autoschedule.timing import Guesses, Item, cycles_of, launches_in
+from neura.dataflow.fit import WAIT_CYCLES
 from neura.dialects.scalars import buffer_type
+from neura.encoding.costs import issue_cycles
+from neura.encoding.descriptors import Descriptor, Dimension, describe
+from neura.isa.types import BufferType
 from neura.system.boxes import Box
 from neura.system.tiles import Tiling
 
@@ -16,6 +22,8 @@ _ISSUE_OPS = 4
 """The host's ops for one transfer: its box, and the transfer itself."""
 _TILE_OPS = 7
 """And for one tile: its index and the tests for whether it exists."""
+_FAR = 1 << 20
+"""Stands for a stride that is known only at run time."""
 _THRIFT = 0.05
 """The weight of a cycle of transfer that nothing waits for, so that less traffic wins a tie."""
 
@@ -49,20 +57,32 @@ class Traffic:
     arch: Architecture
     guesses: Guesses
 
-    def _bytes(self, box: Box) -> int:
-        total = box.element_bytes
+    def _counts(self, box: Box) -> list[int]:
+        """The likely elements along each side."""
+        found = []
         for side, whole in zip(box.sides, buffer_type(box.buffer.type).shape):
             counts = (n for x in side.counts if (n := self.guesses.value(x)) is not None)
-            total *= max(min(side.size if whole is None else whole, *counts), 1)
-        return total
+            found.append(max(min(side.size if whole is None else whole, *counts), 1))
+        return found
 
-    def _sizes(self, boxes: Iterable[Box], inwards: bool) -> list[int]:
-        return [self._bytes(x) for x in boxes if (x.comes_in if inwards else x.goes_out)]
+    def _descriptors(self, box: Box) -> list[Descriptor]:
+        """For a local copy in row-major order."""
+        size, home = box.element_bytes, buffer_type(box.buffer.type).strides
+        local = BufferType.row_major("i8", tuple(side.size for side in box.sides)).strides
+        dimensions = [
+            Dimension(count, size * (_FAR if there is None else abs(there)), size * (here or 0))
+            for count, there, here in zip(self._counts(box), home, local)
+        ]
+        return list(describe(0, 0, size, dimensions, sys.maxsize))
 
     def moving(self, arrays: Sequence[int], boxes: Sequence[Box], inwards: bool) -> float:
         """Until each array has had its transfers of the boxes. They share the first link."""
-        arch, sizes = self.arch, self._sizes(boxes, inwards)
+        arch, moved = self.arch, [x for x in boxes if (x.comes_in if inwards else x.goes_out)]
         far = [array for array in arrays if not arch.reaches_home(array)]
+        if arch.buses:  # The engines take turns at one port.
+            descriptors = [x for box in moved for x in self._descriptors(box)]
+            return sum(prices.transfer(x, arch, array) for array in far for x in descriptors)
+        sizes = [box.element_bytes * math.prod(self._counts(box)) for box in moved]
         engines = (sum(transfer_cycles(arch, array, size) for size in sizes) for array in far)
         sharing = Counter(route(arch, array)[1] for array in far if array)
         links = max(sharing.values(), default=0) * sum(link_cycles(arch, size) for size in sizes)
@@ -73,12 +93,17 @@ class Traffic:
 
     def issuing(self, boxes: Sequence[Box]) -> float:
         count = sum(box.comes_in + box.goes_out for box in boxes)
-        return _ISSUE_OPS * count * self.arch.costs.host_op
+        cycles = _ISSUE_OPS * count * self.arch.costs.host_op
+        if self.arch.buses:
+            for box in boxes:
+                writes = sum(issue_cycles(len(x.dimensions)) for x in self._descriptors(box))
+                cycles += (box.comes_in + box.goes_out) * writes
+        return cycles + (WAIT_CYCLES if self.arch.buses and count else 0)
 
     def reaching(self, array: int, boxes: Iterable[Box], kernels: set[object]) -> float:
         """What the host pays on top for its own accesses to the boxes."""
         return sum(
-            transfer_cycles(self.arch, array, box.element_bytes)
+            prices.host_access(self.arch, array, box.element_bytes)
             * len(each.accesses)
             * math.prod(self.guesses.span(loop.level)[2] for loop in each.loops)
             for box in boxes

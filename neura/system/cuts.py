@@ -24,6 +24,8 @@ from neura.system.boxes import Box, Scope
 from neura.system.patterns import Immovable, Pattern, patterns_in
 from neura.system.tiles import counted_from_zero
 
+_MOST_GROWTH = 64
+
 
 @dataclass(frozen=True)
 class Cut:
@@ -184,8 +186,11 @@ def _stays_within(stage: Body, made: Allocate) -> bool:
     return all(_is_in(made.within, x.loops) for x in patterns if x.buffer is made.result)
 
 
-def grown(boxes: Mapping[Box, int], room: int) -> Callable[[Box], Box]:
-    """Doubles the open sides while all fits. `boxes` says how many copies each has."""
+def grown(boxes: Mapping[Box, int], room: int, fully: bool = False) -> Callable[[Box], Box]:
+    """Doubles the open sides while all fits. `boxes` says how many copies each has.
+
+    With `fully`, the sides grow by any whole factor, and so leave less of the room unused.
+    """
 
     def widened(times: int) -> dict[Box, Box]:
         return {
@@ -199,4 +204,5 @@ def grown(boxes: Mapping[Box, int], room: int) -> Callable[[Box], Box]:
     def fits(times: int) -> bool:
         return sum(new.bytes * boxes[old] for old, new in widened(times).items()) <= room
 
-    return widened(next(filter(fits, (16, 8, 4, 2)), 1)).__getitem__
+    factors = range(_MOST_GROWTH, 1, -1) if fully else (16, 8, 4, 2)
+    return widened(next(filter(fits, factors), 1)).__getitem__
