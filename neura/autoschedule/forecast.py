@@ -9,7 +9,7 @@ from xdsl.ir import Operation, SSAValue
 from neura.analysis.linear import Linear
 from neura.arch.model import Architecture
 from neura.autoschedule.model import CostModel
-from neura.autoschedule.sketch import Pipeline, Sketch, sketch
+from neura.autoschedule.sketch import Crowded, Pipeline, Sketch, sketch
 from neura.autoschedule.timing import Branch, Estimates, Guesses, Item, Launch, Repeat, cycles_of
 from neura.dataflow.fit import GUESSED_TRIPS, ROUTE_STRETCH
 from neura.isa.types import TRUE
@@ -45,12 +45,16 @@ _SPLIT_HOST_OPS = 3
 
 @dataclass
 class Forecast:
-    """`flattened` names the loops that an array without counters should take as one."""
+    """`flattened` names the loops that an array without counters should take as one.
+
+    It is `crowded` if some loops are kept out of a kernel by the number of launch values.
+    """
 
     cycles: float
     parts: list[float]
     sketches: list[Sketch]
     flattened: list[str]
+    crowded: bool
 
 
 @dataclass
@@ -70,6 +74,7 @@ class Grouping:
     banks: int | None = None
     sketches: list[Sketch] = field(default_factory=list)
     flattened: list[str] = field(default_factory=list)
+    crowded: bool = False
     _known: dict[Loop, _Kernel | Item] = field(default_factory=dict)
 
     def items(self, body: Body, around: Sequence[Loop]) -> list[Item]:
@@ -104,7 +109,11 @@ class Grouping:
     def _kernel(self, pipeline: Pipeline) -> _Kernel | None:
         if pipeline.loops[-1].origin in self.refused:
             return None
-        drawn = sketch(pipeline, self.arch)
+        try:
+            drawn = sketch(pipeline, self.arch)
+        except Crowded:
+            self.crowded = True
+            return None
         return (
             _Kernel(pipeline, drawn)
             if drawn and drawn.least_ii <= self.arch.ctrl_mem_items
@@ -251,6 +260,5 @@ def forecast(
     items = planner.items(body, ())
     made = computed_in(body)
     parts = cycles_of(items, arch, Guesses(estimates, made))
-    return Forecast(
-        model.total(parts), parts, planner.sketches, list(dict.fromkeys(planner.flattened))
-    )
+    flattened = list(dict.fromkeys(planner.flattened))
+    return Forecast(model.total(parts), parts, planner.sketches, flattened, planner.crowded)

@@ -42,6 +42,8 @@ _SWITCHES = (
     "fuse_units",
 )
 """In the order in which they run."""
+_PASSING_VALUES = ("hoist", "keep_windows", "keep_accumulators")
+"""The switches that turn loads into launch values."""
 
 
 @dataclass(frozen=True)
@@ -207,6 +209,17 @@ class Search:
                 self.found[plan] = Candidate(plan, (*directives, *flat), found)
         return self.found[plan]
 
+    def _fitted(self, plan: Plan) -> Candidate | None:
+        """The plan, or a quicker one that leaves values in memory where a launch has no room."""
+        best = found = self.evaluate(plan)
+        for switch in _PASSING_VALUES:
+            if found is None or best is None or not found.forecast.crowded:
+                break
+            found = self.evaluate(plan := replace(plan, switches=plan.switches - {switch}))
+            if found and found.forecast.cycles < best.forecast.cycles:
+                best = found
+        return best
+
     def options(self, form: Directives, chain: Sequence[Loop]) -> tuple[list[int], list[list[int]]]:
         """For each loop, its likely trips and the factors worth trying."""
         body = self.body(form) or ()
@@ -240,7 +253,7 @@ class Search:
         for number, form in enumerate(forms):
             limit = self.work + (budget - self.work) // (len(forms) - number)
             switches = frozenset(self.switches - {"keep_windows", "keep_recurrences"})
-            best = self.evaluate(Plan(form, (), switches))
+            best = self._fitted(Plan(form, (), switches))
             chains = list(chains_in(self.body(form) or ()))
             # Sibling loops keep their parent on the host until the last of them is gone.
             short = {
@@ -249,7 +262,7 @@ class Search:
                 if x[1:] and 1 < (n := x[-1].level.trips or 0) <= _SHORT
             }
             if best and len(short) > 1 and all(map(self._is_free, short)):
-                unrolled = self.evaluate(best.plan.with_factors(short))
+                unrolled = self._fitted(best.plan.with_factors(short))
                 best = (
                     unrolled
                     if unrolled and unrolled.forecast.cycles < best.forecast.cycles
@@ -315,8 +328,8 @@ class Search:
             for count, plan in enumerate(plans):
                 if count > 1 and self.work > limit:
                     return
-                if found := self.evaluate(plan):
-                    seen[plan] = found
+                if found := self._fitted(plan):
+                    seen[found.plan] = found
 
         def ranked() -> list[Candidate]:
             return sorted(seen.values(), key=lambda each: each.forecast.cycles)

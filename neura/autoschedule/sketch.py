@@ -65,17 +65,22 @@ class Sketch:
         return Counter(edge.source for edge in self.graph.edges if edge.kind == "data")
 
 
+class Crowded(Exception):
+    """A kernel would need more launch values than the array has."""
+
+
 def sketch(pipeline: Pipeline, arch: Architecture) -> Sketch | None:
-    """None if the array cannot run it."""
+    """None if the array cannot run it. Raises Crowded."""
     limits = obeyed(arch)
     try:
         drawn = _Sketcher(pipeline, arch)
-        too_large = (
-            len(drawn.nodes) > len(arch.tiles) * arch.ctrl_mem_items
-            or len(drawn.launched) > (limits.launch_values or math.inf)
-            or (arch.support_counter and len(pipeline.loops) > (limits.counter_depth or math.inf))
-        )
-        return None if too_large else drawn.finish()
+        if len(drawn.nodes) > len(arch.tiles) * arch.ctrl_mem_items:
+            return None
+        if arch.support_counter and len(pipeline.loops) > (limits.counter_depth or math.inf):
+            return None
+        if len(drawn.launched) > (limits.launch_values or math.inf):
+            raise Crowded
+        return drawn.finish()
     except MappingError:
         return None
 
