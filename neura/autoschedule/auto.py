@@ -195,6 +195,8 @@ def _tolls(search: Search, ranked: list[Candidate], toll: _Toll | None) -> dict[
     """Of the best candidates, with the orders of the loops taking turns."""
     if toll is None:
         return dict.fromkeys(ranked, 1)
+    if toll.arch.buses:  # Switches that change nothing would use up the few turns.
+        ranked = _distinct(ranked)
     forms: dict[object, list[Candidate]] = {}
     for each in ranked:
         forms.setdefault(each.plan.form, []).append(each)
@@ -217,3 +219,12 @@ def _tolls(search: Search, ranked: list[Candidate], toll: _Toll | None) -> dict[
         leader = min(tolls, key=lambda x: x.forecast.cycles * tolls[x])
         weigh(sorted(search.near(leader), key=lambda x: x.forecast.cycles), _MOST_WEIGHED // 2)
     return tolls
+
+
+def _distinct(ranked: list[Candidate]) -> list[Candidate]:
+    """The first of each group whose loops and forecast are the same."""
+    firsts: dict[object, Candidate] = {}
+    for candidate in ranked:
+        plan = candidate.plan
+        firsts.setdefault((plan.form, plan.factors, candidate.forecast.cycles), candidate)
+    return list(firsts.values())

@@ -7,7 +7,6 @@ from neura.arch.transfers import WORD_BYTES, transfer_cycles
 from neura.dataflow.fit import WAIT_CYCLES
 from neura.encoding import costs
 from neura.encoding.control_word import control_word
-from neura.encoding.descriptors import Descriptor, lanes_of
 from neura.mapper.graph import Graph
 
 _ENTRIES_PER_ACCESS = 2.5
@@ -32,16 +31,6 @@ def configuration(graph: Graph, ii: float, slots: float, arch: Architecture) -> 
     tiles = sum(bool(tile.units & {"mem", "mem_indexed"}) for tile in arch.tiles)
     entries = min(_ENTRIES_PER_ACCESS * accesses, _ENTRIES_PER_MEMORY_TILE * tiles)
     return (ii + slots + (parts - 1) * len(graph.nodes) + entries) * costs.WRITE_CYCLES
-
-
-def transfer(descriptor: Descriptor, arch: Architecture, array: int) -> float:
-    """How long the descriptor holds the data port, if it gets every bank that it needs."""
-    (trips, stride, _), *outer = descriptor.dimensions
-    lanes = lanes_of(arch, array) if stride == descriptor.piece else 1
-    aligned = all(loop.home_stride % (lanes * descriptor.piece) == 0 for loop in outer)
-    beats = math.ceil(trips / lanes) if aligned else (trips + lanes - 1) / lanes
-    latency = costs.memory_latency(arch) + costs.link_latency(arch, array)
-    return latency + beats * math.prod(loop.trips for loop in outer)
 
 
 def host_access(arch: Architecture, array: int, size: int) -> float:

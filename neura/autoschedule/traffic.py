@@ -1,7 +1,6 @@
 """The cycles of code together with its transfers."""
 
 import math
-import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -13,7 +12,8 @@ from neura.autoschedule.timing import Guesses, Item, cycles_of, launches_in
 from neura.dataflow.fit import WAIT_CYCLES
 from neura.dialects.scalars import buffer_type
 from neura.encoding.costs import issue_cycles
-from neura.encoding.descriptors import Descriptor, Dimension, describe
+from neura.encoding.descriptors import Descriptor
+from neura.encoding.forecast import likely_descriptors, port_cycles
 from neura.isa.types import BufferType
 from neura.system.boxes import Box
 from neura.system.tiles import Tiling
@@ -22,8 +22,6 @@ _ISSUE_OPS = 4
 """The host's ops for one transfer: its box, and the transfer itself."""
 _TILE_OPS = 7
 """And for one tile: its index and the tests for whether it exists."""
-_FAR = 1 << 20
-"""Stands for a stride that is known only at run time."""
 _THRIFT = 0.05
 """The weight of a cycle of transfer that nothing waits for, so that less traffic wins a tie."""
 
@@ -67,13 +65,9 @@ class Traffic:
 
     def _descriptors(self, box: Box) -> list[Descriptor]:
         """For a local copy in row-major order."""
-        size, home = box.element_bytes, buffer_type(box.buffer.type).strides
-        local = BufferType.row_major("i8", tuple(side.size for side in box.sides)).strides
-        dimensions = [
-            Dimension(count, size * (_FAR if there is None else abs(there)), size * (here or 0))
-            for count, there, here in zip(self._counts(box), home, local)
-        ]
-        return list(describe(0, 0, size, dimensions, sys.maxsize))
+        home = buffer_type(box.buffer.type)
+        local = BufferType.row_major(home.element, tuple(side.size for side in box.sides))
+        return likely_descriptors(home, local.strides, self._counts(box))
 
     def moving(self, arrays: Sequence[int], boxes: Sequence[Box], inwards: bool) -> float:
         """Until each array has had its transfers of the boxes. They share the first link."""
@@ -81,7 +75,7 @@ class Traffic:
         far = [array for array in arrays if not arch.reaches_home(array)]
         if arch.buses:  # The engines take turns at one port.
             descriptors = [x for box in moved for x in self._descriptors(box)]
-            return sum(prices.transfer(x, arch, array) for array in far for x in descriptors)
+            return sum(port_cycles(x, arch, array) for array in far for x in descriptors)
         sizes = [box.element_bytes * math.prod(self._counts(box)) for box in moved]
         engines = (sum(transfer_cycles(arch, array, size) for size in sizes) for array in far)
         sharing = Counter(route(arch, array)[1] for array in far if array)

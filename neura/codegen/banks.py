@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 
@@ -27,15 +27,18 @@ class Family:
 
     element: str
     shape: tuple[int, ...]
+    alignment: int
     strides: tuple[int, ...] = ()
     residue: int = 0
     period: int = 1
     traces: list[tuple[int, Trace]] = field(default_factory=list)
     """With the number of its kernel."""
+    moves_quickly: Callable[[Sequence[int]], bool] = lambda strides: True
+    """Whether transfers to and from a buffer with such strides are quick enough."""
 
     def __post_init__(self) -> None:
         self.strides = _strides(self.shape, range(len(self.shape)), 0)
-        self.period = byte_size(self.element)
+        self.period = self.alignment
 
     @property
     def bytes(self) -> int:
@@ -167,9 +170,12 @@ class _Search:
         unit = max(WORD_BYTES // size, 1)
         paddings = range(0, unit * min(self.pad.banks, _MOST_CHOICES), unit)
         found = (_strides(shape, order, n) for n in paddings for order in orders[:3])
-        return list(dict.fromkeys((family.strides, *found)))
+        return list(dict.fromkeys((family.strides, *filter(family.moves_quickly, found))))
 
     def _starts(self, family: Family) -> list[tuple[int, int]]:
         size = byte_size(family.element)
         period, unit = math.lcm(self.pad.banks * WORD_BYTES, size), max(size, WORD_BYTES)
-        return [(0, size), *((n, period) for n in range(0, period, unit)[:_MOST_CHOICES])]
+        return [
+            (0, family.alignment),
+            *((n, period) for n in range(0, period, unit)[:_MOST_CHOICES]),
+        ]

@@ -1,14 +1,15 @@
 """Finds room for a function's local buffers, and tells its kernels how they are laid out."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from xdsl.dialects import func
 from xdsl.ir import BlockArgument, Operation
 
 from neura.analysis.placement import local_of, number_in
 from neura.arch.model import Architecture
-from neura.arch.transfers import route
+from neura.arch.transfers import WORD_BYTES, route
 from neura.codegen.addresses import traces
 from neura.codegen.banks import Family, Tenant, addresses, lay_out
 from neura.codegen.waits import Span
@@ -17,10 +18,14 @@ from neura.dialects import neura, taskflow
 from neura.dialects.location import error_at
 from neura.dialects.scalars import buffer_type, is_memref
 from neura.dialects.system import LocalOp, Transfer
+from neura.encoding.forecast import likely_descriptors, port_cycles
 from neura.isa.kernel import Kernel
-from neura.isa.types import BufferType
+from neura.isa.types import BufferType, byte_size
 
 Places = Mapping[LocalOp, tuple[Span, BufferType]]
+
+_SLOWEST = 1.4
+"""How much slower than row-major order a layout may be to transfer."""
 
 _USERS = (
     *("memref.load", "memref.store", "affine.load", "affine.store", "neura.gep", "neura.offset"),
@@ -43,6 +48,8 @@ def place_locals(
         if is_memref(operand) and (local := local_of(operand))
     ]
     families = _families(list(lives), arguments)
+    if arch.buses:
+        _suit_transfers(function, families, arch)
     places: dict[LocalOp, tuple[Span, BufferType]] = {}
     by_array: dict[int, dict[LocalOp, Tenant]] = {}
     for op, life in lives.items():
@@ -74,6 +81,29 @@ def place_locals(
         types = (*types[:n], places[local][1], *types[n + 1 :])
         kernels[name] = replace(kernels[name], parameters=types)
     return places
+
+
+def _suit_transfers(
+    function: func.FuncOp, families: Mapping[LocalOp, Family], arch: Architecture
+) -> None:
+    """Over the buses, a transfer's speed depends on the layout, so that rules some layouts out."""
+    for op in function.walk():
+        if isinstance(op, Transfer) and (local := local_of(op.local)):
+            family, home = families[local], buffer_type(op.home.type)
+            family.alignment = family.period = max(family.alignment, WORD_BYTES)
+            array = number_in(local, arch) or 0
+            family.moves_quickly = partial(_moves_quickly, home, family.shape, arch, array)
+
+
+def _moves_quickly(
+    home: BufferType, shape: tuple[int, ...], arch: Architecture, array: int, strides: Sequence[int]
+) -> bool:
+    def cycles(local_strides: Sequence[int | None]) -> float:
+        counts = [max(min(size, whole or size), 1) for size, whole in zip(shape, home.shape)]
+        descriptors = likely_descriptors(home, local_strides, counts)
+        return sum(port_cycles(descriptor, arch, array) for descriptor in descriptors)
+
+    return cycles(strides) <= _SLOWEST * cycles(BufferType.row_major(home.element, shape).strides)
 
 
 def _lives(
@@ -111,7 +141,10 @@ def _families(
     locals_: list[LocalOp], arguments: list[tuple[str, int, LocalOp]]
 ) -> dict[LocalOp, Family]:
     types = {op: buffer_type(op.result.type) for op in locals_}
-    families = {op: Family(x.element, tuple(n or 0 for n in x.shape)) for op, x in types.items()}
+    families = {
+        op: Family(type.element, tuple(n or 0 for n in type.shape), byte_size(type.element))
+        for op, type in types.items()
+    }
     first: dict[tuple[str, int], LocalOp] = {}
     for name, n, local in arguments:
         kept, gone = families[first.setdefault((name, n), local)], families[local]
