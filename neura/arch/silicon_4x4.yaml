@@ -11,7 +11,7 @@ per_cgra_defaults:
   launch_values: 31
 
 tile_defaults:
-  num_registers: 16
+  num_registers: 8
   fu_types: [add, mul, logic, shift, cmp, sel, fadd, fmul, counter, return]
   data_width: 32
   constants: 16
@@ -22,24 +22,25 @@ tile_defaults:
   float_remainder: false
 
 tile_overrides:
-  # Memory on the west and east edges.
-  - tile_x: 0
-    tile_y: 0
-    fu_types: &memory [add, mul, logic, shift, cmp, sel, fadd, fmul, counter, return, mem_indexed]
+  # The middle of each side has memory, in place of multipliers and a counter.
+  - {tile_x: 1, tile_y: 0, fu_types: &memory [add, logic, shift, cmp, sel, fadd, return, mem_indexed]}
+  - {tile_x: 2, tile_y: 0, fu_types: *memory}
   - {tile_x: 0, tile_y: 1, fu_types: *memory}
-  - {tile_x: 0, tile_y: 2, fu_types: *memory}
-  - {tile_x: 0, tile_y: 3, fu_types: *memory}
-  - {tile_x: 3, tile_y: 0, fu_types: *memory}
   - {tile_x: 3, tile_y: 1, fu_types: *memory}
+  - {tile_x: 0, tile_y: 2, fu_types: *memory}
   - {tile_x: 3, tile_y: 2, fu_types: *memory}
-  - {tile_x: 3, tile_y: 3, fu_types: *memory}
-  # The large units, once each.
+  - {tile_x: 1, tile_y: 3, fu_types: *memory}
+  - {tile_x: 2, tile_y: 3, fu_types: *memory}
+  # The large units are in the centre: one of each divider, and two converters.
   - tile_x: 1
     tile_y: 1
     fu_types: [add, mul, logic, shift, cmp, sel, fadd, fmul, counter, return, div, type_conv]
   - tile_x: 2
+    tile_y: 1
+    fu_types: [add, mul, logic, shift, cmp, sel, fadd, fmul, counter, return, fdiv]
+  - tile_x: 2
     tile_y: 2
-    fu_types: [add, mul, logic, shift, cmp, sel, fadd, fmul, counter, return, fdiv, type_conv]
+    fu_types: [add, mul, logic, shift, cmp, sel, fadd, fmul, counter, return, type_conv]
 
 fu_latencies: {mem_indexed: 3, mul: 2, fadd: 3, fmul: 3, type_conv: 2, div: 16, fdiv: 14}
 

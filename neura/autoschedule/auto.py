@@ -1,14 +1,14 @@
 """The autoscheduler: searches each stage, and keeps what really maps and is really quicker."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 
 from neura.analysis.placement import fabric_of
 from neura.arch.model import Architecture
 from neura.autoschedule.forecast import forecast
-from neura.autoschedule.lacking import is_futile
+from neura.autoschedule.lacking import is_futile, is_largely_wide
 from neura.autoschedule.measure import measure
 from neura.autoschedule.merging import fuse_neighbours, with_inlined, with_tiled
 from neura.autoschedule.model import CostModel
@@ -17,6 +17,7 @@ from neura.autoschedule.search import Candidate, Search
 from neura.autoschedule.staging import Stager
 from neura.autoschedule.survey import Rules
 from neura.autoschedule.timing import Estimates, Guesses
+from neura.dataflow.limits import is_limited
 from neura.schedule.apply import loop_names
 from neura.schedule.directives import Directive
 from neura.schedule.program import Program, Stage
@@ -32,6 +33,7 @@ _SPREADS_WELL = 0.7
 _KEPT_ON_CHIP = 0.95
 """An intermediate stays in the scratchpad even if that is a little slower."""
 _MOST_WEIGHED = 14
+_ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ def autoschedule(
     total = sum(costs.values())
 
     def schedule(within: Program, stage: Stage, cost: float) -> tuple[float, list[Directive]]:
-        if cost <= _NOT_WORTH_IT or stage.directive("on_host"):
+        if cost <= _NOT_WORTH_IT or stage.directive("on_host") or is_largely_wide(stage.body, arch):
             return cost, []
         if options.progress:
             options.progress(f"scheduling {stage.name}")
@@ -164,14 +166,21 @@ def _choose(
         return math.inf, []
     best = before = standing.cycles * (toll(stage.body) if toll else 1)
     chosen = list[Directive]()
-    tolls = _tolls(search, ranked, toll)
     tried: list[list[int]] = []
     refusals = 0
-    for each in sorted(tolls, key=lambda x: x.forecast.cycles * tolls[x]):
-        shape = [len(sketch.graph.nodes) for sketch in each.forecast.sketches]
+
+    def in_turn() -> Iterator[tuple[Candidate, float]]:
+        """With their tolls. Within hardware limits the best may all fail, and others follow."""
+        for _ in range(_ROUNDS if is_limited(arch) else 1):
+            if not chosen:
+                tolls = _tolls(search, [x for x in ranked if _shape(x) not in tried], toll)
+                yield from sorted(tolls.items(), key=lambda x: x[0].forecast.cycles * x[1])
+
+    for each, factor in in_turn():
+        shape = _shape(each)
         if (
             len(tried) >= trials + (not chosen)
-            or each.forecast.cycles * tolls[each] * _CLOSE >= best
+            or each.forecast.cycles * factor * _CLOSE >= best
             or refusals > 8
         ):
             break
@@ -185,10 +194,14 @@ def _choose(
         if (
             found
             and found.unmapped <= standing.unmapped
-            and found.cycles * tolls[each] < min(best, before / _CLOSE)
+            and found.cycles * factor < min(best, before / _CLOSE)
         ):
-            best, chosen, stage.changed = found.cycles * tolls[each], list(each.directives), body
+            best, chosen, stage.changed = found.cycles * factor, list(each.directives), body
     return best, chosen
+
+
+def _shape(candidate: Candidate) -> list[int]:
+    return [len(sketch.graph.nodes) for sketch in candidate.forecast.sketches]
 
 
 def _tolls(search: Search, ranked: list[Candidate], toll: _Toll | None) -> dict[Candidate, float]:

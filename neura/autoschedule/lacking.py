@@ -28,6 +28,11 @@ def lacking_share(body: Body, fabric: Architecture) -> float:
 
 
 def is_futile(body: Body, fabric: Architecture) -> bool:
-    """Whether the code is mostly floats of a kind that the array lacks."""
-    wide = any(is_too_wide(statement, fabric) for statement in walk(body))
-    return (wide or "fadd" not in fabric.units) and lacking_share(body, fabric) > 0.5
+    """Whether the code is mostly floats, on an array without them."""
+    return "fadd" not in fabric.units and lacking_share(body, fabric) > 0.5
+
+
+def is_largely_wide(body: Body, fabric: Architecture) -> bool:
+    """Whether so much of the code is too wide that the host sets its pace in any schedule."""
+    work = [statement for statement in walk(body) if isinstance(statement, Compute | Load | Store)]
+    return 4 * sum(is_too_wide(statement, fabric) for statement in work) > len(work)
