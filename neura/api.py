@@ -46,8 +46,8 @@ def compile_program(
     text, name = read_source(path) if text is None else (text, str(path))
     module = parse_program(ctx, text, name, entry, preprocessing)
     source = reference_bundle(ctx, module, entry)
-    for each in default_pipeline(entry, schedule, mapping):
-        each.apply(ctx, module)
+    for module_pass in default_pipeline(entry, schedule, mapping):
+        module_pass.apply(ctx, module)
     files, tasks = generate_bundle(ctx, module).files(), task_graph(module)
     seconds = {"compile": time.perf_counter() - started, "map": MapperClock.seconds - mapped}
     diagnostics = list(dict.fromkeys(ctx.diagnostics))
@@ -108,6 +108,6 @@ def prepared(
     ctx = make_context(arch)
     text, name = read_source(path) if text is None else (text, str(path))
     module = parse_program(ctx, text, name, entry, preprocessing)
-    for each in preparation(entry):
-        each.apply(ctx, module)
+    for module_pass in preparation(entry):
+        module_pass.apply(ctx, module)
     return ctx, module

@@ -25,7 +25,7 @@ def bind_inputs(program: HostProgram, inputs: Mapping[str, object]) -> dict[str,
     if not isinstance(inputs, Mapping):
         cause = f"the inputs are a {type(inputs).__name__}, not a dict"
         raise NeuraError(cause, fix="pass {'arg0': ..., 'arg1': ...}")
-    types = {f"arg{n}": each for n, each in enumerate(program.variables[: program.arguments])}
+    types = {f"arg{n}": type for n, type in enumerate(program.variables[: program.arguments])}
     return {
         name: _array(name, value, types[name])
         if isinstance(value, int | float | np.generic) and isinstance(types.get(name), str)

@@ -157,20 +157,20 @@ class Compiled:
         tiles = sum(len(self.bundle.arch.arrays[n].tiles) for n in used)
         allowed = max_cycles + 16 * tiles * run.cycles.total
         expected = reference.run(arguments, min(allowed, MOST_CYCLES))
-        found, wanted = (self._effects(each) for each in (run, expected))
+        found, wanted = (self._effects(side) for side in (run, expected))
         return Verdict(run, expected, differences(found, wanted, self.fast_math), seconds)
 
     def _effects(self, run: Run) -> dict[str, Array]:
         """The outputs, and each global that the program may write."""
         host, effects = self.source.host, dict(run.outputs)
         written = stored_to(host)
-        for each in walk(host.body):
-            if each.op == "global" and each.name in written:
-                type = host.variables[each.results[0]]
+        for statement in walk(host.body):
+            if statement.op == "global" and statement.name in written:
+                type = host.variables[statement.results[0]]
                 assert isinstance(type, BufferType)
                 size = math.prod(n or 0 for n in type.shape) * byte_size(type.element)
-                data = run.globals.get(each.name, host.data[each.name]).ljust(size, b"\0")
-                effects[f"the global {each.name}"] = np.frombuffer(
+                data = run.globals.get(statement.name, host.data[statement.name]).ljust(size, b"\0")
+                effects[f"the global {statement.name}"] = np.frombuffer(
                     data[:size], dtype_of(type.element)
                 )
         return effects

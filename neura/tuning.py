@@ -73,7 +73,7 @@ class Subject:
         """Up to `count` different ones, the same for the same arguments."""
         program, estimates = self.program(Schedule())
         drawn = islice(draw(program, model, estimates, Random(seed)), count)
-        return iter(dict.fromkeys(schedule_of(each).text() for each in drawn))
+        return iter(dict.fromkeys(schedule_of(candidate).text() for candidate in drawn))
 
     def automatic(self, model: CostModel) -> str:
         """The schedule that `--schedule auto` picks, knowing the sizes of the inputs."""
@@ -97,7 +97,7 @@ class Subject:
         if verdict.differences:
             cause = f"a schedule gives a wrong result: {verdict.differences[0]}\n{text}"
             raise Mismatch(cause, Location(self.name), "report this as a bug in Neura")
-        parts = [sum(each) for each in zip(*(x.parts for x in forecasts))]
+        parts = [sum(part) for part in zip(*(x.parts for x in forecasts))]
         kernels = kernel_samples(forecasts, compiled.bundle.kernels, self.arch)
         return Sample(self.key, text, verdict.run.cycles.total, parts, kernels)
 
@@ -109,7 +109,7 @@ class Records:
         self.path = path
         header = {"format_version": FORMAT_VERSION, "features": FEATURES}
         found = open_journal(path, header, "tuning records", _sample)
-        self.samples = {(each.program, each.schedule): each for each in found}
+        self.samples = {(sample.program, sample.schedule): sample for sample in found}
 
     def add(self, sample: Sample) -> None:
         self.samples[sample.program, sample.schedule] = sample

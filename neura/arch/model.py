@@ -132,7 +132,7 @@ class Architecture:
 
     def __getstate__(self) -> dict[str, object]:
         """Leaves out what is cached: a hash holds in one process only."""
-        return {each.name: getattr(self, each.name) for each in fields(self)}
+        return {limit.name: getattr(self, limit.name) for limit in fields(self)}
 
     @cached_property
     def _hash(self) -> int:

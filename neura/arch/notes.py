@@ -15,19 +15,19 @@ class Notes:
         self._causes.setdefault(fix, {}).setdefault(where, cause)
 
     def _places(self) -> set[Location]:
-        return {*self.unused.values(), *(at for each in self._causes.values() for at in each)}
+        return {*self.unused.values(), *(at for causes in self._causes.values() for at in causes)}
 
     def merge(self, arrays: Sequence["Notes"], aimed: Container[Location]) -> None:
         """Takes the notes that hold for every array, and those on text `aimed` at one array."""
-        shared = set.intersection(*(each._places() for each in arrays))
+        shared = set.intersection(*(array_notes._places() for array_notes in arrays))
         taken: set[Location] = set()
-        for each in arrays:
-            kept = {at for at in each._places() - taken if at in shared or at in aimed}
+        for array_notes in arrays:
+            kept = {at for at in array_notes._places() - taken if at in shared or at in aimed}
             taken |= kept
-            for key, where in each.unused.items():
+            for key, where in array_notes.unused.items():
                 if where in kept:
                     self.unused.setdefault(key, where)
-            for fix, causes in each._causes.items():
+            for fix, causes in array_notes._causes.items():
                 for where in kept & causes.keys():
                     self.add(where, causes[where], fix)
 

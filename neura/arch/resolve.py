@@ -42,7 +42,7 @@ def _arrays(spec: Settings, rows: int, columns: int, notes: Notes) -> list[Archi
     for at in ((x, y) for y in range(rows) for x in range(columns)):
         if (key := at if at in named else None) not in resolved:
             overrides: dict[str, list[Settings]] = {name: [] for name in _LISTS}
-            for _, name, entry in sorted(common + named.get(at, []), key=lambda each: each[0]):
+            for _, name, entry in sorted(common + named.get(at, []), key=lambda entry: entry[0]):
                 overrides[name].append(entry)
             resolver = ArrayResolver(spec, overrides, at)
             array = resolver.architecture()

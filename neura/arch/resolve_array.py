@@ -62,8 +62,8 @@ class ArrayResolver:
 
     def _scratchpad(self) -> Scratchpad | None:
         owners = (self._spec, *self._overrides["cgra_overrides"])
-        layers = [each.section("scratchpad") for each in owners if "scratchpad" in each.values]
-        figures = {SCRATCHPAD_FIELDS[key]: n for each in layers for key, n in each.values.items()}
+        layers = [owner.section("scratchpad") for owner in owners if "scratchpad" in owner.values]
+        figures = {SCRATCHPAD_FIELDS[key]: n for layer in layers for key, n in layer.values.items()}
         return Scratchpad(**figures) if layers else None
 
     def _check_inside(self, entry: Settings, *tiles: Coord) -> bool:

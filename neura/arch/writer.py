@@ -40,13 +40,13 @@ def dump_architecture(arch: Architecture) -> str:
     tiles = [dict(zip(TILE_POSITION, at)) | keys for at, keys in common.tiles.items()]
     links = [dict(zip(LINK_POSITION, a + b)) | keys for (a, b), keys in common.links.items()]
     for number, array in enumerate(arch.arrays):
-        if each := own.get(array):
+        if description := own.get(array):
             at = position(arch, number)
-            if changes := _changes(each.keys, common.keys):
+            if changes := _changes(description.keys, common.keys):
                 arrays.append(dict(zip(TILE_CGRA, at)) | changes)
-            for tile, keys in each.tiles.items():
+            for tile, keys in description.tiles.items():
                 tiles.append(dict(zip(TILE_CGRA + TILE_POSITION, at + tile)) | keys)
-            for (a, b), keys in each.links.items():
+            for (a, b), keys in description.links.items():
                 links.append(dict(zip(LINK_CGRA + LINK_POSITION, at + at + a + b)) | keys)
     latencies = dict(sorted(pair for array in counts for pair in array.latencies))
     for unit in fused_latencies(latencies):
@@ -145,7 +145,7 @@ class _Speller:
         self._anchors: dict[frozenset[str], str] = {}
 
     def entries(self, name: str, entries: list[_Keys]) -> list[str]:
-        return [f"{name}:", *(f"  - {self.spell(each)}" for each in entries)] if entries else []
+        return [f"{name}:", *(f"  - {self.spell(entry)}" for entry in entries)] if entries else []
 
     def spell(self, value: object) -> str:
         match value:

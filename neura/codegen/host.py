@@ -186,11 +186,12 @@ class _Translation:
     def _holds(self, op: affine.IfOp) -> Operand:
         condition, operands = op.condition.data, self.get(op.inputs)
         tests: list[Operand] = []
-        for each in condition.constraints:
+        for constraint in condition.constraints:
             sides = [
-                self._expression(x, operands, condition.num_dims) for x in (each.lhs, each.rhs)
+                self._expression(x, operands, condition.num_dims)
+                for x in (constraint.lhs, constraint.rhs)
             ]
-            tests.append(self.s.value(AFFINE_RELATIONS[each.kind], "i1", sides))
+            tests.append(self.s.value(AFFINE_RELATIONS[constraint.kind], "i1", sides))
         return self.s.reduce("and", tests or [TRUE])
 
     def _arm(self, op: Operation, arm: int) -> list[Operand]:
@@ -270,11 +271,13 @@ class _Translation:
 
     def settle_allocations(self, block: host.Block) -> host.Block:
         settled = []
-        for each in block:
-            if each.op == "alloc" and each.results[0] in self.scratch:
-                each = replace(each, op="scratch")
-            elif each.blocks:
-                each = replace(each, blocks=tuple(map(self.settle_allocations, each.blocks)))
-            if each.op != "free" or each.operands[0] not in self.scratch:
-                settled.append(each)
+        for statement in block:
+            if statement.op == "alloc" and statement.results[0] in self.scratch:
+                statement = replace(statement, op="scratch")
+            elif statement.blocks:
+                statement = replace(
+                    statement, blocks=tuple(map(self.settle_allocations, statement.blocks))
+                )
+            if statement.op != "free" or statement.operands[0] not in self.scratch:
+                settled.append(statement)
         return tuple(settled)

@@ -85,58 +85,58 @@ class _Waits:
         """All that the statements which give each token may touch."""
 
     def _memory(self, buffers: Iterable[Operand]) -> frozenset[_Memory]:
-        return frozenset(root for each in buffers for root in self.roots.get(each, ()))
+        return frozenset(root for buffer in buffers for root in self.roots.get(buffer, ()))
 
-    def _effects(self, each: Statement) -> _Effects:
-        operands, memory = each.operands, self._memory
-        if each.op == "launch":
-            kernel = self.kernels[each.name]
+    def _effects(self, statement: Statement) -> _Effects:
+        operands, memory = statement.operands, self._memory
+        if statement.op == "launch":
+            kernel = self.kernels[statement.name]
             accesses = [x for x in kernel.ops if x.accesses_memory]
             reads, writes = (
                 memory(operands[x.buffer] for x in accesses if x.stores == stores)
                 for stores in (False, True)
             )
             return _Effects(reads, writes, (kernel.array, False))
-        if each.op in TRANSFERS:
+        if statement.op in TRANSFERS:
             home, local = operands[:2]
-            source, target = (home, local) if each.op == "transfer_in" else (local, home)
+            source, target = (home, local) if statement.op == "transfer_in" else (local, home)
             queue = self.spans[local].array, True
             return _Effects(memory([source]), memory([target]), queue)
         written = {"store": operands[1:2], "free": operands}
-        written |= dict.fromkeys(("scratch", "local"), each.results)
-        read = operands[:1] if each.op == "load" else ()
-        return _Effects(memory(read), memory(written.get(each.op, ())))
+        written |= dict.fromkeys(("scratch", "local"), statement.results)
+        read = operands[:1] if statement.op == "load" else ()
+        return _Effects(memory(read), memory(written.get(statement.op, ())))
 
-    def _all_effects(self, each: Statement) -> set[_Effects]:
-        return set(map(self._effects, walk((each,))))
+    def _all_effects(self, statement: Statement) -> set[_Effects]:
+        return set(map(self._effects, walk((statement,))))
 
     def deferred(self, block: Block) -> Block:
         """Moves what would block the host down its block, as far as it can go."""
         out: list[Statement] = []
         held: list[Statement] = []
-        for each in block:
-            each = replace(each, blocks=tuple(map(self.deferred, each.blocks)))
-            if each.op == "wait" and not each.results:
+        for statement in block:
+            statement = replace(statement, blocks=tuple(map(self.deferred, statement.blocks)))
+            if statement.op == "wait" and not statement.results:
                 continue
-            due = [self._array(x) for x in held if self._must_precede(x, each)]
+            due = [self._array(x) for x in held if self._must_precede(x, statement)]
             out += [x for x in held if self._array(x) in due]
             held = [x for x in held if self._array(x) not in due]
-            (held if each.op in ("wait", "transfer_out") else out).append(each)
+            (held if statement.op in ("wait", "transfer_out") else out).append(statement)
         return self._share_tokens([*out, *held])
 
-    def _array(self, each: Statement) -> int:
-        if each.op == "wait":
-            return self.kernels[each.name].array
-        return self.spans[each.operands[1]].array
+    def _array(self, statement: Statement) -> int:
+        if statement.op == "wait":
+            return self.kernels[statement.name].array
+        return self.spans[statement.operands[1]].array
 
-    def _must_precede(self, held: Statement, each: Statement) -> bool:
+    def _must_precede(self, held: Statement, statement: Statement) -> bool:
         array, own = self._array(held), self._effects(held)
-        if each.op == "transfer_out" and self._array(each) == array:
+        if statement.op == "transfer_out" and self._array(statement) == array:
             return False  # It is held too, and they keep their order.
-        inside, named = list(walk((each,))), {*held.operands, *held.results}
+        inside, named = list(walk((statement,))), {*held.operands, *held.results}
         return any(
             (effects.queue and effects.queue[0] == array) or _conflict(own, effects)
-            for effects in self._all_effects(each)
+            for effects in self._all_effects(statement)
         ) or any(
             not named.isdisjoint(x.results) or not set(held.results).isdisjoint(x.operands)
             for x in inside
@@ -145,17 +145,17 @@ class _Waits:
     def _share_tokens(self, block: list[Statement]) -> Block:
         """In a run of like transfers, a wait for the last serves for all."""
         first: Statement | None = None
-        for position, each in enumerate(block):
-            effects = self._effects(each)
-            if each.op not in TRANSFERS:
-                first = None if effects.queue or each.blocks else first
-            elif first and (first.op, self._array(first)) == (each.op, self._array(each)):
-                block[position] = each = replace(each, results=first.results)
+        for position, statement in enumerate(block):
+            effects = self._effects(statement)
+            if statement.op not in TRANSFERS:
+                first = None if effects.queue or statement.blocks else first
+            elif first and (first.op, self._array(first)) == (statement.op, self._array(statement)):
+                block[position] = statement = replace(statement, results=first.results)
             else:
-                first = each
+                first = statement
             if effects.queue:
-                known = self.issued.get(each.results[0], effects)
-                self.issued[each.results[0]] = _Effects(
+                known = self.issued.get(statement.results[0], effects)
+                self.issued[statement.results[0]] = _Effects(
                     known.reads | effects.reads, known.writes | effects.writes, effects.queue
                 )
         return tuple(block)
@@ -174,10 +174,10 @@ class _Waits:
     ) -> tuple[Block, frozenset[int]]:
         """The block with its waits, and the tokens that may be pending after it."""
         out: list[Statement] = []
-        for each in block:
-            effects = self._all_effects(each)
-            starts = each.blocks and any(x.queue for x in effects)
-            promised = each.op == "for" and self._promises(each.blocks[0])
+        for statement in block:
+            effects = self._all_effects(statement)
+            starts = statement.blocks and any(x.queue for x in effects)
+            promised = statement.op == "for" and self._promises(statement.blocks[0])
             needed = set() if starts and not promised else self._needed(pending, effects, disjoint)
             if promised:
                 at_home = [
@@ -187,36 +187,36 @@ class _Waits:
             out += _awaits(needed)
             pending -= needed
             if starts:
-                each, pending = self._inside(each, pending, disjoint or promised)
-            elif each.op == "wait":
-                pending -= set(each.operands)
-            elif each.op == "launch":
-                queue = self.issued[each.results[0]].queue
+                statement, pending = self._inside(statement, pending, disjoint or promised)
+            elif statement.op == "wait":
+                pending -= set(statement.operands)
+            elif statement.op == "launch":
+                queue = self.issued[statement.results[0]].queue
                 pending = frozenset(x for x in pending if self.issued[x].queue != queue)
-            if each.op in ("launch", *TRANSFERS):
-                pending |= set(each.results)
-            out.append(each)
+            if statement.op in ("launch", *TRANSFERS):
+                pending |= set(statement.results)
+            out.append(statement)
         return tuple(out), pending
 
     def _promises(self, block: Block) -> bool:
         """Whether the loop with this body is the innermost around a disjoint transfer."""
         return any(
-            any(map(self._promises, each.blocks))
-            if each.op == "if"
-            else each.op in TRANSFERS and each.results[0] in self.disjoint
-            for each in block
+            any(map(self._promises, statement.blocks))
+            if statement.op == "if"
+            else statement.op in TRANSFERS and statement.results[0] in self.disjoint
+            for statement in block
         )
 
     def _inside(
-        self, each: Statement, pending: frozenset[int], disjoint: bool
+        self, statement: Statement, pending: frozenset[int], disjoint: bool
     ) -> tuple[Statement, frozenset[int]]:
-        if each.op == "if":
-            arms = [self.block(x, pending, disjoint) for x in each.blocks]
-            return replace(each, blocks=tuple(x for x, _ in arms)), arms[0][1] | arms[1][1]
+        if statement.op == "if":
+            arms = [self.block(x, pending, disjoint) for x in statement.blocks]
+            return replace(statement, blocks=tuple(x for x, _ in arms)), arms[0][1] | arms[1][1]
         # Any iteration may find pending whatever the loop starts.
-        pending |= {x.results[0] for x in walk((each,)) if x.op in ("launch", *TRANSFERS)}
-        blocks = tuple(self.block(x, pending, disjoint)[0] for x in each.blocks)
-        return replace(each, blocks=blocks), pending
+        pending |= {x.results[0] for x in walk((statement,)) if x.op in ("launch", *TRANSFERS)}
+        blocks = tuple(self.block(x, pending, disjoint)[0] for x in statement.blocks)
+        return replace(statement, blocks=blocks), pending
 
 
 def _home(memory: frozenset[_Memory]) -> frozenset[_Memory]:

@@ -55,7 +55,7 @@ def _indexed(
     node.subscripts = tuple(
         tuple(
             Constant.of(b.index_type, n).signed
-            for n in (constant, *(terms.get(each, 0) for each in indices))
+            for n in (constant, *(terms.get(index, 0) for index in indices))
         )
         for constant, terms in sums
     )

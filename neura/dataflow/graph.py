@@ -147,7 +147,9 @@ class KernelGraph:
         """Source, target and distance. Equal operands of one op share an edge."""
         for node in self.nodes:
             found = (resolve(value) for value in node.operands if not is_immediate(value))
-            for source, distance in dict.fromkeys((each, len(initial)) for each, initial in found):
+            for source, distance in dict.fromkeys(
+                (source, len(initial)) for source, initial in found
+            ):
                 assert isinstance(source, Node)
                 yield source, node, distance
 

@@ -120,7 +120,7 @@ def _write_launch(graph: KernelGraph, host: _Scope, name: str) -> neura.KernelOp
     writer, origin = host.writer, host.writer.origin
     passed, carried = graph.arguments()
     inputs = [host.get(value) for value in passed]
-    inits = [host.get(each.initial, each.type) for each in carried]
+    inits = [host.get(carry.initial, carry.type) for carry in carried]
     body = _Scope(writer.inside(value.type for value in inputs + inits))
     body.values.update(zip([*passed, *carried], body.writer.block.args))
     counters = []
@@ -143,7 +143,7 @@ def _write_launch(graph: KernelGraph, host: _Scope, name: str) -> neura.KernelOp
         if node.after:
             op.after = [(ids[earlier], distance) for earlier, distance in node.after]
     body.writer.origin = origin
-    following = [body.get(each.next, each.type) for each in carried]
+    following = [body.get(carry.next, carry.type) for carry in carried]
     results = following[: len(graph.results)]
     body.writer.add(neura.YieldOp(following, results))
     attributes = {"kernel_name": StringAttr(name), "dataflow": UnitAttr()}
@@ -204,8 +204,8 @@ def read_kernel(kernel: neura.KernelOp, arch: Architecture) -> KernelGraph:
         elif node := _read_node(op, graph, values):
             graph.nodes.append(node)
             values.update((result, node) for result in op.results)
-    for each, following in zip(carried, yielded(block)):
-        each.next = values[following]
+    for carry, following in zip(carried, yielded(block)):
+        carry.next = values[following]
     _check_carried(kernel, graph, carried)
     _read_order(graph)
     return graph
@@ -242,18 +242,21 @@ def _read_subscripts(op: Operation, attribute: Attribute) -> tuple[tuple[int, ..
         expression(x, [Linear(0, {a: 1}) for a in atoms], map_.num_dims, wrap=True)
         for x in map_.results
     ]
-    if any(atom not in atoms for each in sums for atom in each.terms):
+    if any(atom not in atoms for subscript in sums for atom in subscript.terms):
         raise error_at(op, "a memory unit computes only sums of multiples", AGAIN)
-    rows = ((each.constant, *(each.terms.get(atom, 0) for atom in atoms)) for each in sums)
+    rows = (
+        (subscript.constant, *(subscript.terms.get(atom, 0) for atom in atoms))
+        for subscript in sums
+    )
     return tuple(tuple(index(n).signed for n in row) for row in rows)
 
 
 def _check_carried(kernel: neura.KernelOp, graph: KernelGraph, carried: list[Carried]) -> None:
-    for each in carried:
-        value: Value = each
+    for carry in carried:
+        value: Value = carry
         for _ in carried:
             value = value.next if isinstance(value, Carried) else value
-        if not isinstance(value, Node) or (each in graph.results and resolve(each)[1][1:]):
+        if not isinstance(value, Node) or (carry in graph.results and resolve(carry)[1][1:]):
             raise error_at(kernel, "a carried value or a result comes from no op", AGAIN)
     given = yielded(kernel.body.block)
     if tuple(given[len(carried) :]) != tuple(given[: len(graph.results)]):

@@ -72,9 +72,9 @@ class _Lowering:
             makers = self._without_counters()
         self.b.origin = self.nest.scope
         results = [make() for make, keep in zip(makers, wanted or [True] * len(makers)) if keep]
-        if wanted and any("buffer" in (each.type, scalar(each.next)) for each in results):
+        if wanted and any("buffer" in (carry.type, scalar(carry.next)) for carry in results):
             raise Unsupported(self.nest.scope, "one of its results is a memref")
-        results = [each for each in results if each.type != "buffer"]
+        results = [carry for carry in results if carry.type != "buffer"]
         graph = KernelGraph(self.counters, [], results, outputs=list(results))
         if is_narrow(self.arch):
             graph = self._narrowed(graph)
@@ -137,8 +137,8 @@ class _Lowering:
     def _body(self) -> list[Carried]:
         carried = [self._carry(value, initial) for value, initial, _ in self.nest.carried]
         self._ops(self.nest.ops)
-        for each, (_, _, following) in zip(carried, self.nest.carried):
-            each.next = self._value(following)
+        for carry, (_, _, following) in zip(carried, self.nest.carried):
+            carry.next = self._value(following)
         return carried
 
     def _with_counters(self) -> list[Callable[[], Carried]]:
@@ -147,8 +147,8 @@ class _Lowering:
             self.values[value] = counter = self.b.node("counter", "index", [])
             counter.level = level
 
-        def as_it_is(each: Carried) -> Callable[[], Carried]:
-            return lambda: each
+        def as_it_is(carry: Carried) -> Callable[[], Carried]:
+            return lambda: carry
 
         return list(map(as_it_is, self._body()))
 
@@ -170,7 +170,7 @@ class _Lowering:
             # Iterations begun too early repeat the last index, where loads cannot fault.
             held = b("min", count, b("add", start, b("mul", step, trips - 1)))
             self.values[value], self.repeats = held, (real, held)
-        return [self._latch(real, each.next, each.initial) for each in self._body()]
+        return [self._latch(real, carry.next, carry.initial) for carry in self._body()]
 
     def _while(self, loop: scf.WhileOp) -> list[Callable[[], Carried]]:
         b, before, after = self.b, loop.before_region.block, loop.after_region.block
@@ -187,8 +187,8 @@ class _Lowering:
         self.effects.append(b.node("exit", None, [real.next]))
         self.values.update(zip(after.args, passed))
         self._ops(body_ops(after))
-        for each, following in zip(carried, yielded(after)):
-            each.next = self._value(following)
+        for carry, following in zip(carried, yielded(after)):
+            carry.next = self._value(following)
         return [self._latch(real, value, Constant(scalar(value), 0)) for value in passed]
 
     def _latch(self, real: Value, value: Value, initial: Value) -> Callable[[], Carried]:

@@ -62,7 +62,7 @@ def check_shapes(op: Operation, maps: Sequence[AffineMap]) -> None:
         if not loop:
             raise VerifyException(f"d{n} is never a subscript alone, so its loop has no size")
         trips.append(loop[0].size)
-        if other := next((each for each in loop if each.size not in (None, trips[-1])), None):
+        if other := next((extent for extent in loop if extent.size not in (None, trips[-1])), None):
             raise error_at(
                 op,
                 f"the shapes of '{op.name}' disagree: {loop[0]} is {trips[-1]}, "

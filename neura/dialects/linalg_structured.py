@@ -74,7 +74,7 @@ class StructuredOp(Operation):
 
     def verify_(self) -> None:
         self._check_counts()
-        if self.results or not all(isinstance(each.type, MemRefType) for each in self.outputs):
+        if self.results or not all(isinstance(output.type, MemRefType) for output in self.outputs):
             raise VerifyException("its outputs must be memrefs, and it has no results")
         if len(self.regions) != 1:
             raise VerifyException("it must have one region")

@@ -58,15 +58,15 @@ def parse_axis(text: str) -> Axis:
     steps = []
     for item in _split(values, ","):
         parts = [_expand(part) for part in _split(item, ":")]
-        if len(parts) not in (1, len(keys)) or len({len(each) for each in parts} - {1}) > 1:
+        if len(parts) not in (1, len(keys)) or len({len(part) for part in parts} - {1}) > 1:
             raise UsageError(
                 f"--vary {names}: {quote(item)} does not give each key one value",
                 fix="write KEY=1,2 or KEY+KEY=1,2 or KEY+KEY=1:10,2:20",
             )
         for n in range(max(map(len, parts))):
-            words = [each[n % len(each)] for each in parts] * (len(keys) // len(parts))
+            words = [part[n % len(part)] for part in parts] * (len(keys) // len(parts))
             steps.append(tuple(map(_value, keys, words)))
-    return Axis(tuple(keys), tuple({tuple(x.text for x in each): each for each in steps}.values()))
+    return Axis(tuple(keys), tuple({tuple(x.text for x in step): step for step in steps}.values()))
 
 
 def _key(name: str, section: str) -> str:
@@ -75,12 +75,12 @@ def _key(name: str, section: str) -> str:
     if key := _KEYS.get(f"{section}.{word}") or _KEYS.get(word):
         return key
     usual = list(dict.fromkeys(_KEYS.values()))
-    leaves = [each.rpartition(".")[2] for each in usual]
+    leaves = [key.rpartition(".")[2] for key in usual]
     if "." in word:
         close = get_close_matches(word[:80], usual, n=1)
     else:
         leaf = get_close_matches(word[:80], leaves, n=1)
-        close = [key for key, each in zip(usual, leaves) if each in leaf]
+        close = [key for key, last in zip(usual, leaves) if last in leaf]
     sections = ", ".join(key for key in usual if "." not in key)
     fix = f"did you mean {' or '.join(map(repr, close))}?" if close else f"start with {sections}"
     if "," in word:

@@ -28,8 +28,8 @@ def pareto_png(designs: Sequence[Design], front: Sequence[Design]) -> bytes:
 
 
 def _draw(axes: Axes, designs: Sequence[Design], front: Sequence[Design]) -> None:
-    scores = [each.score for each in designs if each.score]
-    best = [each.score for each in front if each.score]
+    scores = [design.score for design in designs if design.score]
+    best = [design.score for design in front if design.score]
     if others := sorted(set(scores) - set(best)):
         axes.plot(*zip(*others), "o", markersize=4, color=_OTHERS, label="other designs")
     axes.plot(*zip(*best), "D-", drawstyle="steps-post", color=_FRONT, label="Pareto front")
@@ -71,13 +71,13 @@ def _scale(axes: Axes, scores: Sequence[tuple[float, float]]) -> None:
 def _number(axes: Axes, designs: Sequence[Design]) -> None:
     """Below and left of the front there are no points. A number that would hit the last is left."""
     last = complex(-100, -100)
-    for each in designs:
-        assert each.score
-        if abs((at := complex(*axes.transData.transform(each.score))) - last) > 20:
+    for design in designs:
+        assert design.score
+        if abs((at := complex(*axes.transData.transform(design.score))) - last) > 20:
             last = at
             axes.annotate(
-                str(each.point.number),
-                each.score,
+                str(design.point.number),
+                design.score,
                 (-4, -4),
                 textcoords="offset points",
                 ha="right",

@@ -47,11 +47,11 @@ def make_points(
         except NeuraError as error:
             points.append(Point(number, texts, problem=error.diagnostic.cause))
             continue
-        for each in warnings:
-            if (kind := re.sub(r"\d+", "", each.fix or each.cause)) not in warned:
+        for warning in warnings:
+            if (kind := re.sub(r"\d+", "", warning.fix or warning.cause)) not in warned:
                 warned.add(kind)
-                where = None if each.where and each.where.file == SOURCE else each.where
-                warn(replace(each, cause=f"at point {number}, {each.cause}", where=where))
+                where = None if warning.where and warning.where.file == SOURCE else warning.where
+                warn(replace(warning, cause=f"at point {number}, {warning.cause}", where=where))
         points.append(Point(number, texts, dump_architecture(arch), cost(arch)))
     return points
 

@@ -28,7 +28,7 @@ class Design:
 
     @property
     def passed(self) -> int:
-        return sum(each.status == "ok" for each in self.outcomes.values())
+        return sum(outcome.status == "ok" for outcome in self.outcomes.values())
 
     @cached_property
     def score(self) -> tuple[float, float] | None:
@@ -59,7 +59,7 @@ def sweep(
             record, _HEADER, "records of a sweep", lambda x: (str(x["key"]), Outcome.from_json(x))
         )
     )
-    rows = [[Trial(each, point.spec) for each in workloads] for point in points]
+    rows = [[Trial(workload, point.spec) for workload in workloads] for point in points]
     trials = {trial.key: trial for row in rows for trial in row if trial.spec}
     missing = [trial for key, trial in trials.items() if key not in known]
     progress(recorded := len(trials) - len(missing), len(trials))

@@ -43,7 +43,7 @@ def results_csv(designs: Sequence[Design]) -> bytes:
 
 
 def designs_csv(designs: Sequence[Design], front: Sequence[Design]) -> bytes:
-    keys, best = designs[0].point.values, {each.point.number for each in front}
+    keys, best = designs[0].point.values, {design.point.number for design in front}
     head = ("point", *keys, "programs_ok", "hardware_cost", "geomean_cycles", "pareto")
     rows = [
         (
@@ -57,7 +57,7 @@ def designs_csv(designs: Sequence[Design], front: Sequence[Design]) -> bytes:
 
 def write_specs(front: Sequence[Design], folder: Path) -> None:
     """Replaces the files of an earlier front, and no others."""
-    specs = {folder / f"{each.point.number}.yaml": each.point.spec for each in front}
+    specs = {folder / f"{design.point.number}.yaml": design.point.spec for design in front}
     for path, spec in specs.items():
         write_bytes(path, (_SPEC_MARK + spec).encode())
     for path in set(folder.glob("*.yaml")) - specs.keys():
@@ -80,10 +80,10 @@ def _headings(designs: Sequence[Design]) -> dict[str, str]:
 def front_table(designs: Sequence[Design], front: Sequence[Design]) -> str:
     headings = _headings(designs)
     rows: list[Sequence[object]] = [("point", *headings.values(), "cost", "cycles")]
-    for each in front:
-        assert each.score
-        values = [each.point.values[key] for key in headings]
+    for design in front:
+        assert design.score
+        values = [design.point.values[key] for key in headings]
         shown = (x if len(x) <= 32 else f"{x[:14]}...{x[-15:]}" for x in values)
-        cost, cycles = each.score
-        rows.append((str(each.point.number), *shown, f"{cost:,.10g}", round(cycles)))
+        cost, cycles = design.score
+        rows.append((str(design.point.number), *shown, f"{cost:,.10g}", round(cycles)))
     return table(rows, ())

@@ -58,7 +58,7 @@ def _bound(writer: Writer, extents: Sequence[Extent]) -> Bound:
     """A constant size, or else the greatest, so that sizes that differ at run time fault."""
     if extents[0].size is not None:
         return AffineMap.constant_map(extents[0].size), ()
-    sizes = [writer.size(each.operand, each.dimension) for each in dict.fromkeys(extents)]
+    sizes = [writer.size(extent.operand, extent.dimension) for extent in dict.fromkeys(extents)]
     if len(sizes) > 1:
         symbols = tuple(AffineExpr.symbol(n) for n in range(len(sizes)))
         sizes = [writer.add(affine.MaxOp(AffineMap(0, len(sizes), symbols), sizes)).result]

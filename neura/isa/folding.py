@@ -18,9 +18,11 @@ _ABSORBING = {"mul": 0, "and": 0, "or": -1}
 
 def fold(op: Op, operands: Sequence[T | Constant], type: str) -> T | Constant | None:
     """A constant or one of the operands, if the op always gives that."""
-    constants = [each for each in operands if isinstance(each, Constant)]
+    constants = [operand for operand in operands if isinstance(operand, Constant)]
     if len(constants) == len(operands) and op.exact and not (op.divides and not constants[1].word):
-        word = op.evaluate([each.type for each in constants], type, [c.word for c in constants])
+        word = op.evaluate(
+            [constant.type for constant in constants], type, [c.word for c in constants]
+        )
         return Constant(type, word)
     if op.name == "sel":
         condition, yes, no = operands

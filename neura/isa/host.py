@@ -59,13 +59,13 @@ def roots_of(program: HostProgram) -> dict[Operand, set[int | str]]:
     sources: dict[Operand, list[Operand]] = defaultdict(list)
     roots: dict[Operand, set[int | str]] = defaultdict(set)
     roots.update((n, {n}) for n in range(program.arguments))
-    for each in walk(program.body):
-        if each.op in ("set", "view"):
-            for result, operand in zip(each.results, each.operands):
+    for statement in walk(program.body):
+        if statement.op in ("set", "view"):
+            for result, operand in zip(statement.results, statement.operands):
                 if isinstance(program.variables[result], BufferType):
                     sources[result].append(operand)
-        elif each.op in ("alloc", "scratch", "global"):
-            roots[each.results[0]] = {each.name or each.results[0]}
+        elif statement.op in ("alloc", "scratch", "global"):
+            roots[statement.results[0]] = {statement.name or statement.results[0]}
     growing = True
     while growing:
         growing = False
@@ -79,5 +79,5 @@ def roots_of(program: HostProgram) -> dict[Operand, set[int | str]]:
 def stored_to(program: HostProgram) -> set[int | str]:
     """The roots that the host itself may store to."""
     roots = roots_of(program)
-    stores = (each for each in walk(program.body) if each.op == "store")
-    return {root for each in stores for root in roots[each.operands[1]]}
+    stores = (statement for statement in walk(program.body) if statement.op == "store")
+    return {root for store in stores for root in roots[store.operands[1]]}

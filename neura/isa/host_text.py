@@ -89,7 +89,7 @@ def read_host(
                 str(record["op"]),
                 tuple(map(variable, record.get("to", ()))),
                 tuple(map(operand, record.get("of", ()))),
-                tuple(tuple(map(statement, records(each))) for each in record.get("blocks", ())),
+                tuple(tuple(map(statement, records(block))) for block in record.get("blocks", ())),
                 str(record.get("name", "")),
                 location(record.get("at")),
             )
@@ -101,7 +101,7 @@ def read_host(
         variables = tuple(
             parse_type(top["variables"][f"v{n}"]) for n in range(len(top["variables"]))
         )
-        data = {each: read_data(each) for each in top["data"]}
+        data = {name: read_data(name) for name in top["data"]}
         program = HostProgram(
             str(top["function"]),
             variables,
@@ -112,7 +112,7 @@ def read_host(
         )
     arrays = local_arrays(program)
     # A fault in a `local` would make the statements that use it look wrong, so they come first.
-    for each, record in sorted(statements, key=lambda pair: pair[0].op != "local"):
+    for checked, record in sorted(statements, key=lambda pair: pair[0].op != "local"):
         with reading(record):
-            check_memories(each, program, arrays, kernels, arch)
+            check_memories(checked, program, arrays, kernels, arch)
     return program

@@ -124,14 +124,16 @@ class Kernel:
 
     @property
     def ops(self) -> list[Instruction]:
-        return [each for each in self.instructions if each.opcode != MOVE]
+        return [instruction for instruction in self.instructions if instruction.opcode != MOVE]
 
     def length(self, arch: Architecture) -> int:
         """The cycles from the start of an iteration to the end of its last op."""
         return max((op.time + op.latency(arch) for op in self.ops), default=1)
 
     def configuration_cycles(self, arch: Architecture) -> int:
-        slots = {(each.tile, each.time % self.ii) for each in self.instructions}
+        slots = {
+            (instruction.tile, instruction.time % self.ii) for instruction in self.instructions
+        }
         return len(slots) * arch.costs.config_slot
 
     def launch_cycles(self, arch: Architecture) -> int:

@@ -55,10 +55,15 @@ def read_kernel(text: str, name: str, system: Architecture) -> Kernel:
             tuple(map(parse_type, head["arguments"])),
             tuple(_bounds(*bounds) for bounds in head["counters"]),
             tuple(
-                (each["type"], read_immediate(each["initial"], each["type"]))
-                for each in records(head["results"])
+                (result["type"], read_immediate(result["initial"], result["type"]))
+                for result in records(head["results"])
             ),
-            tuple(sorted((each for each, _ in found), key=lambda each: each.id)),
+            tuple(
+                sorted(
+                    (instruction for instruction, _ in found),
+                    key=lambda instruction: instruction.id,
+                )
+            ),
             location(head.get("location")),
             str(head.get("limit", "")),
             str(head.get("advice", "")),
@@ -72,13 +77,15 @@ def read_kernel(text: str, name: str, system: Architecture) -> Kernel:
         _check_width(arch, _scalars_passed(kernel))
         if kernel.counters and not arch.support_counter:
             raise ValueError("the array has no counters")
-        if not kernel.counters and all(each.opcode != "exit" for each in kernel.instructions):
+        if not kernel.counters and all(
+            instruction.opcode != "exit" for instruction in kernel.instructions
+        ):
             raise ValueError("with no counter and no EXIT, nothing ends the run")
-    for each, record in found:
+    for instruction, record in found:
         with reading(record):
-            _check_width(arch, (each.type, *each.types))
-            _check_types(each, kernel, index_type(arch))
-            _check_places(each, kernel, arch)
+            _check_width(arch, (instruction.type, *instruction.types))
+            _check_types(instruction, kernel, index_type(arch))
+            _check_places(instruction, kernel, arch)
     _check_resources(found, ii, arch)
     return kernel
 
@@ -155,69 +162,83 @@ def _check_width(arch: Architecture, types: Iterable[str | None]) -> None:
         raise ValueError(f"{wide} is wider than the array's {arch.limits.data_width} bits")
 
 
-def _check_types(each: Instruction, kernel: Kernel, index: str) -> None:
-    if each.opcode == MOVE:
-        if len(each.sources) != 1 or not isinstance(each.sources[0].place, Port | Register):
+def _check_types(instruction: Instruction, kernel: Kernel, index: str) -> None:
+    if instruction.opcode == MOVE:
+        if len(instruction.sources) != 1 or not isinstance(
+            instruction.sources[0].place, Port | Register
+        ):
             raise ValueError("a move reads one link or register")
-        if each.guarded or each.sources[0].initial:
+        if instruction.guarded or instruction.sources[0].initial:
             raise ValueError("a move has no guard and no initial values")
         return
-    if len(each.types) != len(each.sources):
+    if len(instruction.types) != len(instruction.sources):
         raise ValueError("src_types and src_operands differ in length")
-    for source, type in zip(each.sources, each.types):
+    for source, type in zip(instruction.sources, instruction.types):
         for operand in (source.place, *source.initial):
             _check_immediate(kernel, operand, type)
         if type == "buffer" and (not isinstance(source.place, Argument) or source.initial):
             raise ValueError("a buffer must be an argument")
-    if not _fits(each, kernel, index):
-        operands = ", ".join(each.types)
-        raise ValueError(f"{each.opcode.upper()} does not take ({operands}) to {each.type}")
+    if not _fits(instruction, kernel, index):
+        operands = ", ".join(instruction.types)
+        raise ValueError(
+            f"{instruction.opcode.upper()} does not take ({operands}) to {instruction.type}"
+        )
 
 
-def _fits(each: Instruction, kernel: Kernel, index: str) -> bool:
-    types = each.types[: len(each.types) - each.guarded]
-    if each.guarded and each.types[-1:] != ("i1",):
+def _fits(instruction: Instruction, kernel: Kernel, index: str) -> bool:
+    types = instruction.types[: len(instruction.types) - instruction.guarded]
+    if instruction.guarded and instruction.types[-1:] != ("i1",):
         return False
-    if each.opcode in OPS:
-        op = OPS[each.opcode]
-        return op.accepts(types, str(each.type)) and each.guarded <= op.divides
-    if each.opcode == "exit":
-        return (each.types, each.type) == (("i1",), None)
-    if each.opcode == "counter":
-        return (each.types, each.type) == ((), index) and each.level < len(kernel.counters)
-    if types[each.stores :][:1] != ("buffer",):
+    if instruction.opcode in OPS:
+        op = OPS[instruction.opcode]
+        return op.accepts(types, str(instruction.type)) and instruction.guarded <= op.divides
+    if instruction.opcode == "exit":
+        return (instruction.types, instruction.type) == (("i1",), None)
+    if instruction.opcode == "counter":
+        return (instruction.types, instruction.type) == ((), index) and instruction.level < len(
+            kernel.counters
+        )
+    if types[instruction.stores :][:1] != ("buffer",):
         return False
-    buffer = kernel.parameters[each.buffer]
+    buffer = kernel.parameters[instruction.buffer]
     assert isinstance(buffer, BufferType)
-    indices = len(types) - each.stores - 1
-    if ENTRIES[each.opcode].indexed:
-        if [len(row) for row in each.subscripts] != [indices + 1] * (each.flat or buffer.rank):
+    indices = len(types) - instruction.stores - 1
+    if ENTRIES[instruction.opcode].indexed:
+        if [len(row) for row in instruction.subscripts] != [indices + 1] * (
+            instruction.flat or buffer.rank
+        ):
             return False
     elif indices != 1:
         return False
-    result = None if each.stores else index if each.opcode == "gep" else buffer.element
-    wanted = (buffer.element,) * each.stores + ("buffer",) + (index,) * indices
-    return (types, each.type) == (wanted, result)
+    result = (
+        None if instruction.stores else index if instruction.opcode == "gep" else buffer.element
+    )
+    wanted = (buffer.element,) * instruction.stores + ("buffer",) + (index,) * indices
+    return (types, instruction.type) == (wanted, result)
 
 
-def _check_places(each: Instruction, kernel: Kernel, arch: Architecture) -> None:
-    tile = arch.tile_at[each.tile]
-    unit = None if each.opcode == MOVE else unit_of(each.opcode)
+def _check_places(instruction: Instruction, kernel: Kernel, arch: Architecture) -> None:
+    tile = arch.tile_at[instruction.tile]
+    unit = None if instruction.opcode == MOVE else unit_of(instruction.opcode)
     if unit is not None and unit not in tile.units:
-        raise ValueError(f"tile {each.tile} has no '{unit}' unit")
-    if each.destinations and each.type is None and each.opcode != MOVE:
-        raise ValueError(f"{each.opcode.upper()} has no result")
-    places = [source.place for source in each.sources]
+        raise ValueError(f"tile {instruction.tile} has no '{unit}' unit")
+    if instruction.destinations and instruction.type is None and instruction.opcode != MOVE:
+        raise ValueError(f"{instruction.opcode.upper()} has no result")
+    places = [source.place for source in instruction.sources]
     if sum(isinstance(place, Port | Register) for place in places) > MAX_OPERANDS:
         raise ValueError(f"an op has at most {MAX_OPERANDS} operands that are not immediates")
-    links = [(place.other, each.tile) for place in places if isinstance(place, Port)]
-    links += [(each.tile, place.other) for place in each.destinations if isinstance(place, Port)]
+    links = [(place.other, instruction.tile) for place in places if isinstance(place, Port)]
+    links += [
+        (instruction.tile, place.other)
+        for place in instruction.destinations
+        if isinstance(place, Port)
+    ]
     for link in links:
         if link not in arch.link_between:
             raise ValueError("the array has no link from {} to {}".format(*link))
-    for place in (*places, *each.destinations):
+    for place in (*places, *instruction.destinations):
         if isinstance(place, Register) and place.number >= tile.registers:
-            raise ValueError(f"tile {each.tile} has no register {spell(place)}")
+            raise ValueError(f"tile {instruction.tile} has no register {spell(place)}")
         if isinstance(place, Result) and place.number >= len(kernel.results):
             raise ValueError(f"the kernel has no {spell(place)}")
 
@@ -231,25 +252,29 @@ def _check_resources(found: list[tuple[Instruction, Record]], ii: int, arch: Arc
         if len(users[resource, time % ii]) > 1:
             raise NeuraError(f"{resource} is used twice in slot {time % ii}", record.where, REPAIR)
 
-    def port(kind: str, each: Instruction, register: Register) -> str:
-        return f"the {kind} port of file {register.number // REGISTERS_PER_FILE} of {each.tile}"
+    def port(kind: str, instruction: Instruction, register: Register) -> str:
+        return (
+            f"the {kind} port of file {register.number // REGISTERS_PER_FILE} of {instruction.tile}"
+        )
 
-    for position, (each, record) in enumerate(found):
-        if each.opcode != MOVE:
-            claim(f"tile {each.tile}", each.time, position, record)
-        for source in each.sources:
+    for position, (instruction, record) in enumerate(found):
+        if instruction.opcode != MOVE:
+            claim(f"tile {instruction.tile}", instruction.time, position, record)
+        for source in instruction.sources:
             if isinstance(source.place, Register):
-                claim(port("read", each, source.place), each.time, source.place, record)
-        done = each.time + each.latency(arch) - 1
-        for place in each.destinations:
+                claim(
+                    port("read", instruction, source.place), instruction.time, source.place, record
+                )
+        done = instruction.time + instruction.latency(arch) - 1
+        for place in instruction.destinations:
             if isinstance(place, Register):
-                claim(port("write", each, place), done, (position, place), record)
+                claim(port("write", instruction, place), done, (position, place), record)
             elif isinstance(place, Port):
-                claim(f"the link from {each.tile} to {place.other}", done, position, record)
-    for each, record in found:
-        for source in each.sources:
+                claim(f"the link from {instruction.tile} to {place.other}", done, position, record)
+    for instruction, record in found:
+        for source in instruction.sources:
             if isinstance(source.place, Port):
-                link = arch.link_between[source.place.other, each.tile]
+                link = arch.link_between[source.place.other, instruction.tile]
                 resource = f"the link from {link.source} to {link.target}"
-                if (resource, (each.time - link.latency) % ii) not in users:
+                if (resource, (instruction.time - link.latency) % ii) not in users:
                     raise NeuraError(f"nothing drives {resource} in time", record.where, REPAIR)

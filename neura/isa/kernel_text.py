@@ -13,10 +13,15 @@ _Slots = Iterator[tuple[int, Iterator[Instruction]]]
 
 def _by_tile(kernel: Kernel) -> Iterator[tuple[Coord, _Slots]]:
     ordered = sorted(
-        kernel.instructions, key=lambda each: (each.tile[::-1], each.time % kernel.ii, each.id)
+        kernel.instructions,
+        key=lambda instruction: (
+            instruction.tile[::-1],
+            instruction.time % kernel.ii,
+            instruction.id,
+        ),
     )
-    for tile, instructions in groupby(ordered, lambda each: each.tile):
-        yield tile, groupby(instructions, lambda each: each.time % kernel.ii)
+    for tile, instructions in groupby(ordered, lambda instruction: instruction.tile):
+        yield tile, groupby(instructions, lambda instruction: instruction.time % kernel.ii)
 
 
 def _list(items: Iterable[object]) -> str:
@@ -60,42 +65,42 @@ def to_yaml(kernel: Kernel, arch: Architecture) -> str:
         ]
         for slot, instructions in slots:
             lines += [f"            - index_per_ii: {slot}", "              operations:"]
-            for each in instructions:
-                lines += [" " * 16 + line for line in _operation(each, kernel.ii)]
+            for instruction in instructions:
+                lines += [" " * 16 + line for line in _operation(instruction, kernel.ii)]
     return "\n".join(lines) + "\n"
 
 
-def _operation(each: Instruction, ii: int) -> Iterator[str]:
-    yield f'- opcode: "{each.opcode.upper()}"'
-    yield f"  id: {each.id}"
-    yield f"  time_step: {each.time}"
-    yield f"  invalid_iterations: {each.time // ii}"
-    if each.sources:
+def _operation(instruction: Instruction, ii: int) -> Iterator[str]:
+    yield f'- opcode: "{instruction.opcode.upper()}"'
+    yield f"  id: {instruction.id}"
+    yield f"  time_step: {instruction.time}"
+    yield f"  invalid_iterations: {instruction.time // ii}"
+    if instruction.sources:
         yield "  src_operands:"
-    for source in each.sources:
-        yield f'    - operand: "{spell(source.place, each.tile)}"'
+    for source in instruction.sources:
+        yield f'    - operand: "{spell(source.place, instruction.tile)}"'
         yield '      color: "RED"'
         if source.initial:
             yield f"      initial: {_list(map(spell, source.initial))}"
-    if each.destinations:
+    if instruction.destinations:
         yield "  dst_operands:"
-    for destination in each.destinations:
-        yield f'    - operand: "{spell(destination, each.tile)}"'
+    for destination in instruction.destinations:
+        yield f'    - operand: "{spell(destination, instruction.tile)}"'
         yield '      color: "RED"'
-    if each.types:
-        yield f"  src_types: {_list(each.types)}"
-    if each.type:
-        yield f"  type: {quote(each.type)}"
-    if each.guarded:
+    if instruction.types:
+        yield f"  src_types: {_list(instruction.types)}"
+    if instruction.type:
+        yield f"  type: {quote(instruction.type)}"
+    if instruction.guarded:
         yield "  guarded: true"
-    if each.subscripts:
-        yield f"  subscripts: {[list(row) for row in each.subscripts]}"
-    if each.flat:
+    if instruction.subscripts:
+        yield f"  subscripts: {[list(row) for row in instruction.subscripts]}"
+    if instruction.flat:
         yield "  flat: true"
-    if each.opcode == "counter":
-        yield f"  level: {each.level}"
-    if each.location:
-        yield f"  location: {quote(each.location)}"
+    if instruction.opcode == "counter":
+        yield f"  level: {instruction.level}"
+    if instruction.location:
+        yield f"  location: {quote(instruction.location)}"
 
 
 def to_assembly(kernel: Kernel) -> str:
@@ -109,25 +114,29 @@ def to_assembly(kernel: Kernel) -> str:
     for (x, y), slots in _by_tile(kernel):
         lines += ["", f"PE({x},{y}):"]
         for slot, instructions in slots:
-            lines += ["{", *(f"  {_line(each, kernel.ii)}" for each in instructions)]
+            lines += ["{", *(f"  {_line(instruction, kernel.ii)}" for instruction in instructions)]
             lines.append(f"}} (idx_per_ii={slot})")
     return "\n".join(lines) + "\n"
 
 
-def _line(each: Instruction, ii: int) -> str:
+def _line(instruction: Instruction, ii: int) -> str:
     def operand(place: Destination | Immediate, initial: tuple[Immediate, ...] = ()) -> str:
         first = f"; first {' '.join(map(spell, initial))}" if initial else ""
-        return f"[{spell(place, each.tile)}{', RED' * isinstance(place, Port)}{first}]"
+        return f"[{spell(place, instruction.tile)}{', RED' * isinstance(place, Port)}{first}]"
 
-    sources = [operand(source.place, source.initial) for source in each.sources]
-    text = ", ".join([each.opcode.upper(), *sources])
-    if each.destinations:
-        text += " -> " + ", ".join(map(operand, each.destinations))
-    notes = [each.type or each.types[0]] if each.opcode != MOVE else []
-    notes += ["guarded"] * each.guarded + [f"level {each.level}"] * (each.opcode == "counter")
-    if each.subscripts:
-        notes.append(f"at {'offset ' * each.flat}[{', '.join(map(_subscript, each.subscripts))}]")
-    text += f" (t={each.time}, inv_iters={each.time // ii})"
+    sources = [operand(source.place, source.initial) for source in instruction.sources]
+    text = ", ".join([instruction.opcode.upper(), *sources])
+    if instruction.destinations:
+        text += " -> " + ", ".join(map(operand, instruction.destinations))
+    notes = [instruction.type or instruction.types[0]] if instruction.opcode != MOVE else []
+    notes += ["guarded"] * instruction.guarded + [f"level {instruction.level}"] * (
+        instruction.opcode == "counter"
+    )
+    if instruction.subscripts:
+        notes.append(
+            f"at {'offset ' * instruction.flat}[{', '.join(map(_subscript, instruction.subscripts))}]"
+        )
+    text += f" (t={instruction.time}, inv_iters={instruction.time // ii})"
     return f"{text}  # {', '.join(notes)}" if notes else text
 
 

@@ -25,7 +25,11 @@ def local_bytes(type: BufferType) -> int:
 
 def local_arrays(program: HostProgram) -> dict[int, int]:
     """The array of each variable that is a local."""
-    return {each.results[0]: place_of(each)[0] for each in walk(program.body) if each.op == "local"}
+    return {
+        statement.results[0]: place_of(statement)[0]
+        for statement in walk(program.body)
+        if statement.op == "local"
+    }
 
 
 def check_array(arch: Architecture, array: int) -> None:
@@ -44,9 +48,9 @@ def check_memories(
 ) -> None:
     """Raises ValueError if a buffer is in the wrong memory. `arrays` is from `local_arrays`."""
     buffers = [
-        each
-        for each in (*statement.operands, *statement.results)
-        if isinstance(each, int) and isinstance(program.variables[each], BufferType)
+        operand
+        for operand in (*statement.operands, *statement.results)
+        if isinstance(operand, int) and isinstance(program.variables[operand], BufferType)
     ]
     if statement.op == "local":
         array, variable = place_of(statement)[0], buffers[0]
@@ -59,15 +63,17 @@ def check_memories(
             raise ValueError(f"v{variable} is a local, so it cannot be an argument or a result")
     elif statement.op == "launch":
         array = kernels[statement.name].array
-        for each in buffers:
-            if arrays.get(each) != (None if arch.reaches_home(array) else array):
+        for buffer in buffers:
+            if arrays.get(buffer) != (None if arch.reaches_home(array) else array):
                 raise ValueError(
-                    f"{statement.name} is on array {array}, which cannot reach v{each}"
+                    f"{statement.name} is on array {array}, which cannot reach v{buffer}"
                 )
     elif statement.op in TRANSFERS:
-        if [each in arrays for each in buffers] != [False, True]:
+        if [buffer in arrays for buffer in buffers] != [False, True]:
             raise ValueError("a transfer takes a buffer of the host's, then a local")
     elif statement.op not in ("load", "store"):
-        for each in buffers:
-            if each in arrays:
-                raise ValueError(f"v{each} is a local, which '{statement.op}' cannot take or give")
+        for buffer in buffers:
+            if buffer in arrays:
+                raise ValueError(
+                    f"v{buffer} is a local, which '{statement.op}' cannot take or give"
+                )

@@ -154,7 +154,7 @@ class _Search:
         library()  # Native code lets go of the interpreter's lock.
         for first in range(0, len(numbered), 2):
             with ThreadPoolExecutor(2) as pool:
-                futures = [pool.submit(self._try, *each) for each in numbered[first : first + 2]]
+                futures = [pool.submit(self._try, *trial) for trial in numbered[first : first + 2]]
             yield from (future.result() for future in futures)
 
     def failure(self) -> MappingError:

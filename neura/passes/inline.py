@@ -41,7 +41,7 @@ class Inline(Pass):
             w.copy(body_ops(block), values)
             op = call.prev_op
             while op is not None and op is not last:
-                pending += [each for each in op.walk() if isinstance(each, func.CallOp)]
+                pending += [inner for inner in op.walk() if isinstance(inner, func.CallOp)]
                 op = op.prev_op
             replace(call, mapped(values, yielded(block)))
         for op in list(module.ops):

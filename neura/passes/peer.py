@@ -83,5 +83,5 @@ def translate(name: str, options: Options) -> Sequence[tuple[str, Options]]:
             fix = "leave it out: support_counter in the architecture file picks the kernels' form"
             raise UsageError(f"the pass '{name}' has no option 'mode'", fix=fix)
     if name == "map-to-accelerator":
-        options = [each for each in options if each[0] not in (*_TUNING, *_ONLY)]
+        options = [option for option in options if option[0] not in (*_TUNING, *_ONLY)]
     return [(name, options)]

@@ -68,7 +68,7 @@ def _drop_unchanged(loop: Operation) -> None:
     if is_for(loop):
         block = body_of(loop)
         cycles = [
-            [*each] for each in zip(inits_of(loop), block.args[1:], loop.results, yielded(block))
+            [*cycle] for cycle in zip(inits_of(loop), block.args[1:], loop.results, yielded(block))
         ]
     elif isinstance(loop, scf.WhileOp):
         before, after = loop.before_region.block, loop.after_region.block

@@ -136,7 +136,7 @@ def _suggestion(name: str, known: Iterable[str], otherwise: str) -> str:
 
 
 def _passes(name: str, options: Options) -> list[ModulePass]:
-    return [_build(*each) for each in translate(name, options)]
+    return [_build(*step) for step in translate(name, options)]
 
 
 def _build(name: str, options: Options) -> ModulePass:

@@ -68,7 +68,9 @@ class Coalescing:
         position = ops.index(hyperblock)
         self.before, self.after = ops[:position], ops[position + 1 :]
         sums = Linearizer()
-        self.trips = [counted(loop, each.index, each.bounds, sums).trips for each in self.chain]
+        self.trips = [
+            counted(loop, counter.index, counter.bounds, sums).trips for counter in self.chain
+        ]
         # What the loop carries straight through the hyperblock needs no restart.
         self.threaded: dict[int, int] = {}
         for outer, (arg, following) in enumerate(zip(self.body.args[1:], yielded(self.body))):

@@ -79,16 +79,16 @@ def _dissolve(
         n if following[n : n + 1] == (x,) else len(inits) + extra.index(x)
         for n, x in enumerate(results)
     ]
-    exits = [each for each in block.ops if each.name == "neura.exit"]
+    exits = [op for op in block.ops if op.name == "neura.exit"]
 
     def body(inner: Writer, counts: list[SSAValue], carried: Sequence[SSAValue]) -> list[SSAValue]:
         for index, level in indices.items():
             index.replace_all_uses_with(inner.cast(counts[level], index.type))
-        for each in list(block.ops):
-            if isinstance(each, neura.CounterOp):
-                erase(each)
-            elif isinstance(each, DataflowOp):
-                _make_plain(each)
+        for op in list(block.ops):
+            if isinstance(op, neura.CounterOp):
+                erase(op)
+            elif isinstance(op, DataflowOp):
+                _make_plain(op)
         values = move_body(block, [*fixed, *carried[: len(inits)]], inner)
         return [*values[: len(inits)], *(values[len(inits) + results.index(x)] for x in extra)]
 
@@ -109,12 +109,20 @@ def _kernel_levels(
     """The task's chain, if any, sets the trips: a kernel may name only the counters it uses."""
     own = counters_in(kernel)
     if chain and not is_dataflow(kernel):
-        ids = [n if counter_id(each) is None else counter_id(each) for n, each in enumerate(chain)]
-        named = [n if counter_id(each) is None else counter_id(each) for n, each in enumerate(own)]
-        unnamed = any(counter_id(each) is None for each in own)
+        ids = [
+            n if counter_id(counter) is None else counter_id(counter)
+            for n, counter in enumerate(chain)
+        ]
+        named = [
+            n if counter_id(counter) is None else counter_id(counter)
+            for n, counter in enumerate(own)
+        ]
+        unnamed = any(counter_id(counter) is None for counter in own)
         if not set(named) <= set(ids) or (unnamed and len(own) != len(chain)):
             raise error_at(kernel, "its counters are not the task's", "give them equal counter_ids")
-        return [each.bounds for each in chain], {c.index: ids.index(n) for c, n in zip(own, named)}
+        return [counter.bounds for counter in chain], {
+            c.index: ids.index(n) for c, n in zip(own, named)
+        }
     levels: dict[object, Bounds] = {}
     indices: dict[SSAValue, int] = {}
     for counter in own:

@@ -40,11 +40,11 @@ def _flatten(op: scf.IfOp, outer: SSAValue | None) -> None:
         guard = w.op("and", outer, guard) if outer else guard
         ops, terminator = body_ops(region.block), region.block.last_op
         move_body(region.block, [], w)
-        for each in ops:
-            if isinstance(each, scf.IfOp):
-                _flatten(each, guard)
-            elif not is_speculatable(each):
-                _guard(each, guard)
+        for inner in ops:
+            if isinstance(inner, scf.IfOp):
+                _flatten(inner, guard)
+            elif not is_speculatable(inner):
+                _guard(inner, guard)
         arms.append(tuple(terminator.operands) if terminator else ())
     replace(op, [w.select(op.cond, *choices) for choices in zip(*arms)])
 
@@ -78,7 +78,9 @@ class Distribution:
         self._add_memory_order()
         number = {part: n for n, part in enumerate(parts)}
         found = components([[number[x] for x in self.needs[part]] for part in parts])
-        self.components = [tuple(parts[n] for n in sorted(each)) for each in sorted(found, key=max)]
+        self.components = [
+            tuple(parts[n] for n in sorted(component)) for component in sorted(found, key=max)
+        ]
         self._buffers: dict[SSAValue, SSAValue] = {}
 
     def _cheap_ops(self) -> dict[Operation, None]:
@@ -118,8 +120,8 @@ class Distribution:
 
     def ordered(self, kind: dict[tuple[Part, ...], bool]) -> list[tuple[Part, ...]]:
         """The components in a legal order that keeps those of one kind together."""
-        home = {part: each for each in self.components for part in each}
-        position = {each: n for n, each in enumerate(self.components)}
+        home = {part: component for component in self.components for part in component}
+        position = {component: n for n, component in enumerate(self.components)}
         sorter = TopologicalSorter(
             {
                 c: [home[x] for part in c for x in self.needs[part] if home[x] is not c]
@@ -132,7 +134,9 @@ class Distribution:
         while sorter.is_active():
             ready += sorter.get_ready()
             last = kind[order[-1]] if order else True
-            order.append(min(ready, key=lambda each: (kind[each] != last, position[each])))
+            order.append(
+                min(ready, key=lambda component: (kind[component] != last, position[component]))
+            )
             ready.remove(order[-1])
             sorter.done(order[-1])
         return order

@@ -110,7 +110,9 @@ _PATTERNS = (LowerLoad(), LowerStore(), LowerMap(), LowerFor(), LowerIf())
 
 def _write_condition(op: affine.IfOp, w: Writer) -> SSAValue:
     condition, tests = op.condition.data, []
-    for each in condition.constraints:
-        left, right = (w.expression(x, op.inputs, condition.num_dims) for x in (each.lhs, each.rhs))
-        tests.append(w.op(AFFINE_RELATIONS[each.kind], left, right))
+    for constraint in condition.constraints:
+        left, right = (
+            w.expression(x, op.inputs, condition.num_dims) for x in (constraint.lhs, constraint.rhs)
+        )
+        tests.append(w.op(AFFINE_RELATIONS[constraint.kind], left, right))
     return w.reduce("and", tests or [w.constant(TRUE)])

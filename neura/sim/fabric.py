@@ -37,7 +37,7 @@ class Fabric:
         self._counters = tuple((take(), take(), take()) for _ in kernel.counters)
         self._periods = [take() for _ in kernel.counters]
         # Each counter op has an index of its own, and the iterations left until that moves on.
-        self._counts = {each: take(2) for each in kernel.ops if each.opcode == "counter"}
+        self._counts = {op: take(2) for op in kernel.ops if op.opcode == "counter"}
         self._steps = wire(kernel, arch, module.layout, self.results)
         self.probe = Probe(module, self._steps, number) if module.log.traced else None
         self._length = kernel.length(arch)
@@ -72,9 +72,9 @@ class Fabric:
             product = f.value(f"mul i128 {wide[0]}, {wide[1]}")
             capped = f.value(f"call i128 @llvm.umin.i128(i128 {product}, i128 {ENDLESS})")
             iterations = f.value(f"trunc i128 {capped} to i64")
-        for each, count in self._counts.items():
-            f.set(count, f.get(self._counters[each.level][0]))
-            f.set(count + 1, f.get(self._periods[each.level]))
+        for counter, count in self._counts.items():
+            f.set(count, f.get(self._counters[counter.level][0]))
+            f.set(count + 1, f.get(self._periods[counter.level]))
         for position, (_, initial) in enumerate(self.kernel.results):
             f.set(self.results + position, self._immediate(f, initial))
         f.set(self._iterations, iterations)
@@ -176,10 +176,10 @@ class Fabric:
                         self.probe.emit_step(f, step, [iteration, result, *operands])
 
     def _operands(
-        self, f: Function, each: Instruction, words: list[str | None], iteration: str
+        self, f: Function, instruction: Instruction, words: list[str | None], iteration: str
     ) -> list[str]:
         operands = []
-        for source, word in zip(each.sources, words):
+        for source, word in zip(instruction.sources, words):
             if word is None:
                 assert isinstance(source.place, Constant | Argument)
                 word = self._immediate(f, source.place)
@@ -191,58 +191,58 @@ class Fabric:
     def _emit_op(
         self,
         f: Function,
-        each: Instruction,
+        instruction: Instruction,
         operands: list[str],
         iteration: str,
         written: list[int],
     ) -> str:
         """`written` are the words that hold this cycle's store addresses, a store's own last."""
-        if not each.guarded:
-            return self._execute(f, each, operands, iteration, written)
+        if not instruction.guarded:
+            return self._execute(f, instruction, operands, iteration, written)
         result = self.module.layout.take()
         f.set(result, 0)
         with f.when(f.holds(operands[-1])):
-            f.set(result, self._execute(f, each, operands[:-1], iteration, written))
+            f.set(result, self._execute(f, instruction, operands[:-1], iteration, written))
         return f.get(result)
 
     def _execute(
         self,
         f: Function,
-        each: Instruction,
+        instruction: Instruction,
         operands: list[str],
         iteration: str,
         written: list[int],
     ) -> str:
-        site = replace(self.site, location=each.location, instruction=each)
-        if each.opcode in OPS:
-            op, types = OPS[each.opcode], each.types[: len(operands)]
+        site = replace(self.site, location=instruction.location, instruction=instruction)
+        if instruction.opcode in OPS:
+            op, types = OPS[instruction.opcode], instruction.types[: len(operands)]
             context = [iteration, f.get(self.cycle)] if op.divides else []
-            return f.compute(op, types, str(each.type), operands, site, context)
-        if each.opcode == "counter":
-            return self._to_index(f, self._count(f, each))
-        if each.opcode == "exit":
-            self._exit(f, each, operands[0], iteration)
+            return f.compute(op, types, str(instruction.type), operands, site, context)
+        if instruction.opcode == "counter":
+            return self._to_index(f, self._count(f, instruction))
+        if instruction.opcode == "exit":
+            self._exit(f, instruction, operands[0], iteration)
             return "0"
-        buffer, indices = self.parameters[each.buffer], operands[each.stores + 1 :]
-        if each.opcode == "gep":
+        buffer, indices = self.parameters[instruction.buffer], operands[instruction.stores + 1 :]
+        if instruction.opcode == "gep":
             return self._to_index(f, f.op("add", f.get(buffer.offset), indices[0]))
         context = [iteration, f.get(self.cycle)]
-        if ENTRIES[each.opcode].indexed:
+        if ENTRIES[instruction.opcode].indexed:
             subscripts = []
-            for constant, *factors in each.subscripts:
+            for constant, *factors in instruction.subscripts:
                 total = str(constant)
                 for index, factor in zip(indices, factors):
                     total = f.op("add", total, f.op("mul", index, factor)) if factor else total
                 subscripts.append(self._from_index(f, total))
-            if each.flat:
+            if instruction.flat:
                 indices = [f.op("add", f.get(buffer.offset), subscripts[0])]
             else:
                 indices = [f.element(buffer, subscripts, site, context)]
         else:
             indices = [self._from_index(f, indices[0])]
         address = f.address(buffer, indices[0], site, context)
-        self._access(f, each, address, site, context)
-        if not each.stores:
+        self._access(f, instruction, address, site, context)
+        if not instruction.stores:
             return f.load(address, buffer.buffer.element)
         for other in written[:-1]:
             same = f.op("icmp eq", address, f.get(other))
@@ -263,24 +263,31 @@ class Fabric:
         return f.op("ashr", f.op("shl", word, WIDTH[WORD]), WIDTH[WORD])
 
     def _access(
-        self, f: Function, each: Instruction, address: str, site: Site, context: Sequence[str]
+        self,
+        f: Function,
+        instruction: Instruction,
+        address: str,
+        site: Site,
+        context: Sequence[str],
     ) -> None:
         """What a load or a store does besides moving its value: nothing, in the host's memory."""
 
-    def _count(self, f: Function, each: Instruction) -> str:
-        count = self._counts[each]
+    def _count(self, f: Function, instruction: Instruction) -> str:
+        count = self._counts[instruction]
         index, left = f.get(count), f.op("sub", f.get(count + 1), 1)
         f.set(count + 1, left)
         with f.when(f.op("icmp eq", left, 0)):
-            start, end, step = (self._immediate(f, x) for x in self.kernel.counters[each.level])
+            start, end, step = (
+                self._immediate(f, x) for x in self.kernel.counters[instruction.level]
+            )
             following = f.op("add", index, step)
             f.set(count, f.select(f.op("icmp slt", following, end), following, start))
-            f.set(count + 1, f.get(self._periods[each.level]))
+            f.set(count + 1, f.get(self._periods[instruction.level]))
         return index
 
-    def _exit(self, f: Function, each: Instruction, go_on: str, iteration: str) -> None:
+    def _exit(self, f: Function, instruction: Instruction, go_on: str, iteration: str) -> None:
         with f.when(f.value(f"xor i1 {f.holds(go_on)}, true")):
-            done = each.time + each.latency(self.arch) - 1
+            done = instruction.time + instruction.latency(self.arch) - 1
             begun = f.op("add", iteration, done // self.kernel.ii + 1)
             with f.when(f.op("icmp ult", begun, f.get(self._iterations))):
                 f.set(self._iterations, begun)

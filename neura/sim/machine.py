@@ -74,11 +74,11 @@ class Run:
 
     @property
     def stall_cycles(self) -> int:
-        return sum(each.stall_cycles for each in self.arrays)
+        return sum(use.stall_cycles for use in self.arrays)
 
     @property
     def bytes_moved(self) -> int:
-        return sum(each.bytes_in + each.bytes_out for each in self.arrays)
+        return sum(use.bytes_in + use.bytes_out for use in self.arrays)
 
 
 def _compile(text: str) -> llvm.ExecutionEngine:
@@ -181,12 +181,12 @@ class Execution:
         access, wait = word[Word.ACCESS_CYCLES], word[Word.WAITED_CYCLES]
         host = word[Word.CLOCK] - launch - config - access - wait
         arrays = self._usage()
-        fabric = sum(each.busy_cycles for each in arrays)
-        transfer = sum(each.transfer_cycles for each in arrays)
+        fabric = sum(use.busy_cycles for use in arrays)
+        transfer = sum(use.transfer_cycles for use in arrays)
         return Run(
             outputs,
             Cycles(word[Word.CLOCK], fabric, host, launch, config, transfer, access, wait),
-            sum(each.launches for each in arrays),
+            sum(use.launches for use in arrays),
             word[Word.HOST_ARITHMETIC],
             arrays,
             *self._timeline(),
@@ -266,9 +266,9 @@ class Execution:
 
     def _configure(self, fabric: Fabric) -> None:
         arch = self.machine.bundle.arch
-        self.resident.sort(key=lambda each: int(self.state[each.last_launch]))
+        self.resident.sort(key=lambda fabric: int(self.state[fabric.last_launch]))
         self.resident.append(fabric)
-        while sum(each.kernel.ii for each in self.resident) > arch.ctrl_mem_items:
+        while sum(fabric.kernel.ii for fabric in self.resident) > arch.ctrl_mem_items:
             self.state[self.resident.pop(0).resident] = 0
         self.state[fabric.resident] = 1
         self.state[[Word.CLOCK, Word.CONFIG_CYCLES]] += fabric.configuration_cycles

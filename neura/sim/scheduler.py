@@ -96,8 +96,8 @@ class Scheduler:
             for n, word in host.running.items()
         }
         self._at_home = self._arrays[0] if host.arch.reaches_home(0) else None
-        for each in host.memories.values():
-            self._state[each.address] = memory.allocate(2 * each.size)
+        for local_memory in host.memories.values():
+            self._state[local_memory.address] = memory.allocate(2 * local_memory.size)
         self._state[host.due] = _NEVER
         self._events: list[tuple[int, int, int, Job]] = []
         self._in_flight: dict[int, ArrayState | Job] = {}
@@ -150,7 +150,7 @@ class Scheduler:
 
     def usage(self) -> dict[int, ArrayUse]:
         """Of the arrays that the bundle uses."""
-        state, found = self._state, {n: replace(each.use) for n, each in self._arrays.items()}
+        state, found = self._state, {n: replace(array.use) for n, array in self._arrays.items()}
         for n, memory in self._host.memories.items():
             found[n].bytes_in += state[memory.host_bytes_in]
             found[n].bytes_out += state[memory.host_bytes_out]
@@ -228,7 +228,7 @@ class Scheduler:
         if fabric not in array.resident:
             self._spend("config", Word.CONFIG_CYCLES, array, name, fabric.configuration_cycles)
             room = array.arch.ctrl_mem_items - fabric.kernel.ii
-            while array.resident and sum(each.kernel.ii for each in array.resident) > room:
+            while array.resident and sum(other.kernel.ii for other in array.resident) > room:
                 del array.resident[next(iter(array.resident))]
         array.resident.pop(fabric, None)  # The latest used goes last, and so is evicted last.
         array.resident[fabric] = None

@@ -58,10 +58,15 @@ class SystemFabric(Fabric):
             self._stop_at_end(f)
 
     def _access(
-        self, f: Function, each: Instruction, address: str, site: Site, context: Sequence[str]
+        self,
+        f: Function,
+        instruction: Instruction,
+        address: str,
+        site: Site,
+        context: Sequence[str],
     ) -> None:
         if self._memory:
-            element = self.parameters[each.buffer].buffer.element
-            self._memory.check(f, address, element, each.stores, site, context)
+            element = self.parameters[instruction.buffer].buffer.element
+            self._memory.check(f, address, element, instruction.stores, site, context)
             if self._memory.banks:
                 self._memory.take_banks(f, address, element, self._floor, self._now)

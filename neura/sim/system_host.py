@@ -27,7 +27,7 @@ def needs_scheduler(bundle: Bundle) -> bool:
 
 
 def _stored(kernel: Kernel) -> list[int]:
-    return sorted({each.buffer for each in kernel.ops if each.stores})
+    return sorted({op.buffer for op in kernel.ops if op.stores})
 
 
 class SystemHost(Host):
@@ -39,18 +39,25 @@ class SystemHost(Host):
 
     def __init__(self, module: Module, bundle: Bundle) -> None:
         self.arch, self.arrays = bundle.arch, local_arrays(bundle.host)
-        used = sorted({0, *self.arrays.values(), *(each.array for each in bundle.kernels.values())})
+        used = sorted(
+            {0, *self.arrays.values(), *(kernel.array for kernel in bundle.kernels.values())}
+        )
         self.due, self.token = module.layout.take(), module.layout.take()
         self.running = {array: module.layout.take() for array in used}
-        at_home = [each for each in bundle.kernels.values() if self.arch.reaches_home(each.array)]
-        most = max((len(_stored(each)) for each in at_home), default=0)
+        at_home = [
+            kernel for kernel in bundle.kernels.values() if self.arch.reaches_home(kernel.array)
+        ]
+        most = max((len(_stored(kernel)) for kernel in at_home), default=0)
         self.targets = [module.layout.take() for _ in range(most)]
         """The allocations that the kernel running in the host's memory may store to."""
         sizes: dict[int, int] = defaultdict(int)
         unaligned = set()
-        for each in walk(bundle.host.body):
-            if each.op == "local":
-                (array, address), type = place_of(each), bundle.host.variables[each.results[0]]
+        for statement in walk(bundle.host.body):
+            if statement.op == "local":
+                (array, address), type = (
+                    place_of(statement),
+                    bundle.host.variables[statement.results[0]],
+                )
                 assert isinstance(type, BufferType)
                 if (end := address + local_bytes(type)) <= self._capacity(array):
                     sizes[array] = max(sizes[array], end + -end % 8)
@@ -149,7 +156,7 @@ class SystemHost(Host):
     def _transfer_in(self, statement: Statement, site: Site) -> None:
         """The request's words have the local's address, the home's descriptor, and the box."""
         f, (home, local, *box) = self._f, statement.operands
-        for _ in range(1 + sum(not isinstance(each, Constant) for each in box)):
+        for _ in range(1 + sum(not isinstance(bound, Constant) for bound in box)):
             self._charge()
         self._settle()
         descriptor = [f.get(self.slot(home).at + n) for n in range(words_of(self.slot(home).type))]

@@ -62,7 +62,7 @@ class Trace:
 
     def earlier_events(self) -> Iterator[Event]:
         """The last run of each step before the window, oldest first."""
-        for cycle in sorted(each for each in self._rows if each < self.cycles.start):
+        for cycle in sorted(cycle for cycle in self._rows if cycle < self.cycles.start):
             yield from self.events(cycle)
 
 
@@ -142,7 +142,7 @@ class _WindowScheduler(Scheduler):
                 self._advance(array, end)
             if array.launch:
                 array.launch.span.end = end
-        self._spans += (each for each in self._kernels.values() if _meets(each, self.window))
+        self._spans += (span for span in self._kernels.values() if _meets(span, self.window))
 
 
 class _WindowBusScheduler(_WindowScheduler, BusScheduler):
@@ -214,7 +214,7 @@ class _Recording(Execution):
             self.scheduler.settle(end, self._broken)
             spans += self.scheduler.timeline()
         elif state[Word.RUNNING]:
-            running = max(self._fabrics, key=lambda each: int(state[each.last_launch]))
+            running = max(self._fabrics, key=lambda fabric: int(state[fabric.last_launch]))
             spans.append(Span("kernel", 0, running.kernel.name, int(state[Word.STARTED]), end))
         # A host that is behind the end was blocked, unless it is what faulted.
         host_end = end if fault is None or _is_limit(fault) else end - 1
@@ -223,5 +223,5 @@ class _Recording(Execution):
         for number in range(len(self._fabrics)):
             self._collect(number)
         cycles = range(self._window.start, max(end, self._window.start))
-        spans = sorted((each for each in spans if _meets(each, cycles)), key=lambda x: x.start)
+        spans = sorted((span for span in spans if _meets(span, cycles)), key=lambda x: x.start)
         return Trace(cycles, spans, self._beats, fault, dict(self._rows))

@@ -40,9 +40,9 @@ class Span:
 def buffer_names(program: HostProgram) -> list[str]:
     """For each variable, the argument or the allocation that it is a view of, or else itself."""
     sources: dict[int, set[Operand | None]] = {}
-    for each in walk(program.body):
-        for n, result in enumerate(each.results):
-            source = each.operands[n] if each.op in ("set", "view") else None
+    for statement in walk(program.body):
+        for n, result in enumerate(statement.results):
+            source = statement.operands[n] if statement.op in ("set", "view") else None
             sources.setdefault(result, set()).add(source)
     names = [f"{'arg' if n < program.arguments else 'v'}{n}" for n in range(len(program.variables))]
     for variable, (source, *others) in sources.items():

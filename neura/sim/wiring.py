@@ -37,37 +37,43 @@ def wire(kernel: Kernel, arch: Architecture, layout: Layout, results: int) -> li
             words[key] = layout.take()
         return words[key]
 
-    def wait(each: Instruction, place: Destination) -> int:
-        slow = arch.link_between[each.tile, place.other].latency if isinstance(place, Port) else 1
-        return each.latency(arch) + slow - 2
+    def wait(instruction: Instruction, place: Destination) -> int:
+        slow = (
+            arch.link_between[instruction.tile, place.other].latency
+            if isinstance(place, Port)
+            else 1
+        )
+        return instruction.latency(arch) + slow - 2
 
-    def written(each: Instruction, place: Destination) -> int:
+    def written(instruction: Instruction, place: Destination) -> int:
         """The word that the instruction writes, from which the value goes on to `place`."""
         match place:
             case Result(number):
                 target = results + number
             case Register(number):
-                target = word(each.tile, number)
+                target = word(instruction.tile, number)
             case Port(other):
-                target = word(each.tile, other)
+                target = word(instruction.tile, other)
         reaches: tuple[Destination, ...] = (place,)
-        for later in range(wait(each, place), 0, -1):
+        for later in range(wait(instruction, place), 0, -1):
             source = layout.take()
-            steps.append(Step(each.time + later, None, (source,), (target,), each, reaches))
+            steps.append(
+                Step(instruction.time + later, None, (source,), (target,), instruction, reaches)
+            )
             target, reaches = source, ()
         return target
 
-    for each in kernel.instructions:
+    for instruction in kernel.instructions:
         reads = tuple(
-            word(source.place.other, each.tile)
+            word(source.place.other, instruction.tile)
             if isinstance(source.place, Port)
-            else word(each.tile, source.place.number)
+            else word(instruction.tile, source.place.number)
             if isinstance(source.place, Register)
             else None
-            for source in each.sources
+            for source in instruction.sources
         )
-        writes = tuple(written(each, place) for place in each.destinations)
-        at_once = tuple(place for place in each.destinations if not wait(each, place))
-        op = None if each.opcode == MOVE else each
-        steps.append(Step(each.time, op, reads, writes, each, at_once))
+        writes = tuple(written(instruction, place) for place in instruction.destinations)
+        at_once = tuple(place for place in instruction.destinations if not wait(instruction, place))
+        op = None if instruction.opcode == MOVE else instruction
+        steps.append(Step(instruction.time, op, reads, writes, instruction, at_once))
     return steps

@@ -88,7 +88,7 @@ def _explore(options: argparse.Namespace) -> int:
     folder, base = options.output, options.architecture_spec
     if base and Path(base).resolve().parent == (folder / "front").resolve():
         raise UsageError(f"the sweep would replace its base, {base}", fix="choose another folder")
-    axes = [parse_axis(each) for each in options.vary]
+    axes = [parse_axis(text) for text in options.vary]
     workloads = _workloads(options)
     points = make_points(base, axes, load_cost(options.hardware_cost), report)
     check_outputs(*(folder / name for name in ("results.csv", "designs.csv", "pareto.png")))
@@ -163,12 +163,14 @@ def _plot(designs: Sequence[Design], front: Sequence[Design], path: Path) -> Non
 
 def _report_failures(designs: Sequence[Design], results: Path) -> Counter[str]:
     """Reports the first run of each status but `ok`, and counts them all."""
-    runs = [(x.point.number, name, each) for x in designs for name, each in x.outcomes.items()]
+    runs = [
+        (x.point.number, name, outcome) for x in designs for name, outcome in x.outcomes.items()
+    ]
     statuses = Counter[str](outcome.status for *_, outcome in runs)
     for status, count in statuses.items():
         if status == "ok":
             continue
-        point, name, outcome = next(each for each in runs if each[2].status == status)
+        point, name, outcome = next(run for run in runs if run[2].status == status)
         more = f" (and {count - 1:,} more)" if count > 1 else ""
         cause = f"{status} at point {point}, for {name}{more}: {outcome.reason}"
         if status == "wrong":

@@ -162,7 +162,9 @@ def _process(
     arguments: Namespace,
 ) -> str:
     flags = preprocessing(arguments)
-    entry = next((vars(each)["entry"] for each in passes if each.name == "inline"), None)
+    entry = next(
+        (vars(module_pass)["entry"] for module_pass in passes if module_pass.name == "inline"), None
+    )
     module = parse_program(ctx, text, name, entry, flags, first_line)
     style = arguments.mlir_print_op_generic, arguments.mlir_print_debuginfo
     for pass_ in passes:

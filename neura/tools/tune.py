@@ -89,8 +89,8 @@ def _subjects(options: argparse.Namespace) -> list[Subject]:
     for diagnostic in ctx.diagnostics:
         report(diagnostic)
     return [
-        Subject(name, text, arch, options.entry, each)
-        for (text, name), each in zip(sources, inputs)
+        Subject(name, text, arch, options.entry, given)
+        for (text, name), given in zip(sources, inputs)
     ]
 
 
@@ -108,7 +108,9 @@ def _rounds(tuner: Tuner, options: argparse.Namespace) -> str:
     weights = options.output / _WEIGHTS
     start = UNTRAINED if options.generated else read_weights(SHIPPED)
     samples = tuner.measure(tuner.drawn(start, options.samples, options.seed))
-    write_bytes(weights, train([x for each in samples for x in each], start).text().encode())
+    write_bytes(
+        weights, train([sample for batch in samples for sample in batch], start).text().encode()
+    )
     done = f"{sum(map(len, samples))} schedules measured; the weights are in {weights}"
     if options.generated:
         return done

@@ -15,7 +15,9 @@ _ESCAPES = {ord("\\"): "\\\\", ord('"'): '\\"', ord("&"): "&amp;"} | dict.fromke
 
 def dot_files(scene: Scene) -> dict[str, str]:
     """By file name. A scene without tasks has no task graph."""
-    files = {f"{name}.dot": kernel_dot(scene, each) for name, each in scene.bundle.kernels.items()}
+    files = {
+        f"{name}.dot": kernel_dot(scene, kernel) for name, kernel in scene.bundle.kernels.items()
+    }
     return ({"tasks.dot": tasks_dot(scene)} if scene.tasks else {}) | files
 
 
@@ -25,18 +27,18 @@ def _quoted(*lines: object) -> str:
 
 def _digraph(name: str, label: str, statements: Iterable[str]) -> str:
     head = [f"digraph {_quoted(name)} {{", f'  graph [label={label}, labelloc="t"];', _STYLE]
-    return "\n".join([*head, *(f"  {each};" for each in statements), "}\n"])
+    return "\n".join([*head, *(f"  {statement};" for statement in statements), "}\n"])
 
 
 def tasks_dot(scene: Scene) -> str:
     statements = []
     for task in scene.tasks:
         uses = [
-            f"{verb} {', '.join(each.name for each in buffers)}"
+            f"{verb} {', '.join(buffer.name for buffer in buffers)}"
             for verb, buffers in (("reads", task.reads), ("writes", task.writes))
             if buffers
         ]
-        kernels = ", ".join(each.name for each in scene.kernels_of(task)) or "on the host"
+        kernels = ", ".join(kernel.name for kernel in scene.kernels_of(task)) or "on the host"
         label = _quoted(task.name, task.location, *uses, kernels)
         statements.append(f"{_quoted(task.name)} [label={label}]")
         statements += (f"{_quoted(name)} -> {_quoted(task.name)}" for name in task.after)

@@ -21,14 +21,16 @@ class Origins:
     def __init__(self, kernel: Kernel, arch: Architecture) -> None:
         self._kernel = kernel
         self._writers: dict[_Place, list[tuple[int, Instruction]]] = defaultdict(list)
-        for each in kernel.instructions:
-            done = each.time + each.latency(arch)
-            for place in each.destinations:
+        for instruction in kernel.instructions:
+            done = instruction.time + instruction.latency(arch)
+            for place in instruction.destinations:
                 if isinstance(place, Register):
-                    self._writers[each.tile, place].append((done, each))
+                    self._writers[instruction.tile, place].append((done, instruction))
                 elif isinstance(place, Port):
-                    arrival = done + arch.link_between[each.tile, place.other].latency - 1
-                    self._writers[place.other, Port(each.tile)].append((arrival, each))
+                    arrival = done + arch.link_between[instruction.tile, place.other].latency - 1
+                    self._writers[place.other, Port(instruction.tile)].append(
+                        (arrival, instruction)
+                    )
 
     def of_operand(self, reader: Instruction, position: int) -> tuple[Instruction, int] | None:
         """The op that made an operand, and how many iterations before. An immediate has none."""
@@ -37,18 +39,20 @@ class Origins:
             place, time = reader.sources[position].place, reader.time
             if not isinstance(place, Port | Register) or not self._writers[reader.tile, place]:
                 break
-            ages = [((time - at) % ii, at, each) for at, each in self._writers[reader.tile, place]]
+            ages = [
+                ((time - at) % ii, at, writer) for at, writer in self._writers[reader.tile, place]
+            ]
             _, arrival, reader = min(ages, key=lambda found: found[0])
             distance, position = distance - (time - arrival) // ii, 0
             if reader.opcode != MOVE:
                 return reader, distance
         return None
 
-    def of_value(self, each: Instruction) -> Instruction | None:
+    def of_value(self, instruction: Instruction) -> Instruction | None:
         """The op whose result an instruction writes: itself, unless it is a move."""
-        if each.opcode != MOVE:
-            return each
-        found = self.of_operand(each, 0)
+        if instruction.opcode != MOVE:
+            return instruction
+        found = self.of_operand(instruction, 0)
         return found[0] if found else None
 
 

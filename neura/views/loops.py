@@ -16,13 +16,13 @@ def loop_listing(program: Program) -> str:
 
 
 def _rows(body: Body, depth: int) -> Iterator[Sequence[object]]:
-    for each in body:
-        if isinstance(each, Loop) and each.name:
-            trips = each.level.trips
+    for statement in body:
+        if isinstance(statement, Loop) and statement.name:
+            trips = statement.level.trips
             yield (
-                "  " * depth + each.name,
+                "  " * depth + statement.name,
                 "?" if trips is None else trips,
-                location_of(each.origin) or "",
+                location_of(statement.origin) or "",
             )
-        for inner in bodies_of(each):
-            yield from _rows(inner, depth + isinstance(each, Loop))
+        for inner in bodies_of(statement):
+            yield from _rows(inner, depth + isinstance(statement, Loop))

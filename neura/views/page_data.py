@@ -24,8 +24,10 @@ _CONTEXT = 3
 
 def page_data(scene: Scene) -> Json:
     arch, kernels = scene.bundle.arch, scene.bundle.kernels.values()
-    buffers = (each for task in scene.tasks for each in (*task.reads, *task.writes))
-    names = {f"arg{each.argument}": each.name for each in buffers if each.argument is not None}
+    buffers = (buffer for task in scene.tasks for buffer in (*task.reads, *task.writes))
+    names = {
+        f"arg{buffer.argument}": buffer.name for buffer in buffers if buffer.argument is not None
+    }
     return {
         "title": scene.title,
         "function": scene.bundle.host.name,
@@ -34,16 +36,16 @@ def page_data(scene: Scene) -> Json:
         "verified": scene.verified,
         "remarks": list(scene.remarks),
         "run": scene.run and _run(scene.run, names),
-        "arrays": {n: _array(arch.arrays[n]) for n in sorted({each.array for each in kernels})},
-        "kernels": [_kernel(scene, each) for each in kernels],
+        "arrays": {n: _array(arch.arrays[n]) for n in sorted({kernel.array for kernel in kernels})},
+        "kernels": [_kernel(scene, kernel) for kernel in kernels],
         "tasks": [
             {
                 "name": task.name,
                 "at": _at(task.location),
-                "reads": [each.name for each in task.reads],
-                "writes": [each.name for each in task.writes],
+                "reads": [buffer.name for buffer in task.reads],
+                "writes": [buffer.name for buffer in task.writes],
                 "after": task.after,
-                "kernels": [each.name for each in scene.kernels_of(task)],
+                "kernels": [kernel.name for kernel in scene.kernels_of(task)],
             }
             for task in scene.tasks
         ],
@@ -56,21 +58,21 @@ def _at(location: Location | None) -> Json | None:
 
 
 def _machine(arch: Architecture) -> str:
-    shapes = " or ".join(dict.fromkeys(f"{each.columns}×{each.rows}" for each in arch.arrays))
+    shapes = " or ".join(dict.fromkeys(f"{array.columns}×{array.rows}" for array in arch.arrays))
     text = f"one array of {shapes} tiles"
     if arch.system:
         text = f"a {arch.system.columns}×{arch.system.rows} system of arrays of {shapes} tiles"
-    return text + ", with scratchpad memory" * any(each.scratchpad for each in arch.arrays)
+    return text + ", with scratchpad memory" * any(array.scratchpad for array in arch.arrays)
 
 
 def _run(run: Run, names: dict[str, str]) -> Json:
     return {
         "cycles": asdict(run.cycles),
         "launches": run.launches,
-        "arrays": [asdict(each) for each in run.arrays],
+        "arrays": [asdict(use) for use in run.arrays],
         "spans": [
-            (each.kind, each.array, names.get(each.name, each.name), each.start, each.end)
-            for each in run.timeline
+            (span.kind, span.array, names.get(span.name, span.name), span.start, span.end)
+            for span in run.timeline
         ],
         "cut": run.timeline_cut,
     }
@@ -137,14 +139,17 @@ def _routes(kernel: Kernel, arch: Architecture, flow: Flow) -> Json:
     """Each use of a link and each write to a register, with its slot and the op behind it."""
     number = {op: n for n, op in enumerate(flow.ops)}
     hops, holds = [], []
-    for each in kernel.instructions:
-        origin = flow.origins.of_value(each)
-        use = ((each.time + each.latency(arch) - 1) % kernel.ii, number[origin] if origin else -1)
-        for place in each.destinations:
+    for instruction in kernel.instructions:
+        origin = flow.origins.of_value(instruction)
+        use = (
+            (instruction.time + instruction.latency(arch) - 1) % kernel.ii,
+            number[origin] if origin else -1,
+        )
+        for place in instruction.destinations:
             if isinstance(place, Port):
-                hops.append((*use, *each.tile, *place.other))
+                hops.append((*use, *instruction.tile, *place.other))
             elif isinstance(place, Register):
-                holds.append((*use, *each.tile, place.number))
+                holds.append((*use, *instruction.tile, place.number))
     return {"hops": hops, "holds": holds}
 
 
@@ -155,7 +160,7 @@ def _pressure(kernel: Kernel, arch: Architecture) -> list[tuple[str, int, int]]:
     for unit in sorted(filter(None, demand)):
         if (tiles := sum(unit in tile.units for tile in arch.tiles)) < len(arch.tiles):
             found.append((f"{unit} units", demand[unit], tiles))
-    places = (place for each in kernel.instructions for place in each.destinations)
+    places = (place for instruction in kernel.instructions for place in instruction.destinations)
     found.append(("links", sum(isinstance(place, Port) for place in places), len(arch.links)))
     return [(name, taken, count * kernel.ii) for name, taken, count in found if count]
 
@@ -163,7 +168,11 @@ def _pressure(kernel: Kernel, arch: Architecture) -> list[tuple[str, int, int]]:
 def _sources(scene: Scene) -> list[Json]:
     used: dict[str, set[int]] = defaultdict(set)
     for kernel in scene.bundle.kernels.values():
-        places = (each.location for each in kernel.instructions if each.opcode != MOVE)
+        places = (
+            instruction.location
+            for instruction in kernel.instructions
+            if instruction.opcode != MOVE
+        )
         for where in filter(None, (kernel.location, *places)):
             used[where.file].update(range(where.line - _CONTEXT, where.line + _CONTEXT + 1))
     found = []

@@ -23,7 +23,7 @@ class Scene:
 
     def kernels_of(self, task: Task) -> list[Kernel]:
         kernels = self.bundle.kernels.values()
-        return [each for each in kernels if any(_became(loop, each) for loop in task.loops)]
+        return [kernel for kernel in kernels if any(_became(loop, kernel) for loop in task.loops)]
 
     def loop_of(self, kernel: Kernel) -> MappedLoop | None:
         loops = (loop for task in self.tasks for loop in task.loops)

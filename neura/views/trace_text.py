@@ -17,9 +17,9 @@ def trace_text(bundle: Bundle, trace: Trace) -> str:
     types: dict[tuple[str, int], str | None] = {}
     for kernel in bundle.kernels.values():
         origins = Origins(kernel, bundle.arch.arrays[kernel.array])
-        for each in kernel.instructions:
-            origin = origins.of_value(each)
-            types[kernel.name, id(each)] = origin.type if origin else None
+        for instruction in kernel.instructions:
+            origin = origins.of_value(instruction)
+            types[kernel.name, id(instruction)] = origin.type if origin else None
     parts = [f"# cycles {trace.cycles.start}:{trace.cycles.stop}"]
     parts += ("\n".join(_lines(moment, types)) for moment in moments(trace))
     if trace.fault:
@@ -35,9 +35,9 @@ def _lines(moment: Moment, types: dict[tuple[str, int], str | None]) -> Iterator
     for array, span in moment.kernels.items():
         beat = moment.beats.get(array)
         yield f"  array {array}: {span.name} " + ("stalls" if beat is None else f"cycle {beat}")
-        events = [each for each in moment.events if each.kernel.array == array]
+        events = [event for event in moment.events if event.kernel.array == array]
         for event in sorted(
-            events, key=lambda each: (each.step.of.tile, not each.step.instruction)
+            events, key=lambda event: (event.step.of.tile, not event.step.instruction)
         ):
             if event.step.instruction or event.step.reaches:
                 yield _line(event, types[event.kernel.name, id(event.step.of)])
@@ -48,20 +48,20 @@ def _value(type: str | None, word: int) -> str:
 
 
 def _line(event: Event, type: str | None) -> str:
-    each, op = event.step.of, event.step.instruction
+    instruction, op = event.step.of, event.step.instruction
     if op:
         operands = (
             spell(source.place) if kind == "buffer" else _value(kind, word)
             for source, kind, word in zip(op.sources, op.types, event.operands)
         )
         text = f"{op.opcode} {', '.join(operands)}".rstrip()
-    elif each.opcode == MOVE and event.step.time == each.time:
-        text = f"move {spell(each.sources[0].place, each.tile)}"
+    elif instruction.opcode == MOVE and event.step.time == instruction.time:
+        text = f"move {spell(instruction.sources[0].place, instruction.tile)}"
     else:
-        text = f"late {each.opcode.replace(MOVE, 'move')}"
+        text = f"late {instruction.opcode.replace(MOVE, 'move')}"
     if not op or op.type:
         text += f" = {_value(type, event.result)}"
     if event.step.reaches:
-        text += " -> " + ", ".join(spell(place, each.tile) for place in event.step.reaches)
+        text += " -> " + ", ".join(spell(place, instruction.tile) for place in event.step.reaches)
     line = f"  # line {op.location.line}" if op and op.location else ""
-    return f"    ({each.tile[0]},{each.tile[1]}) i={event.iteration} {text}{line}"
+    return f"    ({instruction.tile[0]},{instruction.tile[1]}) i={event.iteration} {text}{line}"

@@ -61,15 +61,17 @@ class _Dump:
             self._declare(_array(array), "busy", 1, 0)
             self._declare(_array(array), "stall", 1, 0)
             self._declare(_array(array), "slot", 32, "z")
-        placed = [(kernel.array, each) for kernel in kernels for each in kernel.instructions]
-        for array, each in sorted(placed, key=lambda pair: (pair[0], pair[1].tile)):
-            scope = _tile(array, each.tile)
+        placed = [
+            (kernel.array, instruction) for kernel in kernels for instruction in kernel.instructions
+        ]
+        for array, instruction in sorted(placed, key=lambda pair: (pair[0], pair[1].tile)):
+            scope = _tile(array, instruction.tile)
             self._declare(scope, "op", _NAME, 0)
             self._declare(scope, "iteration", 64, "z")
             self._declare(scope, "result", 64, "z")
-            for place in each.destinations:
+            for place in instruction.destinations:
                 resting = "z" if isinstance(place, Port) else None
-                self._declare(scope, _place(each.tile, place), 64, resting)
+                self._declare(scope, _place(instruction.tile, place), 64, resting)
 
     def _declare(self, scope: str, name: str, bits: int, resting: int | str | None) -> None:
         if (scope, name) not in self._variables:

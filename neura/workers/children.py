@@ -64,7 +64,7 @@ class Children:
         with self._lock:
             if self._closed:
                 return None
-            for gone in [each for each in self._idle if each.poll() is not None]:
+            for gone in [child for child in self._idle if child.poll() is not None]:
                 self._idle.remove(gone)
                 _end(gone)
             child = self._idle.pop() if self._idle and not fresh else _start()

@@ -34,7 +34,7 @@ def export_graph(module: Any, example_inputs: Sequence[Any]) -> tuple[Any, dict[
             f"example_inputs must be a tuple, not {type(example_inputs).__name__}",
             fix="write example_inputs=(x,)",
         )
-    inputs = tuple(_tensor(n, each) for n, each in enumerate(example_inputs))
+    inputs = tuple(_tensor(n, example) for n, example in enumerate(example_inputs))
     try:
         with _inference(module), _quiet():
             program = torch.export.export(module, inputs, strict=False)

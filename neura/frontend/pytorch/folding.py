@@ -33,7 +33,7 @@ def fold_constants(program: Any, origins: Mapping[Any, Origin]) -> None:
         node.replace_all_uses_with(value.detach().cpu().contiguous().clone())
         graph.erase_node(node)
     for node in list(graph.nodes):
-        node.args = tuple(_as_nodes(each, node) for each in node.args)
+        node.args = tuple(_as_nodes(argument, node) for argument in node.args)
 
 
 def _is_foldable(node: Any) -> bool:
@@ -41,7 +41,7 @@ def _is_foldable(node: Any) -> bool:
         return False
     leaves: list[Any] = []
     map_aggregate(node.args, leaves.append)
-    given = sum(each.numel() for each in leaves if isinstance(each, torch.Tensor))
+    given = sum(leaf.numel() for leaf in leaves if isinstance(leaf, torch.Tensor))
     return bool(result.numel() <= max(1, given))
 
 

@@ -47,7 +47,7 @@ class Origin:
 def user_place(frames: list[tuple[str, int]]) -> Location | None:
     """Of the frames below the export, the innermost outside PyTorch, or else the innermost."""
     ours = [n for n, (file, _) in enumerate(frames) if Path(file).parent == Path(__file__).parent]
-    frames = [each for each in frames[max(ours, default=-1) + 1 :] if "<eval" not in each[0]]
+    frames = [frame for frame in frames[max(ours, default=-1) + 1 :] if "<eval" not in frame[0]]
     own = [frame for frame in frames if not Path(frame[0]).is_relative_to(_LIBRARY)]
     return Location(*(own or frames)[-1], 1) if frames else None
 
