@@ -49,7 +49,7 @@ def traces(graph: KernelGraph, mapping: Mapping) -> list[Trace]:
     for node, placement in zip(graph.nodes, mapping.placements):
         if node.accesses:
             stage, slot = divmod(placement.time, mapping.ii)
-            buffer, *rest = node.operands[node.stores :]
+            buffer, *rest = node.operands[1:] if node.stores else node.operands
             assert isinstance(buffer, Outside)
             values = [sampler.value(x, stage) for x in rest]
             active = (values.pop() if node.guarded else np.ones(SAMPLES)) != 0

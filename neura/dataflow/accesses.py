@@ -81,7 +81,7 @@ def _most_operands(arch: Architecture) -> int:
     """One fewer than an op may have, if no memory tile has links for them all in one cycle."""
     links = Counter(link.target for link in arch.links)
     most = max(links[tile.at] for tile in arch.tiles if "mem_indexed" in tile.units)
-    return MAX_OPERANDS - (most == MAX_OPERANDS - 1)
+    return most if most == MAX_OPERANDS - 1 else MAX_OPERANDS
 
 
 def _routed(values: Sequence[Value]) -> int:

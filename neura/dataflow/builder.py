@@ -48,7 +48,8 @@ class Builder:
         """A new node, under the current guard if `guard`."""
         self._require(opcode, [type, *(element_of(x.type or "") for x in operands)])
         guarded = guard and self.guard != TRUE
-        node = Node(opcode, type, operands + [self.guard] * guarded, self.origin, guarded)
+        guards = [self.guard] if guarded else []
+        node = Node(opcode, type, operands + guards, self.origin, guarded)
         self.nodes.append(node)
         return node
 
@@ -77,7 +78,7 @@ class Builder:
     def __call__(self, opcode: str, *given: Value | int, type: str | None = None) -> Value:
         """An op of the table. An int stands for a constant of the other operands' type."""
         op = OPS[opcode]
-        rest = given[opcode == "sel" :]
+        rest = given[1:] if opcode == "sel" else given
         common = next((scalar(x) for x in rest if not isinstance(x, int)), type or "index")
         operands = [Constant.of(common, x) if isinstance(x, int) else x for x in given]
         type = type or ("i1" if op.shape.endswith("b") else common)

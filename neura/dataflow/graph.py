@@ -164,7 +164,8 @@ class KernelGraph:
     @property
     def host_ops(self) -> int:
         """The ops that the host runs for each launch."""
-        return len(self.invariants) + len(self.epilogue) + (self.condition != TRUE)
+        branches = 0 if self.condition == TRUE else 1
+        return len(self.invariants) + len(self.epilogue) + branches
 
     def ready_times(self, arch: Architecture) -> dict[Node, int]:
         """The earliest cycle of an iteration in which each node can start."""

@@ -86,7 +86,8 @@ def _operand_types(node: Node) -> list[str | None]:
         return element + ["index"] * (len(node.operands) - len(element))
     shape = OPS[node.opcode].shape
     common = node.type if shape[-1] in "sux" else str(node.operands[0].type)
-    return [common if letter in "sux" else None for letter in shape[:-2]] + [None] * node.guarded
+    types = [common if letter in "sux" else None for letter in shape[:-2]]
+    return [*types, None] if node.guarded else types
 
 
 def write_kernel(
@@ -170,8 +171,7 @@ def _map_of(node: Node) -> Attribute:
         results.append(
             sum(terms[1:], terms[0]) + constant if terms else AffineExpr.constant(constant)
         )
-    indices = len(node.operands) - node.stores - node.guarded - 1
-    return AffineMapAttr(AffineMap(indices, 0, tuple(results)))
+    return AffineMapAttr(AffineMap(len(node.indices), 0, tuple(results)))
 
 
 def _firsts(kernel: neura.KernelOp, arch: Architecture) -> list[Value]:

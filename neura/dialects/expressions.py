@@ -41,7 +41,7 @@ def evaluate(
     if isinstance(expr, AffineConstantExpr):
         return constant(expr.value)
     if isinstance(expr, AffineDimExpr | AffineSymExpr):
-        return operands[expr.position + dims * isinstance(expr, AffineSymExpr)]
+        return operands[dims + expr.position if isinstance(expr, AffineSymExpr) else expr.position]
     assert isinstance(expr, AffineBinaryOpExpr)
     opcode, right = _OPCODES[expr.kind], expr.rhs
     match opcode, right:

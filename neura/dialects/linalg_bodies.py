@@ -70,7 +70,8 @@ class Builder:
             kinds = arith.IndexCastOp, arith.IndexCastOp
         else:
             raise VerifyException(f"it cannot cast {source} to {target}")
-        return self._add(kinds[self.unsigned], [value], target)
+        signed, unsigned = kinds
+        return self._add(unsigned if self.unsigned else signed, [value], target)
 
     def call(self, function: str, *values: SSAValue) -> SSAValue:
         type = values[-1].type
@@ -81,7 +82,8 @@ class Builder:
         if function not in (UNARY if len(values) == 1 else _BINARY):
             raise VerifyException(f"it has no function '{function}'")
         if len(values) == 2:
-            kind = _BINARY[function][0 if isinstance(type, AnyFloat) else 1 + (type == i1)]
+            on_floats, on_integers, on_i1 = _BINARY[function]
+            kind = on_floats if isinstance(type, AnyFloat) else on_i1 if type == i1 else on_integers
         elif not isinstance(type, AnyFloat):
             kind = None
         elif function == "square":

@@ -90,7 +90,8 @@ class StructuredOp(Operation):
             len(self.operands) != count + 1
             or (self.setting(SEGMENTS) is not None and self._integers(SEGMENTS) != [count, 1])
         ):
-            raise VerifyException(f"it takes {count} input{'s' * (count > 1)} and one output")
+            inputs = "inputs" if count > 1 else "input"
+            raise VerifyException(f"it takes {count} {inputs} and one output")
         if not self.outputs:
             raise VerifyException("it needs an output")
 

@@ -94,7 +94,10 @@ def _split(text: str, separator: str) -> list[str]:
     """Cuts only outside brackets."""
     parts, depth = [""], 0
     for character in text:
-        depth += (character in "[{") - (character in "]}")
+        if character in "[{":
+            depth += 1
+        elif character in "]}":
+            depth -= 1
         if character == separator and not depth:
             parts.append("")
         else:

@@ -176,7 +176,8 @@ class OperationParser(AttributeParser):
         if self.parse_optional_punctuation("{") is None:
             return None
         # The scopes of the file and of its module do not count.
-        if len(self._scopes) - (self._open[0][0] is ModuleOp) > MAX_REGION_DEPTH:
+        uncounted = 1 if self._open[0][0] is ModuleOp else 0
+        if len(self._scopes) - uncounted > MAX_REGION_DEPTH:
             self.raise_error(
                 f"regions nest deeper than the limit of {MAX_REGION_DEPTH}\n"
                 "merge loops or conditions to flatten the nest",

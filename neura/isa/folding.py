@@ -35,7 +35,8 @@ def fold(op: Op, operands: Sequence[T | Constant], type: str) -> T | Constant | 
         return operands[0]
     if op.name in _RIGHT_IDENTITY:
         mask = (1 << WIDTH[type]) - 1
-        for value, other in (operands, operands[::-1])[: 1 + op.commutes]:
+        orders = [operands, operands[::-1]] if op.commutes else [operands]
+        for value, other in orders:
             if isinstance(other, Constant):
                 if other.word == _RIGHT_IDENTITY[op.name] & mask:
                     return value

@@ -92,7 +92,7 @@ class Instruction:
     @property
     def buffer(self) -> int:
         """The number of the argument that an access or a `gep` goes through."""
-        place = self.sources[self.stores].place
+        place = self.sources[1 if self.stores else 0].place
         assert isinstance(place, Argument)
         return place.number
 

@@ -186,35 +186,34 @@ def _check_types(instruction: Instruction, kernel: Kernel, index: str) -> None:
 
 
 def _fits(instruction: Instruction, kernel: Kernel, index: str) -> bool:
-    types = instruction.types[: len(instruction.types) - instruction.guarded]
-    if instruction.guarded and instruction.types[-1:] != ("i1",):
+    """Whether the op exists for the instruction's types. `index` is the array's type of indices."""
+    opcode, result, guarded = instruction.opcode, instruction.type, instruction.guarded
+    if guarded and instruction.types[-1:] != ("i1",):
         return False
-    if instruction.opcode in OPS:
-        op = OPS[instruction.opcode]
-        return op.accepts(types, str(instruction.type)) and instruction.guarded <= op.divides
-    if instruction.opcode == "exit":
-        return (instruction.types, instruction.type) == (("i1",), None)
-    if instruction.opcode == "counter":
-        return (instruction.types, instruction.type) == ((), index) and instruction.level < len(
-            kernel.counters
-        )
-    if types[instruction.stores :][:1] != ("buffer",):
+    types = instruction.types[:-1] if guarded else instruction.types
+    if opcode in OPS:
+        return OPS[opcode].accepts(types, str(result)) and (OPS[opcode].divides or not guarded)
+    if opcode == "exit":
+        return (instruction.types, result) == (("i1",), None)
+    if opcode == "counter":
+        is_in_chain = instruction.level < len(kernel.counters)
+        return (instruction.types, result) == ((), index) and is_in_chain
+    address = types[1:] if instruction.stores else types
+    if address[:1] != ("buffer",):
         return False
-    buffer = kernel.parameters[instruction.buffer]
+    buffer, indices = kernel.parameters[instruction.buffer], len(address) - 1
     assert isinstance(buffer, BufferType)
-    indices = len(types) - instruction.stores - 1
-    if ENTRIES[instruction.opcode].indexed:
-        if [len(row) for row in instruction.subscripts] != [indices + 1] * (
-            instruction.flat or buffer.rank
-        ):
+    if ENTRIES[opcode].indexed:
+        rank = 1 if instruction.flat else buffer.rank
+        if [len(row) for row in instruction.subscripts] != [indices + 1] * rank:
             return False
     elif indices != 1:
         return False
-    result = (
-        None if instruction.stores else index if instruction.opcode == "gep" else buffer.element
-    )
-    wanted = (buffer.element,) * instruction.stores + ("buffer",) + (index,) * indices
-    return (types, instruction.type) == (wanted, result)
+    if any(type != index for type in address[1:]):
+        return False
+    if instruction.stores:
+        return types[0] == buffer.element and result is None
+    return result == (index if opcode == "gep" else buffer.element)
 
 
 def _check_places(instruction: Instruction, kernel: Kernel, arch: Architecture) -> None:

@@ -105,7 +105,8 @@ def _operation(instruction: Instruction, ii: int) -> Iterator[str]:
 
 def to_assembly(kernel: Kernel) -> str:
     lines = [f"# Compiled II: {kernel.ii}", f"# Format version: {FORMAT_VERSION}"]
-    lines += [f"# Array: {kernel.array}"] * bool(kernel.array)
+    if kernel.array:
+        lines.append(f"# Array: {kernel.array}")
     lines += [f"# arg{number}: {type}" for number, type in enumerate(kernel.parameters)]
     lines += [
         "# Counter {}: from {} to {} step {}".format(level, *map(spell, bounds))
@@ -122,20 +123,21 @@ def to_assembly(kernel: Kernel) -> str:
 def _line(instruction: Instruction, ii: int) -> str:
     def operand(place: Destination | Immediate, initial: tuple[Immediate, ...] = ()) -> str:
         first = f"; first {' '.join(map(spell, initial))}" if initial else ""
-        return f"[{spell(place, instruction.tile)}{', RED' * isinstance(place, Port)}{first}]"
+        color = ", RED" if isinstance(place, Port) else ""
+        return f"[{spell(place, instruction.tile)}{color}{first}]"
 
     sources = [operand(source.place, source.initial) for source in instruction.sources]
     text = ", ".join([instruction.opcode.upper(), *sources])
     if instruction.destinations:
         text += " -> " + ", ".join(map(operand, instruction.destinations))
     notes = [instruction.type or instruction.types[0]] if instruction.opcode != MOVE else []
-    notes += ["guarded"] * instruction.guarded + [f"level {instruction.level}"] * (
-        instruction.opcode == "counter"
-    )
+    if instruction.guarded:
+        notes.append("guarded")
+    if instruction.opcode == "counter":
+        notes.append(f"level {instruction.level}")
     if instruction.subscripts:
-        notes.append(
-            f"at {'offset ' * instruction.flat}[{', '.join(map(_subscript, instruction.subscripts))}]"
-        )
+        at = "at offset" if instruction.flat else "at"
+        notes.append(f"{at} [{', '.join(map(_subscript, instruction.subscripts))}]")
     text += f" (t={instruction.time}, inv_iters={instruction.time // ii})"
     return f"{text}  # {', '.join(notes)}" if notes else text
 
@@ -144,4 +146,6 @@ def _subscript(row: tuple[int, ...]) -> str:
     terms = [
         f"x{n}" if factor == 1 else f"{factor}*x{n}" for n, factor in enumerate(row[1:]) if factor
     ]
-    return " + ".join(terms + [str(row[0])] * bool(row[0] or not terms))
+    if row[0] or not terms:
+        terms.append(str(row[0]))
+    return " + ".join(terms)

@@ -57,7 +57,7 @@ def real_power(base: float, exponent: int, width: int) -> float:
 def libm(name: str, width: int, *arguments: float) -> float:
     """The C library's function of that name."""
     real = ctypes.c_float if width == 32 else ctypes.c_double
-    function = ctypes.CDLL(None)[name + "f" * (width == 32)]
+    function = ctypes.CDLL(None)[f"{name}f" if width == 32 else name]
     function.restype = real
     return float(function(*map(real, arguments)))
 

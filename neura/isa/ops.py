@@ -15,7 +15,12 @@ from neura.isa.types import WIDTH, is_float, real, signed, to_word
 ANY_TILE = "any"
 """The unit of an op that only copies a value."""
 
-_WIDTH_CHANGE = {"sext": 1, "zext": 1, "fpext": 1, "trunc": -1, "fptrunc": -1, "bitcast": 0}
+_RESULT_WIDTH: dict[str, Callable[[int, int], bool]] = {
+    **dict.fromkeys(("sext", "zext", "fpext"), operator.gt),
+    **dict.fromkeys(("trunc", "fptrunc"), operator.lt),
+    "bitcast": operator.eq,
+}
+"""How the width of a cast's result must compare with that of its operand."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,8 +97,8 @@ class Op(Entry):
             return False
         if len({type for letter, type in zip(letters, types) if letter in "sufx"}) > 1:
             return False
-        change = WIDTH[result] - WIDTH[operands[0]]
-        if self.name in _WIDTH_CHANGE and _WIDTH_CHANGE[self.name] != (change > 0) - (change < 0):
+        relation = _RESULT_WIDTH.get(self.name)
+        if relation and not relation(WIDTH[result], WIDTH[operands[0]]):
             return False
         return all(
             type == "i1" if letter == "b" else is_float(type) == (letter == "f")

@@ -42,7 +42,7 @@ def domains(graph: Graph, fabric: Fabric) -> list[int]:
         if not found[-1]:
             raise MappingError(
                 f"no tile that can run '{node.op}' has the links or register files to take in its "
-                f"{len(inputs)} operand{'s' * (len(inputs) != 1)}",
+                f"{len(inputs)} operand{'' if len(inputs) == 1 else 's'}",
                 fix="give the tiles more registers or links",
             )
 

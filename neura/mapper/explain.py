@@ -214,7 +214,7 @@ def _crowds(
 
 
 def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def _listed(words: list[str], joint: str = "and") -> str:

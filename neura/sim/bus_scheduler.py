@@ -87,7 +87,9 @@ class BusScheduler(Scheduler):
     # The driver.
 
     def _token(self, array: int, is_launch: bool, number: int) -> int:
-        return (2 * number + is_launch) * len(self._arch.arrays) + array
+        """Launches take the odd multiples of the number of arrays, and transfers the even ones."""
+        multiple = 2 * number + 1 if is_launch else 2 * number
+        return multiple * len(self._arch.arrays) + array
 
     def _await(self) -> None:
         rest, array = divmod(self._state[self._host.token], len(self._arch.arrays))

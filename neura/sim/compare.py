@@ -33,6 +33,6 @@ def differences(
             if wrong.any():
                 at = np.unravel_index(np.argmax(wrong), want.shape)
                 place = f"{name}[{', '.join(map(str, at))}]" if at else name
-                count = f" ({np.count_nonzero(wrong)} of {want.size} differ)" * bool(at)
+                count = f" ({np.count_nonzero(wrong)} of {want.size} differ)" if at else ""
                 lines.append(f"{place} is {got[at]}, not {want[at]}{count}")
     return lines

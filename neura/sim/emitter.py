@@ -152,7 +152,7 @@ class Function:
             "q": result.replace("index", "i64"),
             "w": WIDTH[first],
             "m": WIDTH[first] - 1,
-            "f": "f" * (first == "f32"),
+            "f": "f" if first == "f32" else "",
         }
         if op.needs:
             self.module.parts[op.needs.format(**fields)] = None

@@ -223,7 +223,10 @@ class Fabric:
         if instruction.opcode == "exit":
             self._exit(f, instruction, operands[0], iteration)
             return "0"
-        buffer, indices = self.parameters[instruction.buffer], operands[instruction.stores + 1 :]
+        buffer, indices = (
+            self.parameters[instruction.buffer],
+            operands[2:] if instruction.stores else operands[1:],
+        )
         if instruction.opcode == "gep":
             return self._to_index(f, f.op("add", f.get(buffer.offset), indices[0]))
         context = [iteration, f.get(self.cycle)]

@@ -96,7 +96,8 @@ class Host:
         words = list(map(self._read, statement.operands))
         self._give(statement, self._f.compute(OPS[statement.op], types, result, words, site))
         self._charge()
-        self._arithmetic += is_float(result) or not {"index", "i1"} & {types[-1], result}
+        if is_float(result) or not {"index", "i1"} & {types[-1], result}:
+            self._arithmetic += 1
 
     def _set(self, statement: Statement, site: Site) -> None:
         self._copy(statement.operands, list(map(self.slot, statement.results)))

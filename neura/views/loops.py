@@ -25,4 +25,4 @@ def _rows(body: Body, depth: int) -> Iterator[Sequence[object]]:
                 location_of(statement.origin) or "",
             )
         for inner in bodies_of(statement):
-            yield from _rows(inner, depth + isinstance(statement, Loop))
+            yield from _rows(inner, depth + 1 if isinstance(statement, Loop) else depth)

@@ -62,7 +62,9 @@ def _machine(arch: Architecture) -> str:
     text = f"one array of {shapes} tiles"
     if arch.system:
         text = f"a {arch.system.columns}×{arch.system.rows} system of arrays of {shapes} tiles"
-    return text + ", with scratchpad memory" * any(array.scratchpad for array in arch.arrays)
+    if any(array.scratchpad for array in arch.arrays):
+        text += ", with scratchpad memory"
+    return text
 
 
 def _run(run: Run, names: dict[str, str]) -> Json:
@@ -179,7 +181,7 @@ def _sources(scene: Scene) -> list[Json]:
     for name, text in scene.sources.items():
         lines = text.removesuffix("\n").split("\n")
         shown = [
-            (number, line[:_LONGEST_LINE] + "…" * (len(line) > _LONGEST_LINE))
+            (number, line[:_LONGEST_LINE] + "…" if len(line) > _LONGEST_LINE else line)
             for number, line in enumerate(lines, 1)
             if len(lines) <= _MOST_LINES or number in used[name]
         ]

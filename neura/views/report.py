@@ -123,7 +123,7 @@ def summary(bundle: Bundle, run: Run | None, advise: bool = False) -> str:
     ]
     parts = [table(rows, (0, 5)) if bundle.kernels else "No kernels: everything runs on the host."]
     limits = [
-        f"{k.name}: {k.limit}" + f"\n  help: {k.advice}" * advise
+        f"{k.name}: {k.limit}" + (f"\n  help: {k.advice}" if advise else "")
         for k in bundle.kernels.values()
         if k.ii > 1 and k.limit
     ]

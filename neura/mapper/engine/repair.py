@@ -197,7 +197,8 @@ def _find_trouble(s: State) -> int:
         if _in_conflict(s, edge):
             s.trouble[troubled] = edge
             troubled += 1
-            s.conflicts += s.leaf[edge] == NONE
+            if s.leaf[edge] == NONE:
+                s.conflicts += 1
     s.work += s.edges
     return troubled
 

@@ -68,7 +68,8 @@ def _leave_tree(s: State, search: int, point: int, cycle: int) -> None:
 
 
 def _cost(s: State, cell: int) -> int:
-    return s.price[cell] + s.fine[cell] * (s.users[cell] + (s.mine[cell] == s.stamp))
+    users = s.users[cell] + 1 if s.mine[cell] == s.stamp else s.users[cell]
+    return s.price[cell] + s.fine[cell] * users
 
 
 def _expand(s: State, search: int, spot: int, start: int) -> None:
@@ -158,7 +159,8 @@ def _pop(s: State) -> int:
     key, k = s.queue[s.queued], 0
     while 2 * k + 1 < s.queued:
         child = 2 * k + 1
-        child += child + 1 < s.queued and s.queue[child + 1] < s.queue[child]
+        if child + 1 < s.queued and s.queue[child + 1] < s.queue[child]:
+            child += 1
         if s.queue[child] >= key:
             break
         s.queue[k] = s.queue[child]
@@ -214,7 +216,8 @@ def _pick_register(s: State, file: int, written: int, read: int) -> int:
         for _ in range(read - written):
             cost += 2 * (_cost(s, register * s.ii + slot) - HOLD)
             slot = slot + 1 if slot + 1 < s.ii else 0
-        cost += s.users[register * s.ii + slot] > 0
+        if s.users[register * s.ii + slot] > 0:
+            cost += 1
         s.work += read - written
         if cost == 0:
             return register

@@ -69,7 +69,8 @@ def hold(s: State, value: int, point: int) -> None:
         cell = s.cell[point]
         if cell != NONE:
             s.cost += s.price[cell] + s.fine[cell] * s.users[cell]
-            s.overuse += s.users[cell] > 0
+            if s.users[cell] > 0:
+                s.overuse += 1
             s.users[cell] += 1
             if s.kind[point] == HELD:
                 s.extended[s.parent[point]] = 1
@@ -95,7 +96,8 @@ def release(s: State, value: int, point: int) -> None:
         cell = s.cell[point]
         if cell != NONE:
             s.users[cell] -= 1
-            s.overuse -= s.users[cell] > 0
+            if s.users[cell] > 0:
+                s.overuse -= 1
             s.cost -= s.price[cell] + s.fine[cell] * s.users[cell]
             if s.kind[point] == HELD:
                 s.extended[s.parent[point]] = 0
