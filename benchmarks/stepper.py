@@ -14,7 +14,7 @@ import numpy as np
 
 from neura.arch.model import Architecture
 from neura.isa.bundle import Bundle
-from neura.isa.host import Block, Operand, Statement
+from neura.isa.host import Operand, Statement, StatementList
 from neura.isa.kernel import MOVE, Argument, Instruction, Kernel, Port, Register, Result
 from neura.isa.ops import OPS
 from neura.isa.support import index_type
@@ -164,7 +164,7 @@ class Stepper:
     def _get(self, operand: Operand) -> Any:
         return operand.word if isinstance(operand, Constant) else self.values.get(operand, 0)
 
-    def _block(self, block: Block, price: int) -> None:
+    def _block(self, block: StatementList, price: int) -> None:
         for each in block:
             if each.op in OPS or each.op in ("load", "store", "if", "size", "stride", "offset"):
                 self._spend("host", price)

@@ -17,7 +17,7 @@ import pytest
 
 from docs import make_reference
 from neura.arch.reader import parse_architecture
-from neura.encoding.registers import Control, Region
+from neura.encoding.registers import AddressRegion, Control
 from neura.schedule.reader import parse_schedule
 from tests.hardware.tools import missing
 
@@ -116,7 +116,7 @@ def test_the_reference_is_up_to_date():
 
 def test_the_register_map_is_the_circuits():
     text = make_reference.HARDWARE.read_text("utf-8")
-    assert all(f"| {region.value}, `{region.name}` |" in text for region in Region)
+    assert all(f"| {region.value}, `{region.name}` |" in text for region in AddressRegion)
     rows = re.findall(r"^\| ([\d, ]+) \| (`[A-Z].*?`) \| .", text, re.MULTILINE)
     listed = {
         name.strip("`"): int(index)

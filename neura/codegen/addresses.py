@@ -7,7 +7,7 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
-from neura.dataflow.graph import Carried, KernelGraph, Node, Outside, Value
+from neura.dataflow.graph import Carried, GraphValue, KernelGraph, Node, Outside
 from neura.isa.types import Constant
 from neura.mapper.graph import Mapping
 
@@ -68,12 +68,12 @@ class _Sampler:
     def __init__(self, graph: KernelGraph) -> None:
         self.graph, self.random = graph, Random(0)
         self.rounds = self._noise(1 << 20) + 64
-        self.known: dict[tuple[Value, int], Numbers] = {}
+        self.known: dict[tuple[GraphValue, int], Numbers] = {}
 
     def _noise(self, limit: int) -> Numbers:
         return np.array([self.random.randrange(limit) for _ in range(SAMPLES)], np.int64)
 
-    def value(self, value: Value, stage: int, budget: int = _DEEPEST) -> Numbers:
+    def value(self, value: GraphValue, stage: int, budget: int = _DEEPEST) -> Numbers:
         """In the iteration that is `stage` behind the one that begins in each sampled round."""
         fixed = isinstance(value, Constant | Outside) or getattr(value, "invariant", False)
         if (key := (value, 0 if fixed else stage)) not in self.known:
@@ -81,7 +81,7 @@ class _Sampler:
             self.known[key] = self._noise(1 << 12) + 1 if found is None else found
         return self.known[key]
 
-    def _work_out(self, value: Value, stage: int, budget: int) -> Numbers | None:
+    def _work_out(self, value: GraphValue, stage: int, budget: int) -> Numbers | None:
         if isinstance(value, Constant):
             return np.full(SAMPLES, value.signed, np.int64)
         if isinstance(value, Carried) and isinstance(following := value.next, Node):

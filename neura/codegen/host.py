@@ -219,7 +219,7 @@ class _Translation:
             self.scratch -= self.s.origins[value]
         self.s.assign(carried, values)
 
-    def _loop_block(self, make: Callable[[], None]) -> host.Block:
+    def _loop_block(self, make: Callable[[], None]) -> host.StatementList:
         self.depth += 1
         block = self.s.block(make)
         self.depth -= 1
@@ -269,7 +269,7 @@ class _Translation:
                 self.scratch.add(buffer)
         return buffer
 
-    def settle_allocations(self, block: host.Block) -> host.Block:
+    def settle_allocations(self, block: host.StatementList) -> host.Block:
         settled = []
         for statement in block:
             if statement.op == "alloc" and statement.results[0] in self.scratch:

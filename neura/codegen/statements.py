@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from neura.errors import Location
-from neura.isa.host import Block, Operand, Statement
+from neura.isa.host import Operand, Statement, StatementList
 from neura.isa.types import WIDTH, BufferType, Constant, Type
 
 
@@ -29,7 +29,7 @@ class Statements:
         op: str,
         results: Sequence[int],
         operands: Sequence[Operand],
-        blocks: Sequence[Block] = (),
+        blocks: Sequence[StatementList] = (),
         name: str = "",
     ) -> None:
         where = None if op in ("set", "layout") else self.location
@@ -67,7 +67,7 @@ class Statements:
             result = self.value(op, self.type_of(value), [result, value])
         return result
 
-    def block(self, make: Callable[[], None]) -> Block:
+    def block(self, make: Callable[[], None]) -> StatementList:
         """The statements that `make` adds."""
         outer, location, self.current = self.current, self.location, []
         make()

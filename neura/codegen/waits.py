@@ -7,7 +7,7 @@ in order, and so do its transfers, so those need no wait among themselves.
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from neura.isa.host import Block, HostProgram, Operand, Statement, roots_of, walk
+from neura.isa.host import HostProgram, Operand, Statement, StatementList, roots_of, walk
 from neura.isa.kernel import Kernel
 from neura.isa.locals import TRANSFERS
 
@@ -110,7 +110,7 @@ class _Waits:
     def _all_effects(self, statement: Statement) -> set[_Effects]:
         return set(map(self._effects, walk((statement,))))
 
-    def deferred(self, block: Block) -> Block:
+    def deferred(self, block: StatementList) -> StatementList:
         """Moves what would block the host down its block, as far as it can go."""
         out: list[Statement] = []
         held: list[Statement] = []
@@ -142,7 +142,7 @@ class _Waits:
             for x in inside
         )
 
-    def _share_tokens(self, block: list[Statement]) -> Block:
+    def _share_tokens(self, block: list[Statement]) -> StatementList:
         """In a run of like transfers, a wait for the last serves for all."""
         first: Statement | None = None
         for position, statement in enumerate(block):
@@ -170,8 +170,8 @@ class _Waits:
         }
 
     def block(
-        self, block: Block, pending: frozenset[int], disjoint: bool
-    ) -> tuple[Block, frozenset[int]]:
+        self, block: StatementList, pending: frozenset[int], disjoint: bool
+    ) -> tuple[StatementList, frozenset[int]]:
         """The block with its waits, and the tokens that may be pending after it."""
         out: list[Statement] = []
         for statement in block:
@@ -198,7 +198,7 @@ class _Waits:
             out.append(statement)
         return tuple(out), pending
 
-    def _promises(self, block: Block) -> bool:
+    def _promises(self, block: StatementList) -> bool:
         """Whether the loop with this body is the innermost around a disjoint transfer."""
         return any(
             any(map(self._promises, statement.blocks))

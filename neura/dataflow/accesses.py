@@ -5,21 +5,23 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from neura.arch.model import MAX_OPERANDS, Architecture
-from neura.dataflow.builder import Builder, Draft
-from neura.dataflow.graph import Node, Value, is_immediate
+from neura.dataflow.builder import DraftBuilder, GraphBuilder
+from neura.dataflow.graph import GraphValue, Node, is_immediate
 from neura.dataflow.limits import obeyed
 from neura.isa.types import TRUE, BufferType, Constant, index
 
-Sum = tuple[int, dict[Value, int]]
+Sum = tuple[int, dict[GraphValue, int]]
 """A constant, and a factor for each value."""
 
 
-def access(b: Builder, buffer: Value, subscripts: Sequence[Sum], stored: Value | None) -> Node:
+def access(
+    b: GraphBuilder, buffer: GraphValue, subscripts: Sequence[Sum], stored: GraphValue | None
+) -> Node:
     """A load, or a store of `stored`, under the builder's guard."""
     assert isinstance(buffer.type, BufferType)
     opcode, type = ("store", None) if stored else ("load", buffer.type.element)
-    head: list[Value] = [stored, buffer] if stored else [buffer]
-    if isinstance(b, Draft):
+    head: list[GraphValue] = [stored, buffer] if stored else [buffer]
+    if isinstance(b, DraftBuilder):
         return _indexed(b, opcode, type, head, subscripts, flat=False)
     if not b.has(f"{opcode}_indexed"):
         if not b.has(opcode):
@@ -47,7 +49,12 @@ def room_for_indices(arch: Architecture, stores: bool, guarded: bool) -> int:
 
 
 def _indexed(
-    b: Builder, opcode: str, type: str | None, head: list[Value], sums: Sequence[Sum], flat: bool
+    b: GraphBuilder,
+    opcode: str,
+    type: str | None,
+    head: list[GraphValue],
+    sums: Sequence[Sum],
+    flat: bool,
 ) -> Node:
     indices = _indices(sums)
     node = b.node(f"{opcode}_indexed", type, [*head, *indices], guard=True)
@@ -62,7 +69,7 @@ def _indexed(
     return node
 
 
-def _address(b: Builder, buffer: Value, offset: Value) -> Value:
+def _address(b: GraphBuilder, buffer: GraphValue, offset: GraphValue) -> GraphValue:
     if not is_immediate(offset):
         return b.node("gep", b.index_type, [buffer, offset])
     if b.index_type != "index":
@@ -70,7 +77,7 @@ def _address(b: Builder, buffer: Value, offset: Value) -> Value:
     return _from_host(b, "gep", buffer, offset)
 
 
-def _from_host(b: Builder, opcode: str, buffer: Value, operand: Value) -> Value:
+def _from_host(b: GraphBuilder, opcode: str, buffer: GraphValue, operand: GraphValue) -> GraphValue:
     """A figure that the host works out from a buffer's descriptor, as an index of the array."""
     figure = b.invariant(opcode, "index", [buffer, operand])
     return figure if b.index_type == "index" else b.low_word(figure)
@@ -84,16 +91,16 @@ def _most_operands(arch: Architecture) -> int:
     return most if most == MAX_OPERANDS - 1 else MAX_OPERANDS
 
 
-def _routed(values: Sequence[Value]) -> int:
+def _routed(values: Sequence[GraphValue]) -> int:
     return sum(not is_immediate(value) for value in values)
 
 
-def _indices(sums: Sequence[Sum]) -> list[Value]:
+def _indices(sums: Sequence[Sum]) -> list[GraphValue]:
     return list(dict.fromkeys(value for _, terms in sums for value in terms))
 
 
-def _total(b: Builder, total: Sum) -> Value:
-    result: Value = Constant.of(b.index_type, total[0])
+def _total(b: GraphBuilder, total: Sum) -> GraphValue:
+    result: GraphValue = Constant.of(b.index_type, total[0])
     for value, factor in sorted(total[1].items(), key=lambda term: not is_immediate(term[0])):
         result = (
             b("sub", result, value) if factor == -1 else b("add", result, b("mul", value, factor))
@@ -101,7 +108,7 @@ def _total(b: Builder, total: Sum) -> Value:
     return result
 
 
-def _shorten(b: Builder, total: Sum, room: int) -> Sum:
+def _shorten(b: GraphBuilder, total: Sum, room: int) -> Sum:
     """The same sum with at most `room` values that are not immediates."""
     constant, terms = total[0], dict(total[1])
     while len(routed := [value for value in terms if not is_immediate(value)]) > room:
@@ -113,10 +120,10 @@ def _shorten(b: Builder, total: Sum, room: int) -> Sum:
     return constant, terms
 
 
-def _flatten(b: Builder, buffer: Value, subscripts: Sequence[Sum]) -> Sum:
+def _flatten(b: GraphBuilder, buffer: GraphValue, subscripts: Sequence[Sum]) -> Sum:
     """The distance in elements from the buffer's first."""
     assert isinstance(buffer.type, BufferType)
-    constant, terms = 0, dict[Value, int]()
+    constant, terms = 0, dict[GraphValue, int]()
     for dimension, (subscript, stride) in enumerate(zip(subscripts, buffer.type.strides)):
         if stride is None:
             known = _from_host(b, "stride", buffer, index(dimension))

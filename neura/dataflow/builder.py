@@ -5,7 +5,7 @@ from xdsl.ir import Operation
 from neura.analysis.values import constant_of
 from neura.arch.model import Architecture
 from neura.dataflow.expansions import EXPANSIONS
-from neura.dataflow.graph import Node, Outside, Unsupported, Value, is_immediate, scalar
+from neura.dataflow.graph import GraphValue, Node, Outside, Unsupported, is_immediate, scalar
 from neura.dialects.scalars import opcodes_of, type_of
 from neura.isa.folding import fold
 from neura.isa.ops import ENTRIES, OPS
@@ -16,13 +16,13 @@ _OPPOSITE = {"eq": "ne", "slt": "sge", "sgt": "sle", "ult": "uge", "ugt": "ule"}
 _OPPOSITE |= {b: a for a, b in _OPPOSITE.items()}
 
 
-class Builder:
+class GraphBuilder:
     """`origin` is the op being lowered, and `guard` the predicate that it runs under."""
 
     def __init__(self, arch: Architecture, origin: Operation) -> None:
         self.arch, self.origin = arch, origin
         self.index_type = index_type(arch)
-        self.guard: Value = TRUE
+        self.guard: GraphValue = TRUE
         self.nodes: list[Node] = []
         self._shared: dict[tuple[object, ...], Node] = {}
         self._expanding: set[tuple[str, str]] = set()
@@ -43,7 +43,7 @@ class Builder:
         )
 
     def node(
-        self, opcode: str, type: str | None, operands: list[Value], guard: bool = False
+        self, opcode: str, type: str | None, operands: list[GraphValue], guard: bool = False
     ) -> Node:
         """A new node, under the current guard if `guard`."""
         self._require(opcode, [type, *(element_of(x.type or "") for x in operands)])
@@ -61,21 +61,23 @@ class Builder:
         if not self.has(opcode):
             raise self.missing(opcode)
 
-    def low_word(self, immediate: Value) -> Value:
+    def low_word(self, immediate: GraphValue) -> GraphValue:
         """Of a wide integer. One that the host has only just extended is passed as it was."""
         source = _extended(immediate)
         if source is not None and scalar(source) == WORD:
             return source
         return self("trunc", immediate, type=WORD)
 
-    def invariant(self, opcode: str, type: str, operands: list[Value]) -> Node:
+    def invariant(self, opcode: str, type: str, operands: list[GraphValue]) -> Node:
         key = (opcode, type, *operands)
         if key not in self._shared:
             self._shared[key] = Node(opcode, type, operands, self.origin, invariant=True)
             self.nodes.append(self._shared[key])
         return self._shared[key]
 
-    def __call__(self, opcode: str, *given: Value | int, type: str | None = None) -> Value:
+    def __call__(
+        self, opcode: str, *given: GraphValue | int, type: str | None = None
+    ) -> GraphValue:
         """An op of the table. An int stands for a constant of the other operands' type."""
         op = OPS[opcode]
         rest = given[1:] if opcode == "sel" else given
@@ -97,7 +99,7 @@ class Builder:
             self._shared[key] = self.node(opcode, type, operands, faults)
         return self._shared[key]
 
-    def _expand(self, opcode: str, operands: list[Value], type: str) -> Value:
+    def _expand(self, opcode: str, operands: list[GraphValue], type: str) -> GraphValue:
         failure, key = self.missing(opcode), (opcode, type)
         if key not in self._expanding:
             self._expanding.add(key)
@@ -112,13 +114,13 @@ class Builder:
                 self._expanding.remove(key)
         raise failure
 
-    def negate(self, predicate: Value) -> Value:
+    def negate(self, predicate: GraphValue) -> GraphValue:
         if isinstance(predicate, Node) and (relation := predicate.entry.integer_predicate):
             return self(f"icmp_{_OPPOSITE[relation]}", *predicate.operands)
         return self("xor", predicate, 1)
 
 
-class Draft(Builder):
+class DraftBuilder(GraphBuilder):
     """Makes every op as it is asked for, whatever the array has. Its nodes are then narrowed."""
 
     def __init__(self, arch: Architecture, origin: Operation) -> None:
@@ -132,7 +134,7 @@ class Draft(Builder):
         pass
 
 
-def _extended(immediate: Value) -> Value | None:
+def _extended(immediate: GraphValue) -> GraphValue | None:
     """What the host extends to make the immediate, if that is how it makes it."""
     if isinstance(immediate, Node):
         return immediate.operands[0] if immediate.opcode in ("sext", "zext") else None

@@ -8,15 +8,17 @@ from collections.abc import Callable
 from functools import partial
 from typing import Protocol
 
-from neura.dataflow.graph import Value, scalar
+from neura.dataflow.graph import GraphValue, scalar
 from neura.isa.types import WIDTH, WORD, Constant, is_float
 
 
-class Make(Protocol):
-    def __call__(self, opcode: str, *given: Value | int, type: str | None = None) -> Value: ...
+class OpMaker(Protocol):
+    def __call__(
+        self, opcode: str, *given: GraphValue | int, type: str | None = None
+    ) -> GraphValue: ...
 
 
-Expansion = Callable[..., Value | None]
+Expansion = Callable[..., GraphValue | None]
 EXPANSIONS: dict[str, list[Expansion]] = defaultdict(list)
 
 
@@ -29,21 +31,21 @@ def _expands(*opcodes: str) -> Callable[[Expansion], Expansion]:
     return register
 
 
-def _positive(value: Value) -> int | None:
+def _positive(value: GraphValue) -> int | None:
     return value.signed if isinstance(value, Constant) and value.signed > 0 else None
 
 
-def _log2(value: Value) -> int | None:
+def _log2(value: GraphValue) -> int | None:
     number = _positive(value)
     return number.bit_length() - 1 if number and number.bit_count() == 1 else None
 
 
 @_expands("floordiv")
-def _floordiv_by_shift(m: Make, type: str, a: Value, b: Value) -> Value | None:
+def _floordiv_by_shift(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue | None:
     return None if (shift := _log2(b)) is None else m("ashr", a, shift)
 
 
-def _rounds_away(m: Make, a: Value, b: Value, relation: str) -> Value:
+def _rounds_away(m: OpMaker, a: GraphValue, b: GraphValue, relation: str) -> GraphValue:
     """Whether a / b leaves a remainder, and the exact quotient has that relation to zero."""
     rest = m("rem", a, b)
     if _positive(b):
@@ -53,33 +55,35 @@ def _rounds_away(m: Make, a: Value, b: Value, relation: str) -> Value:
 
 
 @_expands("floordiv")
-def _floordiv(m: Make, type: str, a: Value, b: Value) -> Value:
+def _floordiv(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue:
     quotient = m("div", a, b)
     return m("sel", _rounds_away(m, a, b, "slt"), m("sub", quotient, 1), quotient)
 
 
 @_expands("ceildiv")
-def _ceildiv(m: Make, type: str, a: Value, b: Value) -> Value:
+def _ceildiv(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue:
     quotient = m("div", a, b)
     return m("sel", _rounds_away(m, a, b, "sgt"), m("add", quotient, 1), quotient)
 
 
 @_expands("ceildivu")
-def _ceildivu(m: Make, type: str, a: Value, b: Value) -> Value:
+def _ceildivu(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue:
     return m("add", m("divu", a, b), m("minu", m("remu", a, b), 1))
 
 
 @_expands("mod")
-def _mod(m: Make, type: str, a: Value, b: Value) -> Value:
+def _mod(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue:
     return m("sub", a, m("mul", m("floordiv", a, b), b))
 
 
 @_expands("carry")
-def _carry(m: Make, type: str, a: Value, b: Value) -> Value:
+def _carry(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue:
     return m("icmp_ult", m("add", a, b), a)
 
 
-def _high_half(m: Make, type: str, a: Value, b: Value, extend: str, wide: str) -> Value | None:
+def _high_half(
+    m: OpMaker, type: str, a: GraphValue, b: GraphValue, extend: str, wide: str
+) -> GraphValue | None:
     if 2 * WIDTH[type] > WIDTH[wide]:
         return None
     product = m("mul", m(extend, a, type=wide), m(extend, b, type=wide))
@@ -91,7 +95,7 @@ EXPANSIONS["mulhu"] += [partial(_high_half, extend="zext", wide=wide) for wide i
 
 
 @_expands("mulhu")
-def _mulhu_by_halves(m: Make, type: str, a: Value, b: Value) -> Value | None:
+def _mulhu_by_halves(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue | None:
     half, odd = divmod(WIDTH[type], 2)
     if odd:
         return None
@@ -103,17 +107,17 @@ def _mulhu_by_halves(m: Make, type: str, a: Value, b: Value) -> Value | None:
 
 
 @_expands("mulh")
-def _mulh_from_unsigned(m: Make, type: str, a: Value, b: Value) -> Value:
+def _mulh_from_unsigned(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue:
     top = WIDTH[type] - 1
     high = m("sub", m("mulhu", a, b), m("and", m("ashr", a, top), b))
     return m("sub", high, m("and", m("ashr", b, top), a))
 
 
 @_expands("mul")
-def _mul_by_shifts(m: Make, type: str, a: Value, b: Value) -> Value | None:
+def _mul_by_shifts(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue | None:
     if not isinstance(b, Constant):
         return None
-    total: Value = Constant(type, 0)
+    total: GraphValue = Constant(type, 0)
     rest = b.word
     for shift in range(WIDTH[type]):
         digit = 2 - rest % 4 if rest % 2 else 0  # 1 or -1, so that a run of ones costs two terms
@@ -124,24 +128,24 @@ def _mul_by_shifts(m: Make, type: str, a: Value, b: Value) -> Value | None:
 
 
 @_expands("shl")
-def _shl_by_mul(m: Make, type: str, a: Value, b: Value) -> Value | None:
+def _shl_by_mul(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue | None:
     return m("mul", a, 1 << min(b.word, 64)) if isinstance(b, Constant) else None
 
 
 @_expands("lshr")
-def _lshr_by_div(m: Make, type: str, a: Value, b: Value) -> Value | None:
+def _lshr_by_div(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue | None:
     return m("divu", a, 1 << b.word) if isinstance(b, Constant) and b.word < WIDTH[type] else None
 
 
 @_expands("ashr")
-def _ashr_by_div(m: Make, type: str, a: Value, b: Value) -> Value | None:
+def _ashr_by_div(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue | None:
     if not isinstance(b, Constant) or b.word >= WIDTH[type] - 1:
         return None
     return m("div", m("sub", a, m("remu", a, 1 << b.word)), 1 << b.word)
 
 
 @_expands("divu")
-def _divu_by_constant(m: Make, type: str, a: Value, b: Value) -> Value | None:
+def _divu_by_constant(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue | None:
     if (shift := _log2(b)) is not None:
         return m("lshr", a, shift)
     if not isinstance(b, Constant) or b.word < 2:
@@ -153,7 +157,7 @@ def _divu_by_constant(m: Make, type: str, a: Value, b: Value) -> Value | None:
 
 
 @_expands("div")
-def _div_by_constant(m: Make, type: str, a: Value, b: Value) -> Value | None:
+def _div_by_constant(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue | None:
     if not isinstance(b, Constant) or not b.word:
         return None
     sign = m("ashr", a, WIDTH[type] - 1)
@@ -163,7 +167,7 @@ def _div_by_constant(m: Make, type: str, a: Value, b: Value) -> Value | None:
 
 
 @_expands("remu")
-def _remu_by_mask(m: Make, type: str, a: Value, b: Value) -> Value | None:
+def _remu_by_mask(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue | None:
     return None if (shift := _log2(b)) is None else m("and", a, (1 << shift) - 1)
 
 
@@ -186,12 +190,12 @@ EXPANSIONS["sext"].append(
 
 
 @_expands("xor")
-def _complement(m: Make, type: str, a: Value, b: Value) -> Value | None:
+def _complement(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue | None:
     return m("sub", b, a) if b == Constant.of(type, -1) else None
 
 
 @_expands("and")
-def _low_bits(m: Make, type: str, a: Value, b: Value) -> Value | None:
+def _low_bits(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue | None:
     mask = _positive(b)
     if mask is None or (mask + 1).bit_count() != 1:
         return None
@@ -199,24 +203,26 @@ def _low_bits(m: Make, type: str, a: Value, b: Value) -> Value | None:
     return m("lshr", m("shl", a, above), above)
 
 
-def _bits(m: Make, value: Value) -> Value:
+def _bits(m: OpMaker, value: GraphValue) -> GraphValue:
     type = scalar(value)
     return m("bitcast", value, type=f"i{WIDTH[type]}") if is_float(type) else value
 
 
-def _from_bits(m: Make, value: Value, type: str) -> Value:
+def _from_bits(m: OpMaker, value: GraphValue, type: str) -> GraphValue:
     return m("bitcast", value, type=type) if is_float(type) else value
 
 
 @_expands("sel")
-def _sel_by_mask(m: Make, type: str, condition: Value, a: Value, b: Value) -> Value:
+def _sel_by_mask(
+    m: OpMaker, type: str, condition: GraphValue, a: GraphValue, b: GraphValue
+) -> GraphValue:
     yes, no = _bits(m, a), _bits(m, b)
     mask = condition if type == "i1" else m("sext", condition, type=scalar(yes))
     return _from_bits(m, m("xor", no, m("and", m("xor", yes, no), mask)), type)
 
 
 @_expands("copysign")
-def _copysign(m: Make, type: str, a: Value, b: Value) -> Value:
+def _copysign(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue:
     sign = 1 << WIDTH[type] - 1
     joined = m("or", m("and", _bits(m, a), sign - 1), m("and", _bits(m, b), sign))
     return _from_bits(m, joined, type)
@@ -228,43 +234,43 @@ EXPANSIONS["fneg"].append(
 )
 
 
-def _through_integer(m: Make, type: str, a: Value, integer: str, large: int) -> Value:
+def _through_integer(m: OpMaker, type: str, a: GraphValue, integer: str, large: int) -> GraphValue:
     """From the size `large` on, a float has no fraction."""
     whole = m("sitofp", m("fptosi", a, type=integer), type=type)
     return m("sel", m("fcmp_olt", m("fabs", a), large), m("copysign", whole, a), a)
 
 
 @_expands("ftrunc")
-def _ftrunc(m: Make, type: str, a: Value) -> Value:
+def _ftrunc(m: OpMaker, type: str, a: GraphValue) -> GraphValue:
     return _through_integer(m, type, a, "i64", 1 << 52)
 
 
 @_expands("ftrunc")
-def _ftrunc_in_a_word(m: Make, type: str, a: Value) -> Value | None:
+def _ftrunc_in_a_word(m: OpMaker, type: str, a: GraphValue) -> GraphValue | None:
     return _through_integer(m, type, a, WORD, 1 << 23) if type == "f32" else None
 
 
 @_expands("floor")
-def _floor(m: Make, type: str, a: Value) -> Value:
+def _floor(m: OpMaker, type: str, a: GraphValue) -> GraphValue:
     whole = m("ftrunc", a)
     return m("sel", m("fcmp_ogt", whole, a), m("fsub", whole, 1), whole)
 
 
 @_expands("ceil")
-def _ceil(m: Make, type: str, a: Value) -> Value:
+def _ceil(m: OpMaker, type: str, a: GraphValue) -> GraphValue:
     whole = m("ftrunc", a)
     return m("sel", m("fcmp_olt", whole, a), m("fadd", whole, 1), whole)
 
 
 @_expands("round")
-def _round(m: Make, type: str, a: Value) -> Value:
+def _round(m: OpMaker, type: str, a: GraphValue) -> GraphValue:
     whole = m("ftrunc", a)
     far = m("fcmp_oge", m("fabs", m("fsub", a, whole)), Constant.of(type, 0.5))
     return m("sel", far, m("fadd", whole, m("copysign", 1, a)), whole)
 
 
 @_expands("roundeven")
-def _roundeven(m: Make, type: str, a: Value) -> Value:
+def _roundeven(m: OpMaker, type: str, a: GraphValue) -> GraphValue:
     # From this size on a float has no fraction, so adding it rounds the fraction away.
     large, size = 1 << (23 if type == "f32" else 52), m("fabs", a)
     whole = m("copysign", m("fsub", m("fadd", size, large), large), a)
@@ -272,7 +278,7 @@ def _roundeven(m: Make, type: str, a: Value) -> Value:
 
 
 @_expands("ctpop")
-def _ctpop(m: Make, type: str, a: Value) -> Value:
+def _ctpop(m: OpMaker, type: str, a: GraphValue) -> GraphValue:
     span = 1
     while span < WIDTH[type]:
         mask = sum(((1 << span) - 1) << start for start in range(0, WIDTH[type], 2 * span))
@@ -282,19 +288,19 @@ def _ctpop(m: Make, type: str, a: Value) -> Value:
 
 
 @_expands("cttz")
-def _cttz(m: Make, type: str, a: Value) -> Value:
+def _cttz(m: OpMaker, type: str, a: GraphValue) -> GraphValue:
     return m("ctpop", m("and", m("xor", a, -1), m("sub", a, 1)))
 
 
 @_expands("ctlz")
-def _ctlz(m: Make, type: str, a: Value) -> Value:
+def _ctlz(m: OpMaker, type: str, a: GraphValue) -> GraphValue:
     for power in range((WIDTH[type] - 1).bit_length()):
         a = m("or", a, m("lshr", a, 1 << power))
     return m("ctpop", m("xor", a, -1))
 
 
-def _power(m: Make, multiply: str, base: Value, exponent: int) -> Value:
-    result: Value = Constant.of(scalar(base), 1)
+def _power(m: OpMaker, multiply: str, base: GraphValue, exponent: int) -> GraphValue:
+    result: GraphValue = Constant.of(scalar(base), 1)
     for bit in reversed(f"{exponent:b}"):
         result = m(multiply, result, base) if bit == "1" else result
         base = m(multiply, base, base)
@@ -302,12 +308,12 @@ def _power(m: Make, multiply: str, base: Value, exponent: int) -> Value:
 
 
 @_expands("ipowi")
-def _ipowi(m: Make, type: str, a: Value, b: Value) -> Value | None:
+def _ipowi(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue | None:
     return _power(m, "mul", a, b.signed) if isinstance(b, Constant) and b.signed >= 0 else None
 
 
 @_expands("fpowi")
-def _fpowi(m: Make, type: str, a: Value, b: Value) -> Value | None:
+def _fpowi(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue | None:
     if not isinstance(b, Constant):
         return None
     power = _power(m, "fmul", a, abs(b.signed))

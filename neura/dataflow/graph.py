@@ -23,7 +23,7 @@ class Node:
 
     opcode: str
     type: str | None
-    operands: list["Value"]
+    operands: list["GraphValue"]
     origin: Operation
     guarded: bool = False
     invariant: bool = False
@@ -50,19 +50,19 @@ class Node:
         return self.opcode in OPS
 
     @property
-    def inputs(self) -> list["Value"]:
+    def inputs(self) -> list["GraphValue"]:
         """The operands but the guard."""
         return self.operands[:-1] if self.guarded else self.operands
 
     @property
-    def indices(self) -> list["Value"]:
+    def indices(self) -> list["GraphValue"]:
         """The inputs of an access that come after its buffer."""
         return self.inputs[2 if self.stores else 1 :]
 
     def latency(self, arch: Architecture) -> int:
         return arch.latency(unit_of(self.opcode))
 
-    def touches(self, test: Callable[["Value"], bool]) -> bool:
+    def touches(self, test: Callable[["GraphValue"], bool]) -> bool:
         """Whether the result or an operand passes the test."""
         return any(map(test, (self, *self.operands)))
 
@@ -72,8 +72,8 @@ class Carried:
     """`initial` in the first iteration, and after that `next` of the iteration before."""
 
     type: str
-    initial: "Value"
-    next: "Value"
+    initial: "GraphValue"
+    next: "GraphValue"
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,24 +84,24 @@ class Outside:
     type: Type
 
 
-Value = Node | Carried | Outside | Constant
+GraphValue = Node | Carried | Outside | Constant
 
 
-def is_immediate(value: Value) -> bool:
+def is_immediate(value: GraphValue) -> bool:
     return value.invariant if isinstance(value, Node) else not isinstance(value, Carried)
 
 
-def is_passed(value: Value) -> bool:
+def is_passed(value: GraphValue) -> bool:
     """Whether it is an immediate that a launch must pass."""
     return is_immediate(value) and not isinstance(value, Constant)
 
 
-def scalar(value: Value) -> str:
+def scalar(value: GraphValue) -> str:
     """The value's type as an instruction names it."""
     return "buffer" if isinstance(value.type, BufferType) else str(value.type)
 
 
-def resolve(value: Value) -> tuple[Value, list[Value]]:
+def resolve(value: GraphValue) -> tuple[GraphValue, list[GraphValue]]:
     """What a value is in the end, and what it reads in the iterations before that exists."""
     initial = []
     while isinstance(value, Carried):
@@ -110,8 +110,8 @@ def resolve(value: Value) -> tuple[Value, list[Value]]:
     return value, initial
 
 
-def reachable(roots: Iterable[Value]) -> dict[Value, None]:
-    seen: dict[Value, None] = {}
+def reachable(roots: Iterable[GraphValue]) -> dict[GraphValue, None]:
+    seen: dict[GraphValue, None] = {}
     stack = list(roots)
     while stack:
         if (value := stack.pop()) not in seen:
@@ -134,13 +134,13 @@ class KernelGraph:
     `checked_size` is the least size at which one fails.
     """
 
-    counters: list[tuple[Value, Value, Value]]
+    counters: list[tuple[GraphValue, GraphValue, GraphValue]]
     nodes: list[Node]
     results: list[Carried]
     invariants: list[Node] = field(default_factory=list)
-    outputs: list[Value] = field(default_factory=list)
+    outputs: list[GraphValue] = field(default_factory=list)
     epilogue: list[Node] = field(default_factory=list)
-    condition: Value = TRUE
+    condition: GraphValue = TRUE
     checked_size: int | None = None
 
     def data_edges(self) -> Iterator[tuple[Node, Node, int]]:
@@ -153,7 +153,7 @@ class KernelGraph:
                 assert isinstance(source, Node)
                 yield source, node, distance
 
-    def arguments(self) -> tuple[list[Value], list[Carried]]:
+    def arguments(self) -> tuple[list[GraphValue], list[Carried]]:
         """What a launch passes, in order: immediates, then the first value of each carried one."""
         used = [bound for bounds in self.counters for bound in bounds]
         used += [operand for node in self.nodes for operand in node.operands]

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from neura.dataflow.expansions import Make
-from neura.dataflow.graph import Value
+from neura.dataflow.expansions import OpMaker
+from neura.dataflow.graph import GraphValue
 from neura.isa.types import WIDTH, WORD, Constant
 
 _BITS = WIDTH[WORD]
@@ -11,11 +11,11 @@ _PICKED_IF = {"min": "slt", "max": "sgt", "minu": "ult", "maxu": "ugt"}
 
 
 class Halves(NamedTuple):
-    low: Value
-    high: Value
+    low: GraphValue
+    high: GraphValue
 
 
-def compare(m: Make, predicate: str, a: Halves, b: Halves) -> Value:
+def compare(m: OpMaker, predicate: str, a: Halves, b: Halves) -> GraphValue:
     if predicate in ("eq", "ne"):
         lows, highs = (m(f"icmp_{predicate}", x, y) for x, y in zip(a, b))
         return m("and" if predicate == "eq" else "or", lows, highs)
@@ -23,11 +23,11 @@ def compare(m: Make, predicate: str, a: Halves, b: Halves) -> Value:
     return m("sel", m("icmp_eq", a.high, b.high), lows, highs)
 
 
-def choose(m: Make, condition: Value, a: Halves, b: Halves) -> Halves:
+def choose(m: OpMaker, condition: GraphValue, a: Halves, b: Halves) -> Halves:
     return Halves(m("sel", condition, a.low, b.low), m("sel", condition, a.high, b.high))
 
 
-def binary(m: Make, opcode: str, a: Halves, b: Halves) -> Halves | None:
+def binary(m: OpMaker, opcode: str, a: Halves, b: Halves) -> Halves | None:
     """None for an op that has no short form, such as a division."""
     if opcode in ("and", "or", "xor"):
         return Halves(m(opcode, a.low, b.low), m(opcode, a.high, b.high))
@@ -46,7 +46,7 @@ def binary(m: Make, opcode: str, a: Halves, b: Halves) -> Halves | None:
     return None
 
 
-def _shift(m: Make, opcode: str, a: Halves, by: Halves) -> Halves:
+def _shift(m: OpMaker, opcode: str, a: Halves, by: Halves) -> Halves:
     assert isinstance(by.low, Constant) and isinstance(by.high, Constant)
     count = 2 * _BITS if by.high.word else min(by.low.word, 2 * _BITS)
     zero = Constant(WORD, 0)

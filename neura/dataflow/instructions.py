@@ -3,7 +3,15 @@
 from collections.abc import Sequence
 
 from neura.arch.model import Architecture, Coord
-from neura.dataflow.graph import KernelGraph, Node, Value, is_immediate, is_passed, resolve, scalar
+from neura.dataflow.graph import (
+    GraphValue,
+    KernelGraph,
+    Node,
+    is_immediate,
+    is_passed,
+    resolve,
+    scalar,
+)
 from neura.isa.kernel import (
     MOVE,
     Argument,
@@ -24,14 +32,14 @@ _Place = Port | Register
 _Writer = tuple[int, int, Coord, _Place | None]
 """Whose value, in which cycle, on which tile, read from where: None for the op itself."""
 _Writes = dict[_Writer, dict[Destination, None]]
-_Arrivals = dict[tuple[Node, Value, int], _Place]
+_Arrivals = dict[tuple[Node, GraphValue, int], _Place]
 
 
 def kernel_of(
     graph: KernelGraph,
     mapping: Mapping | None,
     arch: Architecture,
-    parameters: Sequence[Value] | None = None,
+    parameters: Sequence[GraphValue] | None = None,
 ) -> Kernel:
     """It has no name, bounds or locations. Instruction n is node n.
 
@@ -44,7 +52,7 @@ def kernel_of(
         parameters = list(dict.fromkeys(filter(is_passed, (*passed, *firsts))))
     numbers = {value: number for number, value in enumerate(parameters)}
 
-    def immediate(value: Value) -> Immediate:
+    def immediate(value: GraphValue) -> Immediate:
         return value if isinstance(value, Constant) else Argument(numbers[value])
 
     writes, arrivals = _route(graph, mapping, arch) if mapping else _unrouted(graph, arch)

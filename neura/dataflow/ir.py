@@ -22,10 +22,10 @@ from neura.analysis.values import constant_of
 from neura.arch.model import Architecture
 from neura.dataflow.graph import (
     Carried,
+    GraphValue,
     KernelGraph,
     Node,
     Outside,
-    Value,
     is_immediate,
     resolve,
     scalar,
@@ -55,10 +55,10 @@ class _Scope:
 
     def __init__(self, writer: Writer) -> None:
         self.writer = writer
-        self.values: dict[Value, SSAValue] = {}
+        self.values: dict[GraphValue, SSAValue] = {}
         self._renamed: dict[SSAValue, SSAValue] = {}
 
-    def get(self, value: Value, type: str | None = None) -> SSAValue:
+    def get(self, value: GraphValue, type: str | None = None) -> SSAValue:
         if value not in self.values:
             assert isinstance(value, Constant | Outside)
             known = value.value if isinstance(value, Outside) else self.writer.constant(value)
@@ -174,10 +174,10 @@ def _map_of(node: Node) -> Attribute:
     return AffineMapAttr(AffineMap(len(node.indices), 0, tuple(results)))
 
 
-def _firsts(kernel: neura.KernelOp, arch: Architecture) -> list[Value]:
+def _firsts(kernel: neura.KernelOp, arch: Architecture) -> list[GraphValue]:
     """The first value of each carried one. Where launch values are scarce, equal ones share."""
     arguments, operands = kernel.body.block.args, list(kernel.operands)
-    firsts: list[Value] = []
+    firsts: list[GraphValue] = []
     for position in range(len(kernel.inputs), len(operands)):
         if is_limited(arch):
             argument = arguments[operands.index(operands[position])]
@@ -190,7 +190,7 @@ def _firsts(kernel: neura.KernelOp, arch: Architecture) -> list[Value]:
 def read_kernel(kernel: neura.KernelOp, arch: Architecture) -> KernelGraph:
     """The graph of a kernel in dataflow form. Its outside values are the block's arguments."""
     block: Block = kernel.body.block
-    values: dict[SSAValue, Value] = {arg: Outside(arg, type_of(arg)) for arg in block.args}
+    values: dict[SSAValue, GraphValue] = {arg: Outside(arg, type_of(arg)) for arg in block.args}
     carried = []
     for arg, first in zip(block.args[len(kernel.inputs) :], _firsts(kernel, arch)):
         carried.append(Carried(scalar_type(arg.type), first, first))
@@ -211,7 +211,9 @@ def read_kernel(kernel: neura.KernelOp, arch: Architecture) -> KernelGraph:
     return graph
 
 
-def _read_node(op: Operation, graph: KernelGraph, values: dict[SSAValue, Value]) -> Node | None:
+def _read_node(
+    op: Operation, graph: KernelGraph, values: dict[SSAValue, GraphValue]
+) -> Node | None:
     if isinstance(op, neura.CounterOp):
         start, end, step = (index(x) if isinstance(x, int) else values[x] for x in op.bounds)
         level = counter_id(op)
@@ -253,7 +255,7 @@ def _read_subscripts(op: Operation, attribute: Attribute) -> tuple[tuple[int, ..
 
 def _check_carried(kernel: neura.KernelOp, graph: KernelGraph, carried: list[Carried]) -> None:
     for carry in carried:
-        value: Value = carry
+        value: GraphValue = carry
         for _ in carried:
             value = value.next if isinstance(value, Carried) else value
         if not isinstance(value, Node) or (carry in graph.results and resolve(carry)[1][1:]):

@@ -14,14 +14,14 @@ from neura.analysis.memory import accesses_in
 from neura.analysis.values import constant_of, integer_of, through_kernel
 from neura.arch.model import Architecture
 from neura.dataflow.accesses import Sum, access
-from neura.dataflow.builder import Builder, Draft
+from neura.dataflow.builder import DraftBuilder, GraphBuilder
 from neura.dataflow.graph import (
     Carried,
+    GraphValue,
     KernelGraph,
     Node,
     Outside,
     Unsupported,
-    Value,
     is_immediate,
     reachable,
     resolve,
@@ -49,15 +49,15 @@ def lower(nest: Nest, arch: Architecture, wanted: Sequence[bool] | None = None) 
 class _Lowering:
     def __init__(self, nest: Nest, arch: Architecture) -> None:
         self.nest, self.arch = nest, arch
-        self.b = (Draft if is_narrow(arch) else Builder)(arch, nest.scope)
-        self.values: dict[SSAValue, Value | Unsupported] = {}
+        self.b = (DraftBuilder if is_narrow(arch) else GraphBuilder)(arch, nest.scope)
+        self.values: dict[SSAValue, GraphValue | Unsupported] = {}
         self.sums = Linearizer(exact=True)
         self.accesses: dict[Operation, Node] = {}
-        self.counters: list[tuple[Value, Value, Value]] = []
-        self.effects: list[Value] = []
-        self.own_count: tuple[Carried, tuple[Value, Value, Value]] | None = None
+        self.counters: list[tuple[GraphValue, GraphValue, GraphValue]] = []
+        self.effects: list[GraphValue] = []
+        self.own_count: tuple[Carried, tuple[GraphValue, GraphValue, GraphValue]] | None = None
         """Without counters, the loop's index and its bounds."""
-        self.repeats: tuple[Value, Value] | None = None
+        self.repeats: tuple[GraphValue, GraphValue] | None = None
         """The guard of every real iteration, and an index that never passes the last of them."""
 
     def graph(self, wanted: Sequence[bool] | None) -> KernelGraph:
@@ -88,7 +88,7 @@ class _Lowering:
                 (graph.invariants if node.invariant else graph.nodes).append(node)
         return graph
 
-    def _roots(self, graph: KernelGraph) -> list[Value]:
+    def _roots(self, graph: KernelGraph) -> list[GraphValue]:
         bounds = (bound for level in graph.counters for bound in level)
         return [graph.condition, *self.effects, *graph.results, *bounds]
 
@@ -100,7 +100,7 @@ class _Lowering:
         live = reachable([*self._roots(draft), *(bound for level in levels for bound in level)])
         nodes = [node for node in self.b.nodes if node in live]
         loop = Loop(nodes, [value for value in live if isinstance(value, Carried)], levels, count)
-        self.b = Builder(self.arch, self.nest.scope)
+        self.b = GraphBuilder(self.arch, self.nest.scope)
         narrow = Narrowing(self.b, loop, draft.results)
         graph = KernelGraph([], [], [], epilogue=narrow.epilogue, condition=narrow.condition())
         graph.checked_size = min((check.high + 1 for check in narrow.checks.values()), default=None)
@@ -117,7 +117,7 @@ class _Lowering:
         self.accesses = {op: node for op, node in rebuilt.items() if isinstance(node, Node)}
         return graph
 
-    def _value(self, value: SSAValue | int) -> Value:
+    def _value(self, value: SSAValue | int) -> GraphValue:
         if isinstance(value, int):
             return index(value)
         found = self.values.get(value)
@@ -191,7 +191,9 @@ class _Lowering:
             carry.next = self._value(following)
         return [self._latch(real, value, Constant(scalar(value), 0)) for value in passed]
 
-    def _latch(self, real: Value, value: Value, initial: Value) -> Callable[[], Carried]:
+    def _latch(
+        self, real: GraphValue, value: GraphValue, initial: GraphValue
+    ) -> Callable[[], Carried]:
         """Keeps the value of the last real iteration, through those begun too early."""
 
         def make() -> Carried:
@@ -281,7 +283,7 @@ class _Lowering:
         else:
             self.values[op.results[0]] = node
 
-    def _repeats(self, value: Value, budget: int = 6) -> bool:
+    def _repeats(self, value: GraphValue, budget: int = 6) -> bool:
         """Whether an iteration begun too early gives the value that the last real one gave."""
         if is_immediate(value) or (self.repeats and value is self.repeats[1]):
             return True
@@ -291,7 +293,7 @@ class _Lowering:
 
     def _sum(self, subscript: SSAValue) -> Sum:
         linear = self.sums.of(subscript)
-        constant, terms = linear.constant, dict[Value, int]()
+        constant, terms = linear.constant, dict[GraphValue, int]()
         for atom, factor in linear.terms.items():
             assert isinstance(atom, SSAValue)
             value = self._value(atom)
@@ -301,7 +303,7 @@ class _Lowering:
                 terms[value] = terms.get(value, 0) + factor
         return constant, {value: factor for value, factor in terms.items() if factor}
 
-    def _give_carried_values_ops(self, roots: list[Value], results: list[Carried]) -> None:
+    def _give_carried_values_ops(self, roots: list[GraphValue], results: list[Carried]) -> None:
         """Adds a move wherever a carried value or a result would have no op to come from."""
         settled: set[Carried] = set()
         for value in reachable(roots):
@@ -315,12 +317,12 @@ class _Lowering:
                 value = value.next
             settled.update(path)
 
-    def _shorten_distances(self, roots: list[Value]) -> None:
+    def _shorten_distances(self, roots: list[GraphValue]) -> None:
         """Adds a move wherever an operand would come from too many iterations before."""
         if (most := obeyed(self.arch).initial_values) is None:
             return
         carried = [value for value in reachable(roots) if isinstance(value, Carried)]
-        moves: dict[Value, Node] = {}
+        moves: dict[GraphValue, Node] = {}
         for value in sorted(carried, key=lambda value: len(resolve(value)[1])):
             if len(resolve(value)[1]) > most:
                 if value.next not in moves:

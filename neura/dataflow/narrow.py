@@ -10,12 +10,12 @@ from xdsl.ir import Operation
 
 from neura.dataflow import halves
 from neura.dataflow.accesses import access
-from neura.dataflow.builder import Builder
+from neura.dataflow.builder import GraphBuilder
 from neura.dataflow.graph import (
     Carried,
+    GraphValue,
     Node,
     Unsupported,
-    Value,
     is_immediate,
     reachable,
     scalar,
@@ -31,19 +31,19 @@ _ZERO = Constant(WORD, 0)
 
 
 class Narrowing:
-    """Makes `b`'s nodes from those of `loop`, which a `Draft` made.
+    """Makes `b`'s nodes from those of `loop`, which a `DraftBuilder` made.
 
     `checks` has the intervals that launch values must lie in for the new nodes to be right.
     """
 
-    def __init__(self, b: Builder, loop: Loop, results: Sequence[Carried]) -> None:
+    def __init__(self, b: GraphBuilder, loop: Loop, results: Sequence[Carried]) -> None:
         self.b, self._scope = b, b.origin
         self.checks = launch_checks(loop, results)
         self._ranges = GraphRanges(loop, self.checks)
-        self._hosted: dict[Value, Value] = {}
-        self._lows: dict[Value, Value] = {}
-        self._highs: dict[Value, Value] = {}
-        self._failures: dict[Value, Unsupported] = {}
+        self._hosted: dict[GraphValue, GraphValue] = {}
+        self._lows: dict[GraphValue, GraphValue] = {}
+        self._highs: dict[GraphValue, GraphValue] = {}
+        self._failures: dict[GraphValue, Unsupported] = {}
         self.epilogue: list[Node] = []
         """The host's ops that widen the results."""
         for node in loop.nodes:
@@ -61,11 +61,11 @@ class Narrowing:
             for new, word_of in zip(words, (self.low, self._high)):
                 new.next = word_of(old.next)
 
-    def on_host(self, immediate: Value) -> Value:
+    def on_host(self, immediate: GraphValue) -> GraphValue:
         """An immediate at its full width."""
         return self._hosted.get(immediate, immediate)
 
-    def low(self, value: Value) -> Value:
+    def low(self, value: GraphValue) -> GraphValue:
         """The value itself, if it is no wider than a word."""
         if value in self._lows:
             return self._lows[value]
@@ -73,15 +73,15 @@ class Narrowing:
             return self.on_host(value)
         return self.b.low_word(self.on_host(value))
 
-    def condition(self) -> Value:
+    def condition(self) -> GraphValue:
         """Whether the launch values pass their checks."""
-        passed: Value = TRUE
+        passed: GraphValue = TRUE
         for value, (low, high) in self.checks.items():
             above = self.b("sub", self.on_host(value), low)
             passed = self.b("and", passed, self.b("icmp_ule", above, high - low))
         return passed
 
-    def result(self, old: Carried) -> tuple[list[Carried], Value]:
+    def result(self, old: Carried) -> tuple[list[Carried], GraphValue]:
         """The words that the kernel gives for a result, and the result as the host makes it."""
         low = self.low(old)
         assert isinstance(low, Carried)
@@ -97,14 +97,14 @@ class Narrowing:
         shifted = self._after("shl", old.type, above, Constant.of(old.type, _BITS))
         return [low, high], self._after("or", old.type, below, shifted)
 
-    def require(self, roots: Sequence[Value]) -> None:
+    def require(self, roots: Sequence[GraphValue]) -> None:
         """Raises Unsupported for the first value that the roots need and no ops can give."""
         live = reachable(roots)
         for value, failure in self._failures.items():
             if value in live:
                 raise failure
 
-    def _after(self, opcode: str, type: str, *operands: Value) -> Node:
+    def _after(self, opcode: str, type: str, *operands: GraphValue) -> Node:
         self.epilogue.append(Node(opcode, type, list(operands), self._scope, invariant=True))
         return self.epilogue[-1]
 
@@ -119,7 +119,7 @@ class Narrowing:
         return words
 
     @staticmethod
-    def _narrows(value: Value) -> bool:
+    def _narrows(value: GraphValue) -> bool:
         return is_wide(value) and not is_float(scalar(value))
 
     def _rebuild(self, node: Node) -> None:
@@ -130,7 +130,9 @@ class Narrowing:
         if self._narrows(node) and not fits_word(self._ranges[node]):
             self._highs[node] = self._attempt(WORD, node.operands, lambda: self._split(node).high)
 
-    def _attempt(self, type: str | None, operands: list[Value], make: Callable[[], Value]) -> Value:
+    def _attempt(
+        self, type: str | None, operands: list[GraphValue], make: Callable[[], GraphValue]
+    ) -> GraphValue:
         """A failure matters only if its value is needed, so a node stands in for it until then."""
         try:
             return make()
@@ -139,7 +141,7 @@ class Narrowing:
             self._failures[stand_in] = failure
             return stand_in
 
-    def _make_low(self, node: Node, type: str | None) -> Value:
+    def _make_low(self, node: Node, type: str | None) -> GraphValue:
         b, operands = self.b, list(map(self.low, node.inputs))
         if node.accesses:
             return self._access(node, operands)
@@ -156,14 +158,14 @@ class Narrowing:
             return operands[0]
         return b(opcode, *operands, type=type)
 
-    def _access(self, node: Node, operands: list[Value]) -> Node:
+    def _access(self, node: Node, operands: list[GraphValue]) -> Node:
         stored = operands[0] if node.stores else None
         buffer, *indices = operands[1:] if node.stores else operands
         sums = []
         for constant, *factors in node.subscripts:
             if self._is_far_out(constant, factors, node.indices):
                 raise _unproved(node.origin)
-            terms: dict[Value, int] = {}
+            terms: dict[GraphValue, int] = {}
             for index, factor in zip(indices, factors):
                 if isinstance(index, Constant):
                     constant += index.signed * factor
@@ -172,14 +174,16 @@ class Narrowing:
             sums.append((constant, {index: factor for index, factor in terms.items() if factor}))
         return access(self.b, buffer, sums, stored)
 
-    def _is_far_out(self, constant: int, factors: Sequence[int], indices: Sequence[Value]) -> bool:
+    def _is_far_out(
+        self, constant: int, factors: Sequence[int], indices: Sequence[GraphValue]
+    ) -> bool:
         """Whether a subscript never fits a word, so that wrapping could only hide its fault."""
         total = point(constant)
         for index, factor in zip(indices, factors):
             total = total.plus(hull(point(factor * end) for end in self._ranges[index]))
         return total.high < SIGNED.low or total.low > SIGNED.high
 
-    def _split_low(self, node: Node) -> Value:
+    def _split_low(self, node: Node) -> GraphValue:
         if predicate := node.entry.integer_predicate:
             left, right = map(self._halves, node.inputs)
             return halves.compare(self.b, predicate, left, right)
@@ -196,12 +200,12 @@ class Narrowing:
             raise _unproved(node.origin)
         return found
 
-    def _halves(self, value: Value) -> Halves:
+    def _halves(self, value: GraphValue) -> Halves:
         if WIDTH[scalar(value)] != 2 * _BITS:
             raise _unproved(self.b.origin)
         return Halves(self.low(value), self._high(value))
 
-    def _high(self, value: Value) -> Value:
+    def _high(self, value: GraphValue) -> GraphValue:
         if value in self._highs:
             return self._highs[value]
         if UNSIGNED.holds(self._ranges[value]):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from neura.dataflow.graph import Carried, Node, Value, is_passed, scalar
+from neura.dataflow.graph import Carried, GraphValue, Node, is_passed, scalar
 from neura.dataflow.ranges import GraphRanges, Loop
 from neura.isa.intervals import Interval, whole
 from neura.isa.types import WIDTH, WORD
@@ -45,7 +45,7 @@ _ON_UNSIGNED = {
 }
 
 
-def is_wide(value: Value) -> bool:
+def is_wide(value: GraphValue) -> bool:
     return WIDTH.get(scalar(value), 0) > WIDTH[WORD]
 
 
@@ -73,18 +73,18 @@ def on_words(node: Node, ranges: GraphRanges) -> str | None:
     return _ON_UNSIGNED.get(opcode) if all(map(UNSIGNED.holds, wide)) else None
 
 
-def launch_checks(loop: Loop, results: Sequence[Carried]) -> dict[Value, Interval]:
+def launch_checks(loop: Loop, results: Sequence[Carried]) -> dict[GraphValue, Interval]:
     """The intervals to check launch values against, so that the most can be proved."""
     plain = GraphRanges(loop, {})
     computed = (n for n in loop.nodes if not n.invariant and n.computes and n.touches(is_wide))
     wanted: list[Node | Carried] = [*computed, *filter(is_wide, results)]
     unproved = [value for value in wanted if not _is_proved(value, plain)]
 
-    def checks_for(values: Iterable[Value], check: Interval) -> dict[Value, Interval]:
+    def checks_for(values: Iterable[GraphValue], check: Interval) -> dict[GraphValue, Interval]:
         sources = _launch_indices(loop, values, lambda bounds: bounds)
         return {source: check for source in sources if not check.holds(plain[source])}
 
-    best: dict[Value, Interval] = {}
+    best: dict[GraphValue, Interval] = {}
     most = 0
     for check in _CHECKS:
         if most < len(unproved) and (assumed := checks_for(unproved, check)):
@@ -106,13 +106,15 @@ def _is_proved(value: Node | Carried, ranges: GraphRanges) -> bool:
 
 
 def _launch_indices(
-    loop: Loop, values: Iterable[Value], of_bounds: Callable[[Sequence[Value]], Sequence[Value]]
-) -> list[Value]:
+    loop: Loop,
+    values: Iterable[GraphValue],
+    of_bounds: Callable[[Sequence[GraphValue]], Sequence[GraphValue]],
+) -> list[GraphValue]:
     """The launch values of type `index` that the wide `values` are computed from.
 
     `of_bounds` picks those that count among a loop's start, end and step.
     """
-    seen: dict[Value, None] = {}
+    seen: dict[GraphValue, None] = {}
     bounds = {bound for level in loop.levels for bound in level}
     pending = list(values)
     while pending:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from neura.analysis.ranges import Ranges
-from neura.dataflow.graph import Carried, Node, Outside, Value, scalar
+from neura.dataflow.graph import Carried, GraphValue, Node, Outside, scalar
 from neura.isa.intervals import Interval, counting, hull, point, result_interval, whole, wrapped
 from neura.isa.kernel import MAX_TIME
 from neura.isa.types import Constant, is_float
@@ -25,7 +25,7 @@ class Loop:
 
     nodes: Sequence[Node]
     carried: Sequence[Carried]
-    levels: Sequence[tuple[Value, Value, Value]]
+    levels: Sequence[tuple[GraphValue, GraphValue, GraphValue]]
     index: Carried | None
 
 
@@ -42,10 +42,10 @@ class GraphRanges:
     A carried value starts as any of its type. Each round narrows it, so each round's answer holds.
     """
 
-    def __init__(self, loop: Loop, assumed: Mapping[Value, Interval]) -> None:
+    def __init__(self, loop: Loop, assumed: Mapping[GraphValue, Interval]) -> None:
         self._loop, self._assumed = loop, assumed
         self._outside = Ranges()
-        self._known: dict[Value, Interval] = {}
+        self._known: dict[GraphValue, Interval] = {}
         integers = [value for value in loop.carried if not is_float(value.type)]
         for _ in range(_ROUNDS):
             for node in loop.nodes:
@@ -56,7 +56,7 @@ class GraphRanges:
                 break
             self._known.update(narrowed.items())
 
-    def __getitem__(self, value: Value) -> Interval:
+    def __getitem__(self, value: GraphValue) -> Interval:
         if isinstance(value, Constant):
             return point(value.signed)
         if isinstance(value, Outside):
@@ -104,7 +104,7 @@ class GraphRanges:
 
     def _drift(self, carried: Carried) -> _Drift | None:
         """How the next value follows from this one, if it does so by sums and choices."""
-        drifts: dict[Value, _Drift] = {carried: _Drift(None, point(0))}
+        drifts: dict[GraphValue, _Drift] = {carried: _Drift(None, point(0))}
         for node in self._loop.nodes:
             if node.opcode in ("sel", "min", "max", "minu", "maxu"):
                 arms = node.operands[-2:]

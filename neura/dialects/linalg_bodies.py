@@ -43,7 +43,7 @@ _BINARY: dict[str, tuple[_Kind | None, _Kind | None, _Kind | None]] = {
 
 
 @dataclass
-class Builder:
+class BodyBuilder:
     """Adds ops to `block`, whose arguments are an element of each operand, the output's last."""
 
     block: Block
@@ -102,38 +102,38 @@ class Builder:
         return op.results[0]
 
 
-Body = Callable[[Builder], SSAValue]
+Body = Callable[[BodyBuilder], SSAValue]
 """Builds a body, and gives the output's new element."""
 
 
-def first_input(b: Builder) -> SSAValue:
+def first_input(b: BodyBuilder) -> SSAValue:
     return b.block.args[0]
 
 
-def convert(b: Builder) -> SSAValue:
+def convert(b: BodyBuilder) -> SSAValue:
     return b.cast(b.block.args[0])
 
 
-def apply(function: str, b: Builder) -> SSAValue:
+def apply(function: str, b: BodyBuilder) -> SSAValue:
     return b.call(function, *b.block.args[:-1])
 
 
-def convert_and_apply(default: str, b: Builder) -> SSAValue:
+def convert_and_apply(default: str, b: BodyBuilder) -> SSAValue:
     return b.call(b.function or default, *map(b.cast, b.block.args[:-1]))
 
 
-def multiply_add(b: Builder) -> SSAValue:
+def multiply_add(b: BodyBuilder) -> SSAValue:
     left, right, total = b.block.args
     return b.call("add", total, b.call("mul", b.cast(left), b.cast(right)))
 
 
-def quantized_multiply_add(b: Builder) -> SSAValue:
+def quantized_multiply_add(b: BodyBuilder) -> SSAValue:
     *inputs, total = b.block.args
     left, right = (b.call("sub", b.cast(x), b.cast(zero)) for x, zero in zip(inputs, inputs[2:]))
     return b.call("add", total, b.call("mul", left, right))
 
 
-def pool(function: str, b: Builder) -> SSAValue:
+def pool(function: str, b: BodyBuilder) -> SSAValue:
     element, _, total = b.block.args
     b.unsigned = function.endswith("_unsigned")
     return b.call(function, total, b.cast(element))

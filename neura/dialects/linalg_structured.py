@@ -30,7 +30,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from neura.dialects import linalg_syntax as syntax
 from neura.dialects.checks import expect_terminator, expect_types
-from neura.dialects.linalg_bodies import Body, Builder
+from neura.dialects.linalg_bodies import Body, BodyBuilder
 from neura.dialects.linalg_named import CASTING
 from neura.dialects.linalg_shapes import check_shapes, element_type, rank
 from neura.dialects.syntax import parse_clause
@@ -132,7 +132,7 @@ class StructuredOp(Operation):
         return op
 
     def _imply_body(self, body: Body) -> None:
-        builder = Builder(Block(arg_types=map(element_type, self.operands)))
+        builder = BodyBuilder(Block(arg_types=map(element_type, self.operands)))
         if (cast := self.setting("cast")) is not None and self.name in _CASTING_OPS:
             builder.unsigned = syntax.choice(cast, "cast_signed", "cast_unsigned") != "cast_signed"
         if (function := self.setting("fun")) is not None:

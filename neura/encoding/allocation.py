@@ -40,7 +40,7 @@ class Operand:
 
 
 @dataclass(frozen=True, slots=True)
-class Operation:
+class AllocatedOp:
     """An instruction with its operands in the positions that the circuit reads them from.
 
     An access has a `base`, which stands just before the entries of its first operand, and an
@@ -69,7 +69,7 @@ class Allocation:
     `results` has the tile and the kept register of each result, or None if no op gives it.
     """
 
-    operations: tuple[Operation, ...]
+    operations: tuple[AllocatedOp, ...]
     constants: dict[Coord, tuple[Entry, ...]]
     launch_values: tuple[LaunchValue, ...]
     results: tuple[tuple[Coord, int] | None, ...]
@@ -116,13 +116,13 @@ def _entry(immediate: Immediate, sizes: Sizes) -> Entry:
     return immediate.word % (1 << sizes.data_width)
 
 
-def _operation(op: Instruction, kernel: Kernel, sizes: Sizes) -> Operation:
+def _operation(op: Instruction, kernel: Kernel, sizes: Sizes) -> AllocatedOp:
     if op.accesses_memory:
         return _access(op, kernel, sizes)
     if op.opcode == "counter":
         start, _, step = kernel.counters[op.level]
         bounds = (Operand(entries=(_entry(bound, sizes),)) for bound in (start, step))
-        return Operation(op, tuple(bounds))
+        return AllocatedOp(op, tuple(bounds))
     operands: list[Operand] = []
     for position, source in enumerate(op.sources):
         operand = _operand(op, position, sizes)
@@ -134,7 +134,7 @@ def _operation(op: Instruction, kernel: Kernel, sizes: Sizes) -> Operation:
             if literal and taken <= {literal}:
                 operand = Operand(literal, operand.initial, operand.entries[:-1])
         operands.append(operand)
-    return Operation(op, _guard_last(op, operands, sizes))
+    return AllocatedOp(op, _guard_last(op, operands, sizes))
 
 
 def _literal(constant: Constant, sizes: Sizes) -> Literal | None:
@@ -162,7 +162,7 @@ def _guard_last(op: Instruction, operands: list[Operand], sizes: Sizes) -> tuple
     return (*operands[:-1], *unused, operands[-1])
 
 
-def _access(op: Instruction, kernel: Kernel, sizes: Sizes) -> Operation:
+def _access(op: Instruction, kernel: Kernel, sizes: Sizes) -> AllocatedOp:
     """An address is base + offset + Σ index × stride. Immediate indices go into the first two."""
     indexed = ENTRIES[op.opcode].indexed
     by_dimension = indexed and not op.flat
@@ -190,12 +190,12 @@ def _access(op: Instruction, kernel: Kernel, sizes: Sizes) -> Operation:
     if op.guarded:
         operands.append(_operand(op, last_index, sizes))
     base = Base(op.buffer, indexed, tuple(terms))
-    return Operation(op, _guard_last(op, operands, sizes), base, offset)
+    return AllocatedOp(op, _guard_last(op, operands, sizes), base, offset)
 
 
 def _keep(
-    kernel: Kernel, operations: list[Operation]
-) -> tuple[list[Operation], tuple[tuple[Coord, int] | None, ...]]:
+    kernel: Kernel, operations: list[AllocatedOp]
+) -> tuple[list[AllocatedOp], tuple[tuple[Coord, int] | None, ...]]:
     """Gives a kept register to each counter, and to each op that gives a result."""
     for move in kernel.instructions:
         if move.opcode == MOVE and any(isinstance(to, Result) for to in move.destinations):

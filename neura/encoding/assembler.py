@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from neura.arch.model import REGISTERS_PER_FILE, Architecture, Coord
-from neura.encoding.allocation import Allocation, Entry, Literal, Operation, allocate, find_row
+from neura.encoding.allocation import AllocatedOp, Allocation, Entry, Literal, allocate, find_row
 from neura.encoding.control_word import (
     FIRST_OPERAND_PLACE,
     FIRST_ROUTED_PLACE,
@@ -21,7 +21,7 @@ from neura.encoding.control_word import (
     neighbours,
 )
 from neura.encoding.launch_values import LaunchValue, Stride
-from neura.encoding.registers import REGISTER_BITS, Control, Region, register_map
+from neura.encoding.registers import REGISTER_BITS, AddressRegion, Control, register_map
 from neura.encoding.sizes import PastLimit
 from neura.errors import NeuraError
 from neura.isa.kernel import MOVE, Instruction, Kernel, Port, Register
@@ -119,7 +119,7 @@ class _Assembler:
             entries = len(self.allocation.constants.get(tile, ()))
             yield Extent(self._entry(tile, 0), entries, self.word.sizes.constants)
 
-    def _address(self, region: Region, index: int, tile: Coord | None = None) -> int:
+    def _address(self, region: AddressRegion, index: int, tile: Coord | None = None) -> int:
         number = 0 if tile is None else self.numbers[tile]
         return self.registers.address(self.kernel.array, region, index, number)
 
@@ -135,7 +135,7 @@ class _Assembler:
             self.registers.start(self._slot(0), kernel.ii, len(kernel.counters), length),
             self.allocation.launch_values,
             tuple(
-                None if kept is None else self._address(Region.KEPT, kept[1], kept[0])
+                None if kept is None else self._address(AddressRegion.KEPT, kept[1], kept[0])
                 for kept in self.allocation.results
             ),
             tuple(self._extents()),
@@ -144,13 +144,13 @@ class _Assembler:
     def _word_writes(self) -> Iterator[Write]:
         """One write clears a slot in every tile, so only the parts that are not zero follow."""
         for time in range(self.kernel.ii):
-            yield self._address(Region.CONTROL, Control.CLEAR), self._slot(time)
+            yield self._address(AddressRegion.CONTROL, Control.CLEAR), self._slot(time)
         for (tile, slot), fields in sorted(self.fields.items()):
             word, index = self.word.pack(fields), slot << self.registers.part_bits
             while word:
                 word, part = divmod(word, 1 << REGISTER_BITS)
                 if part:
-                    yield self._address(Region.WORD, index, tile), part
+                    yield self._address(AddressRegion.WORD, index, tile), part
                 index += 1
 
     def _constant_writes(self) -> Iterator[Write]:
@@ -159,12 +159,12 @@ class _Assembler:
                 region, value = self._constant(entry)
                 yield self._address(region, self._entry(tile, position), tile), value
 
-    def _constant(self, entry: Entry) -> tuple[Region, int]:
+    def _constant(self, entry: Entry) -> tuple[AddressRegion, int]:
         if isinstance(entry, int):
-            return Region.CONSTANT, entry
+            return AddressRegion.CONSTANT, entry
         if isinstance(entry, Stride) and (known := entry.bytes(self.kernel)) is not None:
-            return Region.CONSTANT, known % (1 << self.word.sizes.address_width)
-        return Region.BINDING, self.allocation.launch_values.index(entry) + 1
+            return AddressRegion.CONSTANT, known % (1 << self.word.sizes.address_width)
+        return AddressRegion.BINDING, self.allocation.launch_values.index(entry) + 1
 
     def _set(self, tile: Coord, time: int, name: str, value: int, position: int = 0) -> None:
         self.fields[tile, self._slot(time)][name, position] = value
@@ -177,7 +177,7 @@ class _Assembler:
         self._set(op.tile, op.time, "file_read", register, file)
         return self.word.links + file
 
-    def _encode(self, operation: Operation) -> None:
+    def _encode(self, operation: AllocatedOp) -> None:
         op = operation.instruction
         values = {
             "opcode": self.word.opcodes.index("add" if op.opcode == "gep" else op.opcode),
@@ -207,7 +207,7 @@ class _Assembler:
         of_result = not op.types or op.types[0] == "buffer" or op.opcode == "sel"
         return WIDTH[str(op.type) if of_result else op.types[0]]
 
-    def _literal(self, operation: Operation) -> int:
+    def _literal(self, operation: AllocatedOp) -> int:
         op = operation.instruction
         if operation.offset:
             return operation.offset.bytes(self.kernel) or 0

@@ -15,7 +15,7 @@ from neura.encoding.control_word import (
     control_word,
     neighbours,
 )
-from neura.encoding.registers import REGISTER_BITS, Control, Region, register_map
+from neura.encoding.registers import REGISTER_BITS, AddressRegion, Control, register_map
 from neura.isa.kernel import Port, Register
 from neura.isa.operands import spell
 
@@ -24,24 +24,29 @@ def disassemble(writes: Iterable[Write], arch: Architecture) -> str:
     """A line for each write. The writes of one control word share theirs."""
     registers, word = register_map(arch), control_word(arch)
 
-    def target(write: Write) -> tuple[int, Region, int, int]:
+    def target(write: Write) -> tuple[int, AddressRegion, int, int]:
         array, region, index, tile = registers.locate(write[0])
-        return array, region, index >> registers.part_bits if region is Region.WORD else index, tile
+        return (
+            array,
+            region,
+            index >> registers.part_bits if region is AddressRegion.WORD else index,
+            tile,
+        )
 
     lines = []
     for (array, region, index, tile), group in groupby(writes, target):
         at = arch.arrays[array].tiles[tile].at
         place = f"array {array}, tile {at}"
-        if region is Region.WORD:
+        if region is AddressRegion.WORD:
             bits = sum(
                 value << registers.locate(address)[2] % (1 << registers.part_bits) * REGISTER_BITS
                 for address, value in group
             )
             text = "; ".join(_Word(word, bits, arch.arrays[array], at).parts())
             lines.append(f"{place}, slot {index}: {text}")
-        elif region is Region.CONSTANT:
+        elif region is AddressRegion.CONSTANT:
             lines += (f"{place}, entry {index}: {value:#x}" for _, value in group)
-        elif region is Region.BINDING:
+        elif region is AddressRegion.BINDING:
             lines += (f"{place}, entry {index}: launch value {value}" for _, value in group)
         else:
             lines += (f"array {array}: {Control(index).name} {value}" for _, value in group)

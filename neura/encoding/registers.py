@@ -29,7 +29,7 @@ QUEUE_DEPTH = 8
 """The descriptors that an engine holds, the one in progress included."""
 
 
-class Region(IntEnum):
+class AddressRegion(IntEnum):
     """The parts of an array's addresses."""
 
     CONTROL = 0
@@ -82,23 +82,23 @@ class RegisterMap:
     part_bits: int
     level_bits: int
     length_bits: int
-    region_bits: int = bits_for(len(Region))
+    region_bits: int = bits_for(len(AddressRegion))
 
     @property
     def bits(self) -> int:
         register = self.array_bits + self.region_bits + self.tile_bits + self.index_bits
         return register + bits_for(REGISTER_BYTES)
 
-    def address(self, array: int, region: Region, index: int, tile: int = 0) -> int:
+    def address(self, array: int, region: AddressRegion, index: int, tile: int = 0) -> int:
         register = (array << self.region_bits | region) << self.tile_bits | tile
         return (register << self.index_bits | index) * REGISTER_BYTES
 
-    def locate(self, address: int) -> tuple[int, Region, int, int]:
+    def locate(self, address: int) -> tuple[int, AddressRegion, int, int]:
         """The inverse of `address`."""
         rest, index = divmod(address // REGISTER_BYTES, 1 << self.index_bits)
         rest, tile = divmod(rest, 1 << self.tile_bits)
         array, region = divmod(rest, 1 << self.region_bits)
-        return array, Region(region), index, tile
+        return array, AddressRegion(region), index, tile
 
     def start(self, first_slot: int, ii: int, levels: int, length: int) -> int:
         """What is written to START."""

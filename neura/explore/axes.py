@@ -19,7 +19,7 @@ _UNSET = "unset"
 
 
 @dataclass(frozen=True)
-class Value:
+class AxisValue:
     """`checked` is as the architecture's reader holds it, or None to remove the key."""
 
     text: str
@@ -31,7 +31,7 @@ class Axis:
     """Each step has a value for each key."""
 
     keys: tuple[str, ...]
-    steps: tuple[tuple[Value, ...], ...]
+    steps: tuple[tuple[AxisValue, ...], ...]
 
 
 def _spellings(section: Section, written: str = "", usual: str = "") -> Iterator[tuple[str, str]]:
@@ -123,11 +123,11 @@ def _expand(text: str) -> list[str]:
     return list(map(str, numbers))
 
 
-def _value(key: str, text: str) -> Value:
+def _value(key: str, text: str) -> AxisValue:
     if not text:
         raise UsageError(f"--vary {key}: a value is missing", fix="write KEY=V1,V2,...")
     if text.lower() == _UNSET:
-        return Value(_UNSET, None)
+        return AxisValue(_UNSET, None)
     section, _, leaf = key.rpartition(".")
     document = f"{section}:\n  {leaf}: {text}" if section else f"{leaf}: {text}"
     try:
@@ -135,4 +135,4 @@ def _value(key: str, text: str) -> Value:
     except NeuraError as error:
         cause, fix = error.diagnostic.cause, error.diagnostic.fix
         raise UsageError(f"--vary {key}: {cause}", fix=fix) from None
-    return Value(text, (settings.section(section) if section else settings).values[leaf])
+    return AxisValue(text, (settings.section(section) if section else settings).values[leaf])

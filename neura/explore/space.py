@@ -12,7 +12,7 @@ from neura.arch.resolve import resolve
 from neura.arch.settings import Settings, read_settings
 from neura.arch.writer import dump_architecture
 from neura.errors import Diagnostic, Location, NeuraError, UsageError
-from neura.explore.axes import MAX_POINTS, SOURCE, Axis, Value
+from neura.explore.axes import MAX_POINTS, SOURCE, Axis, AxisValue
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def _check(keys: Sequence[str], count: int) -> None:
         )
 
 
-def _with(settings: Settings, key: str, value: Value) -> Settings:
+def _with(settings: Settings, key: str, value: AxisValue) -> Settings:
     name, _, rest = key.partition(".")
     changed = Settings(settings.where, dict(settings.values), dict(settings.places))
     if value.checked is None and not (rest and name in settings.values):

@@ -41,7 +41,7 @@ _TOKEN = re.compile(
 _KINDS = dict(MLIRTokenKind.__members__)
 
 
-class Lexer(MLIRLexer):
+class LinearTimeLexer(MLIRLexer):
     def lex(self) -> MLIRToken:
         match = _TOKEN.match(self.input.content, self.pos)
         assert match is not None and match.lastgroup is not None

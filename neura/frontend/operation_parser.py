@@ -25,7 +25,7 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from neura.errors import Location, NeuraError
 from neura.frontend.attribute_parser import AttributeParser
-from neura.frontend.lexer import Lexer
+from neura.frontend.lexer import LinearTimeLexer
 from neura.frontend.limits import MAX_REGION_DEPTH
 from neura.frontend.predicated import parse_predicated_body
 from neura.frontend.refusals import BRANCHES, op_refusal
@@ -59,7 +59,7 @@ class OperationParser(AttributeParser):
 
     def read(self) -> ModuleOp:
         try:
-            self._parser_state = ParserState(Lexer(self._input))
+            self._parser_state = ParserState(LinearTimeLexer(self._input))
             return self._parse_file()
         except ParseError as error:
             cause, _, fix = error.msg.partition("\n")

@@ -87,7 +87,7 @@ class _Final:
     value: SSAValue
 
 
-_Value = SSAValue | _Control | _Carried | _Initial | _Final
+_Operand = SSAValue | _Control | _Carried | _Initial | _Final
 
 
 @dataclass
@@ -95,7 +95,7 @@ class _Line:
     """One operation as written. Its type is that of its result, without the valid bit."""
 
     name: str
-    operands: list[_Value]
+    operands: list[_Operand]
     attributes: dict[str, Attribute]
     type: Attribute | None = None
 
@@ -111,7 +111,7 @@ class _Reader:
         self.block = block
         self.inputs = block.args[: len(block.args) - carried]
         self.carried = block.args[len(self.inputs) :]
-        self.values: dict[str, _Value] = {}
+        self.values: dict[str, _Operand] = {}
         self.reserves: list[_Carried] = []
         self.returned: list[SSAValue] = []
         self.counters: list[SSAValue] = []
@@ -196,7 +196,7 @@ class _Reader:
             self.refuse("an operation has no type")
         return self.add(kind.create(operands=operands, result_types=[type])).results[0]
 
-    def translate(self, line: _Line) -> _Value | None:
+    def translate(self, line: _Line) -> _Operand | None:
         match line.name, line.operands:
             case "data_mov", [value]:
                 return value

@@ -18,12 +18,12 @@ class Statement:
     op: str
     results: tuple[int, ...] = ()
     operands: tuple[Operand, ...] = ()
-    blocks: tuple["Block", ...] = ()
+    blocks: tuple["StatementList", ...] = ()
     name: str = ""
     location: Location | None = None
 
 
-Block = tuple[Statement, ...]
+StatementList = tuple[Statement, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,14 +37,14 @@ class HostProgram:
     variables: tuple[Type, ...]
     arguments: int
     results: tuple[int, ...]
-    body: Block
+    body: StatementList
     data: dict[str, bytes]
 
     def type_of(self, operand: Operand) -> Type:
         return operand.type if isinstance(operand, Constant) else self.variables[operand]
 
 
-def walk(block: Block) -> Iterator[Statement]:
+def walk(block: StatementList) -> Iterator[Statement]:
     for statement in block:
         yield statement
         for inner in statement.blocks:

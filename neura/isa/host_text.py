@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from neura.arch.model import Architecture
-from neura.isa.host import Block, HostProgram, Operand, Statement
+from neura.isa.host import HostProgram, Operand, Statement, StatementList
 from neura.isa.host_check import check_statement
 from neura.isa.kernel import Kernel
 from neura.isa.locals import check_memories, local_arrays
@@ -40,7 +40,7 @@ def host_to_yaml(program: HostProgram) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _lines(block: Block) -> Iterator[str]:
+def _lines(block: StatementList) -> Iterator[str]:
     for statement in block:
         fields = [f"op: {statement.op}"]
         if statement.name:

@@ -1,13 +1,13 @@
-"""One try at one II: seat, anneal in space, schedule, anneal in time, then route and repair."""
+"""One try at one II: place, anneal in space, schedule, anneal in time, then route and repair."""
 
 from dataclasses import dataclass
 from enum import Enum, auto
 from math import isqrt
 
 from neura.mapper.engine.anneal import anneal
+from neura.mapper.engine.place import place_all
 from neura.mapper.engine.repair import polish, repair
 from neura.mapper.engine.schedule import push_late, schedule, set_deadline
-from neura.mapper.engine.seat import seat_all
 from neura.mapper.engine.state import HUGE, State
 from neura.mapper.engine.trees import clear_routes, reset_prices
 from neura.mapper.fabric import filled
@@ -36,7 +36,7 @@ class Outcome(Enum):
     CLOSE = auto()
     """A few conflicts were left, so more effort may do."""
     CONGESTED = auto()
-    NO_SEATS = auto()
+    NO_SLOTS = auto()
     NO_STORAGE = auto()
 
 
@@ -44,8 +44,8 @@ def attempt(problem: Problem, recipe: Recipe, seed: int) -> Outcome:
     """Works on a fresh problem, which holds a legal mapping afterwards if the outcome is MAPPED."""
     s = problem.state
     s.random = seed & 0xFFFFFFFF
-    if not run(seat_all, s, work=6 * s.nodes * s.tiles):
-        return Outcome.NO_SEATS
+    if not run(place_all, s, work=6 * s.nodes * s.tiles):
+        return Outcome.NO_SLOTS
     _place(problem, recipe)
     if problem.values_in_flight() > problem.fabric.storage(s.ii):
         return Outcome.NO_STORAGE

@@ -110,22 +110,22 @@ def _resource_bound(graph: Graph, arch: Architecture) -> int:
 
 def _fits(demand: Counter[tuple[int, ...]], room: list[int]) -> bool:
     """Matches ops to kinds of tile by augmenting paths. An op is the kinds that can run it."""
-    guests: list[Counter[tuple[int, ...]]] = [Counter() for _ in room]
+    matched: list[Counter[tuple[int, ...]]] = [Counter() for _ in room]
 
-    def seat(hosts: tuple[int, ...], tried: set[int]) -> bool:
+    def augment(hosts: tuple[int, ...], tried: set[int]) -> bool:
         for kind in hosts:
             if room[kind]:
                 room[kind] -= 1
-                guests[kind][hosts] += 1
+                matched[kind][hosts] += 1
                 return True
         fresh = [kind for kind in hosts if kind not in tried]
         tried.update(fresh)
         for kind in fresh:
-            for other in +guests[kind]:
-                if seat(other, tried):
-                    guests[kind][other] -= 1
-                    guests[kind][hosts] += 1
+            for other in +matched[kind]:
+                if augment(other, tried):
+                    matched[kind][other] -= 1
+                    matched[kind][hosts] += 1
                     return True
         return False
 
-    return all(seat(hosts, set()) for hosts, count in demand.items() for _ in range(count))
+    return all(augment(hosts, set()) for hosts, count in demand.items() for _ in range(count))

@@ -21,21 +21,21 @@ class OutOfRegisters(Exception):
 
 def decode(code: Encoding, model: set[int]) -> Mapping:
     """`model` has the true variables of a solution in which no consumer uses a last lap."""
-    seats = [
+    issue_slots = [
         next((tile, k) for tile, row in starts.items() for k, use in enumerate(row) if use in model)
         for starts in code.starts
     ]
     gaps = [(rule.source, rule.target, rule.gap) for rule in code.rules if rule.condition in model]
-    stages = earliest_times(len(seats), gaps)
+    stages = earliest_times(len(issue_slots), gaps)
     assert stages is not None
-    times = [stage * code.ii + slot for stage, (_, slot) in zip(stages, seats)]
+    times = [stage * code.ii + slot for stage, (_, slot) in zip(stages, issue_slots)]
     start = min(times)
-    placements = tuple(Placement(tile, time - start) for (tile, _), time in zip(seats, times))
+    placements = tuple(Placement(tile, time - start) for (tile, _), time in zip(issue_slots, times))
 
-    moves = {edge: _trace(code, model, seats, edge) for edge in code.laps}
+    moves = {edge: _trace(code, model, issue_slots, edge) for edge in code.laps}
     last_reads: dict[_Stay, int] = {}
-    for way in moves.values():
-        for move, end in way:
+    for traced in moves.values():
+        for move, end in traced:
             if not isinstance(move, Link):
                 last_reads[move] = max(last_reads.get(move, 0), end)
     registers = _number(code, last_reads)
@@ -44,7 +44,7 @@ def decode(code: Encoding, model: set[int]) -> Mapping:
     for edge in code.graph.edges:
         if edge.kind == "data":
             latency = code.arch.latency(code.graph.nodes[edge.source].unit)
-            path: list[Step] = [seats[edge.source][0]] * latency
+            path: list[Step] = [issue_slots[edge.source][0]] * latency
             for move, end in moves[edge]:
                 if isinstance(move, Link):
                     path += [move.target] * move.latency
@@ -56,16 +56,16 @@ def decode(code: Encoding, model: set[int]) -> Mapping:
 
 
 def _trace(
-    code: Encoding, model: set[int], seats: list[tuple[Coord, int]], edge: Edge
+    code: Encoding, model: set[int], issue_slots: list[tuple[Coord, int]], edge: Edge
 ) -> list[tuple[Link | _Stay, int]]:
     """The edge's hops and stays, each with the cycle in which it ends.
 
     The way back from a tile and a cycle is always the same, so a value's routes form a tree.
     """
     value = code.values[edge.source]
-    home, slot = seats[edge.source]
+    home, slot = issue_slots[edge.source]
     ready = slot + code.arch.latency(code.graph.nodes[edge.source].unit) - 1
-    tile, cycle = seats[edge.target]
+    tile, cycle = issue_slots[edge.target]
     cycle += code.ii * next(lap for lap, use in enumerate(code.laps[edge]) if use in model)
     moves: list[tuple[Link | _Stay, int]] = []
     while (tile, cycle) != (home, ready):

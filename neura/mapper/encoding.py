@@ -25,7 +25,7 @@ File = tuple[Coord, int]
 
 
 @dataclass(frozen=True, slots=True)
-class Value:
+class ValueVariables:
     """The variables of one op's result. Each range has one for each cycle of the value's clock."""
 
     laps: int
@@ -100,12 +100,12 @@ class Encoding:
                 formula.add(start, -on_tile, -in_slot)
         return starts
 
-    def _spread(self, node: int, laps: int) -> Value:
+    def _spread(self, node: int, laps: int) -> ValueVariables:
         """A value is only where it has come from somewhere."""
         formula, ii = self.formula, self.ii
         exact, cycles = laps * ii, (laps + 1) * ii
         files = [file for group in self.files.values() for file in group]
-        value = Value(
+        value = ValueVariables(
             laps,
             drives={link: formula.fresh(cycles) for link in self.arch.links},
             writes={file: formula.fresh(cycles) for file in files},

@@ -66,21 +66,21 @@ def _limits(
 
 
 def _routing(arch: Architecture, ii: int, bounds: Bounds) -> Explanation:
-    ways = []
+    remedies = []
     if any(link.latency > 1 for link in arch.links):
-        ways.append("make the slow links faster")
+        remedies.append("make the slow links faster")
     if bare := sum(not tile.registers for tile in arch.tiles):
-        ways.append(f"give registers to the {_count(bare, 'tile')} without any")
+        remedies.append(f"give registers to the {_count(bare, 'tile')} without any")
     else:
-        ways.append("add registers (each 8 bring a read and a write port)")
-    ways.append("add links")
+        remedies.append("add registers (each 8 bring a read and a write port)")
+    remedies.append("add links")
     if bounds.rec_mii == bounds.mii > 1:
-        ways.append("put the units of each recurrence on neighbouring tiles")
+        remedies.append("put the units of each recurrence on neighbouring tiles")
     return Explanation(
         "routing",
         f"routing sets II {ii}: the recurrences and units allow {bounds.mii}, but no lower II was "
         "found at which the links and registers bring every value on time",
-        f"{', '.join(ways)}, or keep fewer values waiting at once",
+        f"{', '.join(remedies)}, or keep fewer values waiting at once",
     )
 
 
@@ -99,17 +99,17 @@ def _recurrence(
         f"the recurrence {' -> '.join([*names, names[0]])} takes {_count(latency, 'cycle')} "
         f"and spans {_count(distance, 'iteration')}"
     )
-    ways = [f"shorten the recurrence by {_count(latency - goal * distance, 'cycle')}"]
+    remedies = [f"shorten the recurrence by {_count(latency - goal * distance, 'cycle')}"]
     units = {graph.nodes[edge.source].unit for edge in cycle if edge.kind == "data"}
     if slow := sorted(unit for unit in units if unit and arch.latency(unit) > 1):
         speeds = _listed([f"'{unit}' takes {arch.latency(unit)}" for unit in slow])
-        ways[0] += f" ({speeds}, by fu_latencies)"
-    ways.append(f"reorder the loops so that it spans {-(-latency // goal)} iterations")
+        remedies[0] += f" ({speeds}, by fu_latencies)"
+    remedies.append(f"reorder the loops so that it spans {-(-latency // goal)} iterations")
     if orders := [edge for edge in cycle if edge.kind == "order"]:
         edge = max(orders, key=lambda edge: edge.distance)
         cause += f", through the memory order from {name(edge.source)} to {name(edge.target)}"
-        ways.append("remove the memory order by keeping those accesses in separate buffers")
-    fix = f"{', '.join(ways[:-1])}, or {ways[-1]}"
+        remedies.append("remove the memory order by keeping those accesses in separate buffers")
+    fix = f"{', '.join(remedies[:-1])}, or {remedies[-1]}"
     taken = set(cycle)
     if other := _late_cycle(graph, arch, [e for e in graph.edges if e not in taken], goal):
         fix += f" (another recurrence, through {name(other[0].source)}, must shrink too)"
@@ -183,19 +183,19 @@ def _crowds(
     demand: Counter[str], hosts: dict[str, list[Coord]], slots: int
 ) -> list[tuple[set[str], set[Coord]]]:
     """Sets of units with more ops than their tiles have slots. The sets share no tile."""
-    guests: dict[Coord, Counter[str]] = {at: Counter() for tiles in hosts.values() for at in tiles}
+    matched: dict[Coord, Counter[str]] = {at: Counter() for tiles in hosts.values() for at in tiles}
 
-    def seat(unit: str, units: set[str]) -> bool:
+    def augment(unit: str, units: set[str]) -> bool:
         units.add(unit)
         for tile in hosts[unit]:
-            if guests[tile].total() < slots:
-                guests[tile][unit] += 1
+            if matched[tile].total() < slots:
+                matched[tile][unit] += 1
                 return True
         for tile in hosts[unit]:
-            for other in +guests[tile]:
-                if other not in units and seat(other, units):
-                    guests[tile][other] -= 1
-                    guests[tile][unit] += 1
+            for other in +matched[tile]:
+                if other not in units and augment(other, units):
+                    matched[tile][other] -= 1
+                    matched[tile][unit] += 1
                     return True
         return False
 
@@ -203,7 +203,7 @@ def _crowds(
     for unit in hosts:
         for _ in range(demand[unit]):
             units: set[str] = set()
-            if not seat(unit, units):
+            if not augment(unit, units):
                 tiles = {tile for member in units for tile in hosts[member]}
                 for crowd in [crowd for crowd in crowds if crowd[1] & tiles]:
                     crowds.remove(crowd)

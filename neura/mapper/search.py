@@ -159,7 +159,7 @@ class _Search:
 
     def failure(self) -> MappingError:
         cause = {
-            Outcome.NO_SEATS: "the tiles that can take in its operands have too few slots",
+            Outcome.NO_SLOTS: "the tiles that can take in its operands have too few slots",
             Outcome.NO_STORAGE: "more values wait at once than the registers and links can hold",
         }.get(self.outcome, "no routing was found")
         return MappingError(
@@ -185,7 +185,7 @@ class _Search:
                     return None
                 if found := self._try(ii, replace(recipe, repair=repair), k):
                     return found
-                if self.outcome is Outcome.NO_SEATS:
+                if self.outcome is Outcome.NO_SLOTS:
                     return None
                 hopeful |= self.outcome is Outcome.CLOSE
             if not hopeful:

@@ -17,7 +17,7 @@ from neura.encoding.registers import QUEUE_DEPTH
 from neura.isa.host import Statement
 from neura.sim.bus_host import BusHost
 from neura.sim.local_memory import BankLog
-from neura.sim.scheduler import ArrayState, Job, Scheduler, Way
+from neura.sim.scheduler import ArrayState, PendingTransfer, Scheduler, TransferPath
 from neura.sim.state import Word
 from neura.sim.system_fabric import SystemFabric
 
@@ -38,11 +38,11 @@ class _Driver:
 class _Queued:
     """A descriptor that its engine can begin in cycle `ready`.
 
-    The first of a job reads the job's data, and the last writes it. A job with nothing to move has
+    The first of a pending reads the pending's data, and the last writes it. A pending with nothing to move has
     None in place of a descriptor.
     """
 
-    job: Job
+    pending: PendingTransfer
     descriptor: Descriptor | None
     ready: int
     is_first: bool
@@ -142,23 +142,23 @@ class BusScheduler(Scheduler):
         self._begin(fabric, self._runs[name], costs.POSTED_CYCLES)
         self._state[fabric.last_launch] = self._token(number, True, driver.launches)
 
-    def _issue(self, way: Way, at: slice, rank: int) -> None:
-        array, state = way.array.use.array, self._state
+    def _issue(self, path: TransferPath, at: slice, rank: int) -> None:
+        array, state = path.array.use.array, self._state
         driver, queue = self._drivers[array], self._queues[array]
-        if job := self._job(way, at, rank):
-            descriptors = list(job.transfer.descriptors())
+        if pending := self._prepare(path, at, rank):
+            descriptors = list(pending.transfer.descriptors())
             if not descriptors:
-                queue.append(_Queued(job, None, 0, True, True))
+                queue.append(_Queued(pending, None, 0, True, True))
                 self._drop_empty(queue)
             for position, descriptor in enumerate(descriptors, 1):
                 self._await_transfer(array, driver.issued + 1 - QUEUE_DEPTH)
                 state[Word.CLOCK] += costs.issue_cycles(len(descriptor.dimensions))
                 ready = state[Word.CLOCK] + costs.POSTED_CYCLES
                 is_last = position == len(descriptors)
-                queue.append(_Queued(job, descriptor, ready, position == 1, is_last))
+                queue.append(_Queued(pending, descriptor, ready, position == 1, is_last))
                 driver.issued += 1
                 if not self._events:
-                    self._expect(ready, job)
+                    self._expect(ready, pending)
         state[self._host.token] = self._token(array, False, driver.issued)
 
     def _access(self, word: int) -> None:
@@ -186,8 +186,8 @@ class BusScheduler(Scheduler):
 
     # The engines. Since they share the port, there is at most one event.
 
-    def _expect(self, time: int, job: Job) -> None:
-        self._events[:] = [(time, 0, 0, job)]
+    def _expect(self, time: int, pending: PendingTransfer) -> None:
+        self._events[:] = [(time, 0, 0, pending)]
 
     def _step(self) -> int:
         time = self._events.pop()[0]
@@ -199,27 +199,27 @@ class BusScheduler(Scheduler):
         return time
 
     def _take_port(self, queued: _Queued, time: int) -> _Moving:
-        way, descriptor = queued.job.way, queued.descriptor
-        assert descriptor is not None and way.array.memory is not None
-        self._advance_users(way.array, time)
+        path, descriptor = queued.pending.path, queued.descriptor
+        assert descriptor is not None and path.array.memory is not None
+        self._advance_users(path.array, time)
         if queued.is_first:
-            self._depart(queued.job)
-        array, log = way.array.use.array, way.array.memory.log
+            self._depart(queued.pending)
+        array, log = path.array.use.array, path.array.memory.log
         steps = deque(
-            [log.bank_of(way.channel.address + local) for local in step] if log else []
+            [log.bank_of(path.channel.address + local) for local in step] if log else []
             for step in descriptor.steps(lanes_of(self._arch, array))
         )
         latency = costs.memory_latency(self._arch) + costs.link_latency(self._arch, array)
         # Data that comes in waits for the memory before its steps, and data that goes out after.
-        before = latency if way.channel.inward else 1
+        before = latency if path.channel.inward else 1
         return _Moving(queued, time, steps, time + before, latency - before)
 
     def _proceed(self, moving: _Moving, time: int) -> None:
         """Carries out the cycles before `time`, whose accesses by the kernel are known by now."""
-        job, steps = moving.queued.job, moving.steps
-        assert job.way.array.memory is not None
-        log = job.way.array.memory.log
-        self._advance_users(job.way.array, time)
+        pending, steps = moving.queued.pending, moving.steps
+        assert pending.path.array.memory is not None
+        log = pending.path.array.memory.log
+        self._advance_users(pending.path.array, time)
         while steps and moving.now < time:
             for bank in set(steps[0]):
                 if log and not log.is_taken(self._state, moving.now, bank):
@@ -228,28 +228,28 @@ class BusScheduler(Scheduler):
                 steps.popleft()
             moving.now += 1
         if steps:
-            self._expect(moving.now + min(len(steps), BankLog.SPAN), job)
+            self._expect(moving.now + min(len(steps), BankLog.SPAN), pending)
         elif moving.now + moving.tail > time:
-            self._expect(moving.now + moving.tail, job)
+            self._expect(moving.now + moving.tail, pending)
         else:
             self._release_port(moving, time)
 
     def _release_port(self, moving: _Moving, time: int) -> None:
-        job = moving.queued.job
-        array = job.way.array.use.array
-        self._record(job.way, moving.start, time)
+        pending = moving.queued.pending
+        array = pending.path.array.use.array
+        self._record(pending.path, moving.start, time)
         if moving.queued.is_last:
-            self._land(job)
+            self._land(pending)
         self._drivers[array].done_at.append(time)
         self._moving = None
         self._queues[array].popleft()
         self._drop_empty(self._queues[array])
         if heads := [queue[0] for queue in self._queues.values() if queue]:
             first = min(heads, key=lambda head: head.ready)
-            self._expect(max(first.ready, time), first.job)
+            self._expect(max(first.ready, time), first.pending)
 
     def _drop_empty(self, queue: deque[_Queued]) -> None:
         while queue and queue[0].descriptor is None:
-            job = queue.popleft().job
-            self._depart(job)
-            self._land(job)
+            pending = queue.popleft().pending
+            self._depart(pending)
+            self._land(pending)

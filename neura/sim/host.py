@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from neura.isa.bundle import Bundle
-from neura.isa.host import Block, Operand, Statement
+from neura.isa.host import Operand, Statement, StatementList
 from neura.isa.kernel import Kernel
 from neura.isa.ops import OPS
 from neura.isa.types import Constant, byte_size, is_float
@@ -44,7 +44,7 @@ class Host:
         busy = Site("message", None, message="the host program ends while a kernel is running")
         self._f.fault_if(self._f.op("icmp ne", self._f.get(Word.RUNNING), 0), busy)
 
-    def _block(self, block: Block) -> None:
+    def _block(self, block: StatementList) -> None:
         for statement in block:
             site = Site("message", statement.location, self._loops)
             if statement.op in OPS:
@@ -123,7 +123,7 @@ class Host:
                 self._block(statement.blocks[1])
 
     def _repeat(
-        self, index: int, test: Callable[[], str], body: Block, step: str, site: Site
+        self, index: int, test: Callable[[], str], body: StatementList, step: str, site: Site
     ) -> None:
         f = self._f
         self._settle()

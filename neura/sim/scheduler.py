@@ -53,12 +53,12 @@ class ArrayState:
     running: int
     launch: _Launch | None = None
     resident: dict[SystemFabric, None] = field(default_factory=dict)
-    queue: deque["Job"] = field(default_factory=deque)
+    queue: deque["PendingTransfer"] = field(default_factory=deque)
     stalled_until: int = 0
 
 
 @dataclass(slots=True)
-class Way:
+class TransferPath:
     """The path of one statement's transfers. `cycles` has the engine's and the links', by size."""
 
     array: ArrayState
@@ -69,10 +69,10 @@ class Way:
 
 
 @dataclass(slots=True)
-class Job:
+class PendingTransfer:
     """One transfer, from its issue until its data has arrived."""
 
-    way: Way
+    path: TransferPath
     transfer: Transfer
     token: int
     origin: _Origin
@@ -99,8 +99,8 @@ class Scheduler:
         for local_memory in host.memories.values():
             self._state[local_memory.address] = memory.allocate(2 * local_memory.size)
         self._state[host.due] = _NEVER
-        self._events: list[tuple[int, int, int, Job]] = []
-        self._in_flight: dict[int, ArrayState | Job] = {}
+        self._events: list[tuple[int, int, int, PendingTransfer]] = []
+        self._in_flight: dict[int, ArrayState | PendingTransfer] = {}
         self._link_free: dict[tuple[Coord, Coord], int] = {}
         self._overhanging: dict[Hashable, Transfer] = {}
         self._spans: list[Span] = []
@@ -113,7 +113,7 @@ class Scheduler:
         if statement.op in TRANSFERS:
             rank = self._host.slot(statement.operands[0]).buffer.rank
             return partial(
-                self._issue, self._way(statement), slice(word, word + 4 + 4 * rank), rank
+                self._issue, self._path_of(statement), slice(word, word + 4 + 4 * rank), rank
             )
         if statement.op == "launch":
             fabric = self._host.fabrics[statement.name]
@@ -125,7 +125,7 @@ class Scheduler:
             return partial(self._catch_up, self._arrays[word])
         return {"await": self._await, "end": self._end}.get(statement.op)
 
-    def _way(self, statement: Statement) -> Way:
+    def _path_of(self, statement: Statement) -> TransferPath:
         home, local = statement.operands[:2]
         assert isinstance(home, int) and isinstance(local, int)
         array, inward = self._arrays[self._host.arrays[local]], statement.op == "transfer_in"
@@ -134,7 +134,7 @@ class Scheduler:
         channel = Channel(inward, self._host.slot(local).buffer, block, array.memory.size)
         stops = route(self._arch, array.use.array)
         links = list(pairwise(stops if inward else stops[::-1]))
-        return Way(array, channel, links, statement.name or self._names[home])
+        return TransferPath(array, channel, links, statement.name or self._names[home])
 
     def serve(self, request: int, site: int) -> bool:
         """Whether the request was one for the scheduler."""
@@ -295,16 +295,16 @@ class Scheduler:
             array.launch, state[array.running] = None, 0
             del self._in_flight[launch.token]
 
-    def _issue(self, way: Way, at: slice, rank: int) -> None:
-        if job := self._job(way, at, rank):
-            way.array.queue.append(job)
-            if len(way.array.queue) == 1:
-                heapq.heappush(self._events, (self._state[_CLOCK], _START, job.token, job))
+    def _issue(self, path: TransferPath, at: slice, rank: int) -> None:
+        if pending := self._prepare(path, at, rank):
+            path.array.queue.append(pending)
+            if len(path.array.queue) == 1:
+                heapq.heappush(self._events, (self._state[_CLOCK], _START, pending.token, pending))
         # Even one that moves nothing is done only when those before it are.
-        token = way.array.queue[-1].token if way.array.queue else self._tokens
+        token = path.array.queue[-1].token if path.array.queue else self._tokens
         self._state[self._host.token] = token
 
-    def _job(self, way: Way, at: slice, rank: int) -> Job | None:
+    def _prepare(self, path: TransferPath, at: slice, rank: int) -> PendingTransfer | None:
         """The transfer that the words `at` describe, unless a size of it is 0 or less."""
         self._tokens = token = self._tokens + 1
         words = self._state[at].tolist()
@@ -312,29 +312,31 @@ class Scheduler:
             return None
         self._catch_up()
         try:
-            job = Job(way, Transfer(way.channel, self._memory, words), token, self._origin())
+            pending = PendingTransfer(
+                path, Transfer(path.channel, self._memory, words), token, self._origin()
+            )
         except Refused as refusal:
             raise self._refusal(self._origin(), *refusal.args) from None
         if len(self._in_flight) >= MAX_IN_FLIGHT:
             cause = f"more than {MAX_IN_FLIGHT:,} transfers are in flight"
-            raise self._refusal(job.origin, cause, "await some before issuing more")
-        self._in_flight[token] = job
-        return job
+            raise self._refusal(pending.origin, cause, "await some before issuing more")
+        self._in_flight[token] = pending
+        return pending
 
     def _step(self) -> int:
         """Handles the engines' next event, and returns its time."""
-        time, phase, token, job = heapq.heappop(self._events)
+        time, phase, token, pending = heapq.heappop(self._events)
         self._check_limit(time)
-        if phase == _START and job.way.links:
-            free = max(self._link_free.get(link, 0) for link in job.way.links)
+        if phase == _START and pending.path.links:
+            free = max(self._link_free.get(link, 0) for link in pending.path.links)
             if free > time:
-                heapq.heappush(self._events, (free, _START, token, job))
+                heapq.heappush(self._events, (free, _START, token, pending))
                 return time
-        self._advance_users(job.way.array, time)
+        self._advance_users(pending.path.array, time)
         if phase == _START:
-            self._start(job, time)
+            self._start(pending, time)
         else:
-            self._arrive(job, time)
+            self._arrive(pending, time)
         return time
 
     def _advance_users(self, array: ArrayState, time: int) -> None:
@@ -343,56 +345,56 @@ class Scheduler:
         if self._at_home:
             self._advance(self._at_home, time)
 
-    def _depart(self, job: Job) -> None:
+    def _depart(self, pending: PendingTransfer) -> None:
         """Reads the transfer's source."""
         try:
-            job.transfer.read()
+            pending.transfer.read()
         except Refused as refusal:
-            raise self._refusal(job.origin, *refusal.args) from None
-        if job.way.channel.inward:
-            job.way.array.use.bytes_in += job.transfer.bytes
+            raise self._refusal(pending.origin, *refusal.args) from None
+        if pending.path.channel.inward:
+            pending.path.array.use.bytes_in += pending.transfer.bytes
         else:
-            job.way.array.use.bytes_out += job.transfer.bytes
+            pending.path.array.use.bytes_out += pending.transfer.bytes
 
-    def _record(self, way: Way, start: int, end: int) -> None:
+    def _record(self, path: TransferPath, start: int, end: int) -> None:
         """Notes cycles in which an engine works."""
-        way.array.use.transfer_cycles += end - start
-        kind: SpanKind = "transfer_in" if way.channel.inward else "transfer_out"
-        self._span(kind, way.array, way.name, start, end)
+        path.array.use.transfer_cycles += end - start
+        kind: SpanKind = "transfer_in" if path.channel.inward else "transfer_out"
+        self._span(kind, path.array, path.name, start, end)
 
-    def _land(self, job: Job) -> None:
+    def _land(self, pending: PendingTransfer) -> None:
         """Writes the transfer's target."""
-        job.transfer.write()
-        if job.way.channel.inward and (key := job.transfer.overhang):
+        pending.transfer.write()
+        if pending.path.channel.inward and (key := pending.transfer.overhang):
             self._overhanging.pop(key, None)  # The latest goes last.
-            self._overhanging[key] = job.transfer
-        del self._in_flight[job.token]
+            self._overhanging[key] = pending.transfer
+        del self._in_flight[pending.token]
 
-    def _start(self, job: Job, time: int) -> None:
-        way, array, size = job.way, job.way.array, job.transfer.bytes
-        self._depart(job)
-        if size not in way.cycles:
+    def _start(self, pending: PendingTransfer, time: int) -> None:
+        path, array, size = pending.path, pending.path.array, pending.transfer.bytes
+        self._depart(pending)
+        if size not in path.cycles:
             engine = transfer_cycles(self._arch, array.use.array, size)
-            way.cycles[size] = int(engine), int(link_cycles(self._arch, size))
-        cycles, on_links = way.cycles[size]
-        for link in way.links:
+            path.cycles[size] = int(engine), int(link_cycles(self._arch, size))
+        cycles, on_links = path.cycles[size]
+        for link in path.links:
             self._link_free[link] = time + on_links
         assert array.memory is not None
-        job.start, job.accesses = time, self._state[array.memory.accesses]
-        self._record(way, time, time + cycles)
-        heapq.heappush(self._events, (time + cycles, _END, job.token, job))
+        pending.start, pending.accesses = time, self._state[array.memory.accesses]
+        self._record(path, time, time + cycles)
+        heapq.heappush(self._events, (time + cycles, _END, pending.token, pending))
 
-    def _arrive(self, job: Job, time: int) -> None:
-        array = job.way.array
-        self._land(job)
+    def _arrive(self, pending: PendingTransfer, time: int) -> None:
+        array = pending.path.array
+        self._land(pending)
         array.queue.popleft()
         if array.queue:
             heapq.heappush(self._events, (time, _START, array.queue[0].token, array.queue[0]))
         assert array.memory is not None
         if banks := array.memory.banks:
-            accesses = self._state[array.memory.accesses] - job.accesses
-            accesses += -(-job.transfer.bytes // WORD_BYTES)
-            stall = -(-accesses // banks) - (time - job.start)
+            accesses = self._state[array.memory.accesses] - pending.accesses
+            accesses += -(-pending.transfer.bytes // WORD_BYTES)
+            stall = -(-accesses // banks) - (time - pending.start)
             if stall > 0 and array.launch:
                 self._state[array.launch.fabric.stalls] += stall
             elif stall > 0:

@@ -4,7 +4,7 @@ import pytest
 
 from neura.analysis.dependence import Dependences
 from neura.codegen import waits
-from neura.dataflow.builder import Builder
+from neura.dataflow.builder import GraphBuilder
 from neura.dataflow.expansions import EXPANSIONS
 from neura.errors import NeuraError
 from neura.rewrite.coalesce import Coalescing
@@ -52,12 +52,12 @@ def distance_too_long(patch):
 
 
 def unguarded_stores(patch):
-    real = Builder.node
+    real = GraphBuilder.node
 
     def node(self, opcode, type, operands, guard=False):
         return real(self, opcode, type, operands, guard and not opcode.startswith("store"))
 
-    patch.setattr(Builder, "node", node)
+    patch.setattr(GraphBuilder, "node", node)
 
 
 def last_taken_for_first(patch):

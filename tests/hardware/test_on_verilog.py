@@ -11,7 +11,7 @@ import pytest
 from vcdvcd import VCDVCD
 
 from neura.encoding.control_word import control_word
-from neura.encoding.registers import Region, register_map
+from neura.encoding.registers import AddressRegion, register_map
 from neura.hardware.firmware.bitstream import HEADER, RECORD, sealed
 from neura.isa.bundle import read_bundle
 from neura.tools import compiler, rtl, sim
@@ -92,7 +92,7 @@ def test_a_flipped_bit_under_a_right_checksum_changes_the_run(capsys):
     records = list(RECORD.iter_unpack(data[HEADER.size :]))
     for position, (address, value) in enumerate(records):
         _, region, index, _ = register_map(arch).locate(address)
-        is_first_part = region is Region.WORD and index % 2 == 0
+        is_first_part = region is AddressRegion.WORD and index % 2 == 0
         if is_first_part and word.opcodes[word.unpack(value)["opcode"][0]] == "add":
             records[position] = address, value ^ 1 << word.field("opcode").at
     changed = data[: HEADER.size] + b"".join(RECORD.pack(*record) for record in records)

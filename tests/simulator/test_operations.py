@@ -8,7 +8,7 @@ import pytest
 from xdsl.dialects.builtin import ModuleOp
 
 from neura.arch.reader import parse_architecture
-from neura.dataflow.builder import Builder
+from neura.dataflow.builder import GraphBuilder
 from neura.dataflow.expansions import EXPANSIONS
 from neura.dataflow.graph import Carried, Node, Unsupported
 from neura.isa.ops import OPS
@@ -114,7 +114,7 @@ def test_expansions_are_exact(name):
         unknown = [Carried(type, Constant(type, 0), Constant(type, 0)) for type in types]
         for last in [unknown[-1], *(samples(types[-1]) if op.arity == 2 else ())]:
             try:
-                value = Builder(arch, ModuleOp([]))(name, *unknown[:-1], last, type=result)
+                value = GraphBuilder(arch, ModuleOp([]))(name, *unknown[:-1], last, type=result)
             except Unsupported:
                 continue
             expanded += isinstance(value, Node)

@@ -9,8 +9,8 @@ from neura.encoding.registers import (
     FORMAT_VERSION,
     QUEUE_DEPTH,
     TALLY_BITS,
+    AddressRegion,
     Control,
-    Region,
     identity,
     register_map,
 )
@@ -169,11 +169,14 @@ def hardware_header(bundle: Bundle, bitstream: bytes) -> str:
         "TALLY_BITS": TALLY_BITS,
         "DIMENSIONS": DIMENSIONS,
         "QUEUE_DEPTH": QUEUE_DEPTH,
-        **{f"REGION_{region.name}": int(region) for region in Region},
+        **{f"REGION_{region.name}": int(region) for region in AddressRegion},
         **{f"REGISTER_{register.name}": int(register) for register in Control},
     }
     defines = "".join(f"#define NEURA_{name} {value}\n" for name, value in numbers.items())
-    array, region = registers.address(1, Region(0), 0), registers.address(0, Region(1), 0)
+    array, region = (
+        registers.address(1, AddressRegion(0), 0),
+        registers.address(0, AddressRegion(1), 0),
+    )
     return f"""/* {_WRITTEN} The numbers of this architecture and this bitstream. */
 #ifndef NEURA_HARDWARE_H
 #define NEURA_HARDWARE_H

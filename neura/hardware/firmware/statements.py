@@ -10,7 +10,7 @@ from neura.arch.model import Costs
 from neura.hardware.firmware import operations
 from neura.hardware.firmware.launches import Launch
 from neura.hardware.firmware.scalars import c_type, from_word, in_memory, literal, to_word
-from neura.isa.host import Block, HostProgram, Operand, Statement
+from neura.isa.host import HostProgram, Operand, Statement, StatementList
 from neura.isa.kernel import Argument
 from neura.isa.locals import local_arrays, place_of
 from neura.isa.ops import OPS
@@ -54,7 +54,7 @@ class Body:
             self._line(f"neura_spend(device, {self._owed});")
         self._owed = 0
 
-    def _block(self, block: Block) -> None:
+    def _block(self, block: StatementList) -> None:
         for statement in block:
             if statement.op in OPS:
                 self._compute(statement)
@@ -141,7 +141,7 @@ class Body:
             with self._braces("} else"):
                 self._block(statement.blocks[1])
 
-    def _iteration(self, body: Block) -> None:
+    def _iteration(self, body: StatementList) -> None:
         self._owed += self._costs.host_iteration
         self._block(body)
 

@@ -1,4 +1,4 @@
-"""Proposes changes to a placement. No change puts two nodes in a seat or one on a wrong tile."""
+"""Proposes changes to a placement. None puts two nodes in one slot, or one on a wrong tile."""
 
 from neura.mapper.engine.state import HUGE, NONE, State, below
 

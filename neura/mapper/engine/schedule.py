@@ -12,7 +12,7 @@ def schedule(s: State) -> None:
     for node in range(s.nodes):
         if not s.cyclic[node]:
             s.owner[s.tile[node] * s.ii + s.time[node] % s.ii] = NONE
-    # A trial without seats finds the slack. Nodes that have little then get the pick of the slots.
+    # A trial that ignores conflicts finds the slack. Nodes that have little then pick slots first.
     for group in range(s.groups):
         _shift(s, group, _room_before(s, group))
     end = 0
@@ -39,9 +39,9 @@ def schedule(s: State) -> None:
         if s.cyclic[node]:
             _shift(s, group, room - room % s.ii)
             continue
-        seat = s.tile[node] * s.ii + s.time[node] % s.ii
-        if s.owner[seat] == node:
-            s.owner[seat] = NONE
+        issue_slot = s.tile[node] * s.ii + s.time[node] % s.ii
+        if s.owner[issue_slot] == node:
+            s.owner[issue_slot] = NONE
         s.time[node] += room
         _take_seat(s, node, -1)
     s.work += 12 * (s.edges + s.nodes)
@@ -54,8 +54,8 @@ def set_deadline(s: State, length: int) -> None:
         start, end = min(start, s.time[node]), max(end, s.time[node] + s.latency[node])
     # Turning every slot by the same amount changes nothing, until there are routes.
     start += (end - start - length) // 2
-    for seat in range(s.tiles * s.ii):
-        s.owner[seat] = NONE
+    for issue_slot in range(s.tiles * s.ii):
+        s.owner[issue_slot] = NONE
     for node in range(s.nodes):
         s.time[node] -= start
         s.owner[s.tile[node] * s.ii + s.time[node] % s.ii] = node

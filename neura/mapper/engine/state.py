@@ -20,7 +20,7 @@ class State:
     """One graph on one array at one II. A `first_*` array cuts another into a run for each owner.
 
     A resource is a link, a write port, a read port or a register, numbered in that order. A cell
-    is a resource in one slot: resource × II + slot. A seat is a tile in one slot.
+    is a resource in one slot: resource × II + slot. An issue slot is a tile in one slot.
     """
 
     random: int
@@ -68,7 +68,7 @@ class State:
     # The placement.
     tile: Ints
     time: Ints
-    owner: Ints  # the node in each seat
+    owner: Ints  # the node in each issue slot
     timed: int  # whether edges outside recurrences constrain time yet
     strain: Ints  # the cost of each cycle by which an edge is late
     due: Ints  # a node pays `haste` for each cycle after this time, or before 0

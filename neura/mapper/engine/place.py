@@ -4,17 +4,19 @@ from neura.mapper.engine.moves import vacancy
 from neura.mapper.engine.state import HOP, HUGE, NONE, State, below, gap
 
 
-def seat_all(s: State) -> bool:
-    """Gives each node a seat. False if the nodes do not fit on the tiles they may use."""
+def place_all(s: State) -> bool:
+    """Gives each node a tile and a slot. False if they do not fit on the tiles they may use."""
     for node in range(s.nodes):
         s.tile[node] = NONE
-    for seat in range(s.tiles * s.ii):
-        s.owner[seat] = NONE
+    for issue_slot in range(s.tiles * s.ii):
+        s.owner[issue_slot] = NONE
     for leaves in range(2):
         for k in range(s.nodes):
             node = s.members[k]
             s.stamp += 1
-            if _is_leaf(s, node) == leaves and not (_seat_well(s, node) or _seat_anyhow(s, node)):
+            if _is_leaf(s, node) != leaves:
+                continue
+            if not _place_greedily(s, node) and not _place_by_displacing(s, node):
                 return False
     return True
 
@@ -25,7 +27,7 @@ def _is_leaf(s: State, node: int) -> bool:
     return edges == 1 and s.source[s.incident[s.first_edge[node]]] == node
 
 
-def _seat_well(s: State, node: int) -> bool:
+def _place_greedily(s: State, node: int) -> bool:
     best, best_tile, best_time = HUGE, NONE, 0
     for k in range(s.first_host[s.domain[node]], s.first_host[s.domain[node] + 1]):
         tile = s.hosts[k]
@@ -55,19 +57,19 @@ def _seat_well(s: State, node: int) -> bool:
             best, best_tile, best_time = cost, tile, time
     s.tile[node] = NONE
     if best_tile != NONE:
-        _sit(s, node, best_tile, best_time)
+        _assign(s, node, best_tile, best_time)
     return best_tile != NONE
 
 
-def _seat_anyhow(s: State, node: int) -> bool:
-    """Finds a seat along an augmenting path, on which each node takes the seat of the next."""
+def _place_by_displacing(s: State, node: int) -> bool:
+    """Finds room along an augmenting path, on which each node takes the place of the next."""
     first, last = s.first_host[s.domain[node]], s.first_host[s.domain[node] + 1]
     s.work += last - first
     for k in range(first, last):
         tile = s.hosts[k]
         time = vacancy(s, tile, s.earliest[node], 1)
         if s.owner[tile * s.ii + time % s.ii] == NONE:
-            _sit(s, node, tile, time)
+            _assign(s, node, tile, time)
             return True
     for k in range(first, last):
         tile = s.hosts[k]
@@ -76,12 +78,12 @@ def _seat_anyhow(s: State, node: int) -> bool:
         s.seen[tile] = s.stamp
         for time in range(s.earliest[node], s.earliest[node] + s.ii):
             rival = s.owner[tile * s.ii + time % s.ii]
-            if s.domain[rival] != s.domain[node] and _seat_anyhow(s, rival):
-                _sit(s, node, tile, time)
+            if s.domain[rival] != s.domain[node] and _place_by_displacing(s, rival):
+                _assign(s, node, tile, time)
                 return True
     return False
 
 
-def _sit(s: State, node: int, tile: int, time: int) -> None:
+def _assign(s: State, node: int, tile: int, time: int) -> None:
     s.tile[node], s.time[node] = tile, time
     s.owner[tile * s.ii + time % s.ii] = node
