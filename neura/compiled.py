@@ -30,7 +30,10 @@ from neura.views.scene import Scene
 
 @dataclass(frozen=True)
 class Verdict:
-    """`differences` has a line for each output that is not the reference's."""
+    """A run of a bundle, compared with a run of the program itself.
+
+    `differences` has a line for each output that is not the reference's.
+    """
 
     run: Run
     reference: Run
@@ -41,7 +44,10 @@ class Verdict:
 
 @dataclass(repr=False)
 class Compiled:
-    """`files` are those of the bundle. `source` is the program as it was read, from `text`."""
+    """A compiled program, which can be written out, run and checked.
+
+    `files` are those of the bundle. `source` is the program as it was read, from `text`.
+    """
 
     name: str
     files: dict[str, bytes]

@@ -18,7 +18,10 @@ LEAST_BUS_LATENCY = 6
 
 @dataclass(frozen=True, slots=True)
 class Tile:
-    """Starts one op a cycle on one of its units. `registers` is a whole number of files."""
+    """A processing element. It starts one op a cycle on one of its units.
+
+    `registers` is a whole number of files.
+    """
 
     at: Coord
     units: frozenset[str]
@@ -27,7 +30,10 @@ class Tile:
 
 @dataclass(frozen=True, slots=True)
 class Link:
-    """Takes one value a cycle. One driven in cycle t is at `target` in cycle t + latency."""
+    """A one-way connection between two tiles, which takes one value a cycle.
+
+    One driven in cycle t is at `target` in cycle t + latency.
+    """
 
     source: Coord
     target: Coord

@@ -6,6 +6,8 @@ from neura.errors import Diagnostic, Location
 
 
 class Notes:
+    """A collector of what a file says without effect, to be given as warnings."""
+
     def __init__(self) -> None:
         self.unused: dict[str, Location] = {}
         self._causes: dict[str, dict[Location, str]] = {}

@@ -20,7 +20,10 @@ def coord(entry: Settings, keys: tuple[str, ...]) -> Coord:
 
 
 class ArrayResolver:
-    """`overrides` has the entries of each list of overrides that apply to the array at `at`."""
+    """Makes one array's model from a file's defaults and overrides.
+
+    `overrides` has the entries of each list of overrides that apply to the array at `at`.
+    """
 
     def __init__(self, spec: Settings, overrides: dict[str, list[Settings]], at: Coord) -> None:
         self._spec, self._overrides, self._at = spec, overrides, at

@@ -32,6 +32,8 @@ class Choice:
 
 @dataclass(frozen=True)
 class ListOf:
+    """A list, of which `item` describes each entry."""
+
     item: "Kind"
     example: str
     may_be_null: bool = False

@@ -34,7 +34,10 @@ _FUNCTIONS: dict[str, Callable[[Numbers, Numbers], Numbers]] = {
 
 @dataclass(frozen=True)
 class Trace:
-    """One access. If `flat`, its one row of `subscripts` counts elements, not dimensions."""
+    """The sampled subscripts of one access.
+
+    If `flat`, its one row of `subscripts` counts elements, not dimensions.
+    """
 
     buffer: Outside
     slot: int
@@ -65,6 +68,8 @@ def traces(graph: KernelGraph, mapping: Mapping) -> list[Trace]:
 
 
 class _Sampler:
+    """An evaluator of a kernel's integer values in a random sample of its iterations."""
+
     def __init__(self, graph: KernelGraph) -> None:
         self.graph, self.random = graph, Random(0)
         self.rounds = self._noise(1 << 20) + 64

@@ -55,6 +55,8 @@ def generate_host(
 
 
 class _Translation:
+    """The translation of one function's ops to host statements."""
+
     def __init__(
         self,
         function: func.FuncOp,
@@ -269,7 +271,7 @@ class _Translation:
                 self.scratch.add(buffer)
         return buffer
 
-    def settle_allocations(self, block: host.StatementList) -> host.Block:
+    def settle_allocations(self, block: host.StatementList) -> host.StatementList:
         settled = []
         for statement in block:
             if statement.op == "alloc" and statement.results[0] in self.scratch:

@@ -10,6 +10,8 @@ from neura.isa.types import WIDTH, BufferType, Constant, Type
 
 
 class Statements:
+    """A builder of the statements and variables of a host program."""
+
     def __init__(self) -> None:
         self.variables: list[Type] = []
         self.current: list[Statement] = []

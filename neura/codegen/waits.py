@@ -27,7 +27,10 @@ _Memory = Span | int | str
 
 @dataclass(frozen=True)
 class _Effects:
-    """`queue` is an array, and whether its engine or its tiles do the work; None for the host."""
+    """The memory that a statement reads and writes, and who does the work.
+
+    `queue` is an array, and whether its engine or its tiles do the work; None for the host.
+    """
 
     reads: frozenset[_Memory] = frozenset()
     writes: frozenset[_Memory] = frozenset()
@@ -71,6 +74,8 @@ def _awaits(tokens: Iterable[int]) -> list[Statement]:
 
 
 class _Waits:
+    """The placing of waits in one host program, as late as its dependences allow."""
+
     def __init__(
         self,
         program: HostProgram,

@@ -17,7 +17,10 @@ _OPPOSITE |= {b: a for a, b in _OPPOSITE.items()}
 
 
 class GraphBuilder:
-    """`origin` is the op being lowered, and `guard` the predicate that it runs under."""
+    """Makes the nodes of a kernel's graph, from ops that the array has.
+
+    `origin` is the op being lowered, and `guard` the predicate that it runs under.
+    """
 
     def __init__(self, arch: Architecture, origin: Operation) -> None:
         self.arch, self.origin = arch, origin
@@ -121,7 +124,7 @@ class GraphBuilder:
 
 
 class DraftBuilder(GraphBuilder):
-    """Makes every op as it is asked for, whatever the array has. Its nodes are then narrowed."""
+    """A builder that makes any op, whatever the array has. Its nodes are then narrowed."""
 
     def __init__(self, arch: Architecture, origin: Operation) -> None:
         super().__init__(arch, origin)

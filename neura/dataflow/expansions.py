@@ -13,6 +13,8 @@ from neura.isa.types import WIDTH, WORD, Constant, is_float
 
 
 class OpMaker(Protocol):
+    """What an expansion needs of a builder: to make an op of the table from its operands."""
+
     def __call__(
         self, opcode: str, *given: GraphValue | int, type: str | None = None
     ) -> GraphValue: ...
@@ -96,6 +98,10 @@ EXPANSIONS["mulhu"] += [partial(_high_half, extend="zext", wide=wide) for wide i
 
 @_expands("mulhu")
 def _mulhu_by_halves(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue | None:
+    """Long multiplication in half words, so that no partial sum overflows.
+
+    See Warren, Hacker's Delight, section 8-2.
+    """
     half, odd = divmod(WIDTH[type], 2)
     if odd:
         return None
@@ -108,6 +114,11 @@ def _mulhu_by_halves(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> Gra
 
 @_expands("mulh")
 def _mulh_from_unsigned(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue:
+    """The unsigned product's high half, less each operand where the other is negative.
+
+    Read as unsigned, a negative operand is too large by 2 ** width. See Hacker's Delight, section
+    8-3.
+    """
     top = WIDTH[type] - 1
     high = m("sub", m("mulhu", a, b), m("and", m("ashr", a, top), b))
     return m("sub", high, m("and", m("ashr", b, top), a))
@@ -115,6 +126,10 @@ def _mulh_from_unsigned(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> 
 
 @_expands("mul")
 def _mul_by_shifts(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue | None:
+    """A shift and an add or a subtract for each digit of the constant's non-adjacent form.
+
+    Of all ways to write a number in the digits -1, 0 and 1, that has the fewest that are not 0.
+    """
     if not isinstance(b, Constant):
         return None
     total: GraphValue = Constant(type, 0)

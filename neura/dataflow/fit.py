@@ -29,6 +29,8 @@ _SURE_SHARE = 0.7
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
+    """What a run of a kernel is expected to cost."""
+
     ii: int
     overhead: int
     """The cycles of a launch, and of filling and draining the pipeline."""

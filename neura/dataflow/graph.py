@@ -69,7 +69,7 @@ class Node:
 
 @dataclass(eq=False, slots=True)
 class Carried:
-    """`initial` in the first iteration, and after that `next` of the iteration before."""
+    """A loop-carried value: `initial` at first, and then `next` of the iteration before."""
 
     type: str
     initial: "GraphValue"
@@ -125,7 +125,9 @@ def reachable(roots: Iterable[GraphValue]) -> dict[GraphValue, None]:
 
 @dataclass
 class KernelGraph:
-    """`nodes` and `invariants` come after the nodes that they use in the same iteration.
+    """A kernel's dataflow graph, with what the host computes before and after the launch.
+
+    `nodes` and `invariants` come after the nodes that they use in the same iteration.
 
     Each of `results` is the last value of the `next` of a carried value, or else its `initial`.
     The loop's own results are `outputs`, which the host's ops in `epilogue` make from those.
@@ -201,7 +203,7 @@ class KernelGraph:
 
 
 class Unsupported(Exception):
-    """The array cannot run `op`."""
+    """The error for an `op` that the array cannot run."""
 
     def __init__(self, op: Operation, reason: str, fix: str | None = None) -> None:
         super().__init__(reason)

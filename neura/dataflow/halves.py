@@ -11,6 +11,8 @@ _PICKED_IF = {"min": "slt", "max": "sgt", "minu": "ult", "maxu": "ugt"}
 
 
 class Halves(NamedTuple):
+    """A 64-bit integer as two 32-bit words."""
+
     low: GraphValue
     high: GraphValue
 

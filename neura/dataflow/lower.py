@@ -47,6 +47,11 @@ def lower(nest: Nest, arch: Architecture, wanted: Sequence[bool] | None = None) 
 
 
 class _Lowering:
+    """The lowering of one nest to its graph.
+
+    Conditionals become predicates and selects (if-conversion), since the array has no branches.
+    """
+
     def __init__(self, nest: Nest, arch: Architecture) -> None:
         self.nest, self.arch = nest, arch
         self.b = (DraftBuilder if is_narrow(arch) else GraphBuilder)(arch, nest.scope)

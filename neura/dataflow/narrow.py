@@ -31,7 +31,9 @@ _ZERO = Constant(WORD, 0)
 
 
 class Narrowing:
-    """Makes `b`'s nodes from those of `loop`, which a `DraftBuilder` made.
+    """The rebuilding of one kernel's graph from ops on 32-bit words.
+
+    Makes `b`'s nodes from those of `loop`, which a `DraftBuilder` made.
 
     `checks` has the intervals that launch values must lie in for the new nodes to be right.
     """

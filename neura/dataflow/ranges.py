@@ -17,7 +17,7 @@ _ENDLESS = 1 << 64
 
 @dataclass(frozen=True)
 class Loop:
-    """An iteration's live values, and what bounds their number.
+    """What range analysis knows of a loop: an iteration's live values, and what bounds the trips.
 
     `levels` are (start, end, step), outermost first; a while loop has none. Without counters,
     `index` is the carried value that counts.
@@ -30,14 +30,19 @@ class Loop:
 
 
 class _Drift(NamedTuple):
-    """A value is in `fresh`, or else it is a carried value plus something in `step`."""
+    """How a value can change from one iteration to the next.
+
+    A value is in `fresh`, or else it is a carried value plus something in `step`.
+    """
 
     fresh: Interval | None
     step: Interval
 
 
 class GraphRanges:
-    """`assumed` has intervals that immediates are checked to lie in before the launch.
+    """An interval analysis of a kernel's graph. Index it with a value.
+
+    `assumed` has intervals that immediates are checked to lie in before the launch.
 
     A carried value starts as any of its type. Each round narrows it, so each round's answer holds.
     """

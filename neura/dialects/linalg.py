@@ -22,6 +22,8 @@ from neura.dialects.linalg_structured import SEGMENTS, IndexOp, StructuredOp, Yi
 
 
 class GenericOp(StructuredOp):
+    """A structured op that states its own maps and body."""
+
     name = "linalg.generic"
 
     @property
@@ -50,6 +52,8 @@ class GenericOp(StructuredOp):
 
 
 class MapOp(StructuredOp):
+    """Applies its body to the inputs' elements at each position."""
+
     name = "linalg.map"
 
     @property
@@ -68,6 +72,8 @@ class MapOp(StructuredOp):
 
 
 class ReduceOp(StructuredOp):
+    """Combines the inputs' elements along `dimensions`, with its body."""
+
     name = "linalg.reduce"
 
     @property
@@ -90,6 +96,8 @@ class ReduceOp(StructuredOp):
 
 
 class _Rearrangement(StructuredOp):
+    """An op that only copies elements, to the places that the list after `keyword` gives."""
+
     input_count = 1
     keyword: ClassVar[str]
 
@@ -103,6 +111,8 @@ class _Rearrangement(StructuredOp):
 
 
 class BroadcastOp(_Rearrangement):
+    """Repeats its input along `dimensions` of the output."""
+
     name = "linalg.broadcast"
     keyword = "dimensions"
 
@@ -112,7 +122,10 @@ class BroadcastOp(_Rearrangement):
 
 
 class TransposeOp(_Rearrangement):
-    """Dimension n of the output is dimension `permutation[n]` of the input."""
+    """Permutes the dimensions of its input.
+
+    Dimension n of the output is dimension `permutation[n]` of the input.
+    """
 
     name = "linalg.transpose"
     keyword = "permutation"
@@ -126,6 +139,8 @@ class TransposeOp(_Rearrangement):
 
 
 class _NamedOp(StructuredOp):
+    """A structured op whose name implies its body."""
+
     body: ClassVar[Body]
 
     @classmethod
@@ -139,6 +154,8 @@ class _NamedOp(StructuredOp):
 
 
 class _ElementwiseOp(_NamedOp):
+    """A named op that reads each operand at the output's position, or else as a scalar."""
+
     def maps(self) -> list[AffineMap]:
         whole = AffineMap.identity(rank(self.outputs[0]))
         scalar = AffineMap(whole.num_dims, 0, ())
@@ -148,6 +165,8 @@ class _ElementwiseOp(_NamedOp):
 
 
 class _TabledOp(_NamedOp):
+    """A named op whose loops and subscripts come from its `entry` in the table of such ops."""
+
     entry: ClassVar[Named]
 
     def maps(self) -> list[AffineMap]:

@@ -13,7 +13,9 @@ _WINDOWS = {"D": "dz", "H": "hy", "W": "wx"}
 
 @dataclass(frozen=True)
 class Named:
-    """`loops` has a letter for each loop, outermost first, and `subscripts` a word an operand.
+    """The definition of a named linalg op.
+
+    `loops` has a letter for each loop, outermost first, and `subscripts` a word an operand.
 
     A capital is a sliding window: `W` is `w * stride + x * dilation`, and so are `H` with `y` and
     `D` with `z`. An empty word is a scalar, or a memref of rank 0. The last operand is the output.

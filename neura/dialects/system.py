@@ -126,7 +126,10 @@ class LocalOp(IRDLOperation):
 
 
 class Transfer(IRDLOperation):
-    """`box` is the starts in `home`, then the sizes. What lies outside `home` is left out."""
+    """A copy of a box between a buffer, `home`, and a local one.
+
+    `box` is the starts in `home`, then the sizes. What lies outside `home` is left out.
+    """
 
     home = operand_def(MemRefType)
     local = operand_def(MemRefType)

@@ -27,7 +27,7 @@ FIRST_ROUTED_PLACE = 1
 
 @dataclass(frozen=True, slots=True)
 class Field:
-    """`count` numbers of `bits` bits each, the first of them at bit `at`."""
+    """A field of the control word: `count` numbers of `bits` bits each, the first at bit `at`."""
 
     name: str
     at: int

@@ -69,7 +69,9 @@ class Control(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class RegisterMap:
-    """An address is, from its top: the array, the region, the tile, the index, and 3 zero bits.
+    """The layout of the control bus's addresses.
+
+    An address is, from its top: the array, the region, the tile, the index, and 3 zero bits.
 
     In the region of the control words, the index is the slot and then `part_bits` that choose 64
     bits of the word.

@@ -8,7 +8,10 @@ from neura.arch.model import Architecture, Buses
 
 @dataclass(frozen=True, slots=True)
 class Sizes:
-    """The fields of `Limits`, each with a value. The defaults stand for an absent key."""
+    """The sizes of the circuit.
+
+    The fields of `Limits`, each with a value. The defaults stand for an absent key.
+    """
 
     data_width: int = 64
     constants: int = 64

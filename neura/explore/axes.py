@@ -20,7 +20,10 @@ _UNSET = "unset"
 
 @dataclass(frozen=True)
 class AxisValue:
-    """`checked` is as the architecture's reader holds it, or None to remove the key."""
+    """One value that a sweep gives to a key.
+
+    `checked` is as the architecture's reader holds it, or None to remove the key.
+    """
 
     text: str
     checked: object
@@ -28,7 +31,7 @@ class AxisValue:
 
 @dataclass(frozen=True)
 class Axis:
-    """Each step has a value for each key."""
+    """One dimension of a sweep: keys that move together. Each step has a value for each key."""
 
     keys: tuple[str, ...]
     steps: tuple[tuple[AxisValue, ...], ...]

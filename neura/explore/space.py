@@ -17,7 +17,10 @@ from neura.explore.axes import MAX_POINTS, SOURCE, Axis, AxisValue
 
 @dataclass(frozen=True)
 class Point:
-    """`spec` is its architecture file. An invalid point has none, no cost, and a `problem`."""
+    """One combination of the varied values.
+
+    `spec` is its architecture file. An invalid point has none, no cost, and a `problem`.
+    """
 
     number: int
     values: dict[str, str]

@@ -31,7 +31,10 @@ WAITS = ("access_cycles", "wait_cycles")
 
 @dataclass(frozen=True)
 class Outcome:
-    """Only a run that is `ok` has figures: those that `FIGURES` names."""
+    """How a trial ended.
+
+    Only a run that is `ok` has figures: those that `FIGURES` names.
+    """
 
     status: Status
     reason: str = ""
@@ -103,6 +106,8 @@ def load_workload(
 
 @dataclass(frozen=True)
 class Trial:
+    """One workload on one design, for a worker to compile, run and check."""
+
     workload: Workload
     spec: str
 

@@ -47,7 +47,10 @@ _PLAIN_MEMREF = re.compile(r"memref<[0-9?x]{0,200}(?:[if][0-9]{1,2}|index)>")
 
 
 class AttributeParser(Parser):
-    """An error's text after a line feed is the way out."""
+    """A parser of attributes, types and locations, with limits and exact numbers.
+
+    An error's text after a line feed is the way out.
+    """
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)

@@ -15,6 +15,8 @@ _EXPECTATION = re.compile(
 
 @dataclass(frozen=True)
 class _Expectation:
+    """A diagnostic that a test's comment expects on some line."""
+
     severity: str
     text: str
     pattern: re.Pattern[str]

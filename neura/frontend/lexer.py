@@ -42,6 +42,8 @@ _KINDS = dict(MLIRTokenKind.__members__)
 
 
 class LinearTimeLexer(MLIRLexer):
+    """xDSL's lexer for MLIR, made to take time linear in the text."""
+
     def lex(self) -> MLIRToken:
         match = _TOKEN.match(self.input.content, self.pos)
         assert match is not None and match.lastgroup is not None

@@ -44,7 +44,10 @@ class _Scope:
 
 
 class OperationParser(AttributeParser):
-    """Every region has at most one block, so a value is defined before it is used."""
+    """A parser of operations and regions, which gives each op its location.
+
+    Every region has at most one block, so a value is defined before it is used.
+    """
 
     def __init__(self, ctx: Context, text: str, name: str, first_line: int) -> None:
         super().__init__(ctx, "", name)

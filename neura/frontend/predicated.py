@@ -106,6 +106,8 @@ def parse_predicated_body(parser: "OperationParser", block: Block, carried: int)
 
 
 class _Reader:
+    """A parser of one kernel's body in predicated form, which builds plain ops as it reads."""
+
     def __init__(self, parser: "OperationParser", block: Block, carried: int) -> None:
         self.parser = parser
         self.block = block

@@ -27,6 +27,8 @@ from neura.frontend.syntax import SYNTAX
 
 
 class _Printer(Printer):
+    """xDSL's printer, with our syntax for stock ops and with exact numbers."""
+
     with_locations = False
 
     def print_op(self, op: Operation) -> None:

@@ -33,7 +33,7 @@ MAX_FILE_BYTES = 1 << 32
 
 @dataclass(frozen=True)
 class Bundle:
-    """Everything that the simulator knows."""
+    """A compiled program with its architecture: everything that the simulator knows."""
 
     arch: Architecture
     host: HostProgram

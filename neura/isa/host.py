@@ -13,7 +13,10 @@ Operand = int | Constant
 
 @dataclass(frozen=True, slots=True)
 class Statement:
-    """`op` is in the operation table or is one of those that docs/bundle.md lists."""
+    """One step of the host program.
+
+    `op` is in the operation table or is one of those that docs/bundle.md lists.
+    """
 
     op: str
     results: tuple[int, ...] = ()
@@ -28,7 +31,9 @@ StatementList = tuple[Statement, ...]
 
 @dataclass(frozen=True, slots=True)
 class HostProgram:
-    """The first `arguments` variables are the function's arguments.
+    """The function that the host runs, which launches the kernels.
+
+    The first `arguments` variables are the function's arguments.
 
     `data` has the first contents of each global, by name.
     """

@@ -23,6 +23,8 @@ class Port:
 
 @dataclass(frozen=True, slots=True)
 class Register:
+    """One of a tile's own registers."""
+
     number: int
 
 
@@ -54,7 +56,9 @@ class Source:
 
 @dataclass(frozen=True, slots=True)
 class Instruction:
-    """Runs on `tile` in cycle `time` + n × II, for each iteration n.
+    """An op or a move in a tile's control memory.
+
+    It runs on `tile` in cycle `time` + n × II, for each iteration n.
 
     `types` are those of the sources, where a buffer's is "buffer"; `type` is the result's. If
     `guarded`, the last source is a predicate, and while it is false the op has no effect and gives
@@ -102,7 +106,9 @@ class Instruction:
 
 @dataclass(frozen=True, slots=True)
 class Kernel:
-    """`counters` are (start, end, step), outermost first; without any, an `exit` ends the run.
+    """A modulo-scheduled loop, as the instructions that an array runs.
+
+    `counters` are (start, end, step), outermost first; without any, an `exit` ends the run.
 
     `results` gives the type of each, and the value that it has if nothing writes it. `limit` says
     what sets the II, and `advice` what would lower it.

@@ -54,6 +54,8 @@ def real(type: str, word: int) -> float:
 
 @dataclass(frozen=True, slots=True)
 class Constant:
+    """A scalar that is known at compile time: its type, and its bits as a word."""
+
     type: str
     word: int
 

@@ -32,6 +32,8 @@ class Recipe:
 
 
 class Outcome(Enum):
+    """How an attempt at one II ended."""
+
     MAPPED = auto()
     CLOSE = auto()
     """A few conflicts were left, so more effort may do."""

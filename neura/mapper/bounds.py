@@ -1,4 +1,8 @@
-"""Lower bounds on II: no legal mapping goes below them."""
+"""Lower bounds on II: no legal mapping goes below them.
+
+These are the RecMII and ResMII of Rau's "Iterative Modulo Scheduling" (1994). Tiles differ in their
+units here, so ResMII takes a matching where he can divide.
+"""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -31,7 +35,11 @@ def edge_delay(graph: Graph, arch: Architecture, edge: Edge) -> int:
 
 
 def earliest_times(count: int, gaps: list[tuple[int, int, int]]) -> list[int] | None:
-    """The least times >= 0 with time[b] >= time[a] + gap for each (a, b, gap), if there are any."""
+    """The least times >= 0 with time[b] >= time[a] + gap for each (a, b, gap), if there are any.
+
+    These are longest paths, by Bellman and Ford's relaxation. There are none if a cycle's gaps add
+    up to more than zero, which is how too low an II shows.
+    """
     times = [0] * count
     gaps = sorted(gaps)
     # No simple path is longer than this, so a time past it has come round a positive cycle.

@@ -47,7 +47,10 @@ class StageRule:
 
 
 class Encoding:
-    """Fills `formula`. Every route of up to `horizon` × II cycles lies within the exact laps."""
+    """The SAT encoding of one graph on one array at one II.
+
+    It fills `formula`. Every route of up to `horizon` × II cycles lies within the exact laps.
+    """
 
     def __init__(
         self, formula: Formula, graph: Graph, arch: Architecture, ii: int, horizon: int

@@ -30,7 +30,10 @@ _RENUMBERINGS = 50
 
 @dataclass(frozen=True, slots=True)
 class ExactResult:
-    """`note` says why the II is the least, or what stopped the proof."""
+    """A mapping, and whether its II is proved to be the least.
+
+    `note` says why the II is the least, or what stopped the proof.
+    """
 
     mapping: Mapping
     optimal: bool

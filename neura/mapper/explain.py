@@ -17,7 +17,10 @@ _MOST_NAMED = 12
 
 @dataclass(frozen=True, slots=True)
 class Explanation:
-    """`nodes` are the ops of the recurrence, in order, or those that need the scarce unit."""
+    """What limits a loop's II, and what would lower it.
+
+    `nodes` are the ops of the recurrence, in order, or those that need the scarce unit.
+    """
 
     kind: Kind
     cause: str

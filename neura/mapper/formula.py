@@ -9,7 +9,10 @@ class TooLarge(Exception):
 
 
 class Formula:
-    """Variables are positive integers, and a literal is a variable or its negative."""
+    """A formula in conjunctive normal form, with its solver.
+
+    Variables are positive integers, and a literal is a variable or its negative.
+    """
 
     def __init__(self, most_clauses: int) -> None:
         from pysat.solvers import Cadical195
@@ -39,6 +42,10 @@ class Formula:
         self._solver.add_clause(literals)
 
     def at_most_one(self, literals: Sequence[int]) -> None:
+        """A clause for each pair if they are few, and otherwise Sinz's sequential counter (2005).
+
+        Its flags say that some literal so far is true, so the clauses grow only linearly.
+        """
         if len(literals) <= 5:
             for a, b in combinations(literals, 2):
                 self.add(-a, -b)

@@ -21,7 +21,9 @@ class Node:
 
 @dataclass(frozen=True, slots=True)
 class Edge:
-    """Iteration n + `distance` of node `target` depends on iteration n of node `source`.
+    """A dependence between two nodes.
+
+    Iteration n + `distance` of node `target` depends on iteration n of node `source`.
 
     A data edge needs a route. An order edge only says that the target starts at least `delay`
     cycles after the source.
@@ -56,7 +58,7 @@ Step = tuple[int, int] | tuple[int, int, int]
 
 @dataclass(frozen=True, slots=True)
 class Route:
-    """The way of one value to one consumer.
+    """The path of one value to one consumer.
 
     `path` has a step for each cycle from the source's time to the target's time + distance × II.
     It starts with the source's tile, once for each cycle of the op's latency. After that, a hop

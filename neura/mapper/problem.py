@@ -21,7 +21,10 @@ def _plain(edge: Edge) -> Edge:
 
 
 class Problem:
-    """`state` is ready for the engine. `ii` must be at least the recurrence bound."""
+    """One graph on one array at one II, laid out for the engine.
+
+    `state` is ready for the engine. `ii` must be at least the recurrence bound.
+    """
 
     def __init__(self, graph: Graph, fabric: Fabric, domains: list[int], ii: int) -> None:
         self.graph, self.fabric = graph, fabric

@@ -52,6 +52,8 @@ def symbol(function: Callable[..., object]) -> str:
 
 
 class _Function:
+    """The translation of one of the engine's functions to LLVM IR."""
+
     def __init__(self, module: ModuleType, fields: Sequence[str]) -> None:
         self.globals, self.fields = vars(module), fields
         self.lines: list[str] = []

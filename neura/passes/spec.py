@@ -78,6 +78,8 @@ def _format_pass(pass_: ModulePass) -> str:
 
 
 class _Text:
+    """A pipeline's text, and how far it has been read."""
+
     def __init__(self, text: str) -> None:
         self._text = text
         self._position = 0

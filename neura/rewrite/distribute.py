@@ -1,4 +1,9 @@
-"""Distributes an innermost loop over several loops, which hand values on through buffers."""
+"""Distributes an innermost loop over several loops, which hand values on through buffers.
+
+As in Kennedy and Allen's loop distribution, each strongly connected component of the dependence
+graph stays in one loop, and the loops follow a topological order of the components. So every
+dependence still runs forwards.
+"""
 
 from collections.abc import Sequence
 from graphlib import TopologicalSorter
@@ -61,7 +66,9 @@ def can_distribute(loop: scf.ForOp) -> bool:
 
 
 class Distribution:
-    """`components` are the sets of parts that must stay in one loop, in an order that is legal.
+    """The dependence graph of a loop's body, cut into the parts that can become loops.
+
+    `components` are the sets of parts that must stay in one loop, in an order that is legal.
 
     If `narrow`, a wide integer that is proved to fit 32 bits is handed on as an i32.
     """

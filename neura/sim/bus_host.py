@@ -11,7 +11,9 @@ from neura.sim.system_host import SystemHost
 
 
 class BusHost(SystemHost):
-    """It also asks the scheduler for each `access` to an array's own memory.
+    """The emitter of the host's code, where the buses are timed.
+
+    It also asks the scheduler for each `access` to an array's own memory.
 
     The request's words have the array, the address and the element's bytes.
     """

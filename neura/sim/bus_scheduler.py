@@ -38,8 +38,8 @@ class _Driver:
 class _Queued:
     """A descriptor that its engine can begin in cycle `ready`.
 
-    The first of a pending reads the pending's data, and the last writes it. A pending with nothing to move has
-    None in place of a descriptor.
+    The first of a transfer reads its data, and the last writes it. A transfer with nothing to move
+    has None in place of a descriptor.
     """
 
     pending: PendingTransfer
@@ -65,6 +65,8 @@ class _Moving:
 
 
 class BusScheduler(Scheduler):
+    """A scheduler that also times the driver and the buses, to the cycle, as the circuit does."""
+
     def __init__(self, host: BusHost, *arguments: Any) -> None:
         self._configurations = host.configurations
         super().__init__(host, *arguments)

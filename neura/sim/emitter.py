@@ -21,7 +21,10 @@ def _llvm_type(type: str) -> str:
 
 
 class Module:
-    """The functions of one program. Each takes the state, and returns 0 or a site's number."""
+    """An LLVM module with the functions of one program.
+
+    Each takes the state, and returns 0 or a site's number.
+    """
 
     def __init__(self, traced: bool = False) -> None:
         self.layout = Layout()
@@ -38,6 +41,8 @@ class Module:
 
 
 class Function:
+    """An LLVM function that is being written, as lines of text."""
+
     def __init__(self, module: Module, name: str) -> None:
         self.module = module
         self._lines = [f"define i32 @{name}(ptr %state) {{"]

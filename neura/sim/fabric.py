@@ -24,7 +24,10 @@ ENDLESS = 1 << 50
 
 
 class Fabric:
-    """Emits `start`, to be called once the arguments are in place, and `finish`."""
+    """The emitter of one kernel's native code.
+
+    It emits `start`, to be called once the arguments are in place, and `finish`.
+    """
 
     def __init__(self, module: Module, kernel: Kernel, arch: Architecture, number: int) -> None:
         self.module, self.kernel, self.arch = module, kernel, arch

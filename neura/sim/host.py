@@ -18,7 +18,7 @@ Request = tuple[Statement, int]
 
 
 class Host:
-    """Emits the function `host`."""
+    """The emitter of the host program's native code, which is the function `host`."""
 
     def __init__(self, module: Module, bundle: Bundle) -> None:
         self.module, self.program, self.arch = module, bundle.host, bundle.arch

@@ -48,7 +48,9 @@ class BankLog:
 
 
 class LocalMemory:
-    """`size` bytes, then a shadow of the same size that has a `Mark` for each of them.
+    """An array's own memory, and the emitter of the checks on accesses to it.
+
+    It is `size` bytes, then a shadow of the same size that has a `Mark` for each of them.
 
     If `aligned`, every element starts at a multiple of its size.
     """

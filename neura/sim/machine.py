@@ -38,7 +38,9 @@ _STACK_SIZE_LOCK = threading.Lock()
 
 @dataclass(frozen=True, slots=True)
 class Cycles:
-    """`host`, `launch`, `config`, `access` and `wait` are the host's time, and add up to `total`.
+    """A run's cycles, by what they were spent on.
+
+    `host`, `launch`, `config`, `access` and `wait` are the host's time, and add up to `total`.
 
     `fabric` and `transfer` are sums over the arrays, which work alongside the host.
     """
@@ -57,7 +59,10 @@ class Cycles:
 
 @dataclass(frozen=True)
 class Run:
-    """`outputs` has each memref argument as `argN` and each returned value as `resultN`."""
+    """The outputs and the figures of one simulation.
+
+    `outputs` has each memref argument as `argN` and each returned value as `resultN`.
+    """
 
     outputs: dict[str, Array]
     cycles: Cycles
@@ -104,6 +109,8 @@ def _start_with_large_stack(thread: threading.Thread) -> None:
 
 
 class Machine:
+    """The simulator for one bundle. It compiles the bundle once, and can run it many times."""
+
     def __init__(self, bundle: Bundle, traced: bool = False) -> None:
         """Only a `Tracer` runs one that is `traced`."""
         self.bundle = bundle

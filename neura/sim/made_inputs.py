@@ -48,6 +48,8 @@ def make_inputs(machine: Machine, max_cycles: int) -> list[Array]:
 
 
 class _Search:
+    """A search for sizes and contents of the arguments on which the program runs."""
+
     def __init__(self, machine: Machine, max_cycles: int, span: tuple[int, int], scalar: int):
         self.machine, self.max_cycles, self.span, self.scalar = machine, max_cycles, span, scalar
         program = machine.bundle.host

@@ -24,7 +24,10 @@ def dtype_of(type: str) -> np.dtype[Any]:
 
 
 class Memory:
-    """Freed allocations are kept for reuse, so no stale descriptor points outside of it."""
+    """The heap of one run.
+
+    Freed allocations are kept for reuse, so no stale descriptor points outside of it.
+    """
 
     def __init__(self) -> None:
         self._blocks: dict[int, Array] = {}

@@ -11,7 +11,9 @@ TIME, ITERATION, RESULT, OPERANDS = range(4)
 
 
 class Probe:
-    """Before each cycle from the window's first on, it asks Python to look, until `done` is set.
+    """The emitter of the code by which a traced kernel notes what its steps do.
+
+    Before each cycle from the window's first on, it asks Python to look, until `done` is set.
 
     The request's number is the complement of the kernel's.
     """

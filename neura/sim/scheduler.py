@@ -38,6 +38,8 @@ _Origin = tuple[int, list[int]]
 
 @dataclass(slots=True)
 class _Launch:
+    """A run of a kernel that has begun and not yet ended."""
+
     fabric: SystemFabric
     run: Callable[[], int]
     token: int
@@ -47,6 +49,8 @@ class _Launch:
 
 @dataclass(slots=True)
 class ArrayState:
+    """What one array is doing: its kernel, its resident configurations and its transfers."""
+
     arch: Architecture
     use: ArrayUse
     memory: LocalMemory | None
@@ -82,7 +86,10 @@ class PendingTransfer:
 
 
 class Scheduler:
-    """Serves the requests of a `SystemHost` for one run. `runs` has each kernel's `finish`."""
+    """The discrete-event simulation of a system's launches and transfers, for one run.
+
+    It serves the requests of a `SystemHost`. `runs` has each kernel's `finish`.
+    """
 
     def __init__(
         self, host: SystemHost, state: Array, memory: Memory, runs: dict[str, Callable[[], int]]

@@ -42,7 +42,7 @@ class Mark(IntEnum):
 
 
 class Layout:
-    """Hands out the rest of the words."""
+    """The allocator of the state's words, past those that `Word` names."""
 
     def __init__(self) -> None:
         self.size: int = Word.FAULT + FAULT_VALUES

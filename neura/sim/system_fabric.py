@@ -12,7 +12,9 @@ from neura.sim.wiring import Step
 
 
 class SystemFabric(Fabric):
-    """Its `finish` runs until the cycle in `budget`, less any new stalls, and then sets `ended`.
+    """The emitter of a kernel that the scheduler runs in steps.
+
+    Its `finish` runs until the cycle in `budget`, less any new stalls, and then sets `ended`.
 
     `started` has the clock at its first cycle, and `stalls` the cycles lost since.
     `memory` is None if the array reaches the host's.

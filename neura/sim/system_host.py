@@ -31,7 +31,9 @@ def _stored(kernel: Kernel) -> list[int]:
 
 
 class SystemHost(Host):
-    """Besides the program's statements, it asks the scheduler to `catch_up` and to `end`.
+    """The emitter of the host's code for a system, where launches and transfers overlap.
+
+    Besides the program's statements, it asks the scheduler to `catch_up` and to `end`.
 
     The word `due` has the time of the engines' next event, and `token` passes a token either way.
     `running` has a word for each array in use, which is set while it has a kernel.

@@ -43,7 +43,9 @@ class _Rows(NamedTuple):
 
 @dataclass(frozen=True)
 class Trace:
-    """`cycles` is the window, less any part after the run stops.
+    """All that happened in a window of a run's cycles.
+
+    `cycles` is the window, less any part after the run stops.
 
     `beats` has the array and the cycle wherever a kernel moved on, with its count of own cycles; a
     running kernel is stalled in the others. `fault` is what stopped the run within the window.
@@ -146,10 +148,12 @@ class _WindowScheduler(Scheduler):
 
 
 class _WindowBusScheduler(_WindowScheduler, BusScheduler):
-    pass
+    """A `BusScheduler` that keeps the spans that reach into the window."""
 
 
 class _Recording(Execution):
+    """An execution that collects what the probes note during the window."""
+
     scheduler_type, bus_scheduler_type = _WindowScheduler, _WindowBusScheduler
 
     def __init__(self, machine: Machine, limit: int, window: range) -> None:

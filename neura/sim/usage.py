@@ -12,7 +12,10 @@ SpanKind = Literal["config", "launch", "kernel", "transfer_in", "transfer_out", 
 
 @dataclass(slots=True)
 class ArrayUse:
-    """`busy_cycles` include the stalls; `transfer_cycles` are those of the array's engine."""
+    """The totals of what one array did during a run.
+
+    `busy_cycles` include the stalls; `transfer_cycles` are those of the array's engine.
+    """
 
     array: int
     position: Coord

@@ -13,7 +13,7 @@ from neura.sim.state import Layout
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """Runs `instruction`, or copies its one source if that is None.
+    """One cycle of an instruction's work: it runs `instruction`, or copies a word if that is None.
 
     `reads` has a word for each source, or None for an immediate. `of` is the instruction whose
     value it carries, and `reaches` are those of its destinations that this step writes.

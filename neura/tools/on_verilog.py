@@ -23,7 +23,10 @@ from neura.views.progress import progress_line
 
 
 class OnVerilog:
-    """Refuses what cannot run when it is made, before anything is built."""
+    """A run of a bundle on the Verilog.
+
+    It refuses what cannot run when it is made, before anything is built.
+    """
 
     def __init__(self, options: argparse.Namespace, bundle: Bundle) -> None:
         self._options, self._bundle, self._folder = options, bundle, Path(options.rtl)

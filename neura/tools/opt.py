@@ -46,6 +46,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 class _Arguments(ArgumentParser):
+    """An argument parser that raises UsageError where argparse would exit."""
+
     def error(self, message: str) -> NoReturn:
         raise UsageError(message, fix="see 'neura-opt --help'")
 

@@ -58,7 +58,9 @@ class Origins:
 
 @dataclass(frozen=True)
 class Flow:
-    """Edges and `recurrence` count in `ops`.
+    """A kernel's dataflow graph, with what sets its II.
+
+    Edges and `recurrence` count in `ops`.
 
     `recurrence` is the cycle that sets RecMII, if that is the higher bound and all its edges are
     known. `scarce` are the ops that compete for a unit, if that sets the bound instead.

@@ -10,7 +10,9 @@ from neura.sim.usage import Span
 
 @dataclass(frozen=True, slots=True)
 class Moment:
-    """`host` is None while the host runs its own statements. The dictionaries are by array.
+    """What the host, the arrays and the engines are doing in one cycle.
+
+    `host` is None while the host runs its own statements. The dictionaries are by array.
 
     An array in `kernels` but not in `beats`, which has the kernel's own cycle, is stalled.
     """

@@ -18,6 +18,8 @@ _ARRAYS_SHOWN = 16
 
 @dataclass(frozen=True, slots=True)
 class KernelFigures:
+    """One kernel's row of the report."""
+
     name: str
     ops: int
     ii: int
@@ -30,7 +32,10 @@ class KernelFigures:
 
 
 class Report:
-    """Its attributes are the keys of the JSON report. Those of a run are None without one."""
+    """The figures of a compile, and of a run if there was one.
+
+    Its attributes are the keys of the JSON report. Those of a run are None without one.
+    """
 
     total_cycles: int | None = None
     fabric_cycles: int | None = None

@@ -11,7 +11,10 @@ from neura.sim.machine import Run
 
 @dataclass(frozen=True)
 class Scene:
-    """`sources` has the text of each file, by the name that the bundle's locations use."""
+    """All that the views show of one program.
+
+    `sources` has the text of each file, by the name that the bundle's locations use.
+    """
 
     title: str
     bundle: Bundle

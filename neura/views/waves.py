@@ -44,7 +44,10 @@ def _place(tile: Coord, place: Destination) -> str:
 
 
 class _Dump:
-    """A signal goes back to its resting value in each cycle that does not set it, if it has one."""
+    """A value change dump that is being written.
+
+    A signal goes back to its resting value in each cycle that does not set it, if it has one.
+    """
 
     def __init__(self, writer: VCDWriter, bundle: Bundle) -> None:
         self._writer = writer

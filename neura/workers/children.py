@@ -25,7 +25,10 @@ class Lost:
 
 
 class Children:
-    """Any number of threads may call at once. Each call has a child to itself."""
+    """A pool of child processes.
+
+    Any number of threads may call at once. Each call has a child to itself.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -28,6 +28,8 @@ def _on_worker(expected: str, call: bytes) -> bytes:
 
 
 class ClusterWorkers(Workers):
+    """The workers of a Dask cluster."""
+
     def __init__(self, address: str, warn: Callable[[Diagnostic], None]) -> None:
         try:
             import distributed

@@ -20,6 +20,8 @@ def release() -> str:
 
 
 class Workers(ABC):
+    """Processes that take calls and give back their results, wherever they run."""
+
     def run(self, function: Callable[[T], R], jobs: Iterable[T]) -> Iterator[tuple[int, R | Lost]]:
         """The position and result of each job, as it ends. Everything must pickle.
 

@@ -15,6 +15,8 @@ _LIBRARY = Path(torch.__file__).parent
 
 @dataclass(frozen=True)
 class Origin:
+    """The operator, the layer and the line of Python that a node came from."""
+
     operator: str
     path: str
     """The layer's name in the module, such as `features.0`; empty for the module itself."""

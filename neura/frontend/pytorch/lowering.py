@@ -53,6 +53,8 @@ def lower_graph(graph: Any, origins: Mapping[Any, Origin]) -> str:
 
 
 class _Lowering:
+    """The lowering of one exported graph to MLIR text."""
+
     def __init__(self, origins: list[Origin]) -> None:
         self._origins = origins
         self._context = ir.Context()

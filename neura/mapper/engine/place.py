@@ -62,7 +62,11 @@ def _place_greedily(s: State, node: int) -> bool:
 
 
 def _place_by_displacing(s: State, node: int) -> bool:
-    """Finds room along an augmenting path, on which each node takes the place of the next."""
+    """Finds room along an augmenting path, on which each node takes the place of the next.
+
+    This is bipartite matching. A node fails only if no arrangement of those placed so far has room
+    for it, so the greedy choices cannot lose a placement that exists.
+    """
     first, last = s.first_host[s.domain[node]], s.first_host[s.domain[node] + 1]
     s.work += last - first
     for k in range(first, last):

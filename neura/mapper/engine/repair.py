@@ -1,6 +1,10 @@
 """Negotiates congestion: routes and nodes move, and whatever stays in conflict grows dearer.
 
 Each move is judged by the routes that it really gets, so placement sees congestion exactly.
+
+This is the negotiation of McMurchie and Ebeling's PathFinder (1995). Routes may share a resource at
+first. As its price rises, those that have another way leave, so the result depends little on the
+order in which they were laid.
 """
 
 from neura.mapper.engine.moves import exchange, neighbour, propose

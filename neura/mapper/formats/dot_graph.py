@@ -58,6 +58,8 @@ _Attributes = dict[str, str]
 
 @dataclass(slots=True)
 class _Node:
+    """A node as the file has described it so far."""
+
     attributes: _Attributes
     where: Location
     declared: bool = False
@@ -98,6 +100,8 @@ def _text(name: Tree[Token]) -> str:
 
 
 class _Reader:
+    """A parser for one DOT file."""
+
     def __init__(self, name: str, warn: Warn) -> None:
         self._name, self._warn = name, warn
         self._nodes: dict[str, _Node] = {}

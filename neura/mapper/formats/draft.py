@@ -25,7 +25,10 @@ Warn = Callable[[Diagnostic], None]
 
 @dataclass(frozen=True, slots=True)
 class GraphFile:
-    """`ids` has the file's name for each node. `arch` is the array that the file mentions."""
+    """A graph that was read from a file.
+
+    `ids` has the file's name for each node. `arch` is the array that the file mentions.
+    """
 
     graph: Graph
     ids: tuple[NodeId, ...]
@@ -63,7 +66,7 @@ def check_size(count: int, limit: int, what: str, where: Location) -> None:
 
 
 class Draft:
-    """Takes the nodes, then the edges."""
+    """A graph that is being read and checked. It takes the nodes, then the edges."""
 
     def __init__(self, name: str) -> None:
         self._name = name
