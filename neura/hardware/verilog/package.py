@@ -106,7 +106,7 @@ def _groups(arch: Architecture) -> Iterator[tuple[str, list[_Constant]]]:
             PART_BITS=registers.part_bits,
             TALLY_BITS=TALLY_BITS,
         ),
-        *_codes(registers.region_bits, **{f"REGION_{region.name}": region for region in AddressRegion}),
+        *_codes(registers.region_bits, **{f"REGION_{part.name}": part for part in AddressRegion}),
         *_codes(registers.index_bits, **{f"REGISTER_{index.name}": index for index in Control}),
     ]  # fmt: skip
     yield "Transfers.", _numbers(
