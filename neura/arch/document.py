@@ -138,7 +138,8 @@ class Document:
                         unfinished.append(extent)
                         continue
                 else:
-                    values += isinstance(event, yaml.DocumentStartEvent)
+                    if isinstance(event, yaml.DocumentStartEvent):
+                        values += 1
                     continue
                 if extent.anchor is not None:
                     anchors[extent.anchor] = extent
