@@ -14,7 +14,7 @@ from pathlib import Path
 from benchmarks.cases import CORPUS, Case, cases
 from benchmarks.speed import simulator_speed, whole_process
 from neura.arch.reader import load_architecture
-from neura.passes.apply_schedule import ApplySchedule
+from neura.passes.schedule_tasks import ScheduleTasks
 from neura.views.report import table
 
 
@@ -38,9 +38,9 @@ class Result:
 def measure(case: Case, options: argparse.Namespace) -> Result:
     arch = load_architecture(options.architecture_spec)
     compiled, verdict, wrong = case.run(
-        arch, ApplySchedule(options.schedule, cost_model=options.cost_model)
+        arch, ScheduleTasks(options.schedule, cost_model=options.cost_model)
     )
-    plain = verdict if options.schedule == "none" else case.run(arch, ApplySchedule("none"))[1]
+    plain = verdict if options.schedule == "none" else case.run(arch, ScheduleTasks("none"))[1]
     run, arithmetic = verdict.run, verdict.reference.host_arithmetic
     return Result(
         case.name,
@@ -93,7 +93,7 @@ def main() -> int:
     parser.add_argument("--corpus", type=Path, default=CORPUS)
     parser.add_argument("--architecture-spec", default="counter_4x4")
     parser.add_argument("--schedule", choices=["none", "auto"], default="auto")
-    parser.add_argument("--cost-model", default=ApplySchedule.cost_model)
+    parser.add_argument("--cost-model", default=ScheduleTasks.cost_model)
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--json", type=Path, help="also write the results to this file")
     parser.add_argument(

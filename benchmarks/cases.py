@@ -8,7 +8,7 @@ import numpy as np
 
 from neura.api import Compiled, Verdict, compile_program
 from neura.arch.model import Architecture
-from neura.passes.apply_schedule import ApplySchedule
+from neura.passes.schedule_tasks import ScheduleTasks
 from neura.sim.compare import differences
 from neura.sim.inputs import read_arrays
 
@@ -23,7 +23,7 @@ class Case:
     uses_libm: bool
 
     def run(
-        self, arch: Architecture, schedule: ApplySchedule
+        self, arch: Architecture, schedule: ScheduleTasks
     ) -> tuple[Compiled, Verdict, list[str]]:
         """The last is how the run differs from the reference and from `expected.npz`."""
         compiled = compile_program(self.folder / "kernel.mlir", arch, schedule=schedule)

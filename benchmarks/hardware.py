@@ -21,7 +21,7 @@ from neura.hardware.cosim.compare import disagreements
 from neura.hardware.cosim.run import run_on_verilog
 from neura.hardware.firmware.target import firmware_files
 from neura.hardware.verilog.folder import verilog_files, write_verilog
-from neura.passes.apply_schedule import ApplySchedule
+from neura.passes.schedule_tasks import ScheduleTasks
 from neura.sim.inputs import check_inputs, read_arrays
 from neura.sim.limits import DEFAULT_MAX_CYCLES
 from neura.sim.machine import Cycles, Machine
@@ -36,7 +36,7 @@ def cpu_seconds() -> float:
 
 def measure(case: Case, spec: str, folder: Path) -> tuple[Cycles, Cycles, list[str]]:
     """The cycles of the circuit and of the simulator, and all that is wrong."""
-    compiled, verdict, wrong = case.run(load_architecture(spec), ApplySchedule())
+    compiled, verdict, wrong = case.run(load_architecture(spec), ScheduleTasks())
     bundle, simulated = compiled.bundle, verdict.run
     inputs = check_inputs(bundle.host, read_arrays(case.folder / "inputs.npz"))
     run = run_on_verilog(bundle, firmware_files(bundle), folder, inputs, DEFAULT_MAX_CYCLES)

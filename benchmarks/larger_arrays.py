@@ -10,8 +10,8 @@ from neura.dataflow.mapping import mapping_of
 from neura.dialects.neura import KernelOp
 from neura.mapper.bounds import lower_bounds
 from neura.mapper.graph import Graph
-from neura.passes.apply_schedule import ApplySchedule
 from neura.passes.pipeline import default_pipeline, preparation
+from neura.passes.schedule_tasks import ScheduleTasks
 from neura.views.report import table
 
 ARRAYS = ("counter_4x4", "counter_8x8", "counter_16x16")
@@ -21,7 +21,7 @@ def graphs() -> list[Graph]:
     found, arch = [], load_architecture(ARRAYS[0])
     for case in cases():
         ctx, module = prepared(case.folder / "kernel.mlir", arch, None)
-        for each in default_pipeline(None, ApplySchedule("none"))[len(preparation()) : -1]:
+        for each in default_pipeline(None, ScheduleTasks("none"))[len(preparation()) : -1]:
             each.apply(ctx, module)
         kernels = (op for op in module.walk() if isinstance(op, KernelOp))
         found += [read_kernel(op, arch).for_mapper() for op in kernels]

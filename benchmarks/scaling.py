@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks.speed import measure_process
 from neura.api import compile_program
 from neura.arch.reader import load_architecture
-from neura.passes.apply_schedule import ApplySchedule
+from neura.passes.schedule_tasks import ScheduleTasks
 
 GRID = "memref<16x16xi32>"
 
@@ -48,7 +48,7 @@ def main() -> None:
     parser.add_argument("--schedule", default="auto")
     parser.add_argument("--nests", type=int, default=20, help="in the smaller program")
     options = parser.parse_args()
-    schedule = ApplySchedule(options.schedule)
+    schedule = ScheduleTasks(options.schedule)
     arch, seconds = load_architecture("counter_4x4"), []
     compile_program("warm.mlir", arch, text=nests(1), schedule=schedule)
     for count in (options.nests, 10 * options.nests):

@@ -12,7 +12,7 @@ from benchmarks.cases import CORPUS, Case
 from benchmarks.stepper import Stepper
 from neura.api import compile_program
 from neura.arch.model import Architecture
-from neura.passes.apply_schedule import ApplySchedule
+from neura.passes.schedule_tasks import ScheduleTasks
 from neura.sim.inputs import check_inputs, read_arrays
 from neura.sim.machine import Machine
 
@@ -39,7 +39,7 @@ def simulator_speed(arch: Architecture) -> str:
     """On a five-point stencil, which keeps most of a 4x4 array busy. Code generation counts."""
     folder = CORPUS / "classic" / "jacobi2d"
     text, inputs = (folder / "kernel.mlir").read_text(), read_arrays(folder / "inputs.npz")
-    plain = ApplySchedule("none")
+    plain = ScheduleTasks("none")
     short = compile_program("stencil.mlir", arch, text=text, schedule=plain).bundle
     long = compile_program(
         "stencil.mlir", arch, text=text.replace("0 to 4 ", "0 to 8000 "), schedule=plain

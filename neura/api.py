@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import ModuleOp
 
-from neura.analysis.tasks import task_graph
+from neura.analysis.tasks import describe_tasks
 from neura.arch.model import Architecture
 from neura.arch.reader import load_architecture
 from neura.compiled import Compiled, Verdict
@@ -17,10 +17,10 @@ from neura.errors import Diagnostic, Mismatch, NeuraError
 from neura.files import Preprocessing
 from neura.frontend.context import NeuraContext, make_context
 from neura.frontend.parser import parse_program, read_source
-from neura.passes.apply_schedule import ApplyGivenSchedule, ApplySchedule
 from neura.passes.generate_code import generate_bundle, reference_bundle
 from neura.passes.map_to_accelerator import MapToAccelerator
 from neura.passes.pipeline import default_pipeline, preparation
+from neura.passes.schedule_tasks import ScheduleTasks, ScheduleTasksAsGiven
 from neura.schedule.schedule import Schedule
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def compile_program(
     arch: Architecture,
     entry: str | None = None,
     text: str | None = None,
-    schedule: ApplySchedule = ApplySchedule(),
+    schedule: ScheduleTasks = ScheduleTasks(),
     mapping: MapToAccelerator = MapToAccelerator(),
     progress: Callable[[str], None] | None = None,
     preprocessing: Preprocessing = Preprocessing(),
@@ -48,7 +48,7 @@ def compile_program(
     source = reference_bundle(ctx, module, entry)
     for module_pass in default_pipeline(entry, schedule, mapping):
         module_pass.apply(ctx, module)
-    files, tasks = generate_bundle(ctx, module).files(), task_graph(module)
+    files, tasks = generate_bundle(ctx, module).files(), describe_tasks(module)
     seconds = {"compile": time.perf_counter() - started, "map": MapperClock.seconds - mapped}
     diagnostics = list(dict.fromkeys(ctx.diagnostics))
     return Compiled(name, files, source, diagnostics, seconds, schedule.fast_math, text, tasks)
@@ -77,9 +77,9 @@ def compile(
         )
     if not isinstance(defines or {}, Mapping):
         raise NeuraError("defines is not a dict", fix="pass defines={'N': 64}")
-    chosen = ApplySchedule(str(schedule), fast_math=fast_math)
+    chosen = ScheduleTasks(str(schedule), fast_math=fast_math)
     if isinstance(schedule, Schedule):
-        chosen = ApplyGivenSchedule("given", fast_math=fast_math, given=schedule)
+        chosen = ScheduleTasksAsGiven("given", fast_math=fast_math, given=schedule)
     warnings: list[Diagnostic] = []
     arch = load_architecture(architecture, warnings.append)
     if isinstance(path, str | os.PathLike) == (example_inputs is not None):

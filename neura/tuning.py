@@ -25,7 +25,7 @@ from neura.autoschedule.timing import PARTS, Estimates
 from neura.autoschedule.training import Sample
 from neura.errors import Location, NeuraError
 from neura.frontend.parser import mlir_name
-from neura.passes.apply_schedule import ApplyGivenSchedule
+from neura.passes.schedule_tasks import ScheduleTasksAsGiven
 from neura.schedule.program import Program
 from neura.schedule.reader import parse_schedule
 from neura.schedule.schedule import Schedule, schedule_of
@@ -61,7 +61,7 @@ class Subject:
 
     def program(self, schedule: Schedule) -> tuple[Program, Estimates]:
         ctx, module = prepared(mlir_name(self.name), self.arch, self.entry, self.text)
-        program = ApplyGivenSchedule("given", given=schedule).prepare(ctx, module)[0]
+        program = ScheduleTasksAsGiven("given", given=schedule).scheduled(ctx, module)
         arguments, estimates = program.function.body.block.args, dict[SSAValue, tuple[int, ...]]()
         for n, argument in enumerate(arguments):
             array = (self.inputs or {}).get(f"arg{n}")
@@ -91,7 +91,7 @@ class Subject:
             forecasts = self.forecasts(text, Analytic())
         except NeuraError:
             return None
-        schedule = ApplyGivenSchedule("given", given=parse_schedule(text, "schedule"))
+        schedule = ScheduleTasksAsGiven("given", given=parse_schedule(text, "schedule"))
         compiled = compile_program(mlir_name(self.name), self.arch, self.entry, self.text, schedule)
         verdict = compiled.check(self.inputs, self.max_cycles)
         if verdict.differences:

@@ -6,9 +6,9 @@ import pytest
 from neura.api import compile_program
 from neura.arch.reader import parse_architecture
 from neura.arch.units import BASIC_UNITS
-from neura.passes.apply_schedule import ApplySchedule
+from neura.passes.schedule_tasks import ScheduleTasks
 
-AS_WRITTEN = ApplySchedule("none")
+AS_WRITTEN = ScheduleTasks("none")
 COUNTERS, NO_COUNTERS = "support_counter: true\n", "support_counter: false\n"
 both_forms = pytest.mark.parametrize("spec", [COUNTERS, NO_COUNTERS], ids=["counters", "none"])
 

@@ -10,7 +10,7 @@ from xdsl.ir.affine import (
     AffineMap,
 )
 
-from neura.analysis.values import integer_of, through_kernel
+from neura.analysis.values import integer_of, through_kernel, through_task
 from neura.dialects import affine, neura, taskflow
 from neura.dialects.expressions import evaluate
 from neura.dialects.scalars import opcodes_of, scalar_type
@@ -192,6 +192,8 @@ class Linearizer:
             return min(self._size(atom.dividend), 1 << 63) // atom.divisor + 1
         if isinstance(atom, Opaque):
             return 1 << 63
+        if (passed := through_task(atom)) is not atom:
+            return self._size(self.of(passed))
         if bounds := _bounds_of(atom):
             start, end, step = (max(map(self._size, each(self))) for each in bounds)
             return min(max(start, end), start + step * _MOST_TRIPS, 1 << 62)

@@ -10,8 +10,10 @@ from xdsl.traits import IsTerminator
 from neura.analysis.linear import Linear, Linearizer
 from neura.analysis.values import is_pure, through_kernel
 from neura.dialects import affine, taskflow
+from neura.dialects.dataflow import DataflowOp
 from neura.dialects.scalars import buffer_type, is_memref
 from neura.dialects.system import Transfer, TransferOutOp
+from neura.isa.ops import ENTRIES
 
 VIEWS = frozenset(
     f"memref.{name}"
@@ -98,6 +100,9 @@ def touched(op: Operation) -> Iterator[tuple[SSAValue, bool]]:
         yield op.operands[0], False
     elif op.name == "memref.reshape":
         yield op.operands[1], False
+    elif isinstance(op, DataflowOp):
+        if (entry := ENTRIES[op.opcode]).accesses:
+            yield op.operands[1 if entry.stores else 0], entry.stores
     elif isinstance(op, Transfer):
         yield op.home, isinstance(op, TransferOutOp)
         yield op.local, not isinstance(op, TransferOutOp)

@@ -7,15 +7,33 @@ from xdsl.ir import Operation, SSAValue
 
 from neura.analysis.memory import origin, touched
 from neura.arch.model import Architecture
+from neura.arch.transfers import route
 from neura.dialects.location import error_at
 from neura.dialects.scalars import is_memref
 from neura.dialects.system import LocalOp, OnOp
+from neura.dialects.taskflow import TaskOp
 
 
 @lru_cache(maxsize=64)
 def fabric_of(arch: Architecture, array: int) -> Architecture:
     """The array's tiles and links, without the system around them."""
     return arch if arch.is_lone else replace(arch.arrays[array], scratchpad=None)
+
+
+def arrays_of_task(task: TaskOp, arch: Architecture) -> tuple[int, ...]:
+    """Its `arrays`, which the architecture must have and reach. Without any, array 0."""
+    arrays = (0,) if task.arrays is None else tuple(task.arrays.get_values())
+    for array in arrays:
+        if problem := unusable(array, arch):
+            raise error_at(task, f"{task.task_name.data} cannot run: {problem[0]}", problem[1])
+    return arrays
+
+
+def unusable(array: int, arch: Architecture) -> tuple[str, str] | None:
+    """Why no task can be given to the array, and a way out."""
+    if array >= len(arch.arrays):
+        return f"there is no array {array}", f"choose from 0 to {len(arch.arrays) - 1}"
+    return None if route(arch, array) else (f"no links lead to array {array}", "choose another")
 
 
 def placer_of(op: Operation | None) -> OnOp | None:

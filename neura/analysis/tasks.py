@@ -1,33 +1,27 @@
-"""The task graph of a mapped program, as plain data that outlives the IR."""
+"""The tasks of a mapped program, as plain data that outlives the IR."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
-from xdsl.dialects.builtin import (
-    ArrayAttr,
-    DenseArrayBase,
-    IntegerAttr,
-    IntegerType,
-    ModuleOp,
-    SymbolRefAttr,
-)
-from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
-from xdsl.utils.hints import isa
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import BlockArgument, Operation, SSAValue
 
-from neura.analysis.memory import root_of
-from neura.analysis.placement import local_of, placer_of
+from neura.analysis.memory import Root
+from neura.analysis.placement import placer_of
+from neura.analysis.task_graph import TaskGraph, effects_of
 from neura.dialects import neura, taskflow
 from neura.dialects.location import location_of
-from neura.dialects.system import Transfer
+from neura.dialects.mapped import MappableOp
 from neura.errors import Location
 
-Seat = tuple[int, int, int]
+IssueSlot = tuple[int, int, int]
 """An op's x, y and time. No two ops of a kernel have the same."""
 
 
 @dataclass(frozen=True, slots=True)
 class Buffer:
-    """`name` is the program's own, if it has one. `argument` is its place among the function's."""
+    """A buffer of the host's, under the program's name. `argument` is its place in the function."""
 
     name: str
     argument: int | None = None
@@ -42,55 +36,46 @@ class MappedLoop:
 
     location: Location | None
     array: int
-    seats: frozenset[Seat]
-    orders: tuple[tuple[Seat, Seat, int], ...] = ()
+    slots: frozenset[IssueSlot]
+    orders: tuple[tuple[IssueSlot, IssueSlot, int], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class Task:
-    """`after` names the tasks that must end first. One without `loops` runs on the host.
+    """A task as the views show it. One without `loops` runs on the host.
 
-    `reads` and `writes` name the host's buffers, where the task works on an array's copies.
-    As in a bundle, locations name their file without its folder.
+    `after` has the tasks that must end first, each with the buffers that make it so; with none, it
+    is a value. As in a bundle, locations name their file without its folder.
     """
 
     name: str
     location: Location | None
     reads: tuple[Buffer, ...] = ()
     writes: tuple[Buffer, ...] = ()
-    after: tuple[str, ...] = ()
+    after: Mapping[str, tuple[Buffer, ...]] = field(default_factory=dict)
     loops: tuple[MappedLoop, ...] = ()
 
 
-def task_graph(module: ModuleOp) -> tuple[Task, ...]:
-    """The tasks, in program order."""
-    homes = {local_of(op.local): op.home for op in module.walk() if isinstance(op, Transfer)}
+def describe_tasks(module: ModuleOp) -> tuple[Task, ...]:
+    """The tasks of every function, in program order."""
     named: dict[SSAValue, Buffer] = {}
 
-    def buffers(values: Iterable[SSAValue]) -> tuple[Buffer, ...]:
-        found = (homes.get(local) if (local := local_of(x)) else x for x in values)
-        return tuple(dict.fromkeys(_buffer(x, named) for x in found if x is not None))
+    def buffers(roots: Iterable[Root]) -> tuple[Buffer, ...]:
+        return tuple(dict.fromkeys(_buffer(root, named) for root in roots))
 
     tasks: list[Task] = []
-    for op in (op for op in module.walk() if isinstance(op, taskflow.TaskOp)):
-        loops = tuple(_loop(each) for each in op.walk() if isinstance(each, neura.KernelOp))
-        reads, writes = buffers(op.read_memrefs), buffers(op.write_memrefs)
-        task = Task(op.task_name.data, _place(op), reads, writes, (), loops)
-        earlier = {*_earlier(op), *(_through_transfers(task, tasks) if homes else ())}
-        tasks.append(replace(task, after=tuple(x.name for x in tasks if x.name in earlier)))
+    functions = (op for op in module.ops if isinstance(op, func.FuncOp) and op.body.blocks)
+    for graph in map(TaskGraph, functions):
+        for op in (op for op in graph.position if isinstance(op, taskflow.TaskOp)):
+            kernels = (inner for inner in op.walk() if isinstance(inner, neura.KernelOp))
+            reads, writes = map(buffers, effects_of(op))
+            after = {
+                task.task_name.data: buffers(edge.carrier for edge in edges if edge.kind != "value")
+                for task, edges in graph.tasks_before(op).items()
+            }
+            loops = tuple(map(_loop, kernels))
+            tasks.append(Task(op.task_name.data, _place(op), reads, writes, after, loops))
     return tuple(tasks)
-
-
-def _through_transfers(task: Task, before: list[Task]) -> Iterator[str]:
-    """The order that the IR gives only by transfers between tasks. Parts of one loop have none."""
-    implied: set[str] = set()
-    for other in reversed(before):
-        shared = {*other.writes} & {*task.reads, *task.writes} or {*other.reads} & {*task.writes}
-        if other.name in implied:
-            implied.update(other.after)
-        elif shared and other.location != task.location:
-            implied.update(other.after)
-            yield other.name
 
 
 def _place(op: Operation) -> Location | None:
@@ -98,10 +83,9 @@ def _place(op: Operation) -> Location | None:
     return where and where.without_folder()
 
 
-def _buffer(value: SSAValue, named: dict[SSAValue, Buffer]) -> Buffer:
-    root = root_of(value) or value
-    if isinstance(root, str):
-        return Buffer(root)
+def _buffer(root: Root, named: dict[SSAValue, Buffer]) -> Buffer:
+    if root is None or isinstance(root, str):
+        return Buffer(root or "a chosen buffer")
     if root not in named:
         if isinstance(root, BlockArgument):
             # xDSL drops the number from a hint such as `arg3`.
@@ -109,48 +93,24 @@ def _buffer(value: SSAValue, named: dict[SSAValue, Buffer]) -> Buffer:
             found = Buffer(name or f"arg{root.index}", root.index)
         else:
             found = Buffer(root.name_hint or "buffer")
-        if any(each.name == found.name for each in named.values()):
+        if any(buffer.name == found.name for buffer in named.values()):
             found = replace(found, name=f"{found.name}.{len(named)}")
         named[root] = found
     return named[root]
 
 
-def _earlier(task: taskflow.TaskOp) -> Iterator[str]:
-    """The tasks that `after` lists, and those whose results reach this one through any host ops."""
-    if isa(listed := task.attributes.get("after"), ArrayAttr[SymbolRefAttr]):
-        yield from (each.string_value() for each in listed)
-    seen: set[Operation] = set()
-    values = list(task.inputs)
-    while values:
-        value = values.pop()
-        if isinstance(value, OpResult) and value.op not in seen:
-            seen.add(value.op)
-            if isinstance(value.op, taskflow.TaskOp):
-                yield value.op.task_name.data
-            else:
-                values += (operand for op in value.op.walk() for operand in op.operands)
-
-
-def _seat(op: Operation) -> Seat | None:
-    tile, time = op.attributes.get("tile"), op.attributes.get("time")
-    if not isinstance(tile, DenseArrayBase) or not isinstance(time, IntegerAttr):
-        return None
-    x, y = tile.get_values()
-    return int(x), int(y), time.value.data
-
-
 def _loop(kernel: neura.KernelOp) -> MappedLoop:
-    seats = {op: seat for op in kernel.body.block.ops if (seat := _seat(op))}
-    by_id = {
-        number.value.data: seat
-        for op, seat in seats.items()
-        if isinstance(number := op.attributes.get("id"), IntegerAttr)
+    slots = {
+        op: (*op.tile, op.time)
+        for op in kernel.body.block.ops
+        if isinstance(op, MappableOp) and op.tile is not None and op.time is not None
     }
-    orders = []
-    for op, seat in seats.items():
-        if isa(listed := op.attributes.get("after"), ArrayAttr[DenseArrayBase[IntegerType]]):
-            pairs = (each.get_values() for each in listed)
-            orders += [(by_id[earlier], seat, distance) for earlier, distance in pairs]
+    by_id = {op.access_id: slot for op, slot in slots.items()}
+    orders = tuple(
+        (by_id[earlier], slot, distance)
+        for op, slot in slots.items()
+        for earlier, distance in op.after
+    )
     placer = placer_of(kernel)
     array = placer.array.value.data if placer and placer.array is not None else 0
-    return MappedLoop(_place(kernel), array, frozenset(seats.values()), tuple(orders))
+    return MappedLoop(_place(kernel), array, frozenset(slots.values()), orders)

@@ -27,15 +27,19 @@ def through_kernel(value: SSAValue) -> SSAValue:
     return value
 
 
-def constant_of(value: SSAValue) -> Constant | None:
-    """Sees through the arguments of kernels and tasks."""
-    value = through_kernel(value)
+def through_task(value: SSAValue) -> SSAValue:
+    """The value that was passed in, if `value` is an argument of a task's body."""
     if isinstance(value, BlockArgument):
         task = value.block.parent_op()
-        if not isinstance(task, taskflow.TaskOp):
-            return None
-        value = task.operands[value.index]
-    return constant_made_by(value.owner)
+        if isinstance(task, taskflow.TaskOp):
+            return task.operands[value.index]
+    return value
+
+
+def constant_of(value: SSAValue) -> Constant | None:
+    """Sees through the arguments of kernels and tasks."""
+    value = through_task(through_kernel(value))
+    return None if isinstance(value, BlockArgument) else constant_made_by(value.owner)
 
 
 def integer_of(value: SSAValue | int) -> int | None:

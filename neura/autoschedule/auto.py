@@ -16,12 +16,13 @@ from neura.autoschedule.placing import best_array, nearest_arrays
 from neura.autoschedule.search import Candidate, Search
 from neura.autoschedule.staging import Stager
 from neura.autoschedule.survey import Rules
-from neura.autoschedule.timing import Estimates, Guesses
+from neura.autoschedule.timing import Estimates, with_starts
 from neura.dataflow.limits import is_limited
 from neura.schedule.apply import loop_names
 from neura.schedule.directives import Directive
-from neura.schedule.program import Program, Stage
-from neura.schedule.tree import Body, computed_in, loops_in
+from neura.schedule.program import Program
+from neura.schedule.stage import Stage
+from neura.schedule.tree import Body
 
 _WORK = 30_000
 """The statements that the search may look at, for each of its beam, in a program's only stage."""
@@ -75,7 +76,7 @@ def autoschedule(
         each.name for each in program.standing() if each.changed is None and not each.placing
     }
     added = fuse_neighbours(program)
-    estimates = with_starts(program, estimates)
+    estimates = with_starts((stage.body for stage in program.standing()), estimates)
     costs = {
         each.name: forecast(
             each.body, program.setting(each).arch, options.model, estimates, False
@@ -137,19 +138,6 @@ def autoschedule(
                 directives = moves + rest
         added += directives
     return added
-
-
-def with_starts(program: Program, estimates: Estimates) -> Estimates:
-    """Adds the arguments without an estimate that only start loops."""
-    sides = Guesses(estimates), Guesses(estimates)
-    for stage in program.standing():
-        made = computed_in(stage.body)
-        for loop in loops_in(stage.body):
-            for guesses, bounds in zip(sides, (loop.lower, loop.upper)):
-                guesses.made = made
-                for bound in bounds:
-                    guesses.value(bound)
-    return {**dict.fromkeys(sides[0].guessed - sides[1].guessed, ()), **estimates}
 
 
 def _choose(

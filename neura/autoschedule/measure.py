@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import AffineMapAttr
-from xdsl.ir import Operation, Region
+from xdsl.ir import Operation
 from xdsl.ir.affine import AffineBinaryOpExpr
 
 from neura.analysis.kernels import nest_of
@@ -28,15 +28,14 @@ from neura.dataflow.graph import Unsupported
 from neura.dataflow.lower import lower
 from neura.dataflow.mapping import map_kernel
 from neura.dialects import taskflow
-from neura.dialects.scalars import constant_made_by, constant_op, opcodes_of
-from neura.dialects.writer import Values, Writer, erase, mapped
+from neura.dialects.scalars import constant_made_by, opcodes_of
 from neura.errors import NeuraError
 from neura.isa.types import TRUE
 from neura.mapper.graph import MappingError
+from neura.rewrite.flatten import flatten_marked
 from neura.rewrite.hyperblocks import form_hyperblocks
 from neura.rewrite.split import split_loops
-from neura.schedule.program import Stage, write_stage
-from neura.schedule.to_ir import TreeWriter
+from neura.schedule.stage import Stage, trial_task
 from neura.schedule.tree import Body, use
 
 _FREE = (*ALLOCATIONS, *VIEWS, "memref.dealloc", "memref.get_global", "taskflow.counter")
@@ -54,30 +53,18 @@ class Measurement:
 def measure(
     stage: Stage, body: Body | None, arch: Architecture, estimates: Estimates
 ) -> Measurement | None:
-    """Of `body`, or else of the stage's ops as they stand. None if it cannot be written."""
-    w = Writer.before(stage.ops[-1])
-    inner, always = w.inside(), w.add(constant_op(TRUE))
-    holder = w.add(scf.IfOp(always, [], Region(inner.block)))
+    """Of `body`, or else of the stage's task as it stands. None if it cannot be written."""
     try:
-        if body is None:
-            values: Values = {}
-            inner.copy(stage.ops, values)
-            inner.add(
-                scf.YieldOp(*mapped(values, (x for op in stage.ops for x in op.results if x.uses)))
-            )
-        else:
-            write_stage(body, TreeWriter(inner), lambda _, new: inner.add(scf.YieldOp(*new)))
-        split_loops(holder, arch)
-        form_hyperblocks(holder, arch)
-        reader = _Reader(arch)
-        items = reader.items(list(inner.block.ops))
-        cycles = sum(cycles_of(items, arch, Guesses(estimates)))
-        return Measurement(cycles, launches_in(items), reader.unmapped)
+        with trial_task(stage, body) as task:
+            flatten_marked(task)
+            split_loops(task, arch)
+            form_hyperblocks(task, arch)
+            reader = _Reader(arch)
+            items = reader.items(list(task.body.block.ops))
+            cycles = sum(cycles_of(items, arch, Guesses(estimates)))
+            return Measurement(cycles, launches_in(items), reader.unmapped)
     except NeuraError:
         return None
-    finally:
-        erase(holder)
-        erase(always)
 
 
 class _Reader:

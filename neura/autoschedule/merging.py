@@ -12,8 +12,9 @@ from neura.isa.types import byte_size
 from neura.schedule.apply import apply
 from neura.schedule.directives import Directive
 from neura.schedule.legality import Region, roots_touched
-from neura.schedule.program import Program, Stage
+from neura.schedule.program import Program
 from neura.schedule.reorder import band_of
+from neura.schedule.stage import Stage
 from neura.schedule.tree import Load, Loop, Refusal, Store, loops_in, walk
 from neura.system.cuts import tile_sizes
 

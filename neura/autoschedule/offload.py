@@ -4,19 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 
 from xdsl.ir import Operation
 
-from neura.analysis.memory import root_of, touched
 from neura.analysis.placement import fabric_of
-from neura.analysis.values import free_values
+from neura.analysis.task_graph import TaskGraph
 from neura.arch.model import Costs
 from neura.autoschedule.lacking import lacking_share
 from neura.autoschedule.placing import Placer, nearest_arrays
 from neura.autoschedule.staging import Way
-from neura.dialects.scalars import is_memref
 from neura.schedule.directives import Directive
-from neura.schedule.program import Stage
+from neura.schedule.stage import Stage
 from neura.schedule.tree import Refusal
 
 _DOUBT = 1.12
@@ -36,58 +35,48 @@ class _Choice:
 
 
 class _Timeline:
-    """When the host and each array are free, and when each buffer and value is ready."""
+    """When the host and each array are free, and when each node of the task graph ends."""
 
-    def __init__(self) -> None:
-        self.host = 0.0
+    def __init__(self, graph: TaskGraph) -> None:
+        self.graph, self.host = graph, 0.0
         self.free: dict[int, float] = defaultdict(float)
-        self.written: dict[object, float] = defaultdict(float)
-        self.read: dict[object, float] = defaultdict(float)
+        self.end: dict[Operation, float] = defaultdict(float)
 
     def start(self, ops: Sequence[Operation], arrays: Sequence[int] = ()) -> float:
-        reads, writes = _uses(ops)
-        needed = [self.written[x] for x in (*reads, *writes)] + [self.read[x] for x in writes]
+        needed = (self.end[edge.source] for op in ops for edge in self.graph.incoming[op])
         return max([self.host, *needed, *(self.free[array] for array in arrays)])
 
     def add(
         self, ops: Sequence[Operation], arrays: Sequence[int], cycles: float, tail: float
     ) -> None:
-        end, (reads, writes) = self.start(ops, arrays) + cycles, _uses(ops)
+        end = self.start(ops, arrays) + cycles
         self.host = end - tail
         self.free.update(dict.fromkeys(arrays, end))
-        self.written.update(dict.fromkeys((*writes, *(x for op in ops for x in op.results)), end))
-        self.read.update((x, max(self.read[x], end)) for x in reads)
+        self.end.update(dict.fromkeys(ops, end))
 
 
-def _uses(ops: Sequence[Operation]) -> tuple[list[object], list[object]]:
-    pairs = [
-        (root_of(x), writes) for op in ops for each in op.walk() for x, writes in touched(each)
-    ]
-    values = [x for x in free_values(ops) if not is_memref(x)]
-    return [*values, *(x for x, w in pairs if not w)], [x for x, w in pairs if w]
-
-
-def offload(placer: Placer) -> list[Directive]:
-    """Notes the directives on the placer's program, and returns them."""
-    program, timeline, added = placer.program, _Timeline(), list[Directive]()
-    stages = {stage.ops[-1]: stage for stage in program.standing()}
-    staged = {op for stage in stages.values() for op in stage.ops}
-    following = dict(zip(stages.values(), list(stages.values())[1:]))
+def choose_places(placer: Placer) -> list[Directive]:
+    """A list scheduler over the task graph. Returns the directives that it gives the stages."""
+    program, added = placer.program, list[Directive]()
+    timeline, ordered = _Timeline(program.graph), program.standing()
+    stages: dict[Operation, Stage] = {stage.task: stage for stage in ordered}
+    following = dict(pairwise(ordered))
     taken: set[Stage] = set()
-    for op in list(program.function.body.block.ops):
-        if op not in staged:
+    for op in program.graph.position:
+        if op not in stages or stages[op].as_written:
             timeline.add([op], (), 0, 0)
-        elif op in stages and (stage := stages[op]) not in taken:
-            choice, ops = _choose(placer, stage, timeline), stage.ops
+        elif (stage := stages[op]) not in taken:
+            choice, tasks = _choose(placer, stage, timeline), stage.tasks
             second = following.get(stage)
             if second and (both := _relay(placer, stage, second, choice)):
                 choice = both
             for directive in choice.directives:
                 program.apply(directive)
+                placer.moved.add(program.stage(directive.stage))
             if second and stage.directive("overlap"):
                 taken.add(second)
-                ops = ops + second.ops
-            timeline.add(ops, choice.arrays, choice.way.cycles, choice.way.tail)
+                tasks = tasks + second.tasks
+            timeline.add(tasks, choice.arrays, choice.way.cycles, choice.way.tail)
             added += choice.directives
     return added
 
@@ -116,7 +105,7 @@ def _choose(placer: Placer, stage: Stage, timeline: _Timeline) -> _Choice:
         doubted = (
             cycles if choice is usual else cycles * _DOUBT + _DOUBT_CYCLES * bool(choice.arrays)
         )
-        return timeline.start(stage.ops, choice.arrays) + doubted
+        return timeline.start(stage.tasks, choice.arrays) + doubted
 
     return min([usual, *others], key=end)
 
@@ -128,7 +117,7 @@ def _elsewhere(placer: Placer, stage: Stage, usual: int, timeline: _Timeline) ->
     for arrays in kinds.values():
         if (len(arrays) == 1 and arrays[0] == usual) or placer.runnable(stage, arrays[0]).refused:
             continue
-        idle = min(arrays, key=lambda array: timeline.start(stage.ops, [array]))
+        idle = min(arrays, key=lambda array: timeline.start(stage.tasks, [array]))
         counts = {min(n, len(arrays)) for n in (2, 4, 8, 16)} - {1}
         groups = [tuple(arrays[:n]) for n in sorted(counts)]
         if idle != usual:
@@ -141,7 +130,9 @@ def _elsewhere(placer: Placer, stage: Stage, usual: int, timeline: _Timeline) ->
 
 def _relay(placer: Placer, first: Stage, second: Stage, alone: _Choice) -> _Choice | None:
     """The two stages overlapped, if the second needs the first and that is clearly quicker."""
-    arch, feeds = placer.arch, set(_uses(first.ops)[1]) & set(_uses(second.ops)[0])
+    arch, graph = placer.arch, placer.program.graph
+    edges = graph.outgoing[first.task]
+    feeds = any(edge.target is second.task and edge.kind == "flow" for edge in edges)
     if arch.system is None or first.placing or second.placing or not feeds:
         return None
     if len(alone.arrays) != 1 or alone.way.cycles < 4 * _SHORT:
@@ -162,7 +153,7 @@ def _relay(placer: Placer, first: Stage, second: Stage, alone: _Choice) -> _Choi
     if not ways:
         return None
     tiles = min(ways, key=lambda n: ways[n].cycles)
-    apart = alone.way.cycles + _choose(placer, second, _Timeline()).way.cycles
+    apart = alone.way.cycles + _choose(placer, second, _Timeline(graph)).way.cycles
     if ways[tiles].cycles * _DOUBT + _DOUBT_CYCLES >= apart:
         return None
     directives = (

@@ -1,7 +1,11 @@
-"""Puts each stage where its directives say, with the transfers that this takes."""
+"""Plans each stage on the arrays that its placing names, and checks that it can run there."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import replace
+from functools import cached_property
+
+from xdsl.dialects import func
 
 from neura.analysis.placement import fabric_of
 from neura.arch.model import Architecture
@@ -9,18 +13,20 @@ from neura.arch.transfers import route
 from neura.autoschedule.lacking import lacking_share
 from neura.autoschedule.model import CostModel
 from neura.autoschedule.relaying import relayed
-from neura.autoschedule.runnable import Runnable, runnable
+from neura.autoschedule.runnable import Runnable, as_split, once_split
 from neura.autoschedule.staging import Stager, Stranded, Way
 from neura.autoschedule.survey import Rules
-from neura.autoschedule.timing import Estimates
-from neura.dataflow.graph import Unsupported
+from neura.autoschedule.timing import Estimates, with_starts
 from neura.dialects.location import location_of
+from neura.dialects.system import OnOp
+from neura.dialects.tiling import TILING, TilingAttr
 from neura.errors import Diagnostic, NeuraError
-from neura.schedule.apply import is_handover, loop_names
+from neura.schedule.apply import loop_names
 from neura.schedule.directives import Directive
-from neura.schedule.program import Program, Stage
-from neura.schedule.tree import Body, Refusal, defined_in, variables_in
-from neura.system.moving import on_host
+from neura.schedule.estimates import read_estimates
+from neura.schedule.program import Program
+from neura.schedule.stage import Stage
+from neura.schedule.tree import Body, Refusal
 
 _MOST_ARRAYS = 16
 
@@ -40,24 +46,40 @@ def best_array(body: Body, arch: Architecture, large: bool = False) -> int:
     )
 
 
-@dataclass
-class Placer:
-    """`as_written` keeps the order of the loops, and offloads all that it can."""
+class Placer(AbstractContextManager["Placer"]):
+    """Plans the stages of one function on the arrays that their placing names.
 
-    program: Program
-    model: CostModel
-    estimates: Estimates
-    as_written: bool = False
+    Unless the loops are split already, it tries `split-loops` on copies of the tasks, and must be
+    closed to remove those.
+    """
 
-    def __post_init__(self) -> None:
-        self.arch = self.program.arch
+    def __init__(
+        self, function: func.FuncOp, arch: Architecture, model: CostModel, is_split: bool = False
+    ) -> None:
+        self.program, self.arch, self.model = Program(function, arch), arch, model
+        self._is_split, self._trials = is_split, ExitStack()
+        self.moved: set[Stage] = set()
+        """The stages that `choose_places` has given other arrays than the usual one."""
         self._runnable: dict[tuple[Stage, Architecture], Runnable] = {}
         self._stagers: dict[tuple[Stage, Architecture], Stager] = {}
 
+    def __exit__(self, *_: object) -> None:
+        self._trials.close()
+
+    @cached_property
+    def estimates(self) -> Estimates:
+        bodies = (stage.body for stage in self.program.standing())
+        return with_starts(bodies, read_estimates(self.program.function))
+
     def runnable(self, stage: Stage, array: int) -> Runnable:
-        if (key := (stage, fabric_of(self.arch, array))) not in self._runnable:
-            self._runnable[key] = runnable(stage, key[1])
-        return self._runnable[key]
+        fabric = fabric_of(self.arch, array)
+        if (stage, fabric) not in self._runnable:
+            self._runnable[stage, fabric] = (
+                as_split(stage, fabric)
+                if self._is_split
+                else once_split(stage, fabric, self._trials)
+            )
+        return self._runnable[stage, fabric]
 
     def stager(self, stage: Stage, array: int) -> Stager:
         if (key := (stage, self.arch.arrays[array])) not in self._stagers:
@@ -68,54 +90,106 @@ class Placer:
         return self._stagers[key]
 
     def arrays_of(self, stage: Stage) -> tuple[int, ...]:
-        return stage.arrays or (best_array(stage.body, self.arch),)
+        if stage.arrays or self.arch.system is None:
+            return stage.arrays or (0,)
+        return (best_array(stage.body, self.arch),)
 
-    def way(self, stage: Stage, arrays: Sequence[int], forced: bool, insist: bool = False) -> Way:
-        """With `insist`, it uses all the arrays even if that is slower. Raises Refusal."""
-        at = frozenset(x.loops[0] for x in stage.placing if x.kind == "transfer_at")
-        free = not self.as_written
-        rules = Rules(tuple(arrays), at, free, free and not forced)
-        stager = self.stager(stage, arrays[0])
-        if gone := sorted(at.difference(loop_names(stager.body))):
+    def room(self, stage: Stage) -> int:
+        arrays = self.arrays_of(stage)
+        return self.stager(stage, arrays[0]).room(Rules(arrays))
+
+    def groups(self) -> Iterator[tuple[Stage, Stage | None]]:
+        """Each stage that still needs its transfers, with the next one if it overlaps that."""
+        stages = (
+            stage
+            for stage in self.program.standing()
+            if not any(isinstance(op, OnOp) for op in stage.task.walk())
+        )
+        for stage in stages:
+            yield stage, next(stages, None) if stage.directive("overlap") else None
+
+    def stays_at_home(self, stage: Stage) -> bool:
+        """Whether it runs on the array that reaches the host's memory, so that nothing moves."""
+        arrays = self.arrays_of(stage)
+        at_home = len(arrays) == 1 and self.arch.reaches_home(arrays[0])
+        return at_home and not stage.directive("transfer_at")
+
+    def _rules(self, stage: Stage, arrays: Sequence[int], forced: bool) -> Rules:
+        at = frozenset(given.loops[0] for given in stage.placing if given.kind == "transfer_at")
+        if gone := sorted(at.difference(loop_names(self.stager(stage, arrays[0]).body))):
             raise Refusal(f"later directives leave no loop {gone[0]}", "name one that remains")
-        way = stager.way(rules)
-        if insist and len(arrays) > 1 and not way.spread:
+        return Rules(tuple(arrays), at, not stage.as_written, not stage.as_written and not forced)
+
+    def way(self, stage: Stage, arrays: Sequence[int], forced: bool) -> Way:
+        """The quickest plan. If the arrays are `forced`, no loop stays on the host by choice."""
+        return self.stager(stage, arrays[0]).way(self._rules(stage, arrays, forced))
+
+    def _forcing(self, stage: Stage) -> Directive | None:
+        """The `on_array` that a schedule or this placer gave, rather than an earlier pass."""
+        directive = stage.directive("on_array")
+        return directive if directive and (directive.where or stage in self.moved) else None
+
+    def final_way(self, stage: Stage) -> Way:
+        """The plan on all of the stage's arrays, by its loops' tilings. Raises Refusal."""
+        arrays, directive = self.arrays_of(stage), stage.directive("on_array")
+        forced = self._forcing(stage) is not None
+        stager, rules = self.stager(stage, arrays[0]), self._rules(stage, arrays, forced)
+        way = stager.way(replace(rules, follows_ir=True))
+        if len(arrays) > 1 and not way.spread:
             way = stager.way(replace(rules, must_spread=True))
+        if directive and forced and way.stranded:
+            raise self._refused(stage, directive, *stranding(way.stranded[0], self.room(stage)))
+        if directive and len(arrays) > 1 and not way.spread:
+            reason = "it has no loop whose iterations write boxes of their own and wait for nothing"
+            fix = "name one array, or distribute and reorder first"
+            raise self._refused(stage, directive, reason, fix)
         return way
 
-    def place(self) -> list[Diagnostic]:
-        """Changes the program's stages for the last time. Returns the remarks."""
+    def record(self) -> list[Diagnostic]:
+        """Checks each stage's placing, completes it, and writes its loops' tilings.
+
+        Returns the remarks on the stages that stay on the host.
+        """
         remarks: list[Diagnostic] = []
-        stages = self.program.standing()
-        while stages:
-            stage = stages.pop(0)
-            blamed = stage.directive("overlap") or stage.directive("transfer_at")
-            try:
-                if overlap := stage.directive("overlap"):
-                    self._overlap(stage, stages.pop(0) if stages else None, overlap)
-                elif stage.directive("on_host"):
-                    remarks += self._on_host(stage)
-                elif stage.placing or not self.arch.is_lone:
-                    remarks += self._on_arrays(stage)
-            except Refusal as refusal:
-                raise self._refused(blamed or stage.placing[0], *refusal.args) from None
+        for stage, partner in self.groups():
+            with self.refusing(stage):
+                if stage.directive("on_host") and not stage.directive("overlap"):
+                    remarks += [found.remark() for found in self.runnable(stage, 0).obstacles]
+                    continue
+                for member in filter(None, (stage, partner)):
+                    self._check_units(member)
+                if stage.directive("overlap"):
+                    self.overlapped(stage, partner)
+                elif not self.stays_at_home(stage):
+                    self._write_tilings(stage)
+            for member in filter(None, (stage, partner)):
+                if not member.arrays:
+                    others = (given for given in member.placing if given.kind != "on_array")
+                    chosen = Directive("on_array", (), self.arrays_of(member), member.name)
+                    member.placing = (*others, chosen)
         return remarks
 
-    def _refused(self, directive: Directive, reason: str, fix: str) -> NeuraError:
-        where = directive.where or location_of(self.program.function)
+    def _write_tilings(self, stage: Stage) -> None:
+        """The loops that `split-loops` will make get theirs from `insert-transfers`."""
+        for loop, choice in self.final_way(stage).choices:
+            if stage.task.is_ancestor(loop):
+                loop.attributes[TILING] = TilingAttr(choice)
+
+    @contextmanager
+    def refusing(self, stage: Stage) -> Iterator[None]:
+        """Turns a Refusal into an error at the directive that is to blame."""
+        try:
+            yield
+        except Refusal as refusal:
+            blamed = stage.directive("overlap") or stage.directive("transfer_at")
+            raise self._refused(stage, blamed or stage.placing[0], *refusal.args) from None
+
+    def _refused(self, stage: Stage, directive: Directive, reason: str, fix: str) -> NeuraError:
+        where = directive.where or location_of(stage.task)
         return NeuraError(f"cannot {directive}: {reason}", where, fix)
 
-    def _on_host(self, stage: Stage) -> list[Diagnostic]:
-        obstacles = self.runnable(stage, 0).obstacles
-        ends = tuple(filter(is_handover, stage.body))
-        body = tuple(x for x in stage.body if x not in ends)
-        given = variables_in(x for end in ends for x in getattr(end, "operands", ()))
-        results = [x for x in dict.fromkeys(given) if x in defined_in(body)]
-        stage.changed = (*on_host(stage.ops[-1], body, results), *ends)
-        return [each.remark() for each in obstacles]
-
-    def _check_forced(self, stage: Stage) -> None:
-        if (forced := stage.directive("on_array")) is None:
+    def _check_units(self, stage: Stage) -> None:
+        if (forced := self._forcing(stage)) is None:
             return
         for array in self.arrays_of(stage):
             split = self.runnable(stage, array)
@@ -124,22 +198,8 @@ class Placer:
                 where = location_of(found.op)
                 line = f" on line {where.line}" if where else ""
                 reason = f"array {array} cannot run '{found.op.name}'{line}: {found.reason}"
-                raise self._refused(forced, reason, "leave the stage unmarked, or use on_host")
-
-    def _on_arrays(self, stage: Stage) -> list[Diagnostic]:
-        self._check_forced(stage)
-        arrays, forced = self.arrays_of(stage), stage.directive("on_array")
-        way, stager = self.way(stage, arrays, bool(forced), True), self.stager(stage, arrays[0])
-        room = stager.room(Rules(arrays))
-        if forced and way.stranded:
-            raise self._refused(forced, *_why(way.stranded[0], room))
-        if forced and len(arrays) > 1 and not way.spread:
-            reason = "it has no loop whose iterations write boxes of their own and wait for nothing"
-            raise self._refused(forced, reason, "name one array, or distribute and reorder first")
-        if way.spread or not self.arch.reaches_home(arrays[0]):
-            stage.changed = way.code()
-        whys = ((x[0], *_why(x, room)) for x in way.stranded)
-        return [Unsupported(loop, reason, fix).remark() for loop, reason, fix in whys]
+                fix = "leave the stage unmarked, or use on_host"
+                raise self._refused(stage, forced, reason, fix)
 
     def relay(self, first: Stage, second: Stage, arrays: tuple[int, int], tiles: int) -> Way:
         """Raises Refusal."""
@@ -147,22 +207,22 @@ class Placer:
         stagers = self.stager(first, arrays[0]), self.stager(second, arrays[1])
         return relayed(stagers, arrays, tiles)
 
-    def _overlap(self, first: Stage, second: Stage | None, directive: Directive) -> None:
+    def overlapped(self, first: Stage, second: Stage | None) -> Way:
+        """The plan of a stage that has `overlap`, and of the next. Raises Refusal."""
+        directive = first.directive("overlap")
+        assert directive is not None
         if second is None or second.directive("overlap", "on_host") or first.directive("on_host"):
             reason = "it needs a next stage that overlaps no other, and both must be on arrays"
             raise Refusal(reason, "leave the directive out")
-        (a, *more), (b, *others) = self.arrays_of(first), self.arrays_of(second)
-        if more or others or a == b:
+        (producer, *more), (consumer, *others) = self.arrays_of(first), self.arrays_of(second)
+        if more or others or producer == consumer:
             reason = f"{first.name} and {second.name} must each have one array of their own"
             raise Refusal(reason, "give them different ones with on_array")
-        self._check_forced(first)
-        self._check_forced(second)
-        way = self.relay(first, second, (a, b), directive.numbers[0])
-        self.program.join(first, second, way.code())
+        return self.relay(first, second, (producer, consumer), directive.numbers[0])
 
 
-def _why(stranded: Stranded, room: int) -> tuple[str, str]:
-    """The reason, and a way out."""
+def stranding(stranded: Stranded, room: int) -> tuple[str, str]:
+    """Why a loop stays on the host, and a way out."""
     if stranded[1] is None:
         reason = "its data cannot be moved, since it makes a buffer or writes one with two names"
         return reason, "make buffers outside the loop, and reach each through one memref"

@@ -10,6 +10,8 @@ from xdsl.ir import Operation, SSAValue
 from neura.analysis.placement import fabric_of
 from neura.autoschedule.survey import Rules, Survey
 from neura.autoschedule.timing import Launch
+from neura.dialects.location import error_at
+from neura.dialects.tiling import Kind, TilingChoice, tiling_of
 from neura.schedule.apply import is_handover
 from neura.schedule.tree import (
     Body,
@@ -23,7 +25,7 @@ from neura.schedule.tree import (
 )
 from neura.system import moving
 from neura.system.boxes import Box
-from neura.system.cuts import Cut, can_swap, cut, cut_twice, grown, lifted, tile_sizes
+from neura.system.cuts import Cut, can_swap, cut, cut_in_bands, cut_twice, grown, lifted, tile_sizes
 from neura.system.patterns import is_closed_loop
 from neura.system.tiles import Tiling
 
@@ -43,6 +45,7 @@ class Way:
     tail: float = 0
     spread: bool = False
     stranded: tuple[Stranded, ...] = ()
+    choices: tuple[tuple[Operation, TilingChoice], ...] = ()
 
 
 class Stager(Survey):
@@ -75,6 +78,7 @@ class Stager(Survey):
             timed[-1].tail if timed and all(map(is_handover, body[_last_nest(body) + 1 :])) else 0,
             any(way.spread for way in ways),
             tuple(x for way in ways for x in way.stranded),
+            tuple(choice for way in ways for choice in way.choices),
         )
 
     def _nest(self, each: Statement, around: Sequence[Loop], rules: Rules) -> Way:
@@ -85,16 +89,17 @@ class Stager(Survey):
                 likely,
                 code=lambda: (replace(each, arms=(arms[0].code(), arms[1].code())),),
                 stranded=arms[0].stranded + arms[1].stranded,
+                choices=arms[0].choices + arms[1].choices,
             )
         ideal = self.work((each,), around).cycles
         if not self.kernels(each, around) and not any(map(is_closed_loop, walk([each]))):
             return _unchanged(each, ideal)
+        if rules.follows_ir and (choice := tiling_of(each.origin)):
+            return self._as_chosen(each, choice, around, rules)
         needs: list[int] = []
-        ways = self._ways(each, around, rules, ideal, needs)
-        results = self._used_results(each)
-        host = Way(self.host_cycles((each,)), lambda: moving.on_host(each.origin, (each,), results))
+        ways, host = self._ways(each, around, rules, ideal, needs), self._on_host(each)
         if not ways:
-            return replace(host, stranded=((each.origin, min(needs, default=None)),))
+            return replace(host, stranded=((each.origin, min(needs, default=None)),), choices=())
         named = not rules.at.isdisjoint(loop.name for loop in loops_in([each]))
         in_reach = self.arch.reaches_home(rules.arrays[0])
         if rules.may_decline and not named and not in_reach:
@@ -107,6 +112,56 @@ class Stager(Survey):
                 way.cycles,
             ),
         )
+
+    def _on_host(self, nest: Statement) -> Way:
+        results = self._used_results(nest)
+        return Way(
+            self.host_cycles((nest,)),
+            lambda: moving.on_host(nest.origin, (nest,), results),
+            choices=((nest.origin, TilingChoice("host")),),
+        )
+
+    def _as_chosen(
+        self, nest: Statement, choice: TilingChoice, around: Sequence[Loop], rules: Rules
+    ) -> Way:
+        """The plan that the nest's `tiling` names. Raises NeuraError if that cannot be."""
+        if choice.kind == "host":
+            return self._on_host(nest)
+        if choice.kind == "inside" and isinstance(nest, Loop):
+            return self._around(nest, around, rules)
+        needs: list[int] = []
+        rules = rules if choice.spread else replace(rules, arrays=rules.arrays[:1])
+        plans: list[Way] = []
+        if choice.kind == "whole":
+            plans += self._whole(nest, around, rules, needs)
+        elif isinstance(nest, Loop) and (chosen := self._cut(nest, choice, around, rules)):
+            tilings = self.tilings(nest, chosen, around, rules, needs, choice.buffering)
+            fitting = [tiling for tiling in tilings if tiling.arrays == rules.arrays]
+            plans += (self._timed(nest, chosen, tiling, around, rules) for tiling in fitting)
+        if plans:
+            return plans[0]
+        if needs and min(needs) > self.room(rules):
+            reason = f"it needs {min(needs):,} bytes, and the array has {self.room(rules):,}"
+        else:
+            reason = "it would break a dependence, or the loop's data cannot be moved that way"
+        cause = f"cannot carry out the tiling '{choice}': {reason}"
+        raise error_at(nest.origin, cause, "change it, or remove it to have one chosen")
+
+    def _cut(
+        self, loop: Loop, choice: TilingChoice, around: Sequence[Loop], rules: Rules
+    ) -> Cut | None:
+        """The tiles that `choice` names, if they are legal."""
+        if choice.kind == "iterations":
+            return cut(loop, 1, False)
+        if not (loop.step.value or 0) > 0:
+            return None
+        if choice.kind == "tiles" and len(choice.sizes) == 1:
+            return cut(loop, choice.sizes[0], loop.index in self.kernels(loop, around))
+        if (inner := can_swap(loop, around)) is None:
+            return None
+        if choice.kind == "tiles":
+            return cut_twice(loop, inner, (choice.sizes[0], choice.sizes[1]))
+        return cut_in_bands(loop, inner, len(rules.arrays), choice.sizes[0])
 
     def _ways(
         self, each: Statement, around: Sequence[Loop], rules: Rules, ideal: float, needs: list[int]
@@ -168,6 +223,7 @@ class Stager(Survey):
             cycles=config + cycles,
             code=lambda: (replace(loop, body=inside.code(), flat=False),),
             tail=0,
+            choices=((loop.origin, TilingChoice("inside")), *inside.choices),
         )
 
     def _whole(
@@ -177,8 +233,9 @@ class Stager(Survey):
         array, work = rules.arrays[0], self.work((each,), around)
         items = self.grouping.items((each,), around)
         tail = work.kernels * any(isinstance(item, Launch) for item in items)
+        chosen = ((each.origin, TilingChoice("whole")),)
         if self.arch.reaches_home(array):
-            yield _unchanged(each, work.cycles, tail)
+            yield replace(_unchanged(each, work.cycles, tail), choices=chosen)
             return
         kernels, results = self.kernels(each, around), self._used_results(each)
         boxes = self.data.boxes((each,), (), around, kernels)
@@ -194,7 +251,12 @@ class Stager(Survey):
         extra = (
             t.both_ways([array], boxes) + t.issuing(boxes) + t.reaching(array, boxes, {*kernels})
         )
-        yield Way(work.cycles + extra, code, tail and tail + t.moving([array], boxes, False))
+        yield Way(
+            work.cycles + extra,
+            code,
+            tail and tail + t.moving([array], boxes, False),
+            choices=chosen,
+        )
 
     def _grown(self, copies: dict[Box, int], rules: Rules) -> Callable[[Box], Box]:
         return grown(copies, self.room(rules), fully=self.arch.buses is not None)
@@ -235,14 +297,10 @@ class Stager(Survey):
         self, outer: Loop, inner: Loop, around: Sequence[Loop], rules: Rules, needs: list[int]
     ) -> Iterator[Way]:
         """What all of the outer loop reads then arrives tile by tile, and not before it starts."""
-        trips, count = outer.level.trips or 0, len(rules.arrays)
-        size = -(-trips // count)
-        if size * (count - 1) < trips and len(outer.lower) == 1:
-            sizes = tile_sizes(
-                self.guesses.span(inner.level)[2], inner.level.trips is not None, fine=False
-            )
-            cuts = (replace(cut_twice(outer, inner, (size, n)), banded=True) for n in sizes)
-            yield from self._tiled(outer, around, rules, cuts, needs)
+        trips = self.guesses.span(inner.level)[2]
+        sizes = tile_sizes(trips, inner.level.trips is not None, fine=False)
+        cuts = (cut_in_bands(outer, inner, len(rules.arrays), size) for size in sizes)
+        yield from self._tiled(outer, around, rules, filter(None, cuts), needs)
 
     def _tiled(
         self,
@@ -285,7 +343,10 @@ class Stager(Survey):
                 whole, around, rules, (*wide.kept, *wide.single, *wide.double), body
             )
 
-        return Way(cycles, code, 0, len(tiling.arrays) > 1)
+        spread = len(tiling.arrays) > 1
+        kind: Kind = "bands" if cut.banded else "tiles" if cut.strips else "iterations"
+        choice = TilingChoice(kind, cut.sizes, tiling.buffering, spread)
+        return Way(cycles, code, 0, spread, choices=((whole.origin, choice),))
 
 
 def _unchanged(each: Statement, cycles: float, tail: float = 0) -> Way:

@@ -13,6 +13,7 @@ from neura.autoschedule.forecast import Grouping
 from neura.autoschedule.model import CostModel
 from neura.autoschedule.timing import Estimates, Guesses, launches_in
 from neura.autoschedule.traffic import Traffic, Work, work_of
+from neura.dialects.tiling import Buffering
 from neura.schedule.tree import (
     Body,
     Loop,
@@ -36,7 +37,8 @@ class Rules:
     """`arrays` take tiles in turn. Data moves at the loops that `at` names, if it names any.
 
     With `may_decline`, a loop stays on the host if that is quicker. `must_spread` uses all the
-    arrays whatever that costs. `may_guess` allows boxes whose size is checked at run time.
+    arrays whatever that costs. `may_guess` allows boxes whose size is checked at run time. With
+    `follows_ir`, a loop that has a `tiling` gets that one.
     """
 
     arrays: tuple[int, ...] = (0,)
@@ -45,6 +47,7 @@ class Rules:
     may_decline: bool = True
     must_spread: bool = False
     may_guess: bool = True
+    follows_ir: bool = False
 
 
 class _Everything:
@@ -98,9 +101,15 @@ class Survey:
         return size <= self.room(rules)
 
     def tilings(
-        self, whole: Loop, cut: Cut, around: Sequence[Loop], rules: Rules, needs: list[int]
+        self,
+        whole: Loop,
+        cut: Cut,
+        around: Sequence[Loop],
+        rules: Rules,
+        needs: list[int],
+        buffering: Buffering | None = None,
     ) -> list[Tiling]:
-        """On one array and on all, with and without double buffers. Those that fit."""
+        """Those that fit: on one array and on all, with this `buffering` or else with each."""
         loop, kernels = cut.loop, self.kernels(whole, around) - {cut.loop.index}
         if not cut.strips:
             kernels = {x for each in loop.body for x in self.kernels(each, [*around, whole])}
@@ -113,6 +122,11 @@ class Survey:
             x if x.moves_with(loop.index) else x.fixed(loop.index) for x in boxes if x not in moved
         )
         free = [x for x in moved if not x.goes_out or x.is_apart(loop)]
+        doubled = {
+            "double": tuple(free),
+            "double_in": tuple(box for box in free if box.comes_in),
+            "single": (),
+        }
         found, bands = [], cut.outer if cut.banded else None
         choices = [rules.arrays] if cut.banded else [rules.arrays[:1], rules.arrays]
         for arrays in dict.fromkeys(choices):
@@ -120,7 +134,7 @@ class Survey:
             phases = self._phases(cut, facts, kernels) if len(arrays) > 1 else ()
             if phases is None:
                 continue
-            for double in dict.fromkeys((tuple(free), tuple(x for x in free if x.comes_in), ())):
+            for double in dict.fromkeys([doubled[buffering]] if buffering else doubled.values()):
                 single = tuple(x for x in moved if x not in double)
                 tiling = Tiling(loop, arrays, direct, kept, single, double, phases, bands)
                 if self._fits(boxes, tiling.bytes, rules, needs):

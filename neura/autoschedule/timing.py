@@ -1,6 +1,6 @@
 """The cycles of a stage, from the shape of its loops and the figures of its kernels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from xdsl.dialects import memref
@@ -8,12 +8,13 @@ from xdsl.ir import Operation, SSAValue
 
 from neura.analysis.linear import Atom, Floor, Linear, Linearizer
 from neura.analysis.loops import Level
-from neura.analysis.values import constant_of
+from neura.analysis.memory import origin
+from neura.analysis.values import constant_of, through_task
 from neura.arch.model import Architecture
 from neura.dialects.scalars import is_memref, opcodes_of, scalar_type
 from neura.isa.ops import OPS
 from neura.isa.types import Constant, is_float
-from neura.schedule.tree import Compute, Operand, type_of, use
+from neura.schedule.tree import Body, Compute, Operand, computed_in, loops_in, type_of, use
 
 LONG_TRIPS = 512
 """The guess for a loop whose length an argument sets."""
@@ -100,6 +101,7 @@ class Guesses:
         return self._variable(operand, budget) if isinstance(operand, SSAValue) and budget else None
 
     def _variable(self, variable: SSAValue, budget: int) -> int | None:
+        variable = through_task(variable)
         if variable in self.indices:
             self.asked.add(variable)
             return self.indices[variable]
@@ -122,7 +124,7 @@ class Guesses:
         if opcode == "size":
             buffer, dimension = operands[0], self.value(operands[1], budget - 1)
             assert isinstance(buffer, SSAValue) and is_memref(buffer)
-            return self.argument(buffer, dimension or 0)
+            return self.argument(origin(buffer), dimension or 0)
         types, type = list(map(type_of, operands)), scalar_type(variable.type)
         if any(map(is_float, [*types, type])):
             return None
@@ -149,6 +151,19 @@ class Guesses:
             most = level.most_trips
             return start, step, SHORT_TRIPS if most is None else most
         return start, step, max(-((start - min(x or 0 for x in ends)) // step), 0)
+
+
+def with_starts(bodies: Iterable[Body], estimates: Estimates) -> Estimates:
+    """Adds the arguments without an estimate that only start loops."""
+    sides = Guesses(estimates), Guesses(estimates)
+    for body in bodies:
+        made = computed_in(body)
+        for loop in loops_in(body):
+            for guesses, bounds in zip(sides, (loop.lower, loop.upper)):
+                guesses.made = made
+                for bound in bounds:
+                    guesses.value(bound)
+    return {**dict.fromkeys(sides[0].guessed - sides[1].guessed, ()), **estimates}
 
 
 def cycles_of(items: Sequence[Item], arch: Architecture, guesses: Guesses) -> list[float]:

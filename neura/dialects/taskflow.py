@@ -6,13 +6,25 @@ Tasks, hyperblocks and counters declare no effects, so `cse` and `dce` leave the
 from collections.abc import Mapping, Sequence
 from typing import Self
 
-from xdsl.dialects.builtin import ArrayAttr, IndexType, MemRefType, StringAttr, SymbolRefAttr
+from xdsl.dialects.builtin import (
+    I64,
+    ArrayAttr,
+    DenseArrayBase,
+    DictionaryAttr,
+    IndexType,
+    IntegerAttr,
+    MemRefType,
+    StringAttr,
+    SymbolRefAttr,
+    UnitAttr,
+)
 from xdsl.ir import Attribute, BlockArgument, Dialect, Region, SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
     AttrSizedResultSegments,
     IRDLOperation,
     irdl_op_definition,
+    opt_attr_def,
     prop_def,
     region_def,
     traits_def,
@@ -34,6 +46,14 @@ from neura.dialects.syntax import (
     print_clause,
     print_types,
 )
+from neura.dialects.tiling import TilingAttr
+
+_EDITABLE: dict[str, tuple[type[Attribute], str]] = {
+    "after": (ArrayAttr[SymbolRefAttr], "a list of task names, such as [@Task_0]"),
+    "arrays": (DenseArrayBase[I64], "the arrays' numbers, such as array<i64: 0, 1>"),
+    "transfer_at": (ArrayAttr[StringAttr], 'a list of loop names, such as ["C.i"]'),
+    "overlap": (IntegerAttr[I64], "a number of tiles, such as 8 : i64"),
+}
 
 
 @irdl_op_definition
@@ -43,6 +63,15 @@ class TaskOp(IRDLOperation):
     Each write output is the same buffer as its operand, after the task; a later task that uses it
     runs later. `original_*` name the buffers behind the operands. The optional attribute
     `after = [@Task_0]` lists tasks that must end first though no result says so.
+
+    Its other attributes are decisions, which a later pass carries out and a user may edit:
+
+    - `stage` is its name in a schedule.
+    - `arrays` are those that run it, unless it is `on_host`.
+    - `transfer_at` names loops at whose iterations its data moves.
+    - `overlap` is the number of tiles in which it runs beside the next task, on another array.
+    - `as_written` keeps the order of its loops, and offloads all that can be.
+    - `directed_at` has the place of each directive behind these, for messages.
     """
 
     name = "taskflow.task"
@@ -55,6 +84,14 @@ class TaskOp(IRDLOperation):
     write_outputs = var_result_def(MemRefType)
     value_outputs = var_result_def()
     task_name = prop_def(StringAttr)
+    after = opt_attr_def(ArrayAttr[SymbolRefAttr])
+    stage = opt_attr_def(StringAttr)
+    arrays = opt_attr_def(DenseArrayBase[I64])
+    on_host = opt_attr_def(UnitAttr)
+    transfer_at = opt_attr_def(ArrayAttr[StringAttr])
+    overlap = opt_attr_def(IntegerAttr[I64])
+    as_written = opt_attr_def(UnitAttr)
+    directed_at = opt_attr_def(DictionaryAttr)
     body = region_def("single_block")
     irdl_options = (
         AttrSizedOperandSegments(as_property=True),
@@ -85,6 +122,12 @@ class TaskOp(IRDLOperation):
         """The operands that the body's arguments stand for."""
         return *self.read_memrefs, *self.write_memrefs, *self.value_inputs
 
+    def verify_decisions(self) -> None:
+        """Users edit the attributes, so a wrong one is answered with a right one."""
+        for name, (kind, wanted) in _EDITABLE.items():
+            if name in self.attributes and not isa(self.attributes[name], kind):
+                raise VerifyException(f"'{name}' must be {wanted}")
+
     def verify_(self) -> None:
         inputs = self.inputs
         expect_types("the body's arguments", self.body.block.arg_types, (v.type for v in inputs))
@@ -99,8 +142,17 @@ class TaskOp(IRDLOperation):
         for value, operand in zip(end.writes, self.write_memrefs):
             if isinstance(value, BlockArgument) and inputs[value.index] is not operand:
                 raise VerifyException("it must yield the memrefs it writes, in their order")
-        if not isa(self.attributes.get("after", ArrayAttr([])), ArrayAttr[SymbolRefAttr]):
-            raise VerifyException("'after' must be a list of task names, such as [@Task_0]")
+        self._verify_placement()
+
+    def _verify_placement(self) -> None:
+        if self.arrays is not None:
+            arrays = self.arrays.get_values()
+            if self.on_host is not None:
+                raise VerifyException("it has both 'arrays' and 'on_host'")
+            if not arrays or min(arrays) < 0 or len(set(arrays)) < len(arrays):
+                raise VerifyException("'arrays' must be different numbers from 0, and at least one")
+        if self.overlap is not None and self.overlap.value.data < 1:
+            raise VerifyException("'overlap' must be at least 1")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -277,4 +329,6 @@ class HyperblockYieldOp(CountedYield):
     traits = traits_def(IsTerminator(), HasParent(HyperblockOp))
 
 
-Taskflow = Dialect("taskflow", [TaskOp, YieldOp, CounterOp, HyperblockOp, HyperblockYieldOp])
+Taskflow = Dialect(
+    "taskflow", [TaskOp, YieldOp, CounterOp, HyperblockOp, HyperblockYieldOp], [TilingAttr]
+)

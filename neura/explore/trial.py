@@ -12,8 +12,8 @@ from neura.errors import Location, NeuraError
 from neura.files import Preprocessing, read_text
 from neura.frontend.context import make_context
 from neura.frontend.parser import mlir_name, parse_module, portable_source
-from neura.passes.apply_schedule import ApplyGivenSchedule, ApplySchedule
 from neura.passes.generate_code import reference_bundle
+from neura.passes.schedule_tasks import ScheduleTasks, ScheduleTasksAsGiven
 from neura.schedule.reader import MAX_BYTES, parse_schedule
 from neura.sim.faults import Fault
 from neura.sim.inputs import check_inputs, read_arrays
@@ -67,10 +67,12 @@ class Workload:
     schedule_text: str | None
     max_cycles: int
 
-    def schedule_pass(self) -> ApplySchedule:
+    def schedule_pass(self) -> ScheduleTasks:
         if self.schedule_text is None:
-            return ApplySchedule(self.schedule)
-        return ApplyGivenSchedule("given", given=parse_schedule(self.schedule_text, self.schedule))
+            return ScheduleTasks(self.schedule)
+        return ScheduleTasksAsGiven(
+            "given", given=parse_schedule(self.schedule_text, self.schedule)
+        )
 
     @cached_property
     def digest(self) -> str:

@@ -8,6 +8,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from neura.dialects.checks import expect_types
 from neura.dialects.location import error_at
+from neura.dialects.taskflow import TaskOp
 from neura.errors import NeuraError
 from neura.frontend.refusals import BRANCHES, type_refusal
 from neura.frontend.stock_checks import check_stock_op
@@ -136,6 +137,8 @@ def _check(op: Operation, symbols: dict[Attribute, Operation]) -> None:
         expect_types("the arguments", op.operand_types, callee.function_type.inputs)
         expect_types("the results", op.result_types, callee.function_type.outputs)
         return
+    if isinstance(op, TaskOp):
+        op.verify_decisions()
     check_stock_op(op)
     if isinstance(op, memref.GetGlobalOp):
         if not isinstance(target := _target(op, "name", symbols, "global"), memref.GlobalOp):

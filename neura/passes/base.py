@@ -10,10 +10,14 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from neura.dialects import taskflow
+from neura.dialects.location import error_at
 from neura.frontend.context import NeuraContext
 
 SCHEDULE_ATTRIBUTE = "neura.schedule"
-OUT_OF_REACH = ("its data is not in the array's memory", "run apply-schedule first, which moves it")
+OUT_OF_REACH = (
+    "its data is not in the array's memory",
+    "run insert-transfers first, which moves it",
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,12 @@ class Pass(ModulePass):
 def functions(module: ModuleOp) -> list[func.FuncOp]:
     """Those that have a body."""
     return [op for op in module.ops if isinstance(op, func.FuncOp) and op.body.blocks]
+
+
+def only_function(module: ModuleOp) -> func.FuncOp:
+    if len(found := functions(module)) != 1:
+        raise error_at(module, "a schedule is for one function", "run inline first")
+    return found[0]
 
 
 def tasks(module: ModuleOp) -> list[taskflow.TaskOp]:

@@ -4,8 +4,11 @@ from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
 
+from neura.analysis.placement import arrays_of_task
+from neura.dialects.location import error_at
 from neura.frontend.context import NeuraContext
 from neura.passes.base import Pass, tasks
+from neura.rewrite.flatten import flatten_marked
 from neura.rewrite.hyperblocks import form_hyperblocks
 from neura.rewrite.kernels import reform
 
@@ -17,12 +20,16 @@ class ConstructHyperblockFromTask(Pass):
     With counters, that is an innermost loop and the loops around it that can be coalesced with it:
     their indices become a chain of counters, and code between them runs under a test for the first
     or the last inner iteration. Without counters, and for a while loop, the hyperblock holds the
-    loop itself.
+    loop itself. A nest that is marked `flatten` first becomes one loop.
     """
 
     name = "construct-hyperblock-from-task"
 
     def run(self, ctx: NeuraContext, module: ModuleOp) -> None:
         for task in tasks(module):
+            if task.on_host is not None or arrays_of_task(task, ctx.architecture) != (0,):
+                cause = f"the placement of {task.task_name.data} has not been carried out"
+                raise error_at(task, cause, "run insert-transfers first")
+            flatten_marked(task)
             if not reform(task, ctx.architecture):
                 form_hyperblocks(task, ctx.architecture)

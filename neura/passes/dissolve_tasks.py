@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
 
+from neura.dialects.marks import forget
 from neura.frontend.context import NeuraContext
 from neura.passes.base import Pass
 from neura.rewrite.dissolve import dissolve_all
@@ -19,3 +20,4 @@ class DissolveTasks(Pass):
     def run(self, ctx: NeuraContext, module: ModuleOp) -> None:
         dissolve_all(module)
         unplace(module)
+        forget(module)

@@ -43,13 +43,13 @@ INSTEAD: dict[str, str] = {
     "lower-llvm-to-neura": "give neura-compiler the C file itself",
     **dict.fromkeys(
         ("fuse-task", "memory-access-streaming-fusion"),
-        "apply-schedule fuses stages, by itself or with 'fuse' and 'compute_at'",
+        "schedule-tasks fuses tasks, by itself or with 'fuse' and 'compute_at'",
     ),
     **dict.fromkeys(
         ("resource-aware-task-optimization", "allocate-cgra-to-task", "map-task-on-cgra"),
-        "apply-schedule places stages on arrays, by itself or with 'on_array'",
+        "place-tasks puts tasks on arrays, by itself or with 'on_array'",
     ),
-    "fuse-pattern": "apply-schedule uses fused units, by itself or with 'fuse_units'",
+    "fuse-pattern": "schedule-tasks uses fused units, by itself or with 'fuse_units'",
     "fuse-loop-control": "set support_counter in the architecture file",
     "transform-to-steer-control": "use lower-kernel-to-dataflow: the array has predicates only",
     **dict.fromkeys(

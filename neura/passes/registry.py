@@ -19,17 +19,20 @@ PASSES: dict[str, tuple[str, str, str]] = dict(
         _ours("canonicalize", "fold constants and remove dead code"),
         _ours("simplify-buffers", "move allocations and views out of innermost loops"),
         ("cse", (*_CSE, "merge equal operations")),
-        _ours("apply-schedule", "transform loops (schedule=none|auto|FILE params=N=V;N=V)"),
-        _ours("split-loops", "split loops that the array cannot run whole"),
         _ours("convert-affine-to-taskflow", "put each top-level nest in a task"),
+        _ours("schedule-tasks", "fuse tasks and transform loops (schedule=none|auto|FILE)"),
+        _ours("place-tasks", "choose each task's arrays and each loop's tiling"),
+        _ours("split-loops", "split loops that the array cannot run whole"),
+        _ours("insert-transfers", "cut loops into tiles, and move their data"),
         _ours("construct-hyperblock-from-task", "find the parts that pipeline as one loop"),
         _ours("convert-taskflow-to-neura", "turn hyperblocks into kernels"),
         _ours("lower-kernel-to-dataflow", "turn each kernel into one graph of the array's ops"),
         _ours("map-to-accelerator", "place and route each kernel (effort=N exact=true)"),
         _ours("generate-code", "write the bundle (dir=DIR)"),
+        _ours("apply-schedule", "alias: the task passes up to insert-transfers, ending in loops"),
     ]
 )
-"""Name to module, class and summary, in the order of the default pipeline."""
+"""Name to module, class and summary, in the order of the default pipeline. An alias is last."""
 
 
 def load_pass(name: str) -> type[ModulePass]:

@@ -4,14 +4,20 @@ from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
 
+from neura.analysis.placement import arrays_of_task, fabric_of
+from neura.arch.model import Architecture
+from neura.dialects.taskflow import TaskOp
+from neura.dialects.writer import Writer, clone, erase
 from neura.frontend.context import NeuraContext
 from neura.passes.base import Pass, functions
-from neura.rewrite.split import split_loops
+from neura.rewrite.flatten import flatten_marked, has_flatten_marks
+from neura.rewrite.split import obstacles_in, split_loops
+from neura.rewrite.tasks import top_level_tasks
 
 
 @dataclass(frozen=True)
 class SplitLoops(Pass):
-    """Splits an innermost loop that the array cannot hold, or cannot run all of.
+    """Splits an innermost loop that its task's array cannot hold, or cannot run all of.
 
     Before:  for i { b[i] = exp(a[i] - m) * s }
     After:   for i { t[i] = a[i] - m }   for i { u[i] = exp(t[i]) }   for i { b[i] = u[i] * s }
@@ -23,5 +29,26 @@ class SplitLoops(Pass):
     name = "split-loops"
 
     def run(self, ctx: NeuraContext, module: ModuleOp) -> None:
+        arch = ctx.architecture
         for function in functions(module):
-            split_loops(function, ctx.architecture)
+            if tasks := top_level_tasks(function):
+                for task in tasks:
+                    _split_task(task, arch)
+            elif arch.reaches_home(0):
+                split_loops(function, fabric_of(arch, 0))
+
+
+def _split_task(task: TaskOp, arch: Architecture) -> None:
+    if task.on_host is not None:
+        return
+    fabric = fabric_of(arch, arrays_of_task(task, arch)[0])
+    if has_flatten_marks(task):
+        # Tiling needs the nest as it is, so it is flattened early only if it must be split.
+        trial = Writer.before(task).place(clone(task, {}))
+        flatten_marked(trial)
+        all_fit = not obstacles_in(trial, fabric)
+        erase(trial)
+        if all_fit:
+            return
+        flatten_marked(task)
+    split_loops(task, fabric)

@@ -29,9 +29,13 @@ def dissolve_all(parent: Operation) -> None:
         if isinstance(op, taskflow.HyperblockOp | neura.KernelOp):
             _dissolve(op, chains[op])
         elif isinstance(op, taskflow.TaskOp):
-            arguments = op.operands[: len(op.body.block.args)]
-            replace(op, move_body(op.body.block, arguments, Writer.before(op)))
+            dissolve_task(op)
     _drop([op for op in found if isinstance(op, taskflow.CounterOp)])
+
+
+def dissolve_task(task: taskflow.TaskOp) -> None:
+    """Puts the task's body in its place."""
+    replace(task, move_body(task.body.block, task.inputs, Writer.before(task)))
 
 
 def dissolve(op: taskflow.HyperblockOp | neura.KernelOp) -> list[SSAValue]:

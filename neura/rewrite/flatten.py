@@ -9,9 +9,21 @@ from neura.analysis.linear import Linearizer
 from neura.analysis.loops import counted, innermost_loops, is_for
 from neura.dialects import taskflow
 from neura.dialects.location import error_at
+from neura.dialects.marks import FLATTEN
 from neura.dialects.writer import Writer, erase, move_body, replace
 from neura.rewrite.coalesce import Coalescing
 from neura.rewrite.hyperblocks import with_counter
+
+
+def has_flatten_marks(parent: Operation) -> bool:
+    return any(FLATTEN in op.attributes for op in parent.walk())
+
+
+def flatten_marked(parent: Operation) -> None:
+    """Flattens each nest that a schedule has marked, the inner ones first."""
+    for loop in [op for op in parent.walk(region_first=True) if FLATTEN in op.attributes]:
+        del loop.attributes[FLATTEN]
+        flatten(loop)
 
 
 def flatten(outer: Operation) -> None:

@@ -8,7 +8,7 @@ from xdsl.ir import Operation
 
 from neura.analysis.kernels import nest_of_loop
 from neura.analysis.loops import enclosing_loops, innermost_loops, is_for
-from neura.analysis.placement import fabric_of, placer_of
+from neura.analysis.placement import placer_of
 from neura.arch.model import Architecture
 from neura.dataflow.fit import estimate
 from neura.dataflow.graph import Unsupported
@@ -22,11 +22,11 @@ from neura.rewrite.lower_affine import lower_affine_in, to_scf, write_bounds
 _Components = Sequence[tuple[Part, ...]]
 
 
-def split_loops(parent: Operation, arch: Architecture) -> None:
+def split_loops(parent: Operation, fabric: Architecture) -> None:
     """Leaves alone the loops that have been given a place, since their data is laid out."""
     for loop in filter(is_for, innermost_loops(parent)):
-        if placer_of(loop) is None and arch.reaches_home(0):
-            _split(loop, fabric_of(arch, 0))
+        if placer_of(loop) is None:
+            _split(loop, fabric)
     remove_dead_code(parent)
 
 
@@ -38,13 +38,16 @@ def _failure(loop: Operation, arch: Architecture) -> Unsupported | None:
     return None
 
 
-def obstacle(loop: Operation, arch: Architecture) -> Unsupported | None:
-    """Why the array cannot run an innermost loop, if that is so. It may leave dead code."""
-    copy = _plain_copy(loop)
-    try:
-        return _failure(copy, arch)
-    finally:
-        erase(copy)
+def obstacles_in(parent: Operation, fabric: Architecture) -> dict[Operation, Unsupported]:
+    """The innermost loops that the array cannot run, each with the reason."""
+    found = {}
+    for loop in innermost_loops(parent):
+        before, copy = loop.prev_op, _plain_copy(loop)
+        if failure := _failure(copy, fabric):
+            found[loop] = failure
+        while (made := loop.prev_op) is not before and made is not None:
+            erase(made)
+    return found
 
 
 def _plain_copy(original: Operation) -> Operation:

@@ -1,4 +1,4 @@
-"""A nest of ops as a tree."""
+"""A task's ops as a tree."""
 
 import keyword
 import re
@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from xdsl.dialects import memref, scf
+from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import (
     AffineExpr,
@@ -15,16 +16,20 @@ from xdsl.ir.affine import (
 
 from neura.analysis.linear import Linear, Linearizer
 from neura.analysis.loops import body_of, inits_of, is_for
+from neura.analysis.memory import origin
 from neura.analysis.values import constant_of, free_values
 from neura.dialects import affine
 from neura.dialects.expressions import AFFINE_RELATIONS, evaluate
+from neura.dialects.marks import FLATTEN, LOOP_BOUND, LOOP_NAME, NO_WRAP, PRIVATE_TO
 from neura.dialects.scalars import constant_made_by, is_memref, opcodes_of, scalar_type
+from neura.dialects.taskflow import TaskOp, YieldOp
 from neura.dialects.writer import body_ops, yielded
 from neura.isa.ops import ENTRIES
 from neura.isa.types import TRUE
-from neura.schedule.editing import compute
+from neura.schedule.editing import compute, prune
 from neura.schedule.tree import (
     INDEX,
+    Allocate,
     Bindings,
     Body,
     Carry,
@@ -60,9 +65,30 @@ class Names:
         return name
 
 
-def read_nest(op: Operation, stage: str) -> Body:
-    """The tree defines the op's results under their own names."""
-    return _Reader(stage).body([op])
+def read_task(task: TaskOp, stage: str, stands_for: TaskOp | None = None) -> Body:
+    """The tree uses the values around the task, and hands over those of its results that are used.
+
+    A trial copy of a task hands over the results of the one that it `stands_for`.
+    """
+    reader, block = _Reader(stage), task.body.block
+    for argument, passed in zip(block.args, task.inputs):
+        reader.values[argument] = use(constant_of(passed) or origin(passed))
+    body = reader.body(body_ops(block))
+    end = block.last_op
+    assert isinstance(end, YieldOp)
+    outputs = zip((stands_for or task).value_outputs, reader.get(end.values))
+    if handed := {result: operand for result, operand in outputs if result.uses}:
+        body += (Other(scf.YieldOp(), tuple(handed), tuple(handed.values())),)
+    return prune(body, set()) if reader.took_bounds_apart else body
+
+
+def may_wrap(op: Operation, opcode: str, linearizer: Linearizer) -> bool:
+    """Whether index arithmetic might overflow, so that the tree cannot take it for a sum."""
+    if op.operands[0].type != INDEX or opcode in ("add", "sub") or NO_WRAP in op.attributes:
+        return False
+    if ENTRIES[opcode].integer_predicate:
+        return not all(linearizer.is_whole(linearizer.of(operand)) for operand in op.operands)
+    return op.results[0] in linearizer.of(op.results[0]).terms
 
 
 class _Reader:
@@ -71,6 +97,7 @@ class _Reader:
         self.values: Bindings = {}
         self.linearizer = Linearizer()
         self.out: list[Statement] = []
+        self.took_bounds_apart = False
 
     def get(self, values: Iterable[SSAValue]) -> tuple[Operand, ...]:
         return tuple(self.values.get(x) or use(constant_of(x) or x) for x in values)
@@ -99,18 +126,22 @@ class _Reader:
                     opcode,
                     *self.get(op.operands),
                     type=type,
-                    wraps=self._wraps(op, opcode),
+                    wraps=may_wrap(op, opcode, self.linearizer),
                 )
         elif isinstance(op, memref.DimOp) and constant_of(op.index):
             self.values[op.result] = compute(out, op, "size", *self.get(op.operands))
         elif isinstance(op, memref.LoadOp | affine.LoadOp):
-            out.append(Load(op.results[0], op.memref, self._subscripts(op), op))
+            out.append(Load(op.results[0], self._buffer(op.memref), self._subscripts(op), op))
         elif isinstance(op, memref.StoreOp | affine.StoreOp):
-            out.append(Store(self.get([op.value])[0], op.memref, self._subscripts(op), op))
+            out.append(
+                Store(self.get([op.value])[0], self._buffer(op.memref), self._subscripts(op), op)
+            )
         elif isinstance(op, affine.ApplyOp | affine.MinOp | affine.MaxOp):
             self.values[op.result] = self._reduce(
                 op, op.REDUCTION, self._apply(op, op.map.data, op.inputs)
             )
+        elif isinstance(within := op.attributes.get(PRIVATE_TO), StringAttr):
+            out.append(Allocate(op.results[0], self.sums(self.get(op.operands)), op, within.data))
         elif is_for(op) and not chooses_buffer:
             self._loop(op)
         elif isinstance(op, scf.IfOp | affine.IfOp) and not chooses_buffer:
@@ -119,12 +150,17 @@ class _Reader:
             free = tuple(free_values([op]))
             out.append(Other(op, free, self.get(free)))
 
-    def _wraps(self, op: Operation, opcode: str) -> bool:
-        if op.operands[0].type != INDEX or opcode in ("add", "sub"):
-            return False
-        if ENTRIES[opcode].integer_predicate:
-            return not all(self.linearizer.is_whole(self.linearizer.of(x)) for x in op.operands)
-        return op.results[0] in self.linearizer.of(op.results[0]).terms
+    def _buffer(self, buffer: SSAValue) -> SSAValue:
+        [found] = self.get([buffer])
+        assert isinstance(found, SSAValue)
+        return found
+
+    def _bounds(self, value: SSAValue) -> tuple[Linear, ...]:
+        """The sums of which a loop's bound is the least or the greatest."""
+        if isinstance(value.owner, Operation) and LOOP_BOUND in value.owner.attributes:
+            self.took_bounds_apart = True
+            return tuple(bound for side in value.owner.operands for bound in self._bounds(side))
+        return self.sums(self.get([value]))
 
     def _subscripts(
         self, op: memref.LoadOp | memref.StoreOp | affine.LoadOp | affine.StoreOp
@@ -157,10 +193,13 @@ class _Reader:
             upper = self._apply(op, op.upper_map.data, op.upper_operands)
             step = Linear(op.step.value.data)
         else:
-            start, end, step = self.sums(self.get(op.operands[:3]))
-            lower, upper = (start,), (end,)
+            lower, upper = map(self._bounds, op.operands[:2])
+            [step] = self.sums(self.get([op.operands[2]]))
         index, *held = block.args
-        name = self.names.take(index.name_hint or f"i{self.depth}")
+        if isinstance(given := op.attributes.get(LOOP_NAME), StringAttr):
+            name = given.data
+        else:
+            name = f"{self.stage}.{self.names.take(index.name_hint or f'i{self.depth}')}"
         self.depth += 1
         body = self.body(body_ops(block))
         self.depth -= 1
@@ -168,7 +207,9 @@ class _Reader:
             map(Carry, held, self.get(inits_of(op)), self.get(yielded(block)), op.results)
         )
         lower, upper = extremes(lower, max), extremes(upper, min)
-        self.out.append(Loop(f"{self.stage}.{name}", index, lower, upper, step, carries, body, op))
+        self.out.append(
+            Loop(name, index, lower, upper, step, carries, body, op, FLATTEN in op.attributes)
+        )
 
     def _if(self, op: scf.IfOp | affine.IfOp) -> None:
         if isinstance(op, scf.IfOp):

@@ -1,93 +1,54 @@
 """A function as named stages, which directives change and which are then written back."""
 
 import copy
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import replace
 
 from xdsl.dialects import func, memref
+from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation, SSAValue
 
-from neura.analysis.loops import holds_loop
-from neura.analysis.memory import ALLOCATIONS, Root, may_overlap, touched
-from neura.analysis.placement import fabric_of
+from neura.analysis.memory import ALLOCATIONS, Root, may_overlap, origin, touched
+from neura.analysis.placement import arrays_of_task, fabric_of, unusable
+from neura.analysis.task_graph import TaskGraph, effects_of
 from neura.analysis.values import free_values
 from neura.arch.model import Architecture
-from neura.arch.transfers import route
 from neura.dialects.location import location_of
-from neura.dialects.writer import Writer, erase
+from neura.dialects.taskflow import TaskOp
+from neura.dialects.writer import erase
 from neura.errors import NeuraError
 from neura.rewrite.dead_code import remove_dead_code
-from neura.schedule.apply import Setting, apply, handover, is_handover, loop_names, still_flat, tidy
+from neura.rewrite.tasks import connect, disconnect, top_level_tasks
+from neura.schedule.apply import Setting, apply, is_handover, loop_names, still_flat, tidy
 from neura.schedule.directives import PLACING, Directive
-from neura.schedule.from_ir import Names, read_nest
+from neura.schedule.from_ir import Names
 from neura.schedule.legality import roots_touched
 from neura.schedule.producers import compute_at, product_of, store_at
 from neura.schedule.schedule import suggestion
+from neura.schedule.stage import Stage, placing_of, write_placing, write_task
 from neura.schedule.to_ir import TreeWriter
-from neura.schedule.tree import Body, Load, Loop, Other, Refusal, loops_in, walk
-
-
-@dataclass(eq=False)
-class Stage:
-    """A top-level nest. `ops` are its own op, last, and those of the stages that moved into it."""
-
-    name: str
-    ops: list[Operation]
-    changed: Body | None = None
-    products: dict[str, SSAValue] = field(default_factory=dict)
-    """The buffer of each stage that is computed inside this one."""
-    placing: tuple[Directive, ...] = ()
-    """The directives that say where it runs and how its data moves."""
-    drafts: tuple[Operation, ...] = ()
-    """Ops outside the function that a tree may still refer to."""
-
-    def directive(self, *kinds: str) -> Directive | None:
-        return next((each for each in self.placing if each.kind in kinds), None)
-
-    @property
-    def arrays(self) -> tuple[int, ...]:
-        """Those that `on_array` names; none if there is no such directive."""
-        directive = self.directive("on_array")
-        return directive.numbers if directive else ()
-
-    @cached_property
-    def original(self) -> Body:
-        op = self.ops[-1]
-        return (*read_nest(op, self.name), *handover([x for x in op.results if x.uses]))
-
-    @property
-    def body(self) -> Body:
-        return self.original if self.changed is None else self.changed
-
-
-def write_stage(
-    body: Body, out: TreeWriter, take: Callable[[list[SSAValue], list[SSAValue]], object]
-) -> None:
-    """`take` is given the stage's results in the IR, and the new values that stand for them."""
-    old, new = list[SSAValue](), list[SSAValue]()
-    for each in body:
-        if isinstance(each, Other) and is_handover(each):
-            old += each.free
-            new += map(out.operand, each.operands)
-        else:
-            out.write((each,))
-    take(old, new)
-    out.finish()
+from neura.schedule.tree import Body, Load, Loop, Refusal, loops_in, walk
 
 
 class Program:
-    def __init__(self, function: func.FuncOp, arch: Architecture, fast_math: bool) -> None:
+    """A function's tasks as stages. The tasks are disconnected, and change only at `commit`."""
+
+    def __init__(self, function: func.FuncOp, arch: Architecture, fast_math: bool = False) -> None:
         self.function, self.arch, self.fast_math = function, arch, fast_math
+        disconnect(function)
+        self.graph = TaskGraph(function)
         self.stages: dict[str, Stage] = {}
         """By name. A stage that has moved into another has that one's entry."""
         self._at: dict[Operation, Stage] = {}
-        names = Names()
-        for op in filter(holds_loop, function.body.block.ops):
-            written = [x for each in op.walk() for x, writes in touched(each) if writes]
-            hint = next(iter([*written[::-1], *op.results, None]))
-            stage = Stage(names.take((hint and hint.name_hint) or "stage"), [op])
-            self.stages[stage.name] = self._at[op] = stage
+        tasks = top_level_tasks(function)
+        names = Names(task.stage.data for task in tasks if task.stage)
+        for task in tasks:
+            is_named = task.stage is not None and task.stage.data not in self.stages
+            name = task.stage.data if task.stage and is_named else names.take(_hint(task))
+            arrays_of_task(task, arch)
+            self.stages[name] = self._at[task] = Stage(
+                name, [task], placing=placing_of(task, name), as_written=task.as_written is not None
+            )
 
     def standing(self) -> list[Stage]:
         """The stages that have not moved into another, in order."""
@@ -112,7 +73,7 @@ class Program:
 
     def setting(self, stage: Stage, array: int | None = None) -> Setting:
         """For that array, or else for the one that the stage has been put on."""
-        buffers = (x for x in free_values(stage.ops) if self._is_private(x, stage.ops))
+        buffers = (x for x in free_values(stage.tasks) if self._is_private(x, stage.tasks))
         if array is None:
             array = stage.arrays[0] if stage.arrays else 0
         return Setting(fabric_of(self.arch, array), self.fast_math, frozenset(buffers))
@@ -130,11 +91,11 @@ class Program:
     def run(self, directives: Sequence[Directive]) -> None:
         stored = {each.stage for each in directives if each.kind == "store_at"}
         for directive in directives:
+            where = directive.where or location_of(self.function)
             try:
-                self.apply(directive, directive.stage in stored)
+                self.apply(replace(directive, where=where), directive.stage in stored)
             except Refusal as refusal:
                 reason, fix = refusal.args
-                where = directive.where or location_of(self.function)
                 raise NeuraError(f"cannot {directive}: {reason}", where, fix) from None
 
     def apply(self, directive: Directive, stored_later: bool = False) -> None:
@@ -179,10 +140,8 @@ class Program:
         if len(set(arrays)) < len(arrays):
             raise Refusal("it names an array twice", "name each once")
         for array in arrays:
-            if array >= (count := len(self.arch.arrays)):
-                raise Refusal(f"there is no array {array}", f"choose from 0 to {count - 1}")
-            if not route(self.arch, array):
-                raise Refusal(f"no links lead to array {array}", "choose another")
+            if problem := unusable(array, self.arch):
+                raise Refusal(*problem)
         stage.placing = _agreed((*stage.placing, directive))
 
     def join(self, first: Stage, second: Stage, body: Body) -> None:
@@ -192,40 +151,33 @@ class Program:
 
     def _merge(self, moved: Stage, into: Stage, body: Body) -> None:
         into.placing = _agreed(into.placing + moved.placing)
-        into.changed, into.ops = body, moved.ops + into.ops
+        into.changed, into.tasks = body, moved.tasks + into.tasks
         into.products = into.products | moved.products
-        for op in moved.ops:
+        for op in moved.tasks:
             self.stages[self._at[op].name] = into
 
     def check_move(self, moved: Stage, to: Stage) -> None:
-        """The stage goes down to another, past the code in between."""
-        passed, op = list[Body](), moved.ops[-1].next_op
-        results = {x for each in moved.ops for x in each.results}
-        while op is not to.ops[-1]:
-            if op is None:
-                raise Refusal(f"{moved.name} does not come before {to.name}", "swap the names")
-            if op not in self._at:
-                passed.append((Other(op, (), ()),))
-            elif self.stages[self._at[op].name] is self._at[op]:
-                passed.append(self._at[op].body)
-            if not results.isdisjoint(free_values([op])):
-                raise Refusal(
-                    f"code before {to.name} needs a result of {moved.name}", "leave it out"
-                )
-            op = op.next_op
-        if not results.isdisjoint(free_values(to.ops)):
-            raise Refusal(f"{to.name} needs a result of {moved.name}", "leave the directive out")
-        reads, writes = (roots_touched(moved.body, x) for x in (False, True))
-        for body in passed:
-            if meet(roots_touched(body, True), reads | writes) or meet(
-                roots_touched(body, False), writes
-            ):
-                where = location_of(body[0].origin)
-                raise Refusal(
+        """Raises Refusal unless the task graph lets the stage go down to another."""
+        position = self.graph.position
+        if position[moved.task] >= position[to.task]:
+            raise Refusal(f"{moved.name} does not come before {to.name}", "swap the names")
+        edges = [edge for task in moved.tasks for edge in self.graph.outgoing[task]]
+        for edge in sorted(edges, key=lambda edge: edge.kind != "value"):
+            stage = self.stages[self._at[edge.target].name] if edge.target in self._at else None
+            is_passed = position[stage.task if stage else edge.target] < position[to.task]
+            if stage is to and edge.kind == "value":
+                reason = f"{to.name} needs a result of {moved.name}"
+            elif stage is moved or not is_passed:
+                continue
+            elif edge.kind == "value":
+                reason = f"code before {to.name} needs a result of {moved.name}"
+            else:
+                where = location_of(edge.target)
+                reason = (
                     f"it would reverse a dependence between {moved.name} "
-                    f"and the code on line {where and where.line}",
-                    "leave the directive out",
+                    f"and the code on line {where and where.line}"
                 )
+            raise Refusal(reason, "leave the directive out")
 
     def _compute_at(self, directive: Directive, stored_later: bool) -> None:
         producer = self.stage(directive.stage)
@@ -238,7 +190,7 @@ class Program:
             if stage is not producer
             and any(isinstance(x, Load) and x.buffer is buffer for x in walk(stage.body))
         ]
-        if len(readers) != 1 or not self._is_private(buffer, producer.ops + readers[0].ops):
+        if len(readers) != 1 or not self._is_private(buffer, producer.tasks + readers[0].tasks):
             raise Refusal(
                 "its buffer must be a local one that exactly one other stage reads",
                 "fuse the readers, or compute them at one consumer first",
@@ -261,24 +213,43 @@ class Program:
         )
         consumer.products = consumer.products | {directive.stage: buffer}
 
-    def commit(self, kind: type[TreeWriter] = TreeWriter) -> None:
-        """Writes the changed stages back. The last goes first, since it may use earlier results."""
+    def commit(self, kind: type[TreeWriter] = TreeWriter, keeps_reads: bool = False) -> None:
+        """Writes the stages back as tasks. The last goes first, since it may use earlier results.
 
-        def take(old: Sequence[SSAValue], new: Sequence[SSAValue]) -> None:
-            for result, value in zip(old, new):
-                result.replace_all_uses_with(value)
-
+        With `keeps_reads`, a task does not come to read a buffer only by transferring it in.
+        """
         for stage in reversed(self.standing()):
-            if stage.changed is not None:
-                write_stage(stage.changed, kind(Writer.before(stage.ops[-1])), take)
-                for op in reversed(stage.ops):
-                    erase(op)
-        for draft in (x for stage in self._at.values() for x in stage.drafts):
-            draft.erase(safe_erase=False)
+            task = stage.task if stage.changed is None else _rewrite(stage, kind, keeps_reads)
+            task.stage = StringAttr(stage.name)
+            write_placing(stage, task)
+        for task in reversed(top_level_tasks(self.function)):
+            if remove_dead_code(task) and not any(result.uses for result in task.results):
+                erase(task)
         for op in [op for op in self.function.body.block.ops if isinstance(op, memref.DeallocOp)]:
             if op.memref.has_one_use() and getattr(op.memref.owner, "name", "") in ALLOCATIONS:
                 erase(op)
         remove_dead_code(self.function)
+        connect(self.function)
+
+
+def _rewrite(stage: Stage, kind: type[TreeWriter], keeps_reads: bool) -> TaskOp:
+    """Replaces the stage's tasks by one that has its tree."""
+    reads = [root for task in stage.tasks for root in effects_of(task)[0]] if keeps_reads else None
+    task, results, writer = write_task(stage.body, stage.task, kind, reads)
+    writer.mark_exact_arithmetic()
+    for old, new in zip(results, task.value_outputs):
+        old.replace_all_uses_with(new)
+    for old_task in reversed(stage.tasks):
+        erase(old_task)
+    return task
+
+
+def _hint(task: TaskOp) -> str:
+    """A stage is called after the last buffer that it writes, or else after its first result."""
+    written = [buffer for op in task.walk() for buffer, writes in touched(op) if writes]
+    results = [result for op in task.body.block.ops if op.regions for result in op.results]
+    named = origin(written[-1]) if written else next(iter(results), None)
+    return (named and named.name_hint) or "stage"
 
 
 def _agreed(placing: tuple[Directive, ...]) -> tuple[Directive, ...]:

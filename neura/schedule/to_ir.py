@@ -4,14 +4,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from xdsl.dialects import arith, memref
+from xdsl.dialects.builtin import StringAttr, UnitAttr
 from xdsl.ir import Operation, SSAValue
 
-from neura.analysis.linear import Atom, Floor, Linear
+from neura.analysis.linear import Atom, Floor, Linear, Linearizer
 from neura.dialects.dataflow import BY_OPCODE
+from neura.dialects.marks import FLATTEN, LOOP_BOUND, LOOP_NAME, NO_WRAP, PRIVATE_TO
 from neura.dialects.writer import Writer, clone
-from neura.isa.ops import OPS
+from neura.isa.ops import ENTRIES, OPS
 from neura.isa.types import Constant, index
-from neura.rewrite.flatten import flatten
+from neura.schedule.from_ir import may_wrap
 from neura.schedule.tree import Allocate, Body, Compute, If, Load, Loop, Operand, Statement, Store
 
 
@@ -28,12 +30,21 @@ class TreeWriter:
         self.values: dict[SSAValue, SSAValue] = {}
         self._scopes = [_Scope(writer)]
         self._depths: dict[SSAValue, int] = {}
-        self._flat: list[Operation] = []
+        self._exact: list[tuple[Operation, str]] = []
 
-    def finish(self) -> None:
-        """Flattens the nests that are marked. Their results must have all their uses by now."""
-        for loop in self._flat:
-            flatten(loop)
+    def mark_exact_arithmetic(self) -> None:
+        """Marks the ops that the tree knows not to wrap round, where the IR does not show it.
+
+        The ops must be in their task by now.
+        """
+        linearizer = Linearizer()
+        for op, opcode in self._exact:
+            if may_wrap(op, opcode, linearizer):
+                op.attributes[NO_WRAP] = UnitAttr()
+
+    def _note_exact(self, result: SSAValue, opcode: str) -> None:
+        if isinstance(result.owner, Operation):
+            self._exact.append((result.owner, opcode))
 
     def operand(self, operand: Operand) -> SSAValue:
         if isinstance(operand, Linear):
@@ -55,6 +66,12 @@ class TreeWriter:
         if key not in scope.known:
             scope.known[key] = scope.writer.op(opcode, left, right)
             self._depths[scope.known[key]] = depth
+            op = scope.known[key].owner
+            assert isinstance(op, Operation)
+            if opcode in ("min", "max"):
+                op.attributes[LOOP_BOUND] = UnitAttr()
+            else:
+                self._note_exact(scope.known[key], opcode)
         return scope.known[key]
 
     def _atom(self, atom: Atom) -> SSAValue:
@@ -116,6 +133,8 @@ class TreeWriter:
         w.origin = each.origin
         if isinstance(each, Compute):
             self._define([each.result], [self._compute(each, w)])
+            if ENTRIES[each.opcode].integer_predicate and not each.wraps:
+                self._note_exact(self.values[each.result], each.opcode)
         elif isinstance(each, Load):
             buffer, *indices = self._operands((each.buffer, *each.subscripts))
             self._define([each.result], [w.load(buffer, indices)])
@@ -133,6 +152,7 @@ class TreeWriter:
             self._define(each.results, results)
         elif isinstance(each, Allocate):
             op = memref.AllocOp(self._operands(each.sizes), [], each.result.type)
+            op.attributes[PRIVATE_TO] = StringAttr(each.within)
             self._define([each.result], w.add(op).results)
         else:
             values = dict(zip(each.free, self._operands(each.operands)))
@@ -168,4 +188,6 @@ class TreeWriter:
         )
         op = w.loop(bounds, self._operands(carry.initial for carry in loop.carries), body)
         self._define((carry.result for carry in loop.carries), op.results)
-        self._flat += [op] * loop.flat
+        op.attributes[LOOP_NAME] = StringAttr(loop.name)
+        if loop.flat:
+            op.attributes[FLATTEN] = UnitAttr()

@@ -38,6 +38,8 @@ class Cut:
     loop: Loop
     strips: tuple[Loop, ...]
     core: Body
+    sizes: tuple[int, ...] = ()
+    """Those that the cut was asked for."""
     banded: bool = False
     """Whether each iteration of `outer` has an array to itself."""
 
@@ -49,7 +51,7 @@ def cut(loop: Loop, size: int, keep_strip: bool) -> Cut:
     tiles = strip_mine(loop, size)
     [strip] = tiles.body
     assert isinstance(strip, Loop)
-    return Cut(None, replace(tiles, body=(counted_from_zero(strip),)), (strip,), loop.body)
+    return Cut(None, replace(tiles, body=(counted_from_zero(strip),)), (strip,), loop.body, (size,))
 
 
 def cut_twice(outer: Loop, inner: Loop, sizes: tuple[int, int]) -> Cut:
@@ -59,7 +61,16 @@ def cut_twice(outer: Loop, inner: Loop, sizes: tuple[int, int]) -> Cut:
     assert isinstance(row, Loop) and isinstance(column, Loop)
     core = (*outer.body[:-1], *inner.body)
     nest = replace(row, body=(counted_from_zero(replace(column, body=core)),))
-    return Cut(rows, replace(columns, body=(counted_from_zero(nest),)), (row, column), core)
+    return Cut(rows, replace(columns, body=(counted_from_zero(nest),)), (row, column), core, sizes)
+
+
+def cut_in_bands(outer: Loop, inner: Loop, arrays: int, size: int) -> Cut | None:
+    """A band of `outer` for each array, in tiles of `inner`. None if an array would get no band."""
+    trips = outer.level.trips or 0
+    band = -(-trips // arrays)
+    if band * (arrays - 1) >= trips or len(outer.lower) > 1:
+        return None
+    return replace(cut_twice(outer, inner, (band, size)), sizes=(size,), banded=True)
 
 
 def can_swap(outer: Loop, around: Sequence[Loop]) -> Loop | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from xdsl.ir import SSAValue
 
 from neura.analysis.linear import Linear
+from neura.dialects.tiling import Buffering
 from neura.isa.types import TRUE
 from neura.schedule.editing import alias, compute
 from neura.schedule.tree import (
@@ -94,6 +95,12 @@ class Tiling:
     double: tuple[Box, ...]
     phases: tuple[Phase, ...] = ()
     bands: Loop | None = None
+
+    @property
+    def buffering(self) -> Buffering:
+        if not self.double:
+            return "single"
+        return "double_in" if all(box.comes_in for box in self.double) else "double"
 
     @property
     def turns(self) -> int:

@@ -94,7 +94,7 @@ def _compile(options: argparse.Namespace) -> int:
     if options.list_loops:
         as_written = replace(schedule, schedule=options.schedule or "none")
         program = prepared(options.file, arch, options.entry, None, flags)
-        print(loop_listing(as_written.prepare(*program).program))
+        print(loop_listing(as_written.scheduled(*program)))
         return 0
     with progress_line() as progress:
         compiled = compile_program(

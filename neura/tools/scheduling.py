@@ -3,7 +3,7 @@
 import argparse
 
 from neura.errors import UsageError
-from neura.passes.apply_schedule import ApplySchedule
+from neura.passes.schedule_tasks import ScheduleTasks
 
 
 def positive(text: str) -> int:
@@ -30,30 +30,30 @@ def add_schedule_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--cost-model",
         metavar="analytic|learned|FILE",
-        default=ApplySchedule.cost_model,
+        default=ScheduleTasks.cost_model,
         help="what guides the search (default %(default)s)",
     )
     group.add_argument(
         "--beam-width",
         metavar="N",
         type=positive,
-        default=ApplySchedule.beam_width,
+        default=ScheduleTasks.beam_width,
         help="the schedules that the search improves on; work grows with it (default %(default)s)",
     )
     group.add_argument(
         "--candidates",
         metavar="N",
         type=positive,
-        default=ApplySchedule.candidates,
+        default=ScheduleTasks.candidates,
         help="how many of a stage's best schedules may be mapped for real (default %(default)s)",
     )
 
 
-def schedule_pass(options: argparse.Namespace) -> ApplySchedule:
+def schedule_pass(options: argparse.Namespace) -> ScheduleTasks:
     for binding in options.param:
         if "=" not in binding or ";" in binding:
             raise UsageError(f"cannot read --param {binding}", fix="write --param NAME=VALUE")
-    return ApplySchedule(
+    return ScheduleTasks(
         options.schedule or "auto",
         ";".join(options.param),
         options.fast_math,

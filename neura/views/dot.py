@@ -41,7 +41,9 @@ def tasks_dot(scene: Scene) -> str:
         kernels = ", ".join(kernel.name for kernel in scene.kernels_of(task)) or "on the host"
         label = _quoted(task.name, task.location, *uses, kernels)
         statements.append(f"{_quoted(task.name)} [label={label}]")
-        statements += (f"{_quoted(name)} -> {_quoted(task.name)}" for name in task.after)
+        for name, buffers in task.after.items():
+            carried = _quoted(", ".join(buffer.name for buffer in buffers) or "a value")
+            statements.append(f"{_quoted(name)} -> {_quoted(task.name)} [label={carried}]")
     return _digraph("tasks", _quoted(scene.bundle.host.name), statements)
 
 

@@ -44,7 +44,10 @@ def page_data(scene: Scene) -> Json:
                 "at": _at(task.location),
                 "reads": [buffer.name for buffer in task.reads],
                 "writes": [buffer.name for buffer in task.writes],
-                "after": task.after,
+                "after": [
+                    (name, [buffer.name for buffer in buffers])
+                    for name, buffers in task.after.items()
+                ],
                 "kernels": [kernel.name for kernel in scene.kernels_of(task)],
             }
             for task in scene.tasks

@@ -35,4 +35,4 @@ class Scene:
 
 def _became(loop: MappedLoop, kernel: Kernel) -> bool:
     same_place = (loop.location, loop.array) == (kernel.location, kernel.array)
-    return same_place and loop.seats == {(*op.tile, op.time) for op in kernel.ops}
+    return same_place and loop.slots == {(*op.tile, op.time) for op in kernel.ops}

@@ -12,7 +12,7 @@ from benchmarks.cases import CORPUS
 from neura.api import compile_program
 from neura.arch.reader import load_architecture
 from neura.frontend.c.reader import read_c
-from neura.passes.apply_schedule import ApplySchedule
+from neura.passes.schedule_tasks import ScheduleTasks
 from neura.sim.compare import differences
 from neura.sim.inputs import read_arrays
 from tests.c.running import against_gcc, native, needs_gcc, run
@@ -23,7 +23,7 @@ FEATURES = (Path(__file__).parent / "features.c").read_text()
 @pytest.mark.parametrize("name", programs())
 def test_benchmark_gives_the_expected_results(name):
     arch = load_architecture("counter_4x4")
-    compiled = compile_program(SOURCES / f"{name}.c", arch, schedule=ApplySchedule("none"))
+    compiled = compile_program(SOURCES / f"{name}.c", arch, schedule=ScheduleTasks("none"))
     verdict = compiled.check(read_arrays(CORPUS / name / "inputs.npz"))
     assert not verdict.differences
     assert not differences(verdict.run.outputs, read_arrays(CORPUS / name / "expected.npz"))

@@ -11,8 +11,8 @@ from neura.dialects.linalg_named import NAMED
 from neura.dialects.location import location_of
 from neura.errors import NeuraError
 from neura.frontend.context import make_context
-from neura.passes.apply_schedule import ApplySchedule
 from neura.passes.generate_code import reference_bundle
+from neura.passes.schedule_tasks import ScheduleTasks
 from neura.sim.inputs import check_inputs
 from neura.sim.machine import Machine
 from tests.frontend.reading import read, refusal
@@ -226,7 +226,7 @@ def test_dynamic_sizes_that_disagree_fault(rows):
 
 def test_a_scheduled_matmul_runs_on_the_array():
     a, b, c = numbers(4, 6), numbers(6, 2), numbers(4, 2)
-    compiled = compile_text(program("matmul", [a, b], [c]), schedule=ApplySchedule())
+    compiled = compile_text(program("matmul", [a, b], [c]), schedule=ScheduleTasks())
     verdict = compiled.check(named([a, b, c]))
     assert compiled.bundle.kernels and not verdict.differences
     assert (verdict.run.outputs["arg2"] == c + a @ b).all()

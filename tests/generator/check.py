@@ -11,9 +11,9 @@ from neura.frontend.context import make_context
 from neura.frontend.parser import parse_module
 from neura.frontend.printer import print_module
 from neura.isa.bundle import parse_bundle
-from neura.passes.apply_schedule import ApplySchedule
 from neura.passes.generate_code import generate_bundle, reference_bundle
 from neura.passes.pipeline import default_pipeline
+from neura.passes.schedule_tasks import ScheduleTasks
 from neura.sim.compare import differences
 from neura.sim.machine import Machine
 from tests.generator.schedules import RandomSchedule
@@ -36,7 +36,7 @@ def check_against_stepper(bundle, inputs, run):
 
 def check_result(program, spec, reread, schedule):
     """Only the simulator's outputs: enough to notice a fault, though not to say whose it is."""
-    arch, chosen = parse_architecture(spec, "array.yaml"), ApplySchedule(schedule)
+    arch, chosen = parse_architecture(spec, "array.yaml"), ScheduleTasks(schedule)
     bundle = compile_program("generated.mlir", arch, None, program.text, chosen).bundle
     run = Machine(bundle).run(list(program.inputs.values()))
     assert not differences(run.outputs, program.outputs)
@@ -55,7 +55,7 @@ def check_program(program, spec, reread=None, schedule="none"):
     def agree(what, outputs):
         assert not (found := differences(outputs, program.outputs)), f"{what}: {found}"
 
-    chosen = ApplySchedule(schedule) if isinstance(schedule, str) else RandomSchedule(seed=schedule)
+    chosen = ScheduleTasks(schedule) if isinstance(schedule, str) else RandomSchedule(seed=schedule)
     source = reference_bundle(ctx, module)
     agree("the reference", Machine(source).run(inputs).outputs)
     for number, each in enumerate(default_pipeline(None, chosen)):

@@ -17,7 +17,7 @@ from neura.hardware.circuits import CIRCUITS
 from neura.hardware.cosim.compare import disagreements
 from neura.hardware.cosim.run import run_on_verilog
 from neura.hardware.firmware.target import firmware_files
-from neura.passes.apply_schedule import ApplySchedule
+from neura.passes.schedule_tasks import ScheduleTasks
 from neura.sim.compare import differences
 from neura.sim.machine import Machine
 from tests.generator.arrays import array_specs, system_specs
@@ -67,7 +67,7 @@ def search_circuit(seed, count, systems, buses, limits, folder):
     assert lint(hardware) == "", spec
 
     def check(program, spec, reread, schedule):
-        chosen = RandomSchedule(seed=schedule) if schedule % 2 else ApplySchedule("none")
+        chosen = RandomSchedule(seed=schedule) if schedule % 2 else ScheduleTasks("none")
         arch, inputs = parse_architecture(spec, "array.yaml"), list(program.inputs.values())
         bundle = compile_program("generated.mlir", arch, None, program.text, chosen).bundle
         simulated, firmware = Machine(bundle).run(inputs), firmware_files(bundle)

@@ -8,14 +8,14 @@ from unittest.mock import patch
 from neura.autoschedule.model import Analytic
 from neura.autoschedule.placing import Placer, nearest_arrays
 from neura.autoschedule.traffic import Traffic
+from neura.dialects.writer import Writer, clone, erase
 from neura.errors import NeuraError
-from neura.passes.apply_schedule import ApplySchedule
 from neura.passes.base import functions
+from neura.passes.schedule_tasks import ScheduleTasks
 from neura.schedule.apply import loop_names
 from neura.schedule.directives import FIELDS, PLACING, Directive
 from neura.schedule.program import Program
 from neura.schedule.tree import Refusal, loops_in, walk
-from neura.system.statements import PlacedWriter
 
 _MOST_STATEMENTS = 120
 _RARELY_LEGAL = (
@@ -81,7 +81,7 @@ def _placing(program, random):
 
 
 @dataclass(frozen=True)
-class RandomSchedule(ApplySchedule):
+class RandomSchedule(ScheduleTasks):
     seed: int = 0
 
     def run(self, ctx, module):
@@ -96,19 +96,26 @@ class RandomSchedule(ApplySchedule):
                         _directive(program, random, _TURNS.get(turn, kinds)),
                         stored_later=random.random() < 0.3,
                     )
+        program.commit()
         if ctx.architecture.is_lone:
-            program.commit()
             return
         # Forecasts drawn at random make any way of tiling as likely as any other.
         with patch.object(Traffic, "tiled", lambda *_: random.random()):
-            for tries_left in reversed(range(6)):
-                trial = program.copy()
-                with suppress(Refusal, *[NeuraError] * bool(tries_left)):
-                    for directive in _placing(trial, random) if tries_left else ():
-                        trial.apply(directive)
-                    Placer(trial, Analytic(), {}).place()
-                    break
-                for stage in trial.standing():
-                    for draft in stage.drafts:
-                        draft.erase(safe_erase=False)
-        trial.commit(PlacedWriter)
+            for _ in range(5):
+                with suppress(Refusal, NeuraError):
+                    return _place(ctx, module, random)
+
+
+def _place(ctx, module, random):
+    """Puts a copy of the function in its place, if the drawn placing can be carried out."""
+    [function] = functions(module)
+    trial = Writer.before(function).place(clone(function, {}))
+    try:
+        with Placer(trial, ctx.architecture, Analytic()) as placer:
+            for directive in _placing(placer.program, random):
+                placer.program.apply(directive)
+            placer.record()
+        placer.program.commit()
+        function, trial = trial, function
+    finally:
+        erase(trial)

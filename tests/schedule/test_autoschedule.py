@@ -12,7 +12,7 @@ from neura.arch.reader import load_architecture
 from neura.autoschedule.model import FEATURES, SHIPPED, read_weights
 from neura.autoschedule.sampling import KernelSample
 from neura.autoschedule.training import Sample, train
-from neura.passes.apply_schedule import ApplySchedule
+from neura.passes.schedule_tasks import ScheduleTasks
 from neura.tools import tune
 from neura.tuning import Records
 from tests.support import AS_WRITTEN, compile_text, named
@@ -40,7 +40,7 @@ AXPY = cases(["classic/axpy"])[0].folder / "kernel.mlir"
 )
 def test_auto_is_exact_and_no_slower(case, array):
     arch = load_architecture(array)
-    (_, auto, wrong), (_, plain, _) = (case.run(arch, x) for x in (ApplySchedule(), AS_WRITTEN))
+    (_, auto, wrong), (_, plain, _) = (case.run(arch, x) for x in (ScheduleTasks(), AS_WRITTEN))
     assert not wrong
     assert auto.run.cycles.total <= 1.02 * plain.run.cycles.total + 20
     if case.name.startswith("classic") and "spmv" not in case.name:
@@ -136,7 +136,7 @@ def test_a_loop_between_two_arguments_is_scheduled():
       affine.for %i = %from to %to { affine.store %i, %a[%i] : memref<?xindex> }
       return }"""
     inputs = named([3, 2000, np.zeros(2000, np.int64)])
-    verdict = compile_text(text, schedule=ApplySchedule()).check(inputs)
+    verdict = compile_text(text, schedule=ScheduleTasks()).check(inputs)
     assert not verdict.differences and verdict.run.cycles.total < 1000
 
 
@@ -149,6 +149,6 @@ def test_a_cheap_producer_is_computed_where_it_is_read():
         affine.store %x, %out[%i, %j] : memref<32x32xi32>
       } }
       return }"""
-    compiled = compile_text(text, schedule=ApplySchedule())
+    compiled = compile_text(text, schedule=ScheduleTasks())
     assert b"compute_at" in compiled.files["schedule.yaml"] and len(compiled.bundle.kernels) == 1
     assert not compiled.check().differences

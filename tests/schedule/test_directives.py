@@ -7,7 +7,7 @@ import pytest
 
 from neura import NeuraError, Schedule
 from neura.isa.host import walk
-from neura.passes.apply_schedule import ApplyGivenSchedule
+from neura.passes.schedule_tasks import ScheduleTasksAsGiven
 from tests.support import COUNTERS, NO_COUNTERS, both_forms, compile_text, named
 
 HOST = "tile_defaults: {fu_types: [add]}"
@@ -19,7 +19,7 @@ def scheduled(text, *directives, spec=COUNTERS, fast_math=False):
     for kind, fields in directives:
         schedule.add(kind, **fields)
     return compile_text(
-        text, spec, schedule=ApplyGivenSchedule("given", fast_math=fast_math, given=schedule)
+        text, spec, schedule=ScheduleTasksAsGiven("given", fast_math=fast_math, given=schedule)
     )
 
 

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from neura import Schedule
-from neura.passes.apply_schedule import ApplyGivenSchedule
+from neura.passes.schedule_tasks import ScheduleTasksAsGiven
 from tests.support import compile_text
 
 GRID = "memref<40x40xi32>"
@@ -48,7 +48,7 @@ def test_a_chain_of_producers_gives_the_same(early, late, pattern, sizes, data):
         levels = levels[: depth + 1]
     spec = "tile_defaults: {fu_types: [add]}"
     assert (
-        not compile_text(text, spec, schedule=ApplyGivenSchedule("given", given=schedule))
+        not compile_text(text, spec, schedule=ScheduleTasksAsGiven("given", given=schedule))
         .check()
         .differences
     )

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from neura import Schedule
-from neura.passes.apply_schedule import ApplyGivenSchedule
+from neura.passes.schedule_tasks import ScheduleTasksAsGiven
 from tests.support import compile_text
 
 LARGE = Path(__file__).parents[2] / "benchmarks" / "large"
@@ -55,7 +55,7 @@ def scheduled(text, spec, *directives, auto=False, **estimates):
     schedule = Schedule(auto).estimate(**estimates)
     for kind, fields in directives:
         schedule.add(kind, **fields)
-    return compile_text(text, spec, schedule=ApplyGivenSchedule("given", given=schedule))
+    return compile_text(text, spec, schedule=ScheduleTasksAsGiven("given", given=schedule))
 
 
 def checked(compiled, inputs=None):

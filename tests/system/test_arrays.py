@@ -3,7 +3,7 @@
 import pytest
 
 from neura import NeuraError
-from neura.passes.apply_schedule import ApplySchedule
+from neura.passes.schedule_tasks import ScheduleTasks
 from tests.support import compile_text
 from tests.system.programs import (
     ONE,
@@ -77,7 +77,7 @@ def test_a_stage_goes_to_the_array_that_has_its_units(schedule):
     spec = QUAD + "tile_defaults: {fu_types: [add, cmp, sel, logic, mem_indexed]}\n"
     spec += "cgra_overrides: [{cgra_x: 1, cgra_y: 1, fu_types: [add, mul, logic, mem_indexed]}]"
     text = function(buffers("ab", 1024), filtering("a", "b"))
-    compiled = compile_text(text, spec, schedule=ApplySchedule(schedule))
+    compiled = compile_text(text, spec, schedule=ScheduleTasks(schedule))
     assert {kernel.array for kernel in compiled.bundle.kernels.values()} == {3}
     checked(compiled)
 
@@ -86,4 +86,4 @@ def test_a_stage_goes_to_the_array_that_has_its_units(schedule):
 def test_the_written_schedule_gives_the_same_bundle(spec, tmp_path):
     first = scheduled(CHAIN, spec, auto=True)
     (path := tmp_path / "s.yaml").write_bytes(first.files["schedule.yaml"])
-    assert compile_text(CHAIN, spec, schedule=ApplySchedule(str(path))).files == first.files
+    assert compile_text(CHAIN, spec, schedule=ScheduleTasks(str(path))).files == first.files

@@ -3,14 +3,14 @@
 from functools import cache
 from pathlib import Path
 
-from neura.analysis.tasks import task_graph
+from neura.analysis.tasks import describe_tasks
 from neura.arch.reader import load_architecture, parse_architecture
 from neura.frontend.context import make_context
 from neura.frontend.parser import parse_module
 from neura.isa.bundle import parse_bundle
-from neura.passes.apply_schedule import ApplySchedule
 from neura.passes.generate_code import generate_bundle
 from neura.passes.pipeline import default_pipeline
+from neura.passes.schedule_tasks import ScheduleTasks
 from neura.sim.machine import Machine
 from neura.sim.made_inputs import make_inputs
 from neura.views.scene import Scene
@@ -47,10 +47,10 @@ def compiled(text, spec="counter_4x4", schedule="none", name="k.mlir"):
     arch = parse_architecture(spec, "a.yaml") if ":" in spec else load_architecture(spec, print)
     ctx = make_context(arch)
     module = parse_module(ctx, text, f"folder/{name}")
-    for each in default_pipeline(None, ApplySchedule(schedule)):
+    for each in default_pipeline(None, ScheduleTasks(schedule)):
         each.apply(ctx, module)
     bundle = parse_bundle(generate_bundle(ctx, module).files().__getitem__)
-    return Scene(name, bundle, tasks=task_graph(module), sources={name: text})
+    return Scene(name, bundle, tasks=describe_tasks(module), sources={name: text})
 
 
 @cache

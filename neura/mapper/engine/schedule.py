@@ -30,7 +30,7 @@ def schedule(s: State) -> None:
         room = _room_before(s, group)
         _shift(s, group, room + (-room % s.ii if s.cyclic[node] else 0))
         if not s.cyclic[node] and (s.slack[node] < s.ii or _is_end(s, group)):
-            _take_seat(s, node, 1)
+            _take_slot(s, node, 1)
     for group in range(s.groups - 1, -1, -1):
         node = s.members[s.first_member[group]]
         room = _room_after(s, group)
@@ -43,7 +43,7 @@ def schedule(s: State) -> None:
         if s.owner[issue_slot] == node:
             s.owner[issue_slot] = NONE
         s.time[node] += room
-        _take_seat(s, node, -1)
+        _take_slot(s, node, -1)
     s.work += 12 * (s.edges + s.nodes)
 
 
@@ -62,7 +62,7 @@ def set_deadline(s: State, length: int) -> None:
         s.due[node] = s.earliest[node] if s.is_exit[node] else length - s.latency[node]
 
 
-def _take_seat(s: State, node: int, step: int) -> None:
+def _take_slot(s: State, node: int, step: int) -> None:
     s.time[node] = vacancy(s, s.tile[node], s.time[node], step)
     s.owner[s.tile[node] * s.ii + s.time[node] % s.ii] = node
 

@@ -23,13 +23,13 @@ function tasksCard(tasks) {
   const spots = new Map();
   const heights = [];
   for (const task of tasks) {
-    const column = largest(task.after.map((name) => (spots.get(name)?.column ?? -1) + 1));
+    const column = largest(task.after.map(([name]) => (spots.get(name)?.column ?? -1) + 1));
     const row = heights[column] ?? 0;
     heights[column] = row + 1;
     const [x, y] = [column * (TASK.width + TASK.across), row * (TASK.height + TASK.down)];
     spots.set(task.name, { column, x: x + 2, y: y + 26 });
   }
-  const edges = tasks.flatMap((task) => task.after.map((name) => {
+  const edges = tasks.flatMap((task) => task.after.map(([name, buffers]) => {
     const [a, b] = [spots.get(name), spots.get(task.name)];
     // An edge that skips a column arches over it.
     const far = b.column - a.column > 1;
@@ -37,6 +37,7 @@ function tasksCard(tasks) {
     const [y1, y2] = [a.y, b.y].map((y) => (far ? y : y + TASK.height / 2));
     const [dx, dy] = far ? [24, 30] : [24, 0];
     return svg("g", { class: "edge" },
+      tip(`${task.name} follows ${name} because of ${buffers.join(", ") || "a value"}`),
       svg("path", { d: `M${x1} ${y1}C${x1 + dx} ${y1 - dy} ${x2 - dx} ${y2 - dy} ${x2} ${y2}` }),
       arrowHead(x2, y2, dx, dy, 8));
   }));

@@ -1,0 +1,51 @@
+"""Carries out the tasks' placement: the code on local buffers, and the transfers around it."""
+
+from neura.autoschedule.placing import Placer, stranding
+from neura.dataflow.graph import Unsupported
+from neura.dialects import marks
+from neura.errors import Diagnostic
+from neura.rewrite.tasks import top_level_tasks
+from neura.schedule.apply import is_handover
+from neura.schedule.stage import Stage
+from neura.schedule.tree import Body, Other, defined_in, variables_in
+from neura.system.moving import on_host
+from neura.system.statements import PlacedWriter
+
+
+def insert_transfers(placer: Placer) -> list[Diagnostic]:
+    """Rewrites the placer's function. Returns a remark for each loop whose data cannot be moved."""
+    program, remarks = placer.program, list[Diagnostic]()
+    for stage, partner in placer.groups():
+        with placer.refusing(stage):
+            if stage.directive("overlap"):
+                plan = placer.overlapped(stage, partner)
+                assert partner is not None
+                program.join(stage, partner, plan.code())
+            elif stage.directive("on_host"):
+                stage.changed = _on_host(stage)
+            elif not placer.stays_at_home(stage):
+                remarks += _on_arrays(placer, stage)
+    for stage in program.standing():
+        stage.placing, stage.as_written = (), False
+    program.commit(PlacedWriter, keeps_reads=True)
+    for task in top_level_tasks(program.function):
+        marks.forget(task, *(mark for mark in marks.ALL if mark != marks.FLATTEN))
+    return remarks
+
+
+def _on_host(stage: Stage) -> Body:
+    ends = [statement for statement in stage.body if is_handover(statement)]
+    body = tuple(statement for statement in stage.body if statement not in ends)
+    given = variables_in(value for end in ends if isinstance(end, Other) for value in end.operands)
+    results = [value for value in dict.fromkeys(given) if value in defined_in(body)]
+    return (*on_host(stage.task, body, results), *ends)
+
+
+def _on_arrays(placer: Placer, stage: Stage) -> list[Diagnostic]:
+    arrays, plan = placer.arrays_of(stage), placer.final_way(stage)
+    if plan.spread or not placer.arch.reaches_home(arrays[0]):
+        stage.changed = plan.code()
+    room = placer.room(stage)
+    return [
+        Unsupported(stranded[0], *stranding(stranded, room)).remark() for stranded in plan.stranded
+    ]

@@ -1,0 +1,29 @@
+"""The attributes by which the ops inside a task keep a schedule's decisions for later passes."""
+
+from xdsl.ir import Operation
+
+from neura.dialects.tiling import TILING
+
+LOOP_NAME = "loop_name"
+"""On a loop: its name in a schedule, such as `C.i_outer`. Empty if no schedule can name it."""
+
+FLATTEN = "flatten"
+"""On a loop: it and the loops inside are to become one loop."""
+
+LOOP_BOUND = "loop_bound"
+"""On a minimum or a maximum: each of its operands is a bound of a loop."""
+
+NO_WRAP = "no_wrap"
+"""On index arithmetic: it stands for an affine expression, so it does not wrap round."""
+
+PRIVATE_TO = "private_to"
+"""On an allocation: the loop of which no iteration reads what another wrote there, if any."""
+
+ALL = (LOOP_NAME, FLATTEN, LOOP_BOUND, NO_WRAP, PRIVATE_TO, TILING)
+
+
+def forget(parent: Operation, *marks: str) -> None:
+    """Removes these marks inside `parent`, or else all."""
+    for op in parent.walk():
+        for mark in marks or ALL:
+            op.attributes.pop(mark, None)

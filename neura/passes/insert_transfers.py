@@ -1,0 +1,32 @@
+"""The pass `insert-transfers`."""
+
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import ModuleOp
+
+from neura.autoschedule.model import load_model
+from neura.autoschedule.placing import Placer
+from neura.autoschedule.transfers import insert_transfers
+from neura.frontend.context import NeuraContext
+from neura.passes.base import Pass, functions
+
+
+@dataclass(frozen=True)
+class InsertTransfers(Pass):
+    """Carries out each task's placement: cuts its loops into tiles, and moves their data.
+
+    Before:  taskflow.task ... {arrays = array<i64: 1>} { loop on %A }
+    After:   taskflow.task ... { %a = neura.local array 1;  neura.transfer_in %A, %a
+                                 neura.on array 1 { loop on %a };  neura.transfer_out %A, %a }
+
+    It follows the `tiling` of each loop that has one, and plans the others itself. The attributes
+    that it has carried out are removed. A task that `overlap`s the next becomes one with it.
+    """
+
+    name = "insert-transfers"
+    cost_model: str = "learned"
+
+    def run(self, ctx: NeuraContext, module: ModuleOp) -> None:
+        for function in functions(module):
+            placer = Placer(function, ctx.architecture, load_model(self.cost_model), is_split=True)
+            ctx.diagnostics += insert_transfers(placer)

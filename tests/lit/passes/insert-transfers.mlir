@@ -1,0 +1,120 @@
+// insert-transfers carries out a task's arrays and its loops' tilings, and removes them.
+// RUN: echo 'multi_cgra_defaults: {rows: 1, columns: 2}' > %t.yaml
+// RUN: echo 'scratchpad: {bytes: 512}' >> %t.yaml
+// RUN: neura-opt %s --split-input-file --verify-diagnostics --architecture-spec=%t.yaml --insert-transfers | filecheck %s
+
+// CHECK-LABEL: @tiles
+// CHECK-NOT:   arrays =
+// CHECK:       %[[TILE:.+]] = neura.local array 1 : memref<24xi32>
+// CHECK-NOT:   neura.local
+// CHECK:       scf.for
+// CHECK:       neura.transfer_out {{.*}}, %[[TILE]] :
+// CHECK:       neura.transfer_in {{.*}}, %[[TILE]] :
+// CHECK:       neura.on array 1
+// CHECK:       memref.load %[[TILE]]
+// CHECK-NOT:   tiling =
+func.func @tiles(%a: memref<256xi32>) {
+  %0 = taskflow.task @T read_memrefs(%a : memref<256xi32>) write_memrefs(%a : memref<256xi32>) {arrays = array<i64: 1>} : (memref<256xi32>, memref<256xi32>) -> (memref<256xi32>) {
+  ^bb0(%in: memref<256xi32>, %out: memref<256xi32>):
+    affine.for %i = 1 to 256 {
+      %v = affine.load %in[%i] : memref<256xi32>
+      %w = arith.muli %v, %v : i32
+      affine.store %w, %out[%i] : memref<256xi32>
+    } {tiling = #taskflow.tiling<tiles [24] single>}
+    taskflow.yield writes(%out : memref<256xi32>)
+  }
+  return
+}
+
+// -----
+
+// Without a tiling it plans one.
+// CHECK-LABEL: @planned
+// CHECK:       neura.on array 0
+// CHECK:       neura.on array 1
+func.func @planned(%a: memref<256xi32>) {
+  %0 = taskflow.task @T read_memrefs(%a : memref<256xi32>) write_memrefs(%a : memref<256xi32>) {arrays = array<i64: 0, 1>} : (memref<256xi32>, memref<256xi32>) -> (memref<256xi32>) {
+  ^bb0(%in: memref<256xi32>, %out: memref<256xi32>):
+    affine.for %i = 1 to 256 {
+      %v = affine.load %in[%i] : memref<256xi32>
+      %w = arith.muli %v, %v : i32
+      affine.store %w, %out[%i] : memref<256xi32>
+    }
+    taskflow.yield writes(%out : memref<256xi32>)
+  }
+  return
+}
+
+// -----
+
+// CHECK-LABEL: @host
+// CHECK-NOT:   neura.local
+// CHECK:       neura.on host
+func.func @host(%a: memref<256xi32>) {
+  %0 = taskflow.task @T read_memrefs(%a : memref<256xi32>) write_memrefs(%a : memref<256xi32>) {on_host} : (memref<256xi32>, memref<256xi32>) -> (memref<256xi32>) {
+  ^bb0(%in: memref<256xi32>, %out: memref<256xi32>):
+    affine.for %i = 1 to 256 {
+      %v = affine.load %in[%i] : memref<256xi32>
+      %w = arith.muli %v, %v : i32
+      affine.store %w, %out[%i] : memref<256xi32>
+    }
+    taskflow.yield writes(%out : memref<256xi32>)
+  }
+  return
+}
+
+// -----
+
+func.func @too_large(%a: memref<256xi32>) {
+  %0 = taskflow.task @T read_memrefs(%a : memref<256xi32>) write_memrefs(%a : memref<256xi32>) {arrays = array<i64: 1>} : (memref<256xi32>, memref<256xi32>) -> (memref<256xi32>) {
+  ^bb0(%in: memref<256xi32>, %out: memref<256xi32>):
+    // expected-error @below {{cannot carry out the tiling 'whole': it needs 1,024 bytes, and the array has 512}}
+    affine.for %i = 1 to 256 {
+      %v = affine.load %in[%i] : memref<256xi32>
+      %w = arith.muli %v, %v : i32
+      affine.store %w, %out[%i] : memref<256xi32>
+    } {tiling = #taskflow.tiling<whole>}
+    taskflow.yield writes(%out : memref<256xi32>)
+  }
+  return
+}
+
+// -----
+
+func.func @recurrence_on_two_arrays(%a: memref<256xi32>) {
+  // expected-error @below {{it has no loop whose iterations write boxes of their own}}
+  %0 = taskflow.task @T read_memrefs(%a : memref<256xi32>) write_memrefs(%a : memref<256xi32>) {arrays = array<i64: 0, 1>} : (memref<256xi32>, memref<256xi32>) -> (memref<256xi32>) {
+  ^bb0(%in: memref<256xi32>, %out: memref<256xi32>):
+    affine.for %i = 1 to 256 {
+      %v = affine.load %in[%i - 1] : memref<256xi32>
+      %w = arith.muli %v, %v : i32
+      affine.store %w, %out[%i] : memref<256xi32>
+    }
+    taskflow.yield writes(%out : memref<256xi32>)
+  }
+  return
+}
+
+// -----
+
+func.func @recurrence_spread(%a: memref<256xi32>) {
+  %0 = taskflow.task @T read_memrefs(%a : memref<256xi32>) write_memrefs(%a : memref<256xi32>) {arrays = array<i64: 0, 1>} : (memref<256xi32>, memref<256xi32>) -> (memref<256xi32>) {
+  ^bb0(%in: memref<256xi32>, %out: memref<256xi32>):
+    // expected-error @below {{cannot carry out the tiling 'tiles [8] single spread': it would break a dependence}}
+    affine.for %i = 1 to 256 {
+      %v = affine.load %in[%i - 1] : memref<256xi32>
+      %w = arith.muli %v, %v : i32
+      affine.store %w, %out[%i] : memref<256xi32>
+    } {tiling = #taskflow.tiling<tiles [8] single spread>}
+    taskflow.yield writes(%out : memref<256xi32>)
+  }
+  return
+}
+
+// -----
+
+func.func @no_size() {
+  // expected-error @below {{'tiles' takes 1 or 2 positive sizes}}
+  affine.for %i = 0 to 8 {} {tiling = #taskflow.tiling<tiles [0] single>}
+  return
+}

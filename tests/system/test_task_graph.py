@@ -1,0 +1,156 @@
+"""Tasks carry the decisions: their graph is the source's, and an edit to one is carried out."""
+
+import re
+from pathlib import Path
+
+import pytest
+from xdsl.dialects import func, memref
+
+from benchmarks.cases import cases
+from neura import NeuraError, compile
+from neura.analysis.loops import holds_loop
+from neura.analysis.memory import root_of
+from neura.analysis.tasks import describe_tasks
+from neura.arch.reader import load_architecture
+from neura.frontend.context import make_context
+from neura.frontend.parser import parse_module
+from neura.frontend.printer import print_module
+from neura.passes.generate_code import generate_bundle, reference_bundle
+from neura.passes.pipeline import default_pipeline, preparation
+from neura.passes.schedule_tasks import ScheduleTasks
+from neura.sim.compare import differences
+from neura.sim.machine import Machine
+from neura.sim.made_inputs import make_inputs
+from tests.system.programs import buffers, doubling, filtering, function
+
+ROOT = Path(__file__).parents[2]
+PIPELINE = default_pipeline(None, ScheduleTasks("none"))
+
+
+def up_to(name):
+    return [step.name for step in PIPELINE].index(name) + 1
+
+
+def run(passes, ctx, module):
+    for step in passes:
+        step.apply(ctx, module)
+
+
+def accesses(op):
+    """The memory that the source's op loads and stores, found without the compiler's analysis."""
+    reads, writes = set(), set()
+    for inner in op.walk():
+        if inner.name in ("affine.load", "memref.load"):
+            reads.add(root_of(inner.operands[0]))
+        elif inner.name in ("affine.store", "memref.store"):
+            writes.add(root_of(inner.operands[1]))
+        elif isinstance(inner, memref.DeallocOp):
+            writes.add(root_of(inner.memref))
+    return reads, writes
+
+
+def order_in(ops):
+    """For each op, all that it must follow: by brute force over every pair."""
+    effects, before = {op: accesses(op) for op in ops}, {}
+    for op in ops:
+        (reads, writes), before[op] = effects[op], set()
+        made_by = {operand.owner for inner in op.walk() for operand in inner.operands}
+        for other in list(before)[:-1]:
+            if (
+                effects[other][1] & (reads | writes)
+                or effects[other][0] & writes
+                or other in made_by
+            ):
+                before[op] |= {other, *before[other]}
+    return before
+
+
+@pytest.mark.parametrize("spec", ["scratchpad_4x4", "quad_4x4"])
+@pytest.mark.parametrize("group", ["classic", "polybench", "edge", "ml", "image"])
+def test_the_corpus_has_the_sources_tasks(spec, group):
+    for case in cases([group]):
+        ctx = make_context(load_architecture(spec))
+        module = parse_module(ctx, (case.folder / "kernel.mlir").read_text(), "kernel.mlir")
+        run(preparation()[:-1], ctx, module)
+        [source] = (op for op in module.clone().ops if isinstance(op, func.FuncOp))
+        before = order_in(list(source.body.block.ops))
+        nests = [op for op in before if holds_loop(op)]
+        run(PIPELINE[len(preparation()) - 1 : up_to("insert-transfers")], ctx, module)
+        tasks = describe_tasks(module)
+        assert len(tasks) == len(nests), case.name
+        names, follows = {}, {}
+        for task, nest in zip(tasks, nests):
+            names[nest] = task.name
+            for found, roots in zip((task.reads, task.writes), accesses(nest)):
+                arguments = {arg.index for arg in source.body.block.args if arg in roots}
+                assert {buffer.argument for buffer in found} - {None} == arguments, case.name
+                assert len(found) == len(roots), case.name
+            follows[task.name] = {*task.after}.union(*(follows[name] for name in task.after))
+            assert follows[task.name] == {names[op] for op in before[nest] if op in names}, (
+                case.name
+            )
+            used = {*task.reads, *task.writes}
+            assert all(not carried or used & {*carried} for carried in task.after.values())
+
+
+def test_2mm_from_c_has_its_products_in_order():
+    compiled = compile(ROOT / "benchmarks/c/polybench/2mm.c", architecture="scratchpad_4x4")
+    first, second = compiled.tasks
+    written = [[buffer.name for buffer in task.writes] for task in compiled.tasks]
+    assert written == [["tmp"], ["D"]] and second.after == {first.name: first.writes}
+
+
+def edited(text, pattern, replacement, spec="quad_4x4"):
+    """Compiles with an edit to the IR that `place-tasks` prints. The run must be right."""
+    ctx = make_context(load_architecture(spec))
+    module = parse_module(ctx, text, "k.mlir")
+    reference = Machine(reference_bundle(ctx, module))
+    run(PIPELINE[: up_to("place-tasks")], ctx, module)
+    printed, count = re.subn(pattern, replacement, print_module(module), count=1)
+    assert count == 1
+    module = parse_module(ctx, printed, "edited.mlir")
+    run(PIPELINE[up_to("place-tasks") :], ctx, module)
+    bundle, inputs = generate_bundle(ctx, module), make_inputs(reference, 10**6)
+    assert not differences(Machine(bundle).run(inputs).outputs, reference.run(inputs).outputs)
+    return bundle
+
+
+CHAIN = function(buffers("abc", 256), doubling("a", "b"), doubling("b", "c"))
+ARRAYS = r"arrays = array<i64: 0>"
+
+
+@pytest.mark.parametrize(
+    ("edit", "arrays"),
+    [
+        (ARRAYS, [0, 0]),
+        ("arrays = array<i64: 3>", [3, 0]),
+        ("arrays = array<i64: 1, 2>", [1, 2, 0]),
+        ("arrays = array<i64: 1>, overlap = 4 : i64", [1, 0]),
+        ("on_host", [0]),
+    ],
+)
+def test_an_edit_to_a_tasks_arrays_changes_the_bundle(edit, arrays):
+    assert [kernel.array for kernel in edited(CHAIN, ARRAYS, edit).kernels.values()] == arrays
+
+
+def test_an_edit_to_a_tiling_changes_the_bundle():
+    bundle = edited(CHAIN, r"tiling<[^>]*>", "tiling<tiles [32] single>", "scratchpad_4x4")
+    shapes = {type.shape for type in bundle.kernels["kernel_0"].parameters if type != "index"}
+    assert shapes == {(32,)}
+
+
+def test_an_edit_that_breaks_a_dependence_is_refused_at_its_task():
+    text = function(buffers("ab", 1024), filtering("a", "b"))
+    with pytest.raises(
+        NeuraError, match=r"k.mlir:2:1: error: cannot on_array\(b, 0, 1\): it has no"
+    ):
+        edited(text, ARRAYS, "arrays = array<i64: 0, 1>")
+
+
+def test_arrays_that_no_pass_has_carried_out_are_not_ignored():
+    ctx = make_context(load_architecture("quad_4x4"))
+    module = parse_module(ctx, CHAIN, "k.mlir")
+    run(PIPELINE[: up_to("place-tasks")], ctx, module)
+    module = parse_module(ctx, print_module(module).replace("<i64: 0>", "<i64: 1>"), "k.mlir")
+    with pytest.raises(NeuraError, match="run insert-transfers first"):
+        run(PIPELINE[up_to("insert-transfers") :], ctx, module)
