@@ -6,10 +6,10 @@ from benchmarks.cases import cases
 from neura.api import prepared
 from neura.arch.reader import load_architecture
 from neura.dataflow.ir import read_kernel
-from neura.dataflow.mapping import mapping_of
 from neura.dialects.neura import KernelOp
 from neura.mapper.bounds import lower_bounds
 from neura.mapper.graph import Graph
+from neura.mapper.search import map_graph
 from neura.passes.pipeline import default_pipeline, preparation
 from neura.passes.schedule_tasks import ScheduleTasks
 from neura.views.report import table
@@ -33,7 +33,7 @@ def main() -> None:
     rows = [("array", "at the bound", "II over the bound", "higher than on 4x4")]
     for name in ARRAYS:
         arch = load_architecture(name)
-        iis = [mapping_of(graph, arch).ii for graph in kernels]
+        iis = [map_graph(graph, arch).ii for graph in kernels]
         ratios = [ii / lower_bounds(graph, arch).mii for ii, graph in zip(iis, kernels)]
         smallest = smallest or iis
         higher = sum(ii > small for ii, small in zip(iis, smallest))

@@ -12,7 +12,6 @@ from neura.analysis.tasks import describe_tasks
 from neura.arch.model import Architecture
 from neura.arch.reader import load_architecture
 from neura.compiled import Compiled, Verdict
-from neura.dataflow.mapping import MapperClock
 from neura.errors import Diagnostic, Mismatch, NeuraError
 from neura.files import Preprocessing
 from neura.frontend.context import NeuraContext, make_context
@@ -40,7 +39,7 @@ def compile_program(
     preprocessing: Preprocessing = Preprocessing(),
 ) -> Compiled:
     """Compiles the file at `path`, or `text` under that name."""
-    started, mapped = time.perf_counter(), MapperClock.seconds
+    started = time.perf_counter()
     ctx = make_context(arch)
     ctx.progress = progress
     text, name = read_source(path) if text is None else (text, str(path))
@@ -49,7 +48,7 @@ def compile_program(
     for module_pass in default_pipeline(entry, schedule, mapping):
         module_pass.apply(ctx, module)
     files, tasks = generate_bundle(ctx, module).files(), describe_tasks(module)
-    seconds = {"compile": time.perf_counter() - started, "map": MapperClock.seconds - mapped}
+    seconds = {"compile": time.perf_counter() - started, "map": ctx.mappings.seconds}
     diagnostics = list(dict.fromkeys(ctx.diagnostics))
     return Compiled(name, files, source, diagnostics, seconds, schedule.fast_math, text, tasks)
 

@@ -50,6 +50,10 @@ class Costs:
     launch_value: int = 1
     config_slot: int = 1
 
+    def of_launch(self, values: int) -> int:
+        """The cycles of a launch that passes and collects so many values."""
+        return self.launch + values * self.launch_value
+
 
 @dataclass(frozen=True, slots=True)
 class Scratchpad:

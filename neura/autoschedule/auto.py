@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, zip_longest
 
 from neura.analysis.placement import fabric_of
@@ -18,6 +18,7 @@ from neura.autoschedule.staging import Stager
 from neura.autoschedule.survey import Rules
 from neura.autoschedule.timing import Estimates, with_starts
 from neura.dataflow.limits import is_limited
+from neura.mapper.memo import MappingMemo
 from neura.schedule.apply import loop_names
 from neura.schedule.directives import Directive
 from neura.schedule.program import Program
@@ -45,6 +46,7 @@ class Options:
     beam_width: int = 2
     candidates: int = 3
     progress: Callable[[str], None] | None = None
+    mappings: MappingMemo = field(default_factory=MappingMemo)
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ def autoschedule(
     untouched = {
         each.name for each in program.standing() if each.changed is None and not each.placing
     }
-    added = fuse_neighbours(program)
+    added = fuse_neighbours(program, options.mappings)
     estimates = with_starts((stage.body for stage in program.standing()), estimates)
     costs = {
         each.name: forecast(
@@ -106,7 +108,7 @@ def autoschedule(
         arrays = stage.arrays or ((*alike[:4],) if cost > _LARGE else (array,))
         toll = _Toll(arch, arrays, options.model, estimates)
         in_reach = len(arrays) == 1 and arch.reaches_home(arrays[0])
-        return _choose(stage, search, ranked, trials, None if in_reach else toll)
+        return _choose(stage, search, ranked, trials, None if in_reach else toll, options.mappings)
 
     def tiled(producer: str, consumer: str) -> tuple[Program, list[Directive]] | None:
         def cycles(way: tuple[Program, list[Directive]]) -> float:
@@ -146,10 +148,11 @@ def _choose(
     ranked: list[Candidate],
     trials: int,
     toll: _Toll | None,
+    mappings: MappingMemo,
 ) -> tuple[float, list[Directive]]:
     """Changes the stage to the quickest as measured. Gives its cycles and directives."""
     arch, estimates = search.setting.arch, search.estimates
-    standing = measure(stage, stage.changed, arch, estimates)
+    standing = measure(stage, stage.changed, arch, estimates, mappings)
     if standing is None:
         return math.inf, []
     best = before = standing.cycles * (toll(stage.body) if toll else 1)
@@ -178,7 +181,7 @@ def _choose(
             refusals += 1
             continue
         tried.append(shape)
-        found = measure(stage, body, arch, estimates)
+        found = measure(stage, body, arch, estimates, mappings)
         if (
             found
             and found.unmapped <= standing.unmapped

@@ -1,6 +1,5 @@
 """The cycles that a tree would take. Loops are grouped into kernels as the passes group them."""
 
-import math
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 
@@ -11,7 +10,7 @@ from neura.arch.model import Architecture
 from neura.autoschedule.model import CostModel
 from neura.autoschedule.sketch import Crowded, Pipeline, Sketch, sketch
 from neura.autoschedule.timing import Branch, Estimates, Guesses, Item, Launch, Repeat, cycles_of
-from neura.dataflow.fit import GUESSED_TRIPS, ROUTE_STRETCH
+from neura.dataflow.fit import ROUTE_STRETCH, Estimate, coalescing_pays
 from neura.isa.types import TRUE
 from neura.schedule.editing import alias, compute
 from neura.schedule.legality import overlaps, roots_touched
@@ -136,11 +135,13 @@ class Grouping:
                 return kernel
         elif len(parts) == 1 and isinstance(inner := parts[0], Loop):
             found = self._loop(inner, inside)
-            if isinstance(found, _Kernel) and (joined := self._join(loop, inner, found, around)):
-                return joined
+            if isinstance(found, _Kernel) and (
+                coalesced := self._coalesce(loop, inner, found, around)
+            ):
+                return coalesced
         return Repeat(loop.level, self.items(loop.body, inside))
 
-    def _join(
+    def _coalesce(
         self, loop: Loop, inner: Loop, kernel: _Kernel, around: Sequence[Loop]
     ) -> _Kernel | None:
         old, counters = kernel.pipeline, self.arch.support_counter
@@ -165,18 +166,19 @@ class Grouping:
         }
         if not all(trips) and (outer or any(isinstance(x, Store) for x in walk(before + after))):
             return None
-        joined = self._kernel(_joined(loop, inner, old, before, after, threaded, around))
+        coalesced = self._kernel(_coalesced(loop, inner, old, before, after, threaded, around))
         perfect = len(threaded) == len(inner.carries) == len(loop.carries)
         if (
-            joined is None
+            coalesced is None
             or forced
             or (counters and perfect and all(isinstance(x, Compute) for x in before + after))
         ):
-            return joined
-        count, apart = math.prod(n or GUESSED_TRIPS for n in trips), kernel.sketch
-        host = (len(before) + len(after) + apart.prepared) * self.arch.costs.host_op + 1
-        alone = apart.passing + ROUTE_STRETCH * apart.depth + (count - 1) * apart.least_ii + host
-        return joined if joined.sketch.least_ii * count <= alone else None
+            return coalesced
+        alone = kernel.sketch
+        apart = Estimate(alone.least_ii, alone.passing + ROUTE_STRETCH * alone.depth)
+        host_ops = len(before) + len(after) + alone.prepared
+        pays = coalescing_pays(coalesced.sketch.least_ii, apart, trips, host_ops, self.arch)
+        return coalesced if pays else None
 
 
 def _stalls(drawn: Sketch, ii: float, banks: int) -> float:
@@ -186,7 +188,7 @@ def _stalls(drawn: Sketch, ii: float, banks: int) -> float:
     return ii * (max(share - 1, 0) + min(share * max(accesses - 1, 0) / 2, 2) / 2)
 
 
-def _joined(
+def _coalesced(
     loop: Loop,
     inner: Loop,
     old: Pipeline,

@@ -32,6 +32,7 @@ from neura.dialects.scalars import constant_made_by, opcodes_of
 from neura.errors import NeuraError
 from neura.isa.types import TRUE
 from neura.mapper.graph import MappingError
+from neura.mapper.memo import MappingMemo
 from neura.rewrite.flatten import flatten_marked
 from neura.rewrite.hyperblocks import form_hyperblocks
 from neura.rewrite.split import split_loops
@@ -51,15 +52,15 @@ class Measurement:
 
 
 def measure(
-    stage: Stage, body: Body | None, arch: Architecture, estimates: Estimates
+    stage: Stage, body: Body | None, arch: Architecture, estimates: Estimates, mappings: MappingMemo
 ) -> Measurement | None:
     """Of `body`, or else of the stage's task as it stands. None if it cannot be written."""
     try:
         with trial_task(stage, body) as task:
             flatten_marked(task)
-            split_loops(task, arch)
-            form_hyperblocks(task, arch)
-            reader = _Reader(arch)
+            split_loops(task, arch, mappings)
+            form_hyperblocks(task, arch, mappings)
+            reader = _Reader(arch, mappings)
             items = reader.items(list(task.body.block.ops))
             cycles = sum(cycles_of(items, arch, Guesses(estimates)))
             return Measurement(cycles, launches_in(items), reader.unmapped)
@@ -68,8 +69,9 @@ def measure(
 
 
 class _Reader:
-    def __init__(self, arch: Architecture) -> None:
-        self.arch, self.sums, self.unmapped = arch, Linearizer(), 0
+    def __init__(self, arch: Architecture, mappings: MappingMemo) -> None:
+        self.arch, self.mappings = arch, mappings
+        self.sums, self.unmapped = Linearizer(), 0
 
     def items(self, ops: Sequence[Operation]) -> list[Item]:
         found: list[Item] = []
@@ -100,7 +102,7 @@ class _Reader:
         levels = levels or [level_of(nest.scope, self.sums)]
         try:
             graph = lower(nest, arch, [bool(result.uses) for result in op.results])
-            mapping = map_kernel(graph, arch)
+            mapping = map_kernel(graph, arch, self.mappings)
         except (Unsupported, MappingError) as failure:
             self.unmapped += isinstance(failure, MappingError)
             items = self.items(nest.ops or list(children(nest.scope)))

@@ -9,6 +9,7 @@ from neura.analysis.dependence import LATER, SAME
 from neura.autoschedule.measure import measure
 from neura.dialects.scalars import buffer_type
 from neura.isa.types import byte_size
+from neura.mapper.memo import MappingMemo
 from neura.schedule.apply import apply
 from neura.schedule.directives import Directive
 from neura.schedule.legality import Region, roots_touched
@@ -101,7 +102,7 @@ def _pointwise(stage: Stage) -> list[Loop]:
     return [] if serial else band
 
 
-def fuse_neighbours(program: Program) -> list[Directive]:
+def fuse_neighbours(program: Program, mappings: MappingMemo) -> list[Directive]:
     """Fuses element-wise stages where one reads what the one before wrote, which saves the load."""
     added, stages = [], program.standing()
     free = {stage for stage in stages if stage.changed is None and not stage.placing}
@@ -123,7 +124,7 @@ def fuse_neighbours(program: Program) -> list[Directive]:
             for each in fusions:
                 body = apply(body, each, program.setting(second))
             drafts = [
-                measure(second, x, program.setting(second).arch, {})
+                measure(second, x, program.setting(second).arch, {}, mappings)
                 for x in (body, (*first.body, *second.body))
             ]
             if not drafts[0] or not drafts[1] or drafts[0].cycles > drafts[1].cycles:

@@ -21,6 +21,7 @@ from neura.dialects.location import location_of
 from neura.dialects.system import OnOp
 from neura.dialects.tiling import TILING, TilingAttr
 from neura.errors import Diagnostic, NeuraError
+from neura.frontend.context import NeuraContext
 from neura.schedule.apply import loop_names
 from neura.schedule.directives import Directive
 from neura.schedule.estimates import read_estimates
@@ -54,9 +55,10 @@ class Placer(AbstractContextManager["Placer"]):
     """
 
     def __init__(
-        self, function: func.FuncOp, arch: Architecture, model: CostModel, is_split: bool = False
+        self, function: func.FuncOp, ctx: NeuraContext, model: CostModel, is_split: bool = False
     ) -> None:
-        self.program, self.arch, self.model = Program(function, arch), arch, model
+        self.arch, self.model, self._mappings = ctx.architecture, model, ctx.mappings
+        self.program = Program(function, self.arch)
         self._is_split, self._trials = is_split, ExitStack()
         self.moved: set[Stage] = set()
         """The stages that `choose_places` has given other arrays than the usual one."""
@@ -75,9 +77,9 @@ class Placer(AbstractContextManager["Placer"]):
         fabric = fabric_of(self.arch, array)
         if (stage, fabric) not in self._runnable:
             self._runnable[stage, fabric] = (
-                as_split(stage, fabric)
+                as_split(stage, fabric, self._mappings)
                 if self._is_split
-                else once_split(stage, fabric, self._trials)
+                else once_split(stage, fabric, self._mappings, self._trials)
             )
         return self._runnable[stage, fabric]
 

@@ -7,6 +7,7 @@ from xdsl.ir import Operation
 
 from neura.arch.model import Architecture
 from neura.dataflow.graph import Unsupported
+from neura.mapper.memo import MappingMemo
 from neura.rewrite.flatten import flatten_marked, has_flatten_marks
 from neura.rewrite.split import obstacles_in, split_loops
 from neura.schedule.from_ir import read_task
@@ -26,20 +27,22 @@ class Runnable:
     refused: set[Operation]
 
 
-def once_split(stage: Stage, fabric: Architecture, trials: ExitStack) -> Runnable:
+def once_split(
+    stage: Stage, fabric: Architecture, mappings: MappingMemo, trials: ExitStack
+) -> Runnable:
     """Tries `split-loops` on a copy of the task, which lives as long as `trials`."""
     with ExitStack() as stack:
         trial = stack.enter_context(trial_task(stage))
         flatten_marked(trial)
-        if not (obstacles := obstacles_in(trial, fabric)):
+        if not (obstacles := obstacles_in(trial, fabric, mappings)):
             return Runnable(stage.body, [], set())
-        split_loops(trial, fabric)
-        refused = set(obstacles_in(trial, fabric))
+        split_loops(trial, fabric, mappings)
+        refused = set(obstacles_in(trial, fabric, mappings))
         trials.push(stack.pop_all())
         return Runnable(read_task(trial, stage.name, stage.task), list(obstacles.values()), refused)
 
 
-def as_split(stage: Stage, fabric: Architecture) -> Runnable:
+def as_split(stage: Stage, fabric: Architecture, mappings: MappingMemo) -> Runnable:
     """After `split-loops`, which leaves a nest unflattened only if all its loops fit."""
-    obstacles = {} if has_flatten_marks(stage.task) else obstacles_in(stage.task, fabric)
+    obstacles = {} if has_flatten_marks(stage.task) else obstacles_in(stage.task, fabric, mappings)
     return Runnable(stage.body, list(obstacles.values()), set(obstacles))

@@ -286,17 +286,15 @@ class _Sketcher:
         values = sum(
             launch_values(type_of(x)) if isinstance(x, SSAValue) else 1 for x in self.passed
         )
-        values += (
-            len(pipeline.carried)
-            + results * (2 - arch.support_counter)
-            + 2 * (not arch.support_counter)
-        )
+        values += len(pipeline.carried) + results
+        if not arch.support_counter:  # Its results are carried too, and so are an index and a test.
+            values += results + 2
         values += sum(
             bool(x.terms)
             for loop in pipeline.loops
             for x in (loop.lower[0], loop.upper[0], loop.step)
         )
-        passing = arch.costs.launch + values * arch.costs.launch_value
+        passing = arch.costs.of_launch(values)
         if arch.buses:
             passing = launch_on_buses(
                 arch, len(self.launched), self.terms, len(pipeline.loops), results

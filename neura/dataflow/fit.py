@@ -1,6 +1,7 @@
 """Whether a nest fits the array, and roughly what a run of it costs."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from neura.analysis.kernels import Nest
@@ -15,6 +16,7 @@ from neura.encoding.assembler import Configuration, assemble
 from neura.isa.kernel import launch_values
 from neura.mapper.bounds import lower_bounds
 from neura.mapper.graph import Mapping, MappingError
+from neura.mapper.memo import MappingMemo
 
 GUESSED_TRIPS = 32
 ROUTE_STRETCH = 1.25
@@ -32,14 +34,14 @@ class Estimate:
     """What a run of a kernel is expected to cost."""
 
     ii: int
-    overhead: int
+    overhead: float
     """The cycles of a launch, and of filling and draining the pipeline."""
 
-    def cycles(self, trips: int) -> int:
+    def cycles(self, trips: int) -> float:
         return self.overhead + (trips - 1) * self.ii
 
 
-def estimate(nest: Nest, arch: Architecture) -> Estimate:
+def estimate(nest: Nest, arch: Architecture, mappings: MappingMemo) -> Estimate:
     """Raises Unsupported if the nest cannot run on the array."""
     graph = lower(nest, arch)
     length = math.ceil(ROUTE_STRETCH * graph.depth(arch))
@@ -47,10 +49,22 @@ def estimate(nest: Nest, arch: Architecture) -> Estimate:
         ii = lower_bounds(graph.for_mapper(), arch).mii if graph.nodes else 1
         ii = max(ii, least_ii_for(length - 1, arch))
         if graph.nodes and (ii > _SURE_SHARE * arch.ctrl_mem_items or _may_overfill(graph, arch)):
-            ii = map_kernel(graph, arch).ii
+            ii = map_kernel(graph, arch, mappings).ii
     except MappingError as error:
         raise Unsupported(nest.scope, error.diagnostic.cause) from None
     return Estimate(ii, graph.host_ops * arch.costs.host_op + passing_cycles(graph, arch) + length)
+
+
+def coalescing_pays(
+    ii: int, apart: Estimate, trips: Iterable[int | None], host_ops: int, arch: Architecture
+) -> bool:
+    """Whether an iteration of an outer loop is no slower inside the kernel, at its new `ii`.
+
+    Outside, it costs a run of the kernel `apart` over the inner loops' `trips`, and `host_ops`.
+    """
+    iterations = math.prod(GUESSED_TRIPS if count is None else count for count in trips)
+    on_host = host_ops * arch.costs.host_op + arch.costs.host_iteration
+    return ii * iterations <= apart.cycles(iterations) + on_host
 
 
 def _may_overfill(graph: KernelGraph, arch: Architecture) -> bool:
@@ -71,7 +85,7 @@ def passing_cycles(graph: KernelGraph, arch: Architecture) -> int:
         isinstance(x, Carried) for x in reachable([*used, *graph.results])
     )
     count += sum(launch_values(value.type or "index") for value in filter(is_passed, used))
-    return arch.costs.launch + count * arch.costs.launch_value
+    return arch.costs.of_launch(count)
 
 
 def configuration_cycles(graph: KernelGraph, mapping: Mapping, arch: Architecture) -> int:

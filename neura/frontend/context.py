@@ -1,7 +1,7 @@
 """The dialects that Neura reads, and what its passes share."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ from neura.errors import Diagnostic
 
 if TYPE_CHECKING:
     from neura.arch.model import Architecture
+    from neura.mapper.memo import MappingMemo
 
 _DIALECTS = {
     "affine": ("neura.dialects.affine", "Affine"),
@@ -48,6 +49,13 @@ class NeuraContext(Context):
 
             self._architecture = load_architecture(None)
         return self._architecture
+
+    @cached_property
+    def mappings(self) -> "MappingMemo":
+        """The kernels that passes have mapped so far."""
+        from neura.mapper.memo import MappingMemo
+
+        return MappingMemo()
 
 
 def make_context(architecture: "Architecture | None" = None) -> NeuraContext:

@@ -145,7 +145,7 @@ class Kernel:
     def launch_cycles(self, arch: Architecture) -> int:
         """The cost of starting a run and of collecting its results."""
         values = len(self.results) + sum(map(launch_values, self.parameters))
-        return arch.costs.launch + values * arch.costs.launch_value
+        return arch.costs.of_launch(values)
 
 
 def launch_values(type: Type) -> int:

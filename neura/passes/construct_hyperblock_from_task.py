@@ -31,5 +31,5 @@ class ConstructHyperblockFromTask(Pass):
                 cause = f"the placement of {task.task_name.data} has not been carried out"
                 raise error_at(task, cause, "run insert-transfers first")
             flatten_marked(task)
-            if not reform(task, ctx.architecture):
-                form_hyperblocks(task, ctx.architecture)
+            if not reform(task, ctx.architecture, ctx.mappings):
+                form_hyperblocks(task, ctx.architecture, ctx.mappings)

@@ -21,5 +21,5 @@ class ConvertTaskflowToNeura(Pass):
     def run(self, ctx: NeuraContext, module: ModuleOp) -> None:
         names = kernel_names()
         for task in tasks(module):
-            reform(task, ctx.architecture)
+            reform(task, ctx.architecture, ctx.mappings)
             form_kernels(task, ctx.architecture, names)

@@ -28,5 +28,5 @@ class InsertTransfers(Pass):
 
     def run(self, ctx: NeuraContext, module: ModuleOp) -> None:
         for function in functions(module):
-            placer = Placer(function, ctx.architecture, load_model(self.cost_model), is_split=True)
+            placer = Placer(function, ctx, load_model(self.cost_model), is_split=True)
             ctx.diagnostics += insert_transfers(placer)

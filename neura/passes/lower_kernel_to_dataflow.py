@@ -41,7 +41,7 @@ class LowerKernelToDataflow(Pass):
     def run(self, ctx: NeuraContext, module: ModuleOp) -> None:
         arch, names = ctx.architecture, kernel_names()
         for task in tasks(module):
-            reform(task, arch)
+            reform(task, arch, ctx.mappings)
             form_kernels(task, arch, kernel_names())
         for kernel in [op for op in module.walk() if isinstance(op, neura.KernelOp)]:
             if is_dataflow(kernel):

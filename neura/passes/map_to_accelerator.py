@@ -1,6 +1,5 @@
 """The pass `map-to-accelerator`."""
 
-import time
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -13,7 +12,7 @@ from neura.dataflow.graph import KernelGraph, Unsupported
 from neura.dataflow.instructions import kernel_of
 from neura.dataflow.ir import read_kernel, write_mapping
 from neura.dataflow.limits import past_limit
-from neura.dataflow.mapping import MapperClock, map_kernel
+from neura.dataflow.mapping import map_kernel
 from neura.dialects import neura
 from neura.dialects.location import error_at, location_of
 from neura.errors import Diagnostic
@@ -58,18 +57,15 @@ class MapToAccelerator(Pass):
         kernel.attributes.pop("optimal", None)
         fabric = fabric_for(kernel, ctx.architecture)
         if not self.exact:
-            return map_kernel(graph, fabric, self.effort, ctx.progress)
+            return map_kernel(graph, fabric, ctx.mappings, self.effort, ctx.progress)
         from neura.mapper.exact import map_exact
 
-        started = time.perf_counter()
-        try:
+        with ctx.mappings.timing():
             found = map_exact(graph.for_mapper(), fabric, effort=self.effort, progress=ctx.progress)
-        finally:
-            MapperClock.seconds += time.perf_counter() - started
         if past := past_limit(kernel_of(graph, found.mapping, fabric), fabric):
             note = f"the solver's mapping is not used: {past.reason}"
             ctx.diagnostics.append(Diagnostic("remark", note, location_of(kernel)))
-            return map_kernel(graph, fabric, self.effort, ctx.progress)
+            return map_kernel(graph, fabric, ctx.mappings, self.effort, ctx.progress)
         if found.optimal:
             kernel.attributes["optimal"] = UnitAttr()
         else:

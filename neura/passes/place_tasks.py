@@ -28,7 +28,7 @@ class PlaceTasks(Pass):
 
     def run(self, ctx: NeuraContext, module: ModuleOp) -> None:
         for function in functions(module):
-            with Placer(function, ctx.architecture, load_model(self.cost_model)) as placer:
+            with Placer(function, ctx, load_model(self.cost_model)) as placer:
                 chosen = choose_places(placer)
                 ctx.diagnostics += placer.record()
             placer.program.commit()

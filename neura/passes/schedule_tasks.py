@@ -62,7 +62,7 @@ class ScheduleTasks(Pass):
         program.run(directives)
         model = load_model(self.cost_model)
         if schedule.auto:
-            options = Options(model, self.beam_width, self.candidates, ctx.progress)
+            options = Options(model, self.beam_width, self.candidates, ctx.progress, ctx.mappings)
             directives += autoschedule(program, directives, estimates, options)
         for stage in program.standing():
             stage.as_written = self.schedule == "none" or (arch.is_lone and not schedule.auto)

@@ -9,6 +9,7 @@ from neura.arch.model import Architecture
 from neura.dialects.taskflow import TaskOp
 from neura.dialects.writer import Writer, clone, erase
 from neura.frontend.context import NeuraContext
+from neura.mapper.memo import MappingMemo
 from neura.passes.base import Pass, functions
 from neura.rewrite.flatten import flatten_marked, has_flatten_marks
 from neura.rewrite.split import obstacles_in, split_loops
@@ -33,12 +34,12 @@ class SplitLoops(Pass):
         for function in functions(module):
             if tasks := top_level_tasks(function):
                 for task in tasks:
-                    _split_task(task, arch)
+                    _split_task(task, arch, ctx.mappings)
             elif arch.reaches_home(0):
-                split_loops(function, fabric_of(arch, 0))
+                split_loops(function, fabric_of(arch, 0), ctx.mappings)
 
 
-def _split_task(task: TaskOp, arch: Architecture) -> None:
+def _split_task(task: TaskOp, arch: Architecture, mappings: MappingMemo) -> None:
     if task.on_host is not None:
         return
     fabric = fabric_of(arch, arrays_of_task(task, arch)[0])
@@ -46,9 +47,9 @@ def _split_task(task: TaskOp, arch: Architecture) -> None:
         # Tiling needs the nest as it is, so it is flattened early only if it must be split.
         trial = Writer.before(task).place(clone(task, {}))
         flatten_marked(trial)
-        all_fit = not obstacles_in(trial, fabric)
+        all_fit = not obstacles_in(trial, fabric, mappings)
         erase(trial)
         if all_fit:
             return
         flatten_marked(task)
-    split_loops(task, fabric)
+    split_loops(task, fabric, mappings)

@@ -1,7 +1,5 @@
 """Forms the hyperblocks of a task: each innermost loop, and the loops around it that coalesce."""
 
-import math
-
 from xdsl.ir import Operation, Region
 
 from neura.analysis.kernels import chain_of, nest_of
@@ -13,7 +11,7 @@ from neura.analysis.loops import (
 )
 from neura.analysis.placement import array_for, fabric_for, reaches_its_data
 from neura.arch.model import Architecture
-from neura.dataflow.fit import GUESSED_TRIPS, Estimate, estimate
+from neura.dataflow.fit import Estimate, coalescing_pays, estimate
 from neura.dataflow.graph import Unsupported
 from neura.dialects import neura, taskflow
 from neura.dialects.scalars import constant_made_by
@@ -23,6 +21,7 @@ from neura.dialects.writer import (
     move_body,
     replace,
 )
+from neura.mapper.memo import MappingMemo
 from neura.rewrite.coalesce import Coalescing, write_hyperblock
 from neura.rewrite.dead_code import remove_dead_code
 from neura.rewrite.lower_affine import lower_affine_in, to_scf, write_bounds
@@ -31,7 +30,7 @@ _Grown = tuple[taskflow.HyperblockOp, int]
 """A hyperblock, and how many values its outermost loop carries."""
 
 
-def form_hyperblocks(task: Operation, arch: Architecture) -> None:
+def form_hyperblocks(task: Operation, arch: Architecture, mappings: MappingMemo) -> None:
     for loop in innermost_loops(task):
         if _is_taken(loop) or not (is_for(loop) or loop.name == "scf.while"):
             continue
@@ -42,7 +41,7 @@ def form_hyperblocks(task: Operation, arch: Architecture) -> None:
             carried = len(loop.results)
             grown: _Grown | None = with_counter(loop), carried
             while grown:
-                grown = _grow(*grown, arch)
+                grown = _grow(*grown, arch, mappings)
         else:
             _wrap(loop)
     remove_dead_code(task)
@@ -78,16 +77,20 @@ def with_counter(loop: Operation) -> taskflow.HyperblockOp:
     return hyperblock
 
 
-def _estimate(hyperblock: taskflow.HyperblockOp, arch: Architecture) -> Estimate | None:
+def _estimate(
+    hyperblock: taskflow.HyperblockOp, arch: Architecture, mappings: MappingMemo
+) -> Estimate | None:
     nest = nest_of(hyperblock, counters=True)
     assert nest is not None
     try:
-        return estimate(nest, fabric_for(hyperblock, arch))
+        return estimate(nest, fabric_for(hyperblock, arch), mappings)
     except Unsupported:
         return None
 
 
-def _grow(hyperblock: taskflow.HyperblockOp, carried: int, arch: Architecture) -> _Grown | None:
+def _grow(
+    hyperblock: taskflow.HyperblockOp, carried: int, arch: Architecture, mappings: MappingMemo
+) -> _Grown | None:
     """Takes in the loop around the hyperblock, if that is legal and pays."""
     loop = hyperblock.parent_op()
     if loop is None or not is_for(loop):
@@ -96,13 +99,11 @@ def _grow(hyperblock: taskflow.HyperblockOp, carried: int, arch: Architecture) -
     if not coalescing.is_legal():
         return None
     coalesced = coalescing.build()
-    together = (
-        _estimate(coalesced, arch) if arch.is_lone or reaches_its_data(coalesced, arch) else None
-    )
-    if together and not coalescing.is_perfect and (apart := _estimate(hyperblock, arch)):
-        trips = math.prod(GUESSED_TRIPS if n is None else n for n in coalescing.trips)
-        host = sum(constant_made_by(op) is None for op in coalescing.between) * arch.costs.host_op
-        if together.ii * trips > apart.cycles(trips) + host + arch.costs.host_iteration:
+    in_reach = arch.is_lone or reaches_its_data(coalesced, arch)
+    together = _estimate(coalesced, arch, mappings) if in_reach else None
+    if together and not coalescing.is_perfect and (apart := _estimate(hyperblock, arch, mappings)):
+        host_ops = sum(constant_made_by(op) is None for op in coalescing.between)
+        if not coalescing_pays(together.ii, apart, coalescing.trips, host_ops, arch):
             together = None
     if together is None:
         for op in [coalesced, *reversed(chain_of(coalesced))]:

@@ -15,6 +15,7 @@ from neura.dataflow.limits import obeyed
 from neura.dialects import neura, taskflow
 from neura.dialects.scalars import constant_made_by
 from neura.dialects.writer import Values, Writer, body_ops, mapped, replace, yielded
+from neura.mapper.memo import MappingMemo
 from neura.rewrite.dead_code import remove_dead_code
 from neura.rewrite.dissolve import dissolve_all
 from neura.rewrite.hyperblocks import form_hyperblocks
@@ -29,11 +30,11 @@ def _is_foreign(op: Operation, arch: Architecture) -> bool:
     return nest is None or len(nest.levels) > (obeyed(arch).counter_depth or len(nest.levels))
 
 
-def reform(task: taskflow.TaskOp, arch: Architecture) -> bool:
+def reform(task: taskflow.TaskOp, arch: Architecture, mappings: MappingMemo) -> bool:
     """Forms the task's hyperblocks anew unless all are as we form them. Returns whether it did."""
     if foreign := any(_is_foreign(op, arch) for op in task.walk()):
         dissolve_all(task)
-        form_hyperblocks(task, arch)
+        form_hyperblocks(task, arch, mappings)
     return foreign
 
 

@@ -15,6 +15,7 @@ from neura.dataflow.graph import Unsupported
 from neura.dialects.scalars import opcodes_of
 from neura.dialects.writer import Writer, clone, erase, replace
 from neura.isa.support import is_narrow
+from neura.mapper.memo import MappingMemo
 from neura.rewrite.dead_code import remove_dead_code
 from neura.rewrite.distribute import Distribution, Part, can_distribute, flatten_conditionals
 from neura.rewrite.lower_affine import lower_affine_in, to_scf, write_bounds
@@ -22,28 +23,30 @@ from neura.rewrite.lower_affine import lower_affine_in, to_scf, write_bounds
 _Components = Sequence[tuple[Part, ...]]
 
 
-def split_loops(parent: Operation, fabric: Architecture) -> None:
+def split_loops(parent: Operation, fabric: Architecture, mappings: MappingMemo) -> None:
     """Leaves alone the loops that have been given a place, since their data is laid out."""
     for loop in filter(is_for, innermost_loops(parent)):
         if placer_of(loop) is None:
-            _split(loop, fabric)
+            _split(loop, fabric, mappings)
     remove_dead_code(parent)
 
 
-def _failure(loop: Operation, arch: Architecture) -> Unsupported | None:
+def _failure(loop: Operation, arch: Architecture, mappings: MappingMemo) -> Unsupported | None:
     try:
-        estimate(nest_of_loop(loop), arch)
+        estimate(nest_of_loop(loop), arch, mappings)
     except Unsupported as failure:
         return failure
     return None
 
 
-def obstacles_in(parent: Operation, fabric: Architecture) -> dict[Operation, Unsupported]:
+def obstacles_in(
+    parent: Operation, fabric: Architecture, mappings: MappingMemo
+) -> dict[Operation, Unsupported]:
     """The innermost loops that the array cannot run, each with the reason."""
     found = {}
     for loop in innermost_loops(parent):
         before, copy = loop.prev_op, _plain_copy(loop)
-        if failure := _failure(copy, fabric):
+        if failure := _failure(copy, fabric, mappings):
             found[loop] = failure
         while (made := loop.prev_op) is not before and made is not None:
             erase(made)
@@ -61,23 +64,26 @@ def _plain_copy(original: Operation) -> Operation:
     return loop
 
 
-def _split(original: Operation, arch: Architecture) -> None:
+def _split(original: Operation, arch: Architecture, mappings: MappingMemo) -> None:
     loop = _plain_copy(original)
     assert isinstance(loop, scf.ForOp)
-    if _failure(loop, arch) and can_distribute(loop):
+    if _failure(loop, arch, mappings) and can_distribute(loop):
         flatten_conditionals(loop)
         distribution = Distribution(loop, is_narrow(arch))
-        if len(groups := _plan(distribution, arch)) > 1:
+        if len(groups := _plan(distribution, arch, mappings)) > 1:
             replace(original, loop.results)
             distribution.apply(groups, (enclosing_loops(loop) or [loop])[0])
             return
     erase(loop)
 
 
-def _plan(distribution: Distribution, arch: Architecture) -> list[list[Part]]:
+def _plan(
+    distribution: Distribution, arch: Architecture, mappings: MappingMemo
+) -> list[list[Part]]:
     def fits(components: _Components) -> bool:
-        loop, made = distribution.trial([part for each in components for part in each])
-        failure = _failure(loop, arch)
+        """Asks of a trial loop, and leaves the IR as it was."""
+        loop, made = distribution.trial([part for component in components for part in component])
+        failure = _failure(loop, arch, mappings)
         for op in made:
             erase(op)
         return failure is None
@@ -86,19 +92,19 @@ def _plan(distribution: Distribution, arch: Architecture) -> list[list[Part]]:
         """Halves the components until each piece fits, or is one that does not."""
         if (fitting := fits(components)) or len(components) == 1:
             return [(components, fitting)]
-        sizes = [len(each) for each in components]
+        sizes = [len(component) for component in components]
         middle = min(range(1, len(sizes)), key=lambda n: abs(2 * sum(sizes[:n]) - sum(sizes)))
         return sort(components[:middle]) + sort(components[middle:])
 
     anywhere = distribution.ordered(dict.fromkeys(distribution.components, True))
-    on_array = {each: fitting for half, fitting in sort(anywhere) for each in half}
+    on_array = {component: fitting for half, fitting in sort(anywhere) for component in half}
     pieces: list[tuple[_Components, bool]] = []
     for fitting, run in groupby(distribution.ordered(on_array), on_array.__getitem__):
         piece: _Components = list(run)
         pieces += sort(piece) if fitting else [(piece, False)]
     groups: list[tuple[list[Part], bool]] = []
     for piece, fitting in pieces:
-        parts = [part for each in piece for part in each]
+        parts = [part for component in piece for part in component]
         # A kernel that only moves data to or from the host's buffers would be a loss.
         fitting = fitting and (all(f for _, f in pieces) or any(map(_computes, parts)))
         if groups and not fitting and not groups[-1][1]:

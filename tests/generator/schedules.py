@@ -111,7 +111,7 @@ def _place(ctx, module, random):
     [function] = functions(module)
     trial = Writer.before(function).place(clone(function, {}))
     try:
-        with Placer(trial, ctx.architecture, Analytic()) as placer:
+        with Placer(trial, ctx, Analytic()) as placer:
             for directive in _placing(placer.program, random):
                 placer.program.apply(directive)
             placer.record()

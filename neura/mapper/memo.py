@@ -1,0 +1,60 @@
+"""A memo of the mapper's answers."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from neura.arch.model import Architecture
+from neura.errors import Diagnostic
+from neura.mapper.graph import Graph, Mapping, MappingError
+
+Progress = Callable[[str], None] | None
+
+_REMEMBERED = 512
+
+
+class MappingMemo:
+    """The mappings that one compilation has asked for, and the seconds that they took.
+
+    The search, `split-loops` and `map-to-accelerator` often ask for the same kernel. The mapper
+    gives one answer to one question, so the memo changes only the time.
+    """
+
+    def __init__(self) -> None:
+        self.seconds = 0.0
+        self._answers: dict[tuple[Graph, Architecture, int, int, int], Mapping | Diagnostic] = {}
+
+    def map(
+        self,
+        graph: Graph,
+        arch: Architecture,
+        effort: int = 1,
+        progress: Progress = None,
+        seed: int = 0,
+        least_ii: int = 1,
+    ) -> Mapping:
+        """As `map_graph`. Raises MappingError."""
+        from neura.mapper.search import map_graph  # Passes that only estimate never load it.
+
+        if (key := (graph, arch, effort, seed, least_ii)) not in self._answers:
+            if len(self._answers) >= _REMEMBERED:
+                del self._answers[next(iter(self._answers))]
+            try:
+                with self.timing():
+                    self._answers[key] = map_graph(
+                        graph, arch, effort=effort, seed=seed, least_ii=least_ii, progress=progress
+                    )
+            except MappingError as error:
+                self._answers[key] = error.diagnostic
+        if isinstance(found := self._answers[key], Diagnostic):
+            raise MappingError(found.cause, fix=found.fix)
+        return found
+
+    @contextmanager
+    def timing(self) -> Iterator[None]:
+        """Adds the block's time to `seconds`."""
+        started = time.perf_counter()
+        try:
+            yield
+        finally:
+            self.seconds += time.perf_counter() - started
