@@ -11,7 +11,7 @@ from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
-from neura.autoschedule.model import Analytic, load_model
+from neura.cost.model import Analytic, load_model
 from neura.tuning import Records, exercises
 from neura.views.report import table
 

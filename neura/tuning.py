@@ -18,11 +18,11 @@ from neura.arch.reader import parse_architecture
 from neura.arch.writer import dump_architecture
 from neura.autoschedule.auto import Options, autoschedule
 from neura.autoschedule.exercises import exercise
-from neura.autoschedule.forecast import Forecast, forecast
-from neura.autoschedule.model import FEATURES, Analytic, CostModel
 from neura.autoschedule.sampling import KernelSample, draw, kernel_samples
-from neura.autoschedule.timing import PARTS, Estimates
 from neura.autoschedule.training import Sample
+from neura.cost.forecast import Forecast, forecast
+from neura.cost.model import FEATURES, Analytic, CostModel
+from neura.cost.timing import PARTS, Estimates
 from neura.errors import Location, NeuraError
 from neura.frontend.parser import mlir_name
 from neura.passes.schedule_tasks import ScheduleTasksAsGiven

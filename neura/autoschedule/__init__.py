@@ -1,1 +1,1 @@
-"""The search for a schedule, and its cost models."""
+"""The search for a schedule, and the training of its cost model."""

@@ -7,18 +7,18 @@ from itertools import chain, zip_longest
 
 from neura.analysis.placement import fabric_of
 from neura.arch.model import Architecture
-from neura.autoschedule.forecast import forecast
-from neura.autoschedule.lacking import is_futile, is_largely_wide
-from neura.autoschedule.measure import measure
 from neura.autoschedule.merging import fuse_neighbours, with_inlined, with_tiled
-from neura.autoschedule.model import CostModel
-from neura.autoschedule.placing import best_array, nearest_arrays
 from neura.autoschedule.search import Candidate, Search
-from neura.autoschedule.staging import Stager
-from neura.autoschedule.survey import Rules
-from neura.autoschedule.timing import Estimates, with_starts
+from neura.cost.forecast import forecast
+from neura.cost.lacking import is_futile, is_largely_wide
+from neura.cost.measure import measure
+from neura.cost.model import CostModel
+from neura.cost.timing import Estimates, with_starts
 from neura.dataflow.limits import is_limited
 from neura.mapper.memo import MappingMemo
+from neura.placement.placer import best_array, nearest_arrays
+from neura.placement.planner import Stager
+from neura.placement.tiling_space import Rules
 from neura.schedule.apply import loop_names
 from neura.schedule.directives import Directive
 from neura.schedule.program import Program

@@ -6,10 +6,11 @@ from contextlib import suppress
 from itertools import pairwise
 
 from neura.analysis.dependence import LATER, SAME
-from neura.autoschedule.measure import measure
+from neura.cost.measure import measure
 from neura.dialects.scalars import buffer_type
 from neura.isa.types import byte_size
 from neura.mapper.memo import MappingMemo
+from neura.placement.tile_loops import tile_sizes
 from neura.schedule.apply import apply
 from neura.schedule.directives import Directive
 from neura.schedule.legality import Region, roots_touched
@@ -17,7 +18,6 @@ from neura.schedule.program import Program
 from neura.schedule.reorder import band_of
 from neura.schedule.stage import Stage
 from neura.schedule.tree import Load, Loop, Refusal, Store, loops_in, walk
-from neura.system.cuts import tile_sizes
 
 _LARGEST_FUSED = 40
 _LARGEST_INLINED = 16

@@ -6,10 +6,10 @@ from itertools import count
 from random import Random
 
 from neura.arch.model import Architecture
-from neura.autoschedule.forecast import Forecast
-from neura.autoschedule.model import Analytic, CostModel, features
 from neura.autoschedule.search import Candidate, Search
-from neura.autoschedule.timing import Estimates
+from neura.cost.forecast import Forecast
+from neura.cost.model import Analytic, CostModel, features
+from neura.cost.timing import Estimates
 from neura.isa.kernel import Kernel
 from neura.schedule.directives import Directive
 from neura.schedule.program import Program

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from neura.autoschedule.forecast import Forecast, forecast
-from neura.autoschedule.model import CostModel
 from neura.autoschedule.seeds import capacity, seeds
-from neura.autoschedule.timing import Estimates, Guesses
+from neura.cost.forecast import Forecast, forecast
+from neura.cost.model import CostModel
+from neura.cost.timing import Estimates, Guesses
 from neura.isa.types import is_float
 from neura.schedule.apply import Setting, apply, open_spans
 from neura.schedule.directives import Directive

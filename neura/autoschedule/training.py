@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from neura.autoschedule.model import FEATURES, TARGETS, Learned
 from neura.autoschedule.sampling import KernelSample
-from neura.autoschedule.timing import PARTS
+from neura.cost.model import FEATURES, TARGETS, Learned
+from neura.cost.timing import PARTS
 
 _ROUNDS = 20
 _SMALL_ERROR = 0.02

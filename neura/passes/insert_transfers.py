@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
 
-from neura.autoschedule.model import load_model
-from neura.autoschedule.placing import Placer
-from neura.autoschedule.transfers import insert_transfers
+from neura.cost.model import load_model
 from neura.frontend.context import NeuraContext
 from neura.passes.base import Pass, functions
+from neura.placement.placer import Placer
+from neura.placement.transfers import insert_transfers
 
 
 @dataclass(frozen=True)

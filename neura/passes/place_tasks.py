@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 
-from neura.autoschedule.model import load_model
-from neura.autoschedule.offload import choose_places
-from neura.autoschedule.placing import Placer
+from neura.cost.model import load_model
 from neura.frontend.context import NeuraContext
 from neura.passes.base import SCHEDULE_ATTRIBUTE, Pass, functions
+from neura.placement.offload import choose_places
+from neura.placement.placer import Placer
 from neura.schedule.reader import parse_schedule
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 
 from neura.autoschedule.auto import Options, autoschedule
-from neura.autoschedule.model import load_model
+from neura.cost.model import load_model
 from neura.errors import UsageError
 from neura.frontend.context import NeuraContext
 from neura.passes.base import SCHEDULE_ATTRIBUTE, Pass, only_function

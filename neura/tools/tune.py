@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from neura.arch.reader import load_architecture
-from neura.autoschedule.model import SHIPPED, read_weights
 from neura.autoschedule.training import UNTRAINED, train
+from neura.cost.model import SHIPPED, read_weights
 from neura.errors import UsageError
 from neura.files import write_bytes
 from neura.frontend.context import make_context

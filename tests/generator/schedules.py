@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from random import Random
 from unittest.mock import patch
 
-from neura.autoschedule.model import Analytic
-from neura.autoschedule.placing import Placer, nearest_arrays
-from neura.autoschedule.traffic import Traffic
+from neura.cost.model import Analytic
 from neura.dialects.writer import Writer, clone, erase
 from neura.errors import NeuraError
 from neura.passes.base import functions
 from neura.passes.schedule_tasks import ScheduleTasks
+from neura.placement.placer import Placer, nearest_arrays
+from neura.placement.traffic import Traffic
 from neura.schedule.apply import loop_names
 from neura.schedule.directives import FIELDS, PLACING, Directive
 from neura.schedule.program import Program

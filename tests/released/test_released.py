@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import neura
-from neura.autoschedule.model import read_weights
+from neura.cost.model import read_weights
 from neura.isa.bundle import read_bundle
 from neura.sim.machine import Machine
 from neura.tools import explore

@@ -9,9 +9,9 @@ import pytest
 import neura
 from benchmarks.cases import cases
 from neura.arch.reader import load_architecture
-from neura.autoschedule.model import FEATURES, SHIPPED, read_weights
 from neura.autoschedule.sampling import KernelSample
 from neura.autoschedule.training import Sample, train
+from neura.cost.model import FEATURES, SHIPPED, read_weights
 from neura.passes.schedule_tasks import ScheduleTasks
 from neura.tools import tune
 from neura.tuning import Records

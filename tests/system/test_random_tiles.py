@@ -5,8 +5,8 @@ from contextlib import suppress
 from random import Random
 
 from neura import NeuraError
-from neura.autoschedule.traffic import Traffic
-from neura.system.tiles import Tiling
+from neura.placement.tile_pipeline import Tiling
+from neura.placement.traffic import Traffic
 from tests.system.programs import ONE, QUAD, checked, function, scheduled, scratchpad
 
 GRID = "memref<44x44xi32>"

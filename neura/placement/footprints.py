@@ -10,10 +10,10 @@ from xdsl.ir import SSAValue
 from neura.analysis.linear import Linear, combine, values_in
 from neura.dialects.scalars import buffer_type
 from neura.isa.types import byte_size
+from neura.placement.accesses import Pattern
 from neura.schedule.limits import lasts_of, shared_limits
 from neura.schedule.registers import range_of
 from neura.schedule.tree import Loop, extremes, variables_in
-from neura.system.patterns import Pattern
 
 _ALIGNMENT = 8
 _MOST_PIECES = 12

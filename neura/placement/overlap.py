@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from neura.autoschedule.staging import Stager, Way
-from neura.autoschedule.survey import Rules
+from neura.placement.footprints import Box
+from neura.placement.planner import Stager, Way
+from neura.placement.task_pipeline import lag_between, relay
+from neura.placement.tile_loops import cut
+from neura.placement.tile_pipeline import Tiling
+from neura.placement.tiling_space import Rules
 from neura.schedule.apply import is_handover
 from neura.schedule.legality import roots_touched
 from neura.schedule.program import meet
 from neura.schedule.tree import Body, Loop, Refusal, loops_in
-from neura.system.boxes import Box
-from neura.system.cuts import cut
-from neura.system.relay import lag_between, relay
-from neura.system.tiles import Tiling
 
 _STEP_OPS = 16
 

@@ -1,15 +1,15 @@
 """Carries out the tasks' placement: the code on local buffers, and the transfers around it."""
 
-from neura.autoschedule.placing import Placer, stranding
 from neura.dataflow.graph import Unsupported
 from neura.dialects import marks
 from neura.errors import Diagnostic
+from neura.placement.copies import on_host
+from neura.placement.placer import Placer, stranding
+from neura.placement.statements import PlacedWriter
 from neura.rewrite.tasks import top_level_tasks
 from neura.schedule.apply import is_handover
 from neura.schedule.stage import Stage
 from neura.schedule.tree import Body, Other, defined_in, variables_in
-from neura.system.moving import on_host
-from neura.system.statements import PlacedWriter
 
 
 def insert_transfers(placer: Placer) -> list[Diagnostic]:

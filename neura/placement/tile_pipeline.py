@@ -8,6 +8,8 @@ from xdsl.ir import SSAValue
 from neura.analysis.linear import Linear
 from neura.dialects.tiling import Buffering
 from neura.isa.types import TRUE
+from neura.placement.copies import Copies, declare, least, moves, placed, when
+from neura.placement.footprints import Box
 from neura.schedule.editing import alias, compute
 from neura.schedule.tree import (
     Bindings,
@@ -25,8 +27,6 @@ from neura.schedule.tree import (
     variable,
     variables_in,
 )
-from neura.system.boxes import Box
-from neura.system.moving import Copies, declare, least, moves, placed, when
 
 
 def counted_from_zero(loop: Loop) -> Loop:

@@ -8,10 +8,24 @@ from functools import cached_property
 from xdsl.ir import Operation, SSAValue
 
 from neura.analysis.placement import fabric_of
-from neura.autoschedule.survey import Rules, Survey
-from neura.autoschedule.timing import Launch
+from neura.cost.timing import Launch
 from neura.dialects.location import error_at
 from neura.dialects.tiling import Kind, TilingChoice, tiling_of
+from neura.placement import copies
+from neura.placement.accesses import is_closed_loop
+from neura.placement.footprints import Box
+from neura.placement.tile_loops import (
+    Cut,
+    can_swap,
+    cut,
+    cut_in_bands,
+    cut_twice,
+    grown,
+    lifted,
+    tile_sizes,
+)
+from neura.placement.tile_pipeline import Tiling
+from neura.placement.tiling_space import Rules, Survey
 from neura.schedule.apply import is_handover
 from neura.schedule.tree import (
     Body,
@@ -23,11 +37,6 @@ from neura.schedule.tree import (
     results_of,
     walk,
 )
-from neura.system import moving
-from neura.system.boxes import Box
-from neura.system.cuts import Cut, can_swap, cut, cut_in_bands, cut_twice, grown, lifted, tile_sizes
-from neura.system.patterns import is_closed_loop
-from neura.system.tiles import Tiling
 
 _GOOD_ENOUGH = 1.06
 _WORTH_SPREADING = 400
@@ -117,7 +126,7 @@ class Stager(Survey):
         results = self._used_results(nest)
         return Way(
             self.host_cycles((nest,)),
-            lambda: moving.on_host(nest.origin, (nest,), results),
+            lambda: copies.on_host(nest.origin, (nest,), results),
             choices=((nest.origin, TilingChoice("host")),),
         )
 
@@ -244,7 +253,7 @@ class Stager(Survey):
 
         def code() -> Body:
             wide = list(map(self._grown(dict.fromkeys(boxes, 1), rules), boxes))
-            body = moving.resident(each, array, wide, results)
+            body = copies.resident(each, array, wide, results)
             return self._checked(each, around, rules, wide, body)
 
         t = self.traffic
@@ -276,7 +285,7 @@ class Stager(Survey):
         arrays = rules.arrays[:1] if array is None else (array,)
         sure = Rules(arrays, may_reorder=rules.may_reorder, may_guess=False)
         results = self._used_results(each)
-        return moving.guarded(
+        return copies.guarded(
             each.origin, boxes, (code, self._nest(each, around, sure).code()), results
         )
 

@@ -9,11 +9,15 @@ from xdsl.ir import Operation, SSAValue
 
 from neura.analysis.placement import fabric_of
 from neura.arch.model import Architecture
-from neura.autoschedule.forecast import Grouping
-from neura.autoschedule.model import CostModel
-from neura.autoschedule.timing import Estimates, Guesses, launches_in
-from neura.autoschedule.traffic import Traffic, Work, work_of
+from neura.cost.forecast import Grouping
+from neura.cost.model import CostModel
+from neura.cost.timing import Estimates, Guesses, launches_in
 from neura.dialects.tiling import Buffering
+from neura.placement.accesses import is_closed_loop
+from neura.placement.footprints import Box
+from neura.placement.tile_loops import Cut, Data
+from neura.placement.tile_pipeline import Phase, Tiling, phases_of
+from neura.placement.traffic import Traffic, Work, work_of
 from neura.schedule.tree import (
     Body,
     Loop,
@@ -23,10 +27,6 @@ from neura.schedule.tree import (
     used_in,
     walk,
 )
-from neura.system.boxes import Box
-from neura.system.cuts import Cut, Data
-from neura.system.patterns import is_closed_loop
-from neura.system.tiles import Phase, Tiling, phases_of
 
 UNBOUNDED_ROOM = 1 << 26
 """What a stage may take of a memory that has no stated size."""

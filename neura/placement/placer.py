@@ -10,18 +10,18 @@ from xdsl.dialects import func
 from neura.analysis.placement import fabric_of
 from neura.arch.model import Architecture
 from neura.arch.transfers import route
-from neura.autoschedule.lacking import lacking_share
-from neura.autoschedule.model import CostModel
-from neura.autoschedule.relaying import relayed
-from neura.autoschedule.runnable import Runnable, as_split, once_split
-from neura.autoschedule.staging import Stager, Stranded, Way
-from neura.autoschedule.survey import Rules
-from neura.autoschedule.timing import Estimates, with_starts
+from neura.cost.lacking import lacking_share
+from neura.cost.model import CostModel
+from neura.cost.timing import Estimates, with_starts
 from neura.dialects.location import location_of
 from neura.dialects.system import OnOp
 from neura.dialects.tiling import TILING, TilingAttr
 from neura.errors import Diagnostic, NeuraError
 from neura.frontend.context import NeuraContext
+from neura.placement.overlap import relayed
+from neura.placement.planner import Stager, Stranded, Way
+from neura.placement.runnable import Runnable, as_split, once_split
+from neura.placement.tiling_space import Rules
 from neura.schedule.apply import loop_names
 from neura.schedule.directives import Directive
 from neura.schedule.estimates import read_estimates

@@ -5,6 +5,9 @@ from dataclasses import dataclass, replace
 
 from neura.analysis.linear import Linear
 from neura.analysis.memory import has_distinct_elements, may_overlap, root_of
+from neura.placement.copies import declare, moves, placed, when
+from neura.placement.footprints import Box
+from neura.placement.tile_pipeline import Tiling
 from neura.schedule.editing import bind_sum, compute
 from neura.schedule.tree import (
     INDEX,
@@ -17,9 +20,6 @@ from neura.schedule.tree import (
     use,
     variable,
 )
-from neura.system.boxes import Box
-from neura.system.moving import declare, moves, placed, when
-from neura.system.tiles import Tiling
 
 
 def lag_between(

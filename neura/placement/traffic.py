@@ -7,16 +7,16 @@ from dataclasses import dataclass
 
 from neura.arch.model import Architecture
 from neura.arch.transfers import link_cycles, route, transfer_cycles
-from neura.autoschedule import prices
-from neura.autoschedule.timing import Guesses, Item, cycles_of, launches_in
+from neura.cost import prices
+from neura.cost.timing import Guesses, Item, cycles_of, launches_in
 from neura.dataflow.fit import WAIT_CYCLES
 from neura.dialects.scalars import buffer_type
 from neura.encoding.costs import issue_cycles
 from neura.encoding.descriptors import Descriptor
 from neura.encoding.forecast import likely_descriptors, port_cycles
 from neura.isa.types import BufferType
-from neura.system.boxes import Box
-from neura.system.tiles import Tiling
+from neura.placement.footprints import Box
+from neura.placement.tile_pipeline import Tiling
 
 _ISSUE_OPS = 4
 """The host's ops for one transfer: its box, and the transfer itself."""

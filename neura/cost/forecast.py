@@ -7,9 +7,9 @@ from xdsl.ir import Operation, SSAValue
 
 from neura.analysis.linear import Linear
 from neura.arch.model import Architecture
-from neura.autoschedule.model import CostModel
-from neura.autoschedule.sketch import Crowded, Pipeline, Sketch, sketch
-from neura.autoschedule.timing import Branch, Estimates, Guesses, Item, Launch, Repeat, cycles_of
+from neura.cost.kernel_estimate import Crowded, Pipeline, Sketch, sketch
+from neura.cost.model import CostModel
+from neura.cost.timing import Branch, Estimates, Guesses, Item, Launch, Repeat, cycles_of
 from neura.dataflow.fit import ROUTE_STRETCH, Estimate, coalescing_pays
 from neura.isa.types import TRUE
 from neura.schedule.editing import alias, compute

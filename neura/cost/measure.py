@@ -13,7 +13,7 @@ from neura.analysis.linear import Linearizer
 from neura.analysis.loops import children, counted, is_loop, level_of
 from neura.analysis.memory import ALLOCATIONS, VIEWS
 from neura.arch.model import Architecture
-from neura.autoschedule.timing import (
+from neura.cost.timing import (
     Branch,
     Estimates,
     Guesses,

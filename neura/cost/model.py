@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Protocol
 
 from neura.arch.model import Architecture
-from neura.autoschedule.prices import configuration
-from neura.autoschedule.sketch import Sketch
-from neura.autoschedule.timing import PARTS
+from neura.cost.kernel_estimate import Sketch
+from neura.cost.prices import configuration
+from neura.cost.timing import PARTS
 from neura.errors import Location, NeuraError
 from neura.files import read_text
 

@@ -11,9 +11,9 @@ from xdsl.ir import Operation
 from neura.analysis.placement import fabric_of
 from neura.analysis.task_graph import TaskGraph
 from neura.arch.model import Costs
-from neura.autoschedule.lacking import lacking_share
-from neura.autoschedule.placing import Placer, nearest_arrays
-from neura.autoschedule.staging import Way
+from neura.cost.lacking import lacking_share
+from neura.placement.placer import Placer, nearest_arrays
+from neura.placement.planner import Way
 from neura.schedule.directives import Directive
 from neura.schedule.stage import Stage
 from neura.schedule.tree import Refusal

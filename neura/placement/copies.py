@@ -8,6 +8,8 @@ from xdsl.ir import Operation, SSAValue
 
 from neura.analysis.linear import Linear
 from neura.isa.types import TRUE, Constant
+from neura.placement.footprints import Box
+from neura.placement.statements import Local, Move, Placed
 from neura.schedule.editing import bind, bind_sum, compute, copy, map_bodies, prune
 from neura.schedule.rfactor import new_buffer
 from neura.schedule.tree import (
@@ -22,8 +24,6 @@ from neura.schedule.tree import (
     use,
     variables_in,
 )
-from neura.system.boxes import Box
-from neura.system.statements import Local, Move, Placed
 
 Copies = Mapping[Box, SSAValue]
 """The local buffer that holds each box."""

@@ -10,8 +10,8 @@ from xdsl.ir import SSAValue
 from neura.analysis.linear import Atom, Floor, Linear
 from neura.arch.model import MAX_OPERANDS, Architecture
 from neura.arch.transfers import WORD_BYTES
-from neura.autoschedule.lacking import is_too_wide
-from neura.autoschedule.prices import launch_on_buses
+from neura.cost.lacking import is_too_wide
+from neura.cost.prices import launch_on_buses
 from neura.dataflow.accesses import room_for_indices
 from neura.dataflow.expansions import EXPANSIONS
 from neura.dataflow.fit import ROUTE_STRETCH

@@ -6,6 +6,9 @@ from dataclasses import dataclass, replace
 from xdsl.ir import SSAValue
 
 from neura.analysis.memory import has_distinct_elements, may_overlap, root_of
+from neura.placement.accesses import Immovable, Pattern, patterns_in
+from neura.placement.footprints import Box, Scope
+from neura.placement.tile_pipeline import counted_from_zero
 from neura.schedule.editing import map_bodies
 from neura.schedule.reorder import band_of, interchange, strip_mine
 from neura.schedule.tree import (
@@ -20,9 +23,6 @@ from neura.schedule.tree import (
     variables_in,
     walk,
 )
-from neura.system.boxes import Box, Scope
-from neura.system.patterns import Immovable, Pattern, patterns_in
-from neura.system.tiles import counted_from_zero
 
 _MOST_GROWTH = 64
 

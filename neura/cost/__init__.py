@@ -1,0 +1,1 @@
+"""Forecasts of the cycles that loops will take, for the search and for placement."""

@@ -1,0 +1,1 @@
+"""Which array runs a task, where its buffers live, and what moves when."""

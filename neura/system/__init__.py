@@ -1,1 +1,0 @@
-"""Code and data for arrays with memories of their own: boxes, transfers and pipelines of tiles."""
