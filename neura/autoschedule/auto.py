@@ -17,8 +17,8 @@ from neura.cost.timing import Estimates, with_starts
 from neura.dataflow.limits import is_limited
 from neura.mapper.memo import MappingMemo
 from neura.placement.placer import best_array, nearest_arrays
-from neura.placement.planner import Stager
-from neura.placement.tiling_space import Rules
+from neura.placement.planner import TransferPlanner
+from neura.placement.tiling_space import PlanRules
 from neura.schedule.apply import loop_names
 from neura.schedule.directives import Directive
 from neura.schedule.program import Program
@@ -50,7 +50,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class _Toll:
+class _TransferOverhead:
     """Code's cycles on the system, over those on one array that has all data in reach."""
 
     arch: Architecture
@@ -61,10 +61,14 @@ class _Toll:
     def __call__(self, body: Body) -> float:
         arch, first = self.arch, self.arrays[0]
         plain = forecast(body, fabric_of(arch, first), self.model, self.estimates, False).parts
-        way = Stager(body, arch, first, self.model, self.estimates).way(Rules(self.arrays))
-        toll = way.cycles / max(sum(plain), 1)
+        way = TransferPlanner(body, arch, first, self.model, self.estimates).plan(
+            PlanRules(self.arrays)
+        )
+        overhead = way.cycles / max(sum(plain), 1)
         return (
-            1 if toll == math.inf or (arch.reaches_home(first) and toll > _SPREADS_WELL) else toll
+            1
+            if overhead == math.inf or (arch.reaches_home(first) and overhead > _SPREADS_WELL)
+            else overhead
         )
 
 
@@ -106,14 +110,16 @@ def autoschedule(
         trials = 1 if futile else trials
         alike = [n for n in nearest_arrays(arch) if fabric_of(arch, n) == setting.arch]
         arrays = stage.arrays or ((*alike[:4],) if cost > _LARGE else (array,))
-        toll = _Toll(arch, arrays, options.model, estimates)
+        overhead = _TransferOverhead(arch, arrays, options.model, estimates)
         in_reach = len(arrays) == 1 and arch.reaches_home(arrays[0])
-        return _choose(stage, search, ranked, trials, None if in_reach else toll, options.mappings)
+        return _choose(
+            stage, search, ranked, trials, None if in_reach else overhead, options.mappings
+        )
 
     def tiled(producer: str, consumer: str) -> tuple[Program, list[Directive]] | None:
         def cycles(way: tuple[Program, list[Directive]]) -> float:
             body = way[0].stages[consumer].body
-            return Stager(body, arch, 0, options.model, estimates).way(Rules()).cycles
+            return TransferPlanner(body, arch, 0, options.model, estimates).plan(PlanRules()).cycles
 
         ways = (
             with_tiled(program, producer, consumer, arch.scratchpad.bytes)
@@ -147,7 +153,7 @@ def _choose(
     search: Search,
     ranked: list[Candidate],
     trials: int,
-    toll: _Toll | None,
+    overhead: _TransferOverhead | None,
     mappings: MappingMemo,
 ) -> tuple[float, list[Directive]]:
     """Changes the stage to the quickest as measured. Gives its cycles and directives."""
@@ -155,7 +161,7 @@ def _choose(
     standing = measure(stage, stage.changed, arch, estimates, mappings)
     if standing is None:
         return math.inf, []
-    best = before = standing.cycles * (toll(stage.body) if toll else 1)
+    best = before = standing.cycles * (overhead(stage.body) if overhead else 1)
     chosen = list[Directive]()
     tried: list[list[int]] = []
     refusals = 0
@@ -164,8 +170,10 @@ def _choose(
         """With their tolls. Within hardware limits the best may all fail, and others follow."""
         for _ in range(_ROUNDS if is_limited(arch) else 1):
             if not chosen:
-                tolls = _tolls(search, [x for x in ranked if _shape(x) not in tried], toll)
-                yield from sorted(tolls.items(), key=lambda x: x[0].forecast.cycles * x[1])
+                overheads = _overheads(
+                    search, [x for x in ranked if _shape(x) not in tried], overhead
+                )
+                yield from sorted(overheads.items(), key=lambda x: x[0].forecast.cycles * x[1])
 
     for each, factor in in_turn():
         shape = _shape(each)
@@ -192,37 +200,43 @@ def _choose(
 
 
 def _shape(candidate: Candidate) -> list[int]:
-    return [len(sketch.graph.nodes) for sketch in candidate.forecast.sketches]
+    return [len(sketch.graph.nodes) for sketch in candidate.forecast.kernels]
 
 
-def _tolls(search: Search, ranked: list[Candidate], toll: _Toll | None) -> dict[Candidate, float]:
+def _overheads(
+    search: Search, ranked: list[Candidate], overhead: _TransferOverhead | None
+) -> dict[Candidate, float]:
     """Of the best candidates, with the orders of the loops taking turns."""
-    if toll is None:
+    if overhead is None:
         return dict.fromkeys(ranked, 1)
-    if toll.arch.buses:  # Switches that change nothing would use up the few turns.
+    if overhead.arch.buses:  # Switches that change nothing would use up the few turns.
         ranked = _distinct(ranked)
     forms: dict[object, list[Candidate]] = {}
     for each in ranked:
         forms.setdefault(each.plan.form, []).append(each)
-    tolls: dict[Candidate, float] = {}
+    overheads: dict[Candidate, float] = {}
 
     def weigh(candidates: Iterable[Candidate | None], count: int) -> None:
-        limit = len(tolls) + count
+        limit = len(overheads) + count
         for each in filter(None, candidates):
-            best = min((x.forecast.cycles * n for x, n in tolls.items()), default=math.inf)
-            hopeful = each.forecast.cycles <= best * _CLOSE**2 * len(toll.arrays)
-            if hopeful and each not in tolls and (body := search.body(each.directives)) is not None:
-                tolls[each] = toll(body)
-            if len(tolls) >= limit:
+            best = min((x.forecast.cycles * n for x, n in overheads.items()), default=math.inf)
+            hopeful = each.forecast.cycles <= best * _CLOSE**2 * len(overhead.arrays)
+            if (
+                hopeful
+                and each not in overheads
+                and (body := search.body(each.directives)) is not None
+            ):
+                overheads[each] = overhead(body)
+            if len(overheads) >= limit:
                 return
 
     large = bool(ranked) and ranked[0].forecast.cycles > _LARGE
     weigh(chain(ranked[:3], *zip_longest(*forms.values())), _MOST_WEIGHED // (1 if large else 3))
     # Other factors may fit the memory better, or share out more evenly.
-    for _ in range(2 * (large and bool(tolls))):
-        leader = min(tolls, key=lambda x: x.forecast.cycles * tolls[x])
+    for _ in range(2 * (large and bool(overheads))):
+        leader = min(overheads, key=lambda x: x.forecast.cycles * overheads[x])
         weigh(sorted(search.near(leader), key=lambda x: x.forecast.cycles), _MOST_WEIGHED // 2)
-    return tolls
+    return overheads
 
 
 def _distinct(ranked: list[Candidate]) -> list[Candidate]:

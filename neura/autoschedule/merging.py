@@ -13,7 +13,7 @@ from neura.mapper.memo import MappingMemo
 from neura.placement.tile_loops import tile_sizes
 from neura.schedule.apply import apply
 from neura.schedule.directives import Directive
-from neura.schedule.legality import Region, roots_touched
+from neura.schedule.legality import BodyDependences, roots_touched
 from neura.schedule.program import Program
 from neura.schedule.reorder import band_of
 from neura.schedule.stage import Stage
@@ -96,7 +96,7 @@ def _pointwise(stage: Stage) -> list[Loop]:
         or band[-1].carries
     ):
         return []
-    region = Region(band, body)
+    region = BodyDependences(band, body)
     boxes = [[*[SAME] * k, LATER] for k in range(len(band))]
     serial = any(region.distances(a, b, box) for a, b, _ in region.pairs() for box in boxes)
     return [] if serial else band

@@ -39,7 +39,7 @@ def draw(
         shapes: dict[tuple[int, ...], Candidate] = {}
         for each in ranked:
             if each.forecast.cycles <= _NEAR_BEST * ranked[0].forecast.cycles:
-                shapes.setdefault(tuple(len(x.graph.nodes) for x in each.forecast.sketches), each)
+                shapes.setdefault(tuple(len(x.graph.nodes) for x in each.forecast.kernels), each)
         pools.append(random.sample(list(shapes.values()), len(shapes)))
     for n in count():
         yield [x for pool in pools if pool for x in pool[n % len(pool)].directives]
@@ -48,9 +48,9 @@ def draw(
 def kernel_samples(
     forecasts: Sequence[Forecast], kernels: Mapping[str, Kernel], arch: Architecture
 ) -> list[KernelSample]:
-    """Empty unless the sketches can be matched with the kernels that were really made."""
-    sketches = [sketch for each in forecasts for sketch in each.sketches]
-    if len(sketches) != len(kernels):
+    """Empty unless the estimates can be matched with the kernels that were really made."""
+    expected = [sketch for each in forecasts for sketch in each.kernels]
+    if len(expected) != len(kernels):
         return []
     return [
         KernelSample(
@@ -58,6 +58,6 @@ def kernel_samples(
             list(Analytic().kernel(sketch, arch)),
             [kernel.ii, kernel.length(arch), kernel.configuration_cycles(arch)],
         )
-        for sketch, kernel in zip(sketches, kernels.values())
+        for sketch, kernel in zip(expected, kernels.values())
         if 0.75 < len(kernel.ops) / max(len(sketch.graph.nodes), 1) < 1.33
     ]

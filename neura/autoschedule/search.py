@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from neura.autoschedule.seeds import capacity, seeds
 from neura.cost.forecast import Forecast, forecast
 from neura.cost.model import CostModel
-from neura.cost.timing import Estimates, Guesses
+from neura.cost.timing import Estimates, LikelyValues
 from neura.isa.types import is_float
 from neura.schedule.apply import Setting, apply, open_spans
 from neura.schedule.directives import Directive
@@ -130,11 +130,11 @@ class Search:
     def forms(self) -> list[Directives]:
         """The stage as it is, and distributed into nests that are as perfect as can be."""
         start, body = list[Directive](), self._bodies[(), True] or ()
-        guesses = Guesses(self.estimates)
+        likely = LikelyValues(self.estimates)
         for span in open_spans(body):
-            guesses.value(span)
+            likely.value(span)
         specialize = Directive("specialize", (), (SPECIALIZE_FROM,), self.stage)
-        if open_spans(body) and (guesses.guessed or None in map(guesses.value, open_spans(body))):
+        if open_spans(body) and (likely.guessed or None in map(likely.value, open_spans(body))):
             if self.body((specialize,)) is None:
                 return []
             start.append(specialize)
@@ -203,7 +203,7 @@ class Search:
             directives = self._directives(plan)
             if directives and (body := self.body(directives, checks=False)) is not None:
                 found = forecast(body, self.setting.arch, self.model, self.estimates)
-                graphs = (each.graph for each in found.sketches)
+                graphs = (each.graph for each in found.kernels)
                 self.work += sum(7 * len(each.nodes) + len(each.edges) // 2 for each in graphs)
                 flat = (Directive("flatten", (name,)) for name in found.flattened)
                 self.found[plan] = Candidate(plan, (*directives, *flat), found)
@@ -223,12 +223,12 @@ class Search:
     def options(self, form: Directives, chain: Sequence[Loop]) -> tuple[list[int], list[list[int]]]:
         """For each loop, its likely trips and the factors worth trying."""
         body = self.body(form) or ()
-        guesses = Guesses(self.estimates, computed_in(body))
+        likely = LikelyValues(self.estimates, computed_in(body))
         inside, trips, options = defined_in(body), list[int](), list[list[int]]()
         whole = True  # Whether every loop further in could be unrolled away.
         for loop in chain:
-            start, step, count = guesses.span(loop.level)
-            guesses.indices[loop.index] = start + count // 2 * step
+            start, step, count = likely.span(loop.level)
+            likely.indices[loop.index] = start + count // 2 * step
             trips.append(max(count, 1))
         for loop, count in reversed(list(zip(chain, trips))):
             factors = {1}

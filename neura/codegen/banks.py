@@ -19,7 +19,7 @@ _MOST_CHOICES = 16
 
 
 @dataclass(eq=False)
-class Family:
+class LayoutClass:
     """Local buffers that take turns as one argument of a kernel, and so are laid out alike.
 
     Each starts at an address that leaves `residue` when divided by `period`.
@@ -47,10 +47,10 @@ class Family:
 
 
 @dataclass(frozen=True, eq=False)
-class Tenant:
+class LiveRange:
     """A local buffer, in use from the op at position `first` to that at `last`."""
 
-    family: Family
+    family: LayoutClass
     first: int
     last: int
 
@@ -64,10 +64,10 @@ def _strides(shape: Sequence[int], order: Sequence[int], padding: int) -> tuple[
     return tuple(strides)
 
 
-def addresses(tenants: Sequence[Tenant], reuse: bool = True) -> dict[Tenant, int]:
+def addresses(tenants: Sequence[LiveRange], reuse: bool = True) -> dict[LiveRange, int]:
     """Each goes above those before it, unless they are no longer in use."""
-    placed: dict[Tenant, int] = {}
-    live: list[Tenant] = []
+    placed: dict[LiveRange, int] = {}
+    live: list[LiveRange] = []
     for each in tenants:
         live = [x for x in live if x.last >= each.first or not reuse]
         top = placed[live[-1]] + live[-1].family.bytes if live else 0
@@ -76,11 +76,11 @@ def addresses(tenants: Sequence[Tenant], reuse: bool = True) -> dict[Tenant, int
     return placed
 
 
-def peak(placed: Mapping[Tenant, int]) -> int:
+def peak(placed: Mapping[LiveRange, int]) -> int:
     return max((address + each.family.bytes for each, address in placed.items()), default=0)
 
 
-def lay_out(tenants: Sequence[Tenant], pad: Scratchpad) -> dict[Tenant, int]:
+def lay_out(tenants: Sequence[LiveRange], pad: Scratchpad) -> dict[LiveRange, int]:
     """Changes the families, one at a time, while that lessens the stalls and all still fits."""
     for group in _groups(tenants):
         families = list(dict.fromkeys(each.family for each in group))
@@ -91,12 +91,12 @@ def lay_out(tenants: Sequence[Tenant], pad: Scratchpad) -> dict[Tenant, int]:
     return addresses(tenants)
 
 
-def _groups(tenants: Sequence[Tenant]) -> Iterator[list[Tenant]]:
+def _groups(tenants: Sequence[LiveRange]) -> Iterator[list[LiveRange]]:
     """Runs of buffers that share neither time nor a family with the rest."""
     ends = {
         each.family: max(x.last for x in tenants if x.family is each.family) for each in tenants
     }
-    group: list[Tenant] = []
+    group: list[LiveRange] = []
     for each in tenants:
         if group and each.first > max(ends[x.family] for x in group):
             yield group
@@ -107,13 +107,15 @@ def _groups(tenants: Sequence[Tenant]) -> Iterator[list[Tenant]]:
 
 
 class _Search:
-    def __init__(self, tenants: Sequence[Tenant], families: list[Family], pad: Scratchpad) -> None:
+    def __init__(
+        self, tenants: Sequence[LiveRange], families: list[LayoutClass], pad: Scratchpad
+    ) -> None:
         self.tenants, self.families, self.pad = tenants, families, pad
         slots = {(kernel, x.slot) for each in families for kernel, x in each.traces}
         self.slots = {slot: n for n, slot in enumerate(sorted(slots))}
-        self._loads: dict[tuple[Family, tuple[int, ...], int], Numbers] = {}
+        self._loads: dict[tuple[LayoutClass, tuple[int, ...], int], Numbers] = {}
 
-    def _load(self, family: Family, address: int) -> Numbers:
+    def _load(self, family: LayoutClass, address: int) -> Numbers:
         """How many of the family's accesses each bank gets, in each sample of each slot."""
         word, within = divmod(address, WORD_BYTES)
         if (key := (family, family.strides, within)) not in self._loads:
@@ -121,7 +123,7 @@ class _Search:
         first = -word % self.pad.banks
         return self._loads[key][first : first + self.pad.banks]
 
-    def _count(self, family: Family, address: int) -> Numbers:
+    def _count(self, family: LayoutClass, address: int) -> Numbers:
         banks, size = self.pad.banks, byte_size(family.element)
         cells, cycles = [np.zeros(0, np.int64)], len(self.slots) * SAMPLES
         for kernel, trace in family.traces:
@@ -137,7 +139,7 @@ class _Search:
         placed = addresses(self.tenants)
         if peak(placed) > self.pad.bytes:
             return math.inf
-        turns: dict[Family, list[int]] = {}
+        turns: dict[LayoutClass, list[int]] = {}
         for each, address in placed.items():
             turns.setdefault(each.family, []).append(address)
         # The first buffers of each family are in use together, and so are the last.
@@ -147,7 +149,7 @@ class _Search:
             stalls += times * int(np.maximum(load.max(0), 1).sum() - load.shape[1])
         return stalls
 
-    def improve(self, family: Family) -> bool:
+    def improve(self, family: LayoutClass) -> bool:
         if not family.traces or not (start := self._stalls()):
             return False
         best, kept = start, (family.strides, family.residue, family.period)
@@ -161,7 +163,7 @@ class _Search:
         family.strides, family.residue, family.period = kept
         return best < start
 
-    def _layouts(self, family: Family) -> list[tuple[int, ...]]:
+    def _layouts(self, family: LayoutClass) -> list[tuple[int, ...]]:
         shape, size = family.shape, byte_size(family.element)
         if any(trace.flat for _, trace in family.traces):
             return [family.strides]  # The instructions have the strides in them.
@@ -172,7 +174,7 @@ class _Search:
         found = (_strides(shape, order, n) for n in paddings for order in orders[:3])
         return list(dict.fromkeys((family.strides, *filter(family.moves_quickly, found))))
 
-    def _starts(self, family: Family) -> list[tuple[int, int]]:
+    def _starts(self, family: LayoutClass) -> list[tuple[int, int]]:
         size = byte_size(family.element)
         period, unit = math.lcm(self.pad.banks * WORD_BYTES, size), max(size, WORD_BYTES)
         return [

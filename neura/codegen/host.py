@@ -16,7 +16,7 @@ from neura.analysis.memory import VIEWS
 from neura.codegen.layouts import describe_allocation, describe_view
 from neura.codegen.locals import Places
 from neura.codegen.statements import Statements
-from neura.codegen.waits import Span, overlap
+from neura.codegen.waits import ByteRange, overlap
 from neura.dialects import affine, neura, taskflow
 from neura.dialects.dataflow import DataflowOp
 from neura.dialects.expressions import AFFINE_RELATIONS, evaluate
@@ -70,7 +70,7 @@ class _Translation:
             op.sym_name.data: op for op in module.ops if isinstance(op, memref.GlobalOp)
         }
         self.kernel_names, self.locate, self.places = kernel_names, locate, places
-        self.spans: dict[Operand, Span] = {}
+        self.spans: dict[Operand, ByteRange] = {}
         self.disjoint: set[int] = set()
         self.s = Statements()
         self.values: dict[SSAValue, Operand] = {}

@@ -11,8 +11,8 @@ from neura.analysis.placement import local_of, number_in
 from neura.arch.model import Architecture
 from neura.arch.transfers import WORD_BYTES, route
 from neura.codegen.addresses import traces
-from neura.codegen.banks import Family, Tenant, addresses, lay_out
-from neura.codegen.waits import Span
+from neura.codegen.banks import LayoutClass, LiveRange, addresses, lay_out
+from neura.codegen.waits import ByteRange
 from neura.dataflow.ir import read_kernel, read_mapping
 from neura.dialects import neura, taskflow
 from neura.dialects.location import error_at
@@ -22,7 +22,7 @@ from neura.encoding.forecast import likely_descriptors, port_cycles
 from neura.isa.kernel import Kernel
 from neura.isa.types import BufferType, byte_size
 
-Places = Mapping[LocalOp, tuple[Span, BufferType]]
+Places = Mapping[LocalOp, tuple[ByteRange, BufferType]]
 
 _SLOWEST = 1.4
 """How much slower than row-major order a layout may be to transfer."""
@@ -50,14 +50,14 @@ def place_locals(
     families = _families(list(lives), arguments)
     if arch.buses:
         _suit_transfers(function, families, arch)
-    places: dict[LocalOp, tuple[Span, BufferType]] = {}
-    by_array: dict[int, dict[LocalOp, Tenant]] = {}
+    places: dict[LocalOp, tuple[ByteRange, BufferType]] = {}
+    by_array: dict[int, dict[LocalOp, LiveRange]] = {}
     for op, life in lives.items():
         array = number_in(op, arch) or 0
         if arch.reaches_home(array) or not route(arch, array):
             cause = f"array {array} has no memory of its own that the host reaches"
             raise error_at(op, cause, "pass the architecture that this IR was made for")
-        by_array.setdefault(array, {})[op] = Tenant(families[op], *life)
+        by_array.setdefault(array, {})[op] = LiveRange(families[op], *life)
     for number, (name, kernel) in enumerate({name: op for op, name in names.items()}.items()):
         assert isinstance(kernel, neura.KernelOp)
         if arch.arrays[kernels[name].array].scratchpad:
@@ -75,7 +75,7 @@ def place_locals(
                 cause = f"the buffers need {start + family.bytes:,} bytes of a scratchpad"
                 raise error_at(op, f"{cause} that has {pad.bytes:,}", "make the tiles smaller")
             layout = BufferType(family.element, family.shape, family.strides)
-            places[op] = Span(array, start, start + family.bytes), layout
+            places[op] = ByteRange(array, start, start + family.bytes), layout
     for name, n, local in arguments:
         types = kernels[name].parameters
         types = (*types[:n], places[local][1], *types[n + 1 :])
@@ -84,7 +84,7 @@ def place_locals(
 
 
 def _suit_transfers(
-    function: func.FuncOp, families: Mapping[LocalOp, Family], arch: Architecture
+    function: func.FuncOp, families: Mapping[LocalOp, LayoutClass], arch: Architecture
 ) -> None:
     """Over the buses, a transfer's speed depends on the layout, so that rules some layouts out."""
     for op in function.walk():
@@ -139,10 +139,10 @@ def _lives(
 
 def _families(
     locals_: list[LocalOp], arguments: list[tuple[str, int, LocalOp]]
-) -> dict[LocalOp, Family]:
+) -> dict[LocalOp, LayoutClass]:
     types = {op: buffer_type(op.result.type) for op in locals_}
     families = {
-        op: Family(type.element, tuple(n or 0 for n in type.shape), byte_size(type.element))
+        op: LayoutClass(type.element, tuple(n or 0 for n in type.shape), byte_size(type.element))
         for op, type in types.items()
     }
     first: dict[tuple[str, int], LocalOp] = {}

@@ -13,7 +13,7 @@ from neura.isa.locals import TRANSFERS
 
 
 @dataclass(frozen=True, slots=True)
-class Span:
+class ByteRange:
     """The bytes of an array's own memory from `start` to before `end`."""
 
     array: int
@@ -21,7 +21,7 @@ class Span:
     end: int
 
 
-_Memory = Span | int | str
+_Memory = ByteRange | int | str
 """Part of a local memory, the variable of an argument or an allocation, or a global's name."""
 
 
@@ -39,11 +39,11 @@ class _Effects:
 
 def _meet(a: Iterable[_Memory], b: Collection[_Memory], at_home: bool) -> bool:
     for x in a:
-        if not isinstance(x, Span):
+        if not isinstance(x, ByteRange):
             if at_home and x in b:
                 return True
         elif any(
-            isinstance(y, Span) and x.array == y.array and x.start < y.end and y.start < x.end
+            isinstance(y, ByteRange) and x.array == y.array and x.start < y.end and y.start < x.end
             for y in b
         ):
             return True
@@ -60,7 +60,7 @@ def _conflict(a: _Effects, b: _Effects, disjoint: bool = False) -> bool:
 def overlap(
     program: HostProgram,
     kernels: Mapping[str, Kernel],
-    spans: Mapping[Operand, Span],
+    spans: Mapping[Operand, ByteRange],
     disjoint: Collection[int],
 ) -> HostProgram:
     """`spans` has each local's place, and `disjoint` the tokens of the transfers so marked."""
@@ -80,7 +80,7 @@ class _Waits:
         self,
         program: HostProgram,
         kernels: Mapping[str, Kernel],
-        spans: Mapping[Operand, Span],
+        spans: Mapping[Operand, ByteRange],
         disjoint: Collection[int],
     ) -> None:
         self.kernels, self.spans, self.disjoint = kernels, spans, disjoint
@@ -225,4 +225,4 @@ class _Waits:
 
 
 def _home(memory: frozenset[_Memory]) -> frozenset[_Memory]:
-    return frozenset(x for x in memory if not isinstance(x, Span))
+    return frozenset(x for x in memory if not isinstance(x, ByteRange))

@@ -7,9 +7,9 @@ from xdsl.ir import Operation, SSAValue
 
 from neura.analysis.linear import Linear
 from neura.arch.model import Architecture
-from neura.cost.kernel_estimate import Crowded, Pipeline, Sketch, sketch
+from neura.cost.kernel_estimate import Crowded, KernelEstimate, Pipeline, sketch
 from neura.cost.model import CostModel
-from neura.cost.timing import Branch, Estimates, Guesses, Item, Launch, Repeat, cycles_of
+from neura.cost.timing import Branch, Estimates, Item, Launch, LikelyValues, Repeat, cycles_of
 from neura.dataflow.fit import ROUTE_STRETCH, Estimate, coalescing_pays
 from neura.isa.types import TRUE
 from neura.schedule.editing import alias, compute
@@ -51,7 +51,7 @@ class Forecast:
 
     cycles: float
     parts: list[float]
-    sketches: list[Sketch]
+    kernels: list[KernelEstimate]
     flattened: list[str]
     crowded: bool
 
@@ -59,7 +59,7 @@ class Forecast:
 @dataclass
 class _Kernel:
     pipeline: Pipeline
-    sketch: Sketch
+    sketch: KernelEstimate
 
 
 @dataclass
@@ -71,7 +71,7 @@ class Grouping:
     may_flatten: bool
     refused: Container[Operation] = ()
     banks: int | None = None
-    sketches: list[Sketch] = field(default_factory=list)
+    kernels: list[KernelEstimate] = field(default_factory=list)
     flattened: list[str] = field(default_factory=list)
     crowded: bool = False
     _known: dict[Loop, _Kernel | Item] = field(default_factory=dict)
@@ -94,7 +94,7 @@ class Grouping:
         if not isinstance(found, _Kernel):
             return [found]
         loops, drawn = found.pipeline.loops, found.sketch
-        self.sketches.append(drawn)
+        self.kernels.append(drawn)
         if len(loops) > 1 and not self.arch.support_counter and not loops[0].flat:
             self.flattened.append(loops[0].name)
         ii, length, config = self.model.kernel(drawn, self.arch)
@@ -181,7 +181,7 @@ class Grouping:
         return coalesced if pays else None
 
 
-def _stalls(drawn: Sketch, ii: float, banks: int) -> float:
+def _stalls(drawn: KernelEstimate, ii: float, banks: int) -> float:
     """For each iteration: what too few banks force, and half of what chance would add."""
     accesses = sum(node.unit in ("mem", "mem_indexed") for node in drawn.graph.nodes) / ii
     share = drawn.words / ii / banks
@@ -261,6 +261,6 @@ def forecast(
     planner = Grouping(arch, model, may_flatten)
     items = planner.items(body, ())
     made = computed_in(body)
-    parts = cycles_of(items, arch, Guesses(estimates, made))
+    parts = cycles_of(items, arch, LikelyValues(estimates, made))
     flattened = list(dict.fromkeys(planner.flattened))
-    return Forecast(model.total(parts), parts, planner.sketches, flattened, planner.crowded)
+    return Forecast(model.total(parts), parts, planner.kernels, flattened, planner.crowded)

@@ -25,7 +25,7 @@ from neura.isa.types import WIDTH, WORD, Constant, byte_size, element_of
 from neura.mapper.bounds import Bounds, lower_bounds
 from neura.mapper.graph import Edge, Graph, MappingError, Node
 from neura.schedule import tree
-from neura.schedule.legality import Region
+from neura.schedule.legality import BodyDependences
 from neura.schedule.tree import Body, Compute, If, Load, Loop, Operand, Statement, Store
 
 _Source = tuple[int, int] | SSAValue | None
@@ -45,7 +45,7 @@ class Pipeline:
 
 
 @dataclass(frozen=True)
-class Sketch:
+class KernelEstimate:
     """`hosted` counts the ops that the array lacks, and `prepared` those done once on the host.
 
     `least_ii` is the mapper's bound, or what the number of pipeline stages allows if that is more.
@@ -69,11 +69,11 @@ class Crowded(Exception):
     """A kernel would need more launch values than the array has."""
 
 
-def sketch(pipeline: Pipeline, arch: Architecture) -> Sketch | None:
+def sketch(pipeline: Pipeline, arch: Architecture) -> KernelEstimate | None:
     """None if the array cannot run it. Raises Crowded."""
     limits = obeyed(arch)
     try:
-        drawn = _Sketcher(pipeline, arch)
+        drawn = _KernelEstimator(pipeline, arch)
         if len(drawn.nodes) > len(arch.tiles) * arch.ctrl_mem_items:
             return None
         if arch.support_counter and len(pipeline.loops) > (limits.counter_depth or math.inf):
@@ -85,7 +85,7 @@ def sketch(pipeline: Pipeline, arch: Architecture) -> Sketch | None:
         return None
 
 
-class _Sketcher:
+class _KernelEstimator:
     def __init__(self, pipeline: Pipeline, arch: Architecture) -> None:
         self.pipeline, self.arch = pipeline, arch
         self.nodes: list[Node] = []
@@ -268,7 +268,7 @@ class _Sketcher:
             source, distance = self._value(self.pipeline.carried[source]), distance + 1
         return (source[0], source[1] + distance) if isinstance(source, tuple) else None
 
-    def finish(self) -> Sketch:
+    def finish(self) -> KernelEstimate:
         pipeline, arch = self.pipeline, self.arch
         results = len(pipeline.loops[0].carries)
         for carry in () if arch.support_counter else pipeline.loops[0].carries:
@@ -277,7 +277,9 @@ class _Sketcher:
         for target, inputs in enumerate(self.inputs):  # It may grow while it is read.
             for source in filter(None, map(self._resolve, inputs)):
                 edges.append(Edge(source[0], target, source[1]))
-        region = Region(pipeline.loops, pipeline.body, pipeline.around, list(pipeline.carried))
+        region = BodyDependences(
+            pipeline.loops, pipeline.body, pipeline.around, list(pipeline.carried)
+        )
         for a, b, in_order in region.pairs():
             if a is not b and (distance := region.distance(a, b, in_order)) is not None:
                 nodes = self.accesses[a.path[-1]], self.accesses[b.path[-1]]
@@ -304,4 +306,6 @@ class _Sketcher:
         words = sum(-(-byte_size(element_of(x)) // WORD_BYTES) for x in buffers)
         bounds = lower_bounds(graph, arch)
         least_ii = max(bounds.mii, least_ii_for(ROUTE_STRETCH * depth - 1, arch))
-        return Sketch(graph, bounds, least_ii, depth, passing, self.prepared, self.hosted, words)
+        return KernelEstimate(
+            graph, bounds, least_ii, depth, passing, self.prepared, self.hosted, words
+        )

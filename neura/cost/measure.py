@@ -16,9 +16,9 @@ from neura.arch.model import Architecture
 from neura.cost.timing import (
     Branch,
     Estimates,
-    Guesses,
     Item,
     Launch,
+    LikelyValues,
     Repeat,
     cycles_of,
     launches_in,
@@ -62,7 +62,7 @@ def measure(
             form_hyperblocks(task, arch, mappings)
             reader = _Reader(arch, mappings)
             items = reader.items(list(task.body.block.ops))
-            cycles = sum(cycles_of(items, arch, Guesses(estimates)))
+            cycles = sum(cycles_of(items, arch, LikelyValues(estimates)))
             return Measurement(cycles, launches_in(items), reader.unmapped)
     except NeuraError:
         return None

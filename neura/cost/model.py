@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Protocol
 
 from neura.arch.model import Architecture
-from neura.cost.kernel_estimate import Sketch
+from neura.cost.kernel_estimate import KernelEstimate
 from neura.cost.prices import configuration
 from neura.cost.timing import PARTS
 from neura.errors import Location, NeuraError
@@ -28,7 +28,7 @@ TARGETS = ("ii", "length", "config")
 
 
 class CostModel(Protocol):
-    def kernel(self, sketch: Sketch, arch: Architecture) -> tuple[float, float, float]: ...
+    def kernel(self, sketch: KernelEstimate, arch: Architecture) -> tuple[float, float, float]: ...
 
     def total(self, parts: Sequence[float]) -> float: ...
 
@@ -36,7 +36,7 @@ class CostModel(Protocol):
 class Analytic:
     """The II is its bound, and the schedule is as long as a full array makes it."""
 
-    def kernel(self, sketch: Sketch, arch: Architecture) -> tuple[float, float, float]:
+    def kernel(self, sketch: KernelEstimate, arch: Architecture) -> tuple[float, float, float]:
         ii, ops = sketch.least_ii, len(sketch.graph.nodes)
         slots = min(len(arch.tiles) * ii, 1.25 * ops)
         return (
@@ -49,7 +49,7 @@ class Analytic:
         return sum(parts)
 
 
-def features(sketch: Sketch, arch: Architecture) -> list[float]:
+def features(sketch: KernelEstimate, arch: Architecture) -> list[float]:
     """In the order of FEATURES. Each is a ratio, so that one model serves arrays of any size."""
     graph, ii, tiles = sketch.graph, sketch.least_ii, len(arch.tiles)
     ops, data = max(len(graph.nodes), 1), [edge for edge in graph.edges if edge.kind == "data"]
@@ -94,7 +94,7 @@ class Learned:
     weights: tuple[tuple[float, ...], ...]
     parts: tuple[float, ...]
 
-    def kernel(self, sketch: Sketch, arch: Architecture) -> tuple[float, float, float]:
+    def kernel(self, sketch: KernelEstimate, arch: Architecture) -> tuple[float, float, float]:
         return self.corrected(features(sketch, arch), Analytic().kernel(sketch, arch))
 
     def corrected(

@@ -73,7 +73,7 @@ def launches_in(items: Sequence[Item]) -> list[Launch]:
 
 
 @dataclass
-class Guesses:
+class LikelyValues:
     """The likely values of variables. `made` has the ops of a tree, which the IR does not know."""
 
     estimates: Estimates
@@ -155,18 +155,18 @@ class Guesses:
 
 def with_starts(bodies: Iterable[Body], estimates: Estimates) -> Estimates:
     """Adds the arguments without an estimate that only start loops."""
-    sides = Guesses(estimates), Guesses(estimates)
+    sides = LikelyValues(estimates), LikelyValues(estimates)
     for body in bodies:
         made = computed_in(body)
         for loop in loops_in(body):
-            for guesses, bounds in zip(sides, (loop.lower, loop.upper)):
-                guesses.made = made
+            for likely, bounds in zip(sides, (loop.lower, loop.upper)):
+                likely.made = made
                 for bound in bounds:
-                    guesses.value(bound)
+                    likely.value(bound)
     return {**dict.fromkeys(sides[0].guessed - sides[1].guessed, ()), **estimates}
 
 
-def cycles_of(items: Sequence[Item], arch: Architecture, guesses: Guesses) -> list[float]:
+def cycles_of(items: Sequence[Item], arch: Architecture, likely: LikelyValues) -> list[float]:
     """The cycles in each of PARTS."""
     totals = [0.0] * len(PARTS)
 
@@ -178,19 +178,19 @@ def cycles_of(items: Sequence[Item], arch: Architecture, guesses: Guesses) -> li
             elif isinstance(item, Launch):
                 trips = 1.0
                 for level in item.levels:
-                    trips *= guesses.span(level)[2]
+                    trips *= likely.span(level)[2]
                 totals[0] += times * trips * item.ii
                 totals[1] += times * (item.length - item.ii) * bool(trips)
                 totals[2] += times * item.passing
                 totals[3] += min(times, times if loads is None else loads) * item.config
             elif isinstance(item, Branch):
                 totals[4] += times * arch.costs.host_op
-                add(item.arms[guesses.value(item.condition) == 0], times, loads, sampling)
+                add(item.arms[likely.value(item.condition) == 0], times, loads, sampling)
             else:
                 repeat(item, times, loads, sampling)
 
     def repeat(item: Repeat, times: float, loads: float | None, sampling: int) -> None:
-        start, step, trips = guesses.span(item.level)
+        start, step, trips = likely.span(item.level)
         totals[4] += times * trips * arch.costs.host_iteration
         if (
             loads is None
@@ -199,15 +199,15 @@ def cycles_of(items: Sequence[Item], arch: Architecture, guesses: Guesses) -> li
             loads = times
         index, before = item.level.index, list(totals)
         if index is not None:
-            guesses.indices[index] = start + trips // 2 * step
-            guesses.asked.discard(index)
+            likely.indices[index] = start + trips // 2 * step
+            likely.asked.discard(index)
         if trips:
             add(item.items, times * trips, loads, sampling)
-        if index is not None and index in guesses.asked and sampling and trips > 1:
+        if index is not None and index in likely.asked and sampling and trips > 1:
             # The loops inside change with this one, so take them at a few of its trips.
             totals[:], count = before, min(trips, _SAMPLES)
             for n in range(count):
-                guesses.indices[index] = start + (2 * n + 1) * trips // (2 * count) * step
+                likely.indices[index] = start + (2 * n + 1) * trips // (2 * count) * step
                 add(item.items, times * trips / count, loads and loads / count, sampling - 1)
 
     add(items, 1, None, _SAMPLED_LEVELS)

@@ -23,7 +23,7 @@ _Piece = list[tuple[Linear, tuple[Linear, ...]]]
 
 
 @dataclass(frozen=True, slots=True)
-class Side:
+class Interval:
     """Subscripts run from `start` to below each of `ends`, and there are at most `size`.
 
     If it is `open`, that holds only while the buffer itself is no larger than `size`.
@@ -41,10 +41,10 @@ class Side:
 
 
 @dataclass(frozen=True, eq=False)
-class Box:
+class Footprint:
     buffer: SSAValue
     patterns: tuple[Pattern, ...]
-    sides: tuple[Side, ...]
+    sides: tuple[Interval, ...]
     comes_in: bool
     goes_out: bool
 
@@ -61,7 +61,7 @@ class Box:
     def moves_with(self, index: SSAValue) -> bool:
         return index in variables_in(side.start for side in self.sides)
 
-    def fixed(self, index: SSAValue) -> "Box":
+    def fixed(self, index: SSAValue) -> "Footprint":
         """For a box that does not move with `index`: one that serves all its values."""
         sides = tuple(
             replace(side, ends=tuple(x for x in side.ends if index not in x.values()))
@@ -97,7 +97,7 @@ class Scope:
     around: Sequence[Loop]
     extent: Callable[[SSAValue, int], int]
 
-    def boxes(self, patterns: Sequence[Pattern]) -> list[Box]:
+    def boxes(self, patterns: Sequence[Pattern]) -> list[Footprint]:
         """One for each buffer; several for one that is only read, if that takes less room."""
         by_buffer: dict[SSAValue, list[Pattern]] = {}
         for each in patterns:
@@ -120,11 +120,13 @@ class Scope:
             for terms in pattern.terms
         )
 
-    def _box(self, patterns: Sequence[Pattern]) -> Box:
+    def _box(self, patterns: Sequence[Pattern]) -> Footprint:
         buffer = patterns[0].buffer
         sides = tuple(self._side(patterns, n) for n in range(buffer_type(buffer.type).rank))
         kept = not all(each.writes for each in patterns) or not self._fill(patterns, sides)
-        return Box(buffer, tuple(patterns), sides, kept, any(each.writes for each in patterns))
+        return Footprint(
+            buffer, tuple(patterns), sides, kept, any(each.writes for each in patterns)
+        )
 
     def _is_fixed(self, loop: Loop) -> bool:
         fixed = self.changing.isdisjoint(variables_in(loop.bounds))
@@ -143,7 +145,7 @@ class Scope:
         subscripts = ((x.extreme(dimension, upper), (*self.loops, *x.loops)) for x in patterns)
         return shared_limits(subscripts, self.changing, upper, self._lasts)
 
-    def _side(self, patterns: Sequence[Pattern], dimension: int) -> Side:
+    def _side(self, patterns: Sequence[Pattern], dimension: int) -> Interval:
         buffer = patterns[0].buffer
         ends = tuple(x + 1 for x in self._limits(patterns, dimension, True))
         options = [
@@ -155,12 +157,12 @@ class Scope:
         if (whole := buffer_type(buffer.type).shape[dimension]) is not None:
             options.append((whole, Linear()))
         if not options:
-            return Side(Linear(), ends, self.extent(buffer, dimension), True)
+            return Interval(Linear(), ends, self.extent(buffer, dimension), True)
         # Of two starts that need equal room, the one that stands still saves transfers.
         size, start = min(options, key=lambda option: (option[0], len(option[1].terms)))
-        return Side(start, ends, size)
+        return Interval(start, ends, size)
 
-    def _fill(self, patterns: Sequence[Pattern], sides: Sequence[Side]) -> bool:
+    def _fill(self, patterns: Sequence[Pattern], sides: Sequence[Interval]) -> bool:
         """Whether the stores surely write every element of the box."""
         pieces = list(filter(None, map(self._piece, patterns[:_MOST_PIECES])))
         for _ in patterns[1:_MOST_PIECES]:

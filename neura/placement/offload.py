@@ -13,7 +13,7 @@ from neura.analysis.task_graph import TaskGraph
 from neura.arch.model import Costs
 from neura.cost.lacking import lacking_share
 from neura.placement.placer import Placer, nearest_arrays
-from neura.placement.planner import Way
+from neura.placement.planner import TransferPlan
 from neura.schedule.directives import Directive
 from neura.schedule.stage import Stage
 from neura.schedule.tree import Refusal
@@ -29,7 +29,7 @@ _RELAY_TILES = (4, 8, 16, 32, 64)
 class _Choice:
     """With no `arrays`, it is the host."""
 
-    way: Way
+    plan: TransferPlan
     arrays: tuple[int, ...]
     directives: tuple[Directive, ...] = ()
 
@@ -76,7 +76,7 @@ def choose_places(placer: Placer) -> list[Directive]:
             if second and stage.directive("overlap"):
                 taken.add(second)
                 tasks = tasks + second.tasks
-            timeline.add(tasks, choice.arrays, choice.way.cycles, choice.way.tail)
+            timeline.add(tasks, choice.arrays, choice.plan.cycles, choice.plan.tail)
             added += choice.directives
     return added
 
@@ -86,22 +86,22 @@ def _choose(placer: Placer, stage: Stage, timeline: _Timeline) -> _Choice:
     # A lone array at the usual costs gets all that it has units for.
     usual_costs = arch.costs == Costs() and not arch.buses
     if arch.is_lone and usual_costs and not lacking_share(stage.body, arch):
-        return _Choice(Way(0, tuple), arrays)
-    host = Way(placer.stager(stage, arrays[0]).host_cycles(stage.body), tuple)
+        return _Choice(TransferPlan(0, tuple), arrays)
+    host = TransferPlan(placer.planner(stage, arrays[0]).host_cycles(stage.body), tuple)
     if stage.directive("on_host"):
         return _Choice(host, ())
     try:
-        usual = _Choice(placer.way(stage, arrays, bool(stage.directive("on_array"))), arrays)
+        usual = _Choice(placer.plan(stage, arrays, bool(stage.directive("on_array"))), arrays)
     except Refusal:  # It is reported when the stage is placed.
         return _Choice(host, arrays)
     if stage.placing:
         return usual
     others = [_Choice(host, (), (Directive("on_host", stage=stage.name),))]
-    if usual.way.cycles > _SHORT:
+    if usual.plan.cycles > _SHORT:
         others += _elsewhere(placer, stage, arrays[0], timeline)
 
     def end(choice: _Choice) -> float:
-        cycles = choice.way.cycles
+        cycles = choice.plan.cycles
         doubted = (
             cycles if choice is usual else cycles * _DOUBT + _DOUBT_CYCLES * bool(choice.arrays)
         )
@@ -123,9 +123,9 @@ def _elsewhere(placer: Placer, stage: Stage, usual: int, timeline: _Timeline) ->
         if idle != usual:
             groups.insert(0, (idle,))
         for chosen in groups:
-            way = placer.way(stage, chosen, True)
-            if not way.stranded and way.spread == (len(chosen) > 1):
-                yield _Choice(way, chosen, (Directive("on_array", (), chosen, stage.name),))
+            plan = placer.plan(stage, chosen, True)
+            if not plan.stranded and plan.spread == (len(chosen) > 1):
+                yield _Choice(plan, chosen, (Directive("on_array", (), chosen, stage.name),))
 
 
 def _relay(placer: Placer, first: Stage, second: Stage, alone: _Choice) -> _Choice | None:
@@ -135,7 +135,7 @@ def _relay(placer: Placer, first: Stage, second: Stage, alone: _Choice) -> _Choi
     feeds = any(edge.target is second.task and edge.kind == "flow" for edge in edges)
     if arch.system is None or first.placing or second.placing or not feeds:
         return None
-    if len(alone.arrays) != 1 or alone.way.cycles < 4 * _SHORT:
+    if len(alone.arrays) != 1 or alone.plan.cycles < 4 * _SHORT:
         return None
     [array] = alone.arrays
     others = [n for n in nearest_arrays(arch) if n != array]
@@ -146,19 +146,19 @@ def _relay(placer: Placer, first: Stage, second: Stage, alone: _Choice) -> _Choi
         or placer.runnable(second, others[0]).refused
     ):
         return None
-    ways = {}
+    plans = {}
     for tiles in _RELAY_TILES:
         with suppress(Refusal):
-            ways[tiles] = placer.relay(first, second, (array, others[0]), tiles)
-    if not ways:
+            plans[tiles] = placer.relay(first, second, (array, others[0]), tiles)
+    if not plans:
         return None
-    tiles = min(ways, key=lambda n: ways[n].cycles)
-    apart = alone.way.cycles + _choose(placer, second, _Timeline(graph)).way.cycles
-    if ways[tiles].cycles * _DOUBT + _DOUBT_CYCLES >= apart:
+    tiles = min(plans, key=lambda n: plans[n].cycles)
+    apart = alone.plan.cycles + _choose(placer, second, _Timeline(graph)).plan.cycles
+    if plans[tiles].cycles * _DOUBT + _DOUBT_CYCLES >= apart:
         return None
     directives = (
         Directive("on_array", (), (array,), first.name),
         Directive("on_array", (), (others[0],), second.name),
         Directive("overlap", (), (tiles,), first.name),
     )
-    return _Choice(ways[tiles], (array, others[0]), directives)
+    return _Choice(plans[tiles], (array, others[0]), directives)

@@ -19,9 +19,9 @@ from neura.dialects.tiling import TILING, TilingAttr
 from neura.errors import Diagnostic, NeuraError
 from neura.frontend.context import NeuraContext
 from neura.placement.overlap import relayed
-from neura.placement.planner import Stager, Stranded, Way
+from neura.placement.planner import Stranded, TransferPlan, TransferPlanner
 from neura.placement.runnable import Runnable, as_split, once_split
-from neura.placement.tiling_space import Rules
+from neura.placement.tiling_space import PlanRules
 from neura.schedule.apply import loop_names
 from neura.schedule.directives import Directive
 from neura.schedule.estimates import read_estimates
@@ -63,7 +63,7 @@ class Placer(AbstractContextManager["Placer"]):
         self.moved: set[Stage] = set()
         """The stages that `choose_places` has given other arrays than the usual one."""
         self._runnable: dict[tuple[Stage, Architecture], Runnable] = {}
-        self._stagers: dict[tuple[Stage, Architecture], Stager] = {}
+        self._planners: dict[tuple[Stage, Architecture], TransferPlanner] = {}
 
     def __exit__(self, *_: object) -> None:
         self._trials.close()
@@ -83,13 +83,13 @@ class Placer(AbstractContextManager["Placer"]):
             )
         return self._runnable[stage, fabric]
 
-    def stager(self, stage: Stage, array: int) -> Stager:
-        if (key := (stage, self.arch.arrays[array])) not in self._stagers:
+    def planner(self, stage: Stage, array: int) -> TransferPlanner:
+        if (key := (stage, self.arch.arrays[array])) not in self._planners:
             found = self.runnable(stage, array)
-            self._stagers[key] = Stager(
+            self._planners[key] = TransferPlanner(
                 found.body, self.arch, array, self.model, self.estimates, found.refused
             )
-        return self._stagers[key]
+        return self._planners[key]
 
     def arrays_of(self, stage: Stage) -> tuple[int, ...]:
         if stage.arrays or self.arch.system is None:
@@ -98,7 +98,7 @@ class Placer(AbstractContextManager["Placer"]):
 
     def room(self, stage: Stage) -> int:
         arrays = self.arrays_of(stage)
-        return self.stager(stage, arrays[0]).room(Rules(arrays))
+        return self.planner(stage, arrays[0]).room(PlanRules(arrays))
 
     def groups(self) -> Iterator[tuple[Stage, Stage | None]]:
         """Each stage that still needs its transfers, with the next one if it overlaps that."""
@@ -116,36 +116,38 @@ class Placer(AbstractContextManager["Placer"]):
         at_home = len(arrays) == 1 and self.arch.reaches_home(arrays[0])
         return at_home and not stage.directive("transfer_at")
 
-    def _rules(self, stage: Stage, arrays: Sequence[int], forced: bool) -> Rules:
+    def _rules(self, stage: Stage, arrays: Sequence[int], forced: bool) -> PlanRules:
         at = frozenset(given.loops[0] for given in stage.placing if given.kind == "transfer_at")
-        if gone := sorted(at.difference(loop_names(self.stager(stage, arrays[0]).body))):
+        if gone := sorted(at.difference(loop_names(self.planner(stage, arrays[0]).body))):
             raise Refusal(f"later directives leave no loop {gone[0]}", "name one that remains")
-        return Rules(tuple(arrays), at, not stage.as_written, not stage.as_written and not forced)
+        return PlanRules(
+            tuple(arrays), at, not stage.as_written, not stage.as_written and not forced
+        )
 
-    def way(self, stage: Stage, arrays: Sequence[int], forced: bool) -> Way:
+    def plan(self, stage: Stage, arrays: Sequence[int], forced: bool) -> TransferPlan:
         """The quickest plan. If the arrays are `forced`, no loop stays on the host by choice."""
-        return self.stager(stage, arrays[0]).way(self._rules(stage, arrays, forced))
+        return self.planner(stage, arrays[0]).plan(self._rules(stage, arrays, forced))
 
     def _forcing(self, stage: Stage) -> Directive | None:
         """The `on_array` that a schedule or this placer gave, rather than an earlier pass."""
         directive = stage.directive("on_array")
         return directive if directive and (directive.where or stage in self.moved) else None
 
-    def final_way(self, stage: Stage) -> Way:
+    def final_plan(self, stage: Stage) -> TransferPlan:
         """The plan on all of the stage's arrays, by its loops' tilings. Raises Refusal."""
         arrays, directive = self.arrays_of(stage), stage.directive("on_array")
         forced = self._forcing(stage) is not None
-        stager, rules = self.stager(stage, arrays[0]), self._rules(stage, arrays, forced)
-        way = stager.way(replace(rules, follows_ir=True))
-        if len(arrays) > 1 and not way.spread:
-            way = stager.way(replace(rules, must_spread=True))
-        if directive and forced and way.stranded:
-            raise self._refused(stage, directive, *stranding(way.stranded[0], self.room(stage)))
-        if directive and len(arrays) > 1 and not way.spread:
+        planner, rules = self.planner(stage, arrays[0]), self._rules(stage, arrays, forced)
+        plan = planner.plan(replace(rules, follows_ir=True))
+        if len(arrays) > 1 and not plan.spread:
+            plan = planner.plan(replace(rules, must_spread=True))
+        if directive and forced and plan.stranded:
+            raise self._refused(stage, directive, *stranding(plan.stranded[0], self.room(stage)))
+        if directive and len(arrays) > 1 and not plan.spread:
             reason = "it has no loop whose iterations write boxes of their own and wait for nothing"
             fix = "name one array, or distribute and reorder first"
             raise self._refused(stage, directive, reason, fix)
-        return way
+        return plan
 
     def record(self) -> list[Diagnostic]:
         """Checks each stage's placing, completes it, and writes its loops' tilings.
@@ -173,7 +175,7 @@ class Placer(AbstractContextManager["Placer"]):
 
     def _write_tilings(self, stage: Stage) -> None:
         """The loops that `split-loops` will make get theirs from `insert-transfers`."""
-        for loop, choice in self.final_way(stage).choices:
+        for loop, choice in self.final_plan(stage).choices:
             if stage.task.is_ancestor(loop):
                 loop.attributes[TILING] = TilingAttr(choice)
 
@@ -203,13 +205,15 @@ class Placer(AbstractContextManager["Placer"]):
                 fix = "leave the stage unmarked, or use on_host"
                 raise self._refused(stage, forced, reason, fix)
 
-    def relay(self, first: Stage, second: Stage, arrays: tuple[int, int], tiles: int) -> Way:
+    def relay(
+        self, first: Stage, second: Stage, arrays: tuple[int, int], tiles: int
+    ) -> TransferPlan:
         """Raises Refusal."""
         self.program.check_move(first, second)
-        stagers = self.stager(first, arrays[0]), self.stager(second, arrays[1])
-        return relayed(stagers, arrays, tiles)
+        planners = self.planner(first, arrays[0]), self.planner(second, arrays[1])
+        return relayed(planners, arrays, tiles)
 
-    def overlapped(self, first: Stage, second: Stage | None) -> Way:
+    def overlapped(self, first: Stage, second: Stage | None) -> TransferPlan:
         """The plan of a stage that has `overlap`, and of the next. Raises Refusal."""
         directive = first.directive("overlap")
         assert directive is not None

@@ -11,11 +11,11 @@ from neura.analysis.placement import fabric_of
 from neura.cost.timing import Launch
 from neura.dialects.location import error_at
 from neura.dialects.tiling import Kind, TilingChoice, tiling_of
-from neura.placement import copies
+from neura.placement import local_copies
 from neura.placement.accesses import is_closed_loop
-from neura.placement.footprints import Box
+from neura.placement.footprints import Footprint
 from neura.placement.tile_loops import (
-    Cut,
+    TileLoop,
     can_swap,
     cut,
     cut_in_bands,
@@ -25,7 +25,7 @@ from neura.placement.tile_loops import (
     tile_sizes,
 )
 from neura.placement.tile_pipeline import Tiling
-from neura.placement.tiling_space import Rules, Survey
+from neura.placement.tiling_space import PlanRules, TilingSpace
 from neura.schedule.apply import is_handover
 from neura.schedule.tree import (
     Body,
@@ -46,7 +46,7 @@ Stranded = tuple[Operation, int | None]
 
 
 @dataclass(frozen=True)
-class Way:
+class TransferPlan:
     """`code` makes the statements. The host is free during the last `tail` of the `cycles`."""
 
     cycles: float
@@ -57,43 +57,43 @@ class Way:
     choices: tuple[tuple[Operation, TilingChoice], ...] = ()
 
 
-class Stager(Survey):
+class TransferPlanner(TilingSpace):
     @cached_property
     def _lifted(self) -> dict[Loop, Body]:
         return {}
 
-    def way(self, rules: Rules) -> Way:
+    def plan(self, rules: PlanRules) -> TransferPlan:
         """Raises Refusal if the data of a loop in `rules.at` does not fit."""
         return self._body(self.body, (), rules)
 
     def _used_results(self, each: Statement) -> list[SSAValue]:
         return [x for x in results_of(each) if x in self.used]
 
-    def _body(self, body: Body, around: Sequence[Loop], rules: Rules) -> Way:
-        ways, plain = list[Way](), list[Statement]()
+    def _body(self, body: Body, around: Sequence[Loop], rules: PlanRules) -> TransferPlan:
+        plans, plain = list[TransferPlan](), list[Statement]()
         for whole in body:
             if isinstance(whole, Loop) and whole not in self._lifted:
                 self._lifted[whole] = lifted(whole)
             for each in self._lifted[whole] if isinstance(whole, Loop) else (whole,):
                 if _holds_loop(each):
-                    ways.append(self._nest(each, around, rules))
+                    plans.append(self._nest(each, around, rules))
                 else:
-                    ways.append(_unchanged(each, 0))
+                    plans.append(_unchanged(each, 0))
                     plain.append(each)
-        timed = [way for way in ways if way.cycles]
-        return Way(
-            self.work(tuple(plain), around).cycles + sum(way.cycles for way in ways),
-            lambda: tuple(x for way in ways for x in way.code()),
+        timed = [plan for plan in plans if plan.cycles]
+        return TransferPlan(
+            self.work(tuple(plain), around).cycles + sum(plan.cycles for plan in plans),
+            lambda: tuple(x for plan in plans for x in plan.code()),
             timed[-1].tail if timed and all(map(is_handover, body[_last_nest(body) + 1 :])) else 0,
-            any(way.spread for way in ways),
-            tuple(x for way in ways for x in way.stranded),
-            tuple(choice for way in ways for choice in way.choices),
+            any(plan.spread for plan in plans),
+            tuple(x for plan in plans for x in plan.stranded),
+            tuple(choice for plan in plans for choice in plan.choices),
         )
 
-    def _nest(self, each: Statement, around: Sequence[Loop], rules: Rules) -> Way:
+    def _nest(self, each: Statement, around: Sequence[Loop], rules: PlanRules) -> TransferPlan:
         if isinstance(each, If):
             arms = [self._body(arm, around, rules) for arm in each.arms]
-            likely = arms[self.guesses.value(each.condition) == 0]
+            likely = arms[self.likely.value(each.condition) == 0]
             return replace(
                 likely,
                 code=lambda: (replace(each, arms=(arms[0].code(), arms[1].code())),),
@@ -106,33 +106,33 @@ class Stager(Survey):
         if rules.follows_ir and (choice := tiling_of(each.origin)):
             return self._as_chosen(each, choice, around, rules)
         needs: list[int] = []
-        ways, host = self._ways(each, around, rules, ideal, needs), self._on_host(each)
-        if not ways:
+        plans, host = self._ways(each, around, rules, ideal, needs), self._on_host(each)
+        if not plans:
             return replace(host, stranded=((each.origin, min(needs, default=None)),), choices=())
         named = not rules.at.isdisjoint(loop.name for loop in loops_in([each]))
         in_reach = self.arch.reaches_home(rules.arrays[0])
         if rules.may_decline and not named and not in_reach:
-            ways.append(host)
+            plans.append(host)
         return min(
-            ways,
-            key=lambda way: (
-                rules.must_spread and not way.spread,
-                bool(way.stranded) and not rules.may_decline,
-                way.cycles,
+            plans,
+            key=lambda plan: (
+                rules.must_spread and not plan.spread,
+                bool(plan.stranded) and not rules.may_decline,
+                plan.cycles,
             ),
         )
 
-    def _on_host(self, nest: Statement) -> Way:
+    def _on_host(self, nest: Statement) -> TransferPlan:
         results = self._used_results(nest)
-        return Way(
+        return TransferPlan(
             self.host_cycles((nest,)),
-            lambda: copies.on_host(nest.origin, (nest,), results),
+            lambda: local_copies.on_host(nest.origin, (nest,), results),
             choices=((nest.origin, TilingChoice("host")),),
         )
 
     def _as_chosen(
-        self, nest: Statement, choice: TilingChoice, around: Sequence[Loop], rules: Rules
-    ) -> Way:
+        self, nest: Statement, choice: TilingChoice, around: Sequence[Loop], rules: PlanRules
+    ) -> TransferPlan:
         """The plan that the nest's `tiling` names. Raises NeuraError if that cannot be."""
         if choice.kind == "host":
             return self._on_host(nest)
@@ -140,7 +140,7 @@ class Stager(Survey):
             return self._around(nest, around, rules)
         needs: list[int] = []
         rules = rules if choice.spread else replace(rules, arrays=rules.arrays[:1])
-        plans: list[Way] = []
+        plans: list[TransferPlan] = []
         if choice.kind == "whole":
             plans += self._whole(nest, around, rules, needs)
         elif isinstance(nest, Loop) and (chosen := self._cut(nest, choice, around, rules)):
@@ -157,8 +157,8 @@ class Stager(Survey):
         raise error_at(nest.origin, cause, "change it, or remove it to have one chosen")
 
     def _cut(
-        self, loop: Loop, choice: TilingChoice, around: Sequence[Loop], rules: Rules
-    ) -> Cut | None:
+        self, loop: Loop, choice: TilingChoice, around: Sequence[Loop], rules: PlanRules
+    ) -> TileLoop | None:
         """The tiles that `choice` names, if they are legal."""
         if choice.kind == "iterations":
             return cut(loop, 1, False)
@@ -173,48 +173,53 @@ class Stager(Survey):
         return cut_in_bands(loop, inner, len(rules.arrays), choice.sizes[0])
 
     def _ways(
-        self, each: Statement, around: Sequence[Loop], rules: Rules, ideal: float, needs: list[int]
-    ) -> list[Way]:
+        self,
+        each: Statement,
+        around: Sequence[Loop],
+        rules: PlanRules,
+        ideal: float,
+        needs: list[int],
+    ) -> list[TransferPlan]:
         if not isinstance(each, Loop):
             return list(self._whole(each, around, rules, needs))
         if each.name in rules.at:
-            if not (ways := list(self._tiled(each, around, rules, [cut(each, 1, False)], needs))):
+            if not (plans := list(self._tiled(each, around, rules, [cut(each, 1, False)], needs))):
                 raise Refusal(*_shortfall(each, min(needs, default=None), self.room(rules)))
-            return ways
+            return plans
         if not rules.at.isdisjoint(loop.name for loop in loops_in(each.body)):
             return [self._around(each, around, rules)]
-        ways = list(self._whole(each, around, rules, needs))
+        plans = list(self._whole(each, around, rules, needs))
         spreads = len(rules.arrays) > 1 and (ideal > _WORTH_SPREADING or rules.must_spread)
         goal = _GOOD_ENOUGH * ideal / (len(rules.arrays) if spreads else 1)
 
         def lacking() -> bool:
-            return not any(x.cycles <= goal and x.spread >= rules.must_spread for x in ways)
+            return not any(x.cycles <= goal and x.spread >= rules.must_spread for x in plans)
 
         in_kernel = each.index in self.kernels(each, around)
-        trips = self.guesses.span(each.level)[2]
+        trips = self.likely.span(each.level)[2]
         if lacking() and (each.step.value or 0) > 0:
             sizes = tile_sizes(trips, each.level.trips is not None, fine=True)
             if each.level.trips is None:
                 sizes.append(max(trips, 1))
             cuts = (cut(each, size, in_kernel) for size in sizes)
-            ways += self._tiled(each, around, rules, cuts, needs)
+            plans += self._tiled(each, around, rules, cuts, needs)
             tight = max(needs, default=0) > self.room(rules)
             twice = lacking() and (tight or spreads) and rules.may_reorder
             if twice and (inner := can_swap(each, around)):
                 if tight:
-                    ways += self._tiled_twice(each, inner, around, rules, needs)
+                    plans += self._tiled_twice(each, inner, around, rules, needs)
                 if spreads:
-                    ways += self._banded(each, inner, around, rules, needs)
-        keeps = bool(ways) and each.name in self.data.transient.values()
+                    plans += self._banded(each, inner, around, rules, needs)
+        keeps = bool(plans) and each.name in self.data.transient.values()
         if lacking() and not keeps and any(map(_holds_loop, each.body)):
-            ways.append(self._around(each, around, rules))
-        return ways
+            plans.append(self._around(each, around, rules))
+        return plans
 
-    def _around(self, loop: Loop, around: Sequence[Loop], rules: Rules) -> Way:
+    def _around(self, loop: Loop, around: Sequence[Loop], rules: PlanRules) -> TransferPlan:
         """The loop runs on the host, and what is inside moves its own data."""
         whole = self.work((loop,), around)
-        start, step, trips = self.guesses.span(loop.level)
-        self.guesses.indices[loop.index] = start + trips // 2 * step
+        start, step, trips = self.likely.span(loop.level)
+        self.likely.indices[loop.index] = start + trips // 2 * step
         body = tuple(
             replace(x, flat=bool(loops_in(x.body))) if loop.flat and isinstance(x, Loop) else x
             for x in loop.body
@@ -236,8 +241,8 @@ class Stager(Survey):
         )
 
     def _whole(
-        self, each: Statement, around: Sequence[Loop], rules: Rules, needs: list[int]
-    ) -> Iterator[Way]:
+        self, each: Statement, around: Sequence[Loop], rules: PlanRules, needs: list[int]
+    ) -> Iterator[TransferPlan]:
         """All its data is in the array's memory at once."""
         array, work = rules.arrays[0], self.work((each,), around)
         items = self.grouping.items((each,), around)
@@ -253,29 +258,31 @@ class Stager(Survey):
 
         def code() -> Body:
             wide = list(map(self._grown(dict.fromkeys(boxes, 1), rules), boxes))
-            body = copies.resident(each, array, wide, results)
+            body = local_copies.resident(each, array, wide, results)
             return self._checked(each, around, rules, wide, body)
 
         t = self.traffic
         extra = (
             t.both_ways([array], boxes) + t.issuing(boxes) + t.reaching(array, boxes, {*kernels})
         )
-        yield Way(
+        yield TransferPlan(
             work.cycles + extra,
             code,
             tail and tail + t.moving([array], boxes, False),
             choices=chosen,
         )
 
-    def _grown(self, copies: dict[Box, int], rules: Rules) -> Callable[[Box], Box]:
+    def _grown(
+        self, copies: dict[Footprint, int], rules: PlanRules
+    ) -> Callable[[Footprint], Footprint]:
         return grown(copies, self.room(rules), fully=self.arch.buses is not None)
 
     def _checked(
         self,
         each: Statement,
         around: Sequence[Loop],
-        rules: Rules,
-        boxes: Sequence[Box],
+        rules: PlanRules,
+        boxes: Sequence[Footprint],
         code: Body,
     ) -> Body:
         """Where the size of a box is a guess, another way stands by for larger buffers."""
@@ -283,30 +290,30 @@ class Stager(Survey):
             return code
         array = 0 if self.arch.reaches_home(0) and self.fabric == fabric_of(self.arch, 0) else None
         arrays = rules.arrays[:1] if array is None else (array,)
-        sure = Rules(arrays, may_reorder=rules.may_reorder, may_guess=False)
+        sure = PlanRules(arrays, may_reorder=rules.may_reorder, may_guess=False)
         results = self._used_results(each)
-        return copies.guarded(
+        return local_copies.guarded(
             each.origin, boxes, (code, self._nest(each, around, sure).code()), results
         )
 
     def _tiled_twice(
-        self, outer: Loop, inner: Loop, around: Sequence[Loop], rules: Rules, needs: list[int]
-    ) -> Iterator[Way]:
+        self, outer: Loop, inner: Loop, around: Sequence[Loop], rules: PlanRules, needs: list[int]
+    ) -> Iterator[TransferPlan]:
         rows, columns = (
-            tile_sizes(self.guesses.span(x.level)[2], x.level.trips is not None, fine=False)
+            tile_sizes(self.likely.span(x.level)[2], x.level.trips is not None, fine=False)
             for x in (outer, inner)
         )
         for size in rows:
             cuts = (cut_twice(outer, inner, (size, n)) for n in columns)
-            if not (ways := list(self._tiled(outer, around, rules, cuts, needs))):
+            if not (plans := list(self._tiled(outer, around, rules, cuts, needs))):
                 return
-            yield from ways
+            yield from plans
 
     def _banded(
-        self, outer: Loop, inner: Loop, around: Sequence[Loop], rules: Rules, needs: list[int]
-    ) -> Iterator[Way]:
+        self, outer: Loop, inner: Loop, around: Sequence[Loop], rules: PlanRules, needs: list[int]
+    ) -> Iterator[TransferPlan]:
         """What all of the outer loop reads then arrives tile by tile, and not before it starts."""
-        trips = self.guesses.span(inner.level)[2]
+        trips = self.likely.span(inner.level)[2]
         sizes = tile_sizes(trips, inner.level.trips is not None, fine=False)
         cuts = (cut_in_bands(outer, inner, len(rules.arrays), size) for size in sizes)
         yield from self._tiled(outer, around, rules, filter(None, cuts), needs)
@@ -315,10 +322,10 @@ class Stager(Survey):
         self,
         whole: Loop,
         around: Sequence[Loop],
-        rules: Rules,
-        cuts: Iterator[Cut] | Sequence[Cut],
+        rules: PlanRules,
+        cuts: Iterator[TileLoop] | Sequence[TileLoop],
         needs: list[int],
-    ) -> Iterator[Way]:
+    ) -> Iterator[TransferPlan]:
         """The cuts come with ever larger tiles, so the first that does not fit ends them."""
         for each in cuts:
             if not (tilings := self.tilings(whole, each, around, rules, needs)):
@@ -327,8 +334,8 @@ class Stager(Survey):
                 yield self._timed(whole, each, tiling, around, rules)
 
     def _timed(
-        self, whole: Loop, cut: Cut, tiling: Tiling, around: Sequence[Loop], rules: Rules
-    ) -> Way:
+        self, whole: Loop, cut: TileLoop, tiling: Tiling, around: Sequence[Loop], rules: PlanRules
+    ) -> TransferPlan:
         tile, counts = self.tile_work(whole, cut, around)
         boxes, array = (*tiling.kept, *tiling.single, *tiling.double), tiling.arrays[-1]
         kernels = self.kernels(whole, around)
@@ -355,11 +362,11 @@ class Stager(Survey):
         spread = len(tiling.arrays) > 1
         kind: Kind = "bands" if cut.banded else "tiles" if cut.strips else "iterations"
         choice = TilingChoice(kind, cut.sizes, tiling.buffering, spread)
-        return Way(cycles, code, 0, spread, choices=((whole.origin, choice),))
+        return TransferPlan(cycles, code, 0, spread, choices=((whole.origin, choice),))
 
 
-def _unchanged(each: Statement, cycles: float, tail: float = 0) -> Way:
-    return Way(cycles, lambda: (each,), tail)
+def _unchanged(each: Statement, cycles: float, tail: float = 0) -> TransferPlan:
+    return TransferPlan(cycles, lambda: (each,), tail)
 
 
 def _holds_loop(each: Statement) -> bool:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from neura.analysis.linear import Linear
 from neura.analysis.memory import has_distinct_elements, may_overlap, root_of
-from neura.placement.copies import declare, moves, placed, when
-from neura.placement.footprints import Box
+from neura.placement.footprints import Footprint
+from neura.placement.local_copies import declare, moves, placed, when
 from neura.placement.tile_pipeline import Tiling
 from neura.schedule.editing import bind_sum, compute
 from neura.schedule.tree import (
@@ -23,7 +23,7 @@ from neura.schedule.tree import (
 
 
 def lag_between(
-    producer: Loop, made: Sequence[Box], consumer: Loop, used: Sequence[Box]
+    producer: Loop, made: Sequence[Footprint], consumer: Loop, used: Sequence[Footprint]
 ) -> int | None:
     """By how many tiles the consumer must trail, so as to meet nothing that is still to come.
 

@@ -7,7 +7,7 @@ from xdsl.ir import SSAValue
 
 from neura.analysis.memory import has_distinct_elements, may_overlap, root_of
 from neura.placement.accesses import Immovable, Pattern, patterns_in
-from neura.placement.footprints import Box, Scope
+from neura.placement.footprints import Footprint, Scope
 from neura.placement.tile_pipeline import counted_from_zero
 from neura.schedule.editing import map_bodies
 from neura.schedule.reorder import band_of, interchange, strip_mine
@@ -28,7 +28,7 @@ _MOST_GROWTH = 64
 
 
 @dataclass(frozen=True)
-class Cut:
+class TileLoop:
     """A tile is an iteration of `loop`, inside an iteration of `outer` if there is one.
 
     `strips` are the loops over the points of a tile, and `core` is what runs at each point.
@@ -44,27 +44,31 @@ class Cut:
     """Whether each iteration of `outer` has an array to itself."""
 
 
-def cut(loop: Loop, size: int, keep_strip: bool) -> Cut:
+def cut(loop: Loop, size: int, keep_strip: bool) -> TileLoop:
     """A tile of one iteration needs no loop of its own, unless that is to be part of a kernel."""
     if size == 1 and not keep_strip:
-        return Cut(None, loop, (), loop.body)
+        return TileLoop(None, loop, (), loop.body)
     tiles = strip_mine(loop, size)
     [strip] = tiles.body
     assert isinstance(strip, Loop)
-    return Cut(None, replace(tiles, body=(counted_from_zero(strip),)), (strip,), loop.body, (size,))
+    return TileLoop(
+        None, replace(tiles, body=(counted_from_zero(strip),)), (strip,), loop.body, (size,)
+    )
 
 
-def cut_twice(outer: Loop, inner: Loop, sizes: tuple[int, int]) -> Cut:
+def cut_twice(outer: Loop, inner: Loop, sizes: tuple[int, int]) -> TileLoop:
     """For loops that `can_swap` allows."""
     rows, columns = strip_mine(outer, sizes[0]), strip_mine(inner, sizes[1])
     [row], [column] = rows.body, columns.body
     assert isinstance(row, Loop) and isinstance(column, Loop)
     core = (*outer.body[:-1], *inner.body)
     nest = replace(row, body=(counted_from_zero(replace(column, body=core)),))
-    return Cut(rows, replace(columns, body=(counted_from_zero(nest),)), (row, column), core, sizes)
+    return TileLoop(
+        rows, replace(columns, body=(counted_from_zero(nest),)), (row, column), core, sizes
+    )
 
 
-def cut_in_bands(outer: Loop, inner: Loop, arrays: int, size: int) -> Cut | None:
+def cut_in_bands(outer: Loop, inner: Loop, arrays: int, size: int) -> TileLoop | None:
     """A band of `outer` for each array, in tiles of `inner`. None if an array would get no band."""
     trips = outer.level.trips or 0
     band = -(-trips // arrays)
@@ -114,7 +118,7 @@ def lifted(loop: Loop) -> Body:
     return (*steady, *map_bodies((loop,), lambda x: () if x in steady else (x,)))
 
 
-class Data:
+class FootprintAnalysis:
     """Finds the boxes of any part of one stage."""
 
     def __init__(self, stage: Body, extent: Callable[[SSAValue, int], int]) -> None:
@@ -142,7 +146,7 @@ class Data:
         around: Sequence[Loop],
         kernels: Collection[SSAValue] | None,
         tiled: Loop | None = None,
-    ) -> list[Box] | None:
+    ) -> list[Footprint] | None:
         """Of the buffers that the loops with an index in `kernels` use, or else of all.
 
         What the host only reads, it reads from its own memory. `tiled` is the loop that was cut.
@@ -167,7 +171,7 @@ class Data:
         scope = Scope(strips, changing, around, self.extent)
         return [self._settled(box, loops) for box in scope.boxes(moved)]
 
-    def _settled(self, box: Box, loops: Sequence[Loop]) -> Box:
+    def _settled(self, box: Footprint, loops: Sequence[Loop]) -> Footprint:
         """An intermediate that is made and used up inside the code is never moved."""
         within = self.transient.get(box.buffer)
         if within and all(_is_in(within, (*loops, *x.loops)) for x in box.patterns):
@@ -197,13 +201,15 @@ def _stays_within(stage: Body, made: Allocate) -> bool:
     return all(_is_in(made.within, x.loops) for x in patterns if x.buffer is made.result)
 
 
-def grown(boxes: Mapping[Box, int], room: int, fully: bool = False) -> Callable[[Box], Box]:
+def grown(
+    boxes: Mapping[Footprint, int], room: int, fully: bool = False
+) -> Callable[[Footprint], Footprint]:
     """Doubles the open sides while all fits. `boxes` says how many copies each has.
 
     With `fully`, the sides grow by any whole factor, and so leave less of the room unused.
     """
 
-    def widened(times: int) -> dict[Box, Box]:
+    def widened(times: int) -> dict[Footprint, Footprint]:
         return {
             box: replace(
                 box,

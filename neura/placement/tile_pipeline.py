@@ -8,8 +8,8 @@ from xdsl.ir import SSAValue
 from neura.analysis.linear import Linear
 from neura.dialects.tiling import Buffering
 from neura.isa.types import TRUE
-from neura.placement.copies import Copies, declare, least, moves, placed, when
-from neura.placement.footprints import Box
+from neura.placement.footprints import Footprint
+from neura.placement.local_copies import Copies, declare, least, moves, placed, when
 from neura.schedule.editing import alias, compute
 from neura.schedule.tree import (
     Bindings,
@@ -90,9 +90,9 @@ class Tiling:
     loop: Loop
     arrays: tuple[int, ...]
     direct: frozenset[int]
-    kept: tuple[Box, ...]
-    single: tuple[Box, ...]
-    double: tuple[Box, ...]
+    kept: tuple[Footprint, ...]
+    single: tuple[Footprint, ...]
+    double: tuple[Footprint, ...]
     phases: tuple[Phase, ...] = ()
     bands: Loop | None = None
 
@@ -116,7 +116,7 @@ class Tiling:
     def bytes(self) -> int:
         return sum(box.bytes for box in (*self.kept, *self.single, *self.double, *self.double))
 
-    def with_boxes(self, change: Callable[[Box], Box]) -> "Tiling":
+    def with_boxes(self, change: Callable[[Footprint], Footprint]) -> "Tiling":
         kept, single, double = (
             tuple(map(change, x)) for x in (self.kept, self.single, self.double)
         )

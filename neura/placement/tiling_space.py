@@ -11,11 +11,11 @@ from neura.analysis.placement import fabric_of
 from neura.arch.model import Architecture
 from neura.cost.forecast import Grouping
 from neura.cost.model import CostModel
-from neura.cost.timing import Estimates, Guesses, launches_in
+from neura.cost.timing import Estimates, LikelyValues, launches_in
 from neura.dialects.tiling import Buffering
 from neura.placement.accesses import is_closed_loop
-from neura.placement.footprints import Box
-from neura.placement.tile_loops import Cut, Data
+from neura.placement.footprints import Footprint
+from neura.placement.tile_loops import FootprintAnalysis, TileLoop
 from neura.placement.tile_pipeline import Phase, Tiling, phases_of
 from neura.placement.traffic import Traffic, Work, work_of
 from neura.schedule.tree import (
@@ -33,7 +33,7 @@ UNBOUNDED_ROOM = 1 << 26
 
 
 @dataclass(frozen=True)
-class Rules:
+class PlanRules:
     """`arrays` take tiles in turn. Data moves at the loops that `at` names, if it names any.
 
     With `may_decline`, a loop stays on the host if that is quicker. `must_spread` uses all the
@@ -55,7 +55,7 @@ class _Everything:
         return True
 
 
-class Survey:
+class TilingSpace:
     """For one stage, on arrays like `array`. `refused` are the loops that those cannot run."""
 
     def __init__(
@@ -71,30 +71,34 @@ class Survey:
         pad = arch.arrays[array].scratchpad
         self.grouping = Grouping(self.fabric, model, False, refused, pad.banks if pad else None)
         self.host = Grouping(self.fabric, model, False, _Everything())
-        self.guesses = Guesses(estimates, computed_in(body))
-        self.traffic = Traffic(arch, self.guesses)
-        self.data = Data(body, lambda buffer, n: max(self.guesses.argument(buffer, n), 1))
+        self.likely = LikelyValues(estimates, computed_in(body))
+        self.traffic = Traffic(arch, self.likely)
+        self.data = FootprintAnalysis(
+            body, lambda buffer, n: max(self.likely.argument(buffer, n), 1)
+        )
         self.used = used_in(body)
 
     def work(self, body: Body, around: Sequence[Loop] = ()) -> Work:
-        return work_of(self.grouping.items(body, around), self.fabric, self.guesses)
+        return work_of(self.grouping.items(body, around), self.fabric, self.likely)
 
     def host_cycles(self, body: Body) -> float:
         """Infinite if it holds a while loop, of which nothing is known."""
         if any(map(is_closed_loop, walk(body))):
             return math.inf
-        return work_of(self.host.items(body, ()), self.fabric, self.guesses).cycles
+        return work_of(self.host.items(body, ()), self.fabric, self.likely).cycles
 
     def kernels(self, each: Statement, around: Sequence[Loop]) -> set[SSAValue]:
         """The indices of the loops that run on the array."""
         launches = launches_in(self.grouping.items((each,), around))
         return {level.index for x in launches for level in x.levels if level.index}
 
-    def room(self, rules: Rules) -> int:
+    def room(self, rules: PlanRules) -> int:
         pads = (self.arch.arrays[array].scratchpad for array in rules.arrays)
         return min(pad.bytes if pad else UNBOUNDED_ROOM for pad in pads)
 
-    def _fits(self, boxes: Sequence[Box], size: int, rules: Rules, needs: list[int]) -> bool:
+    def _fits(
+        self, boxes: Sequence[Footprint], size: int, rules: PlanRules, needs: list[int]
+    ) -> bool:
         if not rules.may_guess and any(side.open for box in boxes for side in box.sides):
             return False
         needs.append(size)
@@ -103,9 +107,9 @@ class Survey:
     def tilings(
         self,
         whole: Loop,
-        cut: Cut,
+        cut: TileLoop,
         around: Sequence[Loop],
-        rules: Rules,
+        rules: PlanRules,
         needs: list[int],
         buffering: Buffering | None = None,
     ) -> list[Tiling]:
@@ -142,7 +146,7 @@ class Survey:
         return found
 
     def _phases(
-        self, cut: Cut, facts: Sequence[Loop], kernels: set[SSAValue]
+        self, cut: TileLoop, facts: Sequence[Loop], kernels: set[SSAValue]
     ) -> tuple[Phase, ...] | None:
         """None unless the tiles can run at once."""
         loop, boxes = cut.loop, self.data.boxes(cut.core, cut.strips, facts, None, cut.loop)
@@ -155,20 +159,22 @@ class Survey:
             return (Phase(loop.body),) if cut.strips[0].index in kernels else None
         return phases_of(loop.body, kernels, defined_in([loop]))
 
-    def tile_work(self, whole: Loop, cut: Cut, around: Sequence[Loop]) -> tuple[Work, list[float]]:
+    def tile_work(
+        self, whole: Loop, cut: TileLoop, around: Sequence[Loop]
+    ) -> tuple[Work, list[float]]:
         """Of one tile; and for each loop over tiles, their number."""
-        guesses, counts = self.guesses, []
+        likely, counts = self.likely, []
         loops = [x for x in (cut.outer, cut.loop) if x]
         for loop, strip in zip_longest(loops, cut.strips):
-            start, step, trips = guesses.span(loop.level)
-            guesses.indices[loop.index] = start + (trips - 1) // 2 * step
+            start, step, trips = likely.span(loop.level)
+            likely.indices[loop.index] = start + (trips - 1) // 2 * step
             size = loop.step.constant // strip.step.constant if strip else 1
-            points = guesses.span(replace(loop, step=strip.step).level)[2] if strip else trips
+            points = likely.span(replace(loop, step=strip.step).level)[2] if strip else trips
             counts.append(points / size)
             if strip:
-                guesses.trips[strip.index] = size
+                likely.trips[strip.index] = size
         work = self.work((whole,), around)
-        guesses.trips.clear()
+        likely.trips.clear()
         if not cut.strips or whole.index not in self.kernels(whole, around):
             # Its iterations may differ in length, so a tile is taken to be an even share.
             work = self.work((whole,), around).shared(max(math.prod(counts), 1))

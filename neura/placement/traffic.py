@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from neura.arch.model import Architecture
 from neura.arch.transfers import link_cycles, route, transfer_cycles
 from neura.cost import prices
-from neura.cost.timing import Guesses, Item, cycles_of, launches_in
+from neura.cost.timing import Item, LikelyValues, cycles_of, launches_in
 from neura.dataflow.fit import WAIT_CYCLES
 from neura.dialects.scalars import buffer_type
 from neura.encoding.costs import issue_cycles
 from neura.encoding.descriptors import Descriptor
 from neura.encoding.forecast import likely_descriptors, port_cycles
 from neura.isa.types import BufferType
-from neura.placement.footprints import Box
+from neura.placement.footprints import Footprint
 from neura.placement.tile_pipeline import Tiling
 
 _ISSUE_OPS = 4
@@ -43,8 +43,8 @@ class Work:
         return Work(self.kernels / runs, self.launch / runs, self.host / runs, self.config)
 
 
-def work_of(items: Sequence[Item], fabric: Architecture, guesses: Guesses) -> Work:
-    steady, fill, launch, config, host = cycles_of(items, fabric, guesses)
+def work_of(items: Sequence[Item], fabric: Architecture, likely: LikelyValues) -> Work:
+    steady, fill, launch, config, host = cycles_of(items, fabric, likely)
     if sum(x.ii for x in launches_in(items)) > fabric.ctrl_mem_items + 1.5:
         launch, config = launch + config, 0
     return Work(steady + fill, launch, host, config)
@@ -53,23 +53,23 @@ def work_of(items: Sequence[Item], fabric: Architecture, guesses: Guesses) -> Wo
 @dataclass(frozen=True)
 class Traffic:
     arch: Architecture
-    guesses: Guesses
+    likely: LikelyValues
 
-    def _counts(self, box: Box) -> list[int]:
+    def _counts(self, box: Footprint) -> list[int]:
         """The likely elements along each side."""
         found = []
         for side, whole in zip(box.sides, buffer_type(box.buffer.type).shape):
-            counts = (n for x in side.counts if (n := self.guesses.value(x)) is not None)
+            counts = (n for x in side.counts if (n := self.likely.value(x)) is not None)
             found.append(max(min(side.size if whole is None else whole, *counts), 1))
         return found
 
-    def _descriptors(self, box: Box) -> list[Descriptor]:
+    def _descriptors(self, box: Footprint) -> list[Descriptor]:
         """For a local copy in row-major order."""
         home = buffer_type(box.buffer.type)
         local = BufferType.row_major(home.element, tuple(side.size for side in box.sides))
         return likely_descriptors(home, local.strides, self._counts(box))
 
-    def moving(self, arrays: Sequence[int], boxes: Sequence[Box], inwards: bool) -> float:
+    def moving(self, arrays: Sequence[int], boxes: Sequence[Footprint], inwards: bool) -> float:
         """Until each array has had its transfers of the boxes. They share the first link."""
         arch, moved = self.arch, [x for x in boxes if (x.comes_in if inwards else x.goes_out)]
         far = [array for array in arrays if not arch.reaches_home(array)]
@@ -82,10 +82,10 @@ class Traffic:
         links = max(sharing.values(), default=0) * sum(link_cycles(arch, size) for size in sizes)
         return max(max(engines, default=0), links)
 
-    def both_ways(self, arrays: Sequence[int], boxes: Sequence[Box]) -> float:
+    def both_ways(self, arrays: Sequence[int], boxes: Sequence[Footprint]) -> float:
         return self.moving(arrays, boxes, True) + self.moving(arrays, boxes, False)
 
-    def issuing(self, boxes: Sequence[Box]) -> float:
+    def issuing(self, boxes: Sequence[Footprint]) -> float:
         count = sum(box.comes_in + box.goes_out for box in boxes)
         cycles = _ISSUE_OPS * count * self.arch.costs.host_op
         if self.arch.buses:
@@ -94,12 +94,12 @@ class Traffic:
                 cycles += (box.comes_in + box.goes_out) * writes
         return cycles + (WAIT_CYCLES if self.arch.buses and count else 0)
 
-    def reaching(self, array: int, boxes: Iterable[Box], kernels: set[object]) -> float:
+    def reaching(self, array: int, boxes: Iterable[Footprint], kernels: set[object]) -> float:
         """What the host pays on top for its own accesses to the boxes."""
         return sum(
             prices.host_access(self.arch, array, box.element_bytes)
             * len(each.accesses)
-            * math.prod(self.guesses.span(loop.level)[2] for loop in each.loops)
+            * math.prod(self.likely.span(loop.level)[2] for loop in each.loops)
             for box in boxes
             for each in box.patterns
             if each.terms is not None and kernels.isdisjoint(loop.index for loop in each.loops)

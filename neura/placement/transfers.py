@@ -3,7 +3,7 @@
 from neura.dataflow.graph import Unsupported
 from neura.dialects import marks
 from neura.errors import Diagnostic
-from neura.placement.copies import on_host
+from neura.placement.local_copies import on_host
 from neura.placement.placer import Placer, stranding
 from neura.placement.statements import PlacedWriter
 from neura.rewrite.tasks import top_level_tasks
@@ -42,7 +42,7 @@ def _on_host(stage: Stage) -> Body:
 
 
 def _on_arrays(placer: Placer, stage: Stage) -> list[Diagnostic]:
-    arrays, plan = placer.arrays_of(stage), placer.final_way(stage)
+    arrays, plan = placer.arrays_of(stage), placer.final_plan(stage)
     if plan.spread or not placer.arch.reaches_home(arrays[0]):
         stage.changed = plan.code()
     room = placer.room(stage)

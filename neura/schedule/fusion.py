@@ -8,7 +8,7 @@ from xdsl.ir import SSAValue
 from neura.analysis.dependence import EARLIER, LATER, SAME
 from neura.mapper.components import components
 from neura.schedule.editing import bind, copy, prune
-from neura.schedule.legality import Region, overlaps, roots_touched
+from neura.schedule.legality import BodyDependences, overlaps, roots_touched
 from neura.schedule.tree import (
     Bindings,
     Body,
@@ -55,7 +55,7 @@ def _fused(a: Loop, between: list[Statement], b: Loop, around: Sequence[Loop]) -
     second = copy(b.body, bindings)
     carries = (*a.carries, *(replace(c, next=bind(c.next, bindings)) for c in b.carries))
     fused = replace(a, body=a.body + second, carries=carries)
-    region, later = Region([fused], fused.body, around), set(second)
+    region, later = BodyDependences([fused], fused.body, around), set(second)
     for x, y, _ in region.pairs():
         if x.path[0] not in later and y.path[0] in later:
             region.forbid(x, y, [EARLIER])
@@ -88,7 +88,7 @@ def distribute(loop: Loop, around: Sequence[Loop]) -> list[Loop]:
                 after[n][number[each]] = after[number[each]][n] = None
             found = {number[each]}
         sources.update((result, found) for result in results_of(each))
-    region, backwards = Region([loop], loop.body, around), []
+    region, backwards = BodyDependences([loop], loop.body, around), []
     for a, b, in_order in region.pairs():
         if a.path[0] not in number or b.path[0] not in number or a.path[0] is b.path[0]:
             continue

@@ -61,7 +61,7 @@ def overlaps(buffer: SSAValue, roots: set[Root]) -> bool:
     return bool(roots) if root is None else root in roots or None in roots
 
 
-class Region(Dependences):
+class BodyDependences(Dependences):
     """The dependences in `body`, which runs in each iteration of `loops`.
 
     The bodies of `loops` are not looked at. `around` are loops further out, whose bounds are facts.

@@ -9,7 +9,7 @@ from neura.analysis.linear import Floor, Linear
 from neura.analysis.memory import may_overlap
 from neura.dialects.scalars import buffer_type, mlir_type
 from neura.schedule.editing import alias, bind_sum
-from neura.schedule.legality import Region, Touch, overlaps, roots_touched
+from neura.schedule.legality import BodyDependences, Touch, overlaps, roots_touched
 from neura.schedule.tree import (
     Body,
     Carry,
@@ -62,7 +62,7 @@ def _is_safe_before(access: Load | Store, loop: Loop, around: Sequence[Loop]) ->
     )
 
 
-def _is_alone(region: Region, group: Sequence[Touch], writes_only: bool) -> bool:
+def _is_alone(region: BodyDependences, group: Sequence[Touch], writes_only: bool) -> bool:
     """Whether no other access of the region, or no other write, may touch the group's element."""
     return not any(
         other not in group and region.distances(group[0], other, ()) is not None
@@ -74,7 +74,7 @@ def _is_alone(region: Region, group: Sequence[Touch], writes_only: bool) -> bool
 def hoist(loop: Loop, around: Sequence[Loop]) -> Body:
     """Moves the loads and the arithmetic that every iteration repeats in front of the loop."""
     changing, written = defined_in([loop]), roots_touched(loop.body, writes=True)
-    region = lru_cache(lambda: Region([loop], loop.body, around))
+    region = lru_cache(lambda: BodyDependences([loop], loop.body, around))
     before: list[Statement] = []
     rest: list[Statement] = []
     for each in loop.body:
@@ -108,7 +108,7 @@ def keep_accumulators(loop: Loop, around: Sequence[Loop]) -> Body:
     ]
     if not stores:
         return (loop,)
-    region, groups = Region([loop], loop.body, around), defaultdict(list)
+    region, groups = BodyDependences([loop], loop.body, around), defaultdict(list)
     for touch in region.touches:
         if len(touch.path) == 1:
             groups[touch.buffer, touch.subscripts].append(touch)
@@ -146,7 +146,7 @@ def keep_windows(loop: Loop, around: Sequence[Loop], stores_only: bool) -> Body:
     if not trips or not step or len(loop.lower) > 1 or loops_in(loop.body):
         return (loop,)
     changing = defined_in([loop]) - {loop.index}
-    region = Region([loop], loop.body, around)
+    region = BodyDependences([loop], loop.body, around)
     plain = [x for x in region.touches if len(x.path) == 1 and x.subscripts]
     sources = {
         (x.buffer, x.subscripts): x

@@ -8,7 +8,7 @@ from neura.analysis.dependence import EARLIER, LATER, SAME
 from neura.analysis.linear import Linear
 from neura.analysis.solver import UNBOUNDED
 from neura.schedule.editing import alias
-from neura.schedule.legality import Region
+from neura.schedule.legality import BodyDependences
 from neura.schedule.tree import (
     Allocate,
     Body,
@@ -63,13 +63,13 @@ def interchange(outer: Loop, order: Sequence[str], around: Sequence[Loop] | None
             )
     body: Body = between + band[-1].body
     if around is not None:
-        _check(Region(band, body, around), new)
+        _check(BodyDependences(band, body, around), new)
     for k in reversed(new):
         body = (nest := replace(band[k], body=body),)
     return nest
 
 
-def _check(region: Region, new: list[int]) -> None:
+def _check(region: BodyDependences, new: list[int]) -> None:
     """No dependence may run forwards in the old order and backwards in the new."""
     for carrier in range(len(new)):
         for position, first in enumerate(new[: new.index(carrier)]):

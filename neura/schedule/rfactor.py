@@ -12,7 +12,7 @@ from neura.analysis.memory import has_distinct_elements, may_overlap, root_of
 from neura.dialects.scalars import buffer_type, scalar_type
 from neura.isa.types import WIDTH, Constant
 from neura.schedule.editing import alias, bind, compute, copy
-from neura.schedule.legality import Region
+from neura.schedule.legality import BodyDependences
 from neura.schedule.tree import (
     INDEX,
     Allocate,
@@ -60,7 +60,7 @@ def reductions_of(loop: Loop, fast_math: bool) -> tuple[dict[Carry, str], dict[S
         return None
 
     carried = {c: opcode for c in loop.carries if (opcode := combines(c.next, c.variable))}
-    buffers, touches = {}, Region([loop], loop.body).touches
+    buffers, touches = {}, BodyDependences([loop], loop.body).touches
     for touch in touches:
         rivals = [x for x in touches if may_overlap(x.root, touch.root)]
         load, store = rivals[0].path[-1], rivals[-1].path[-1]

@@ -11,7 +11,7 @@ from neura.analysis.dependence import EARLIER, SAME
 from neura.analysis.linear import Linear
 from neura.analysis.solver import Range
 from neura.schedule.editing import alias, bind, compute, copy
-from neura.schedule.legality import Region
+from neura.schedule.legality import BodyDependences
 from neura.schedule.tree import (
     Allocate,
     Bindings,
@@ -204,7 +204,7 @@ def _check_jam(
 ) -> None:
     """A later copy must not overtake an earlier one that it depends on."""
     inside = defined_in(body) | {loop.index for loop in loops}
-    region = Region(loops, body, around, [x for x in changing if x not in inside])
+    region = BodyDependences(loops, body, around, [x for x in changing if x not in inside])
     turn, turns = 0, {}
     for previous, each in zip((None, *body), body):
         turn += is_shared(each) or (previous is not None and is_shared(previous))

@@ -8,7 +8,7 @@ from xdsl.ir import Operation, SSAValue
 
 from neura.analysis.linear import Linear
 from neura.isa.types import TRUE, Constant
-from neura.placement.footprints import Box
+from neura.placement.footprints import Footprint
 from neura.placement.statements import Local, Move, Placed
 from neura.schedule.editing import bind, bind_sum, compute, copy, map_bodies, prune
 from neura.schedule.rfactor import new_buffer
@@ -25,11 +25,13 @@ from neura.schedule.tree import (
     variables_in,
 )
 
-Copies = Mapping[Box, SSAValue]
+Copies = Mapping[Footprint, SSAValue]
 """The local buffer that holds each box."""
 
 
-def declare(out: list[Statement], origin: Operation, array: int, boxes: Iterable[Box]) -> Copies:
+def declare(
+    out: list[Statement], origin: Operation, array: int, boxes: Iterable[Footprint]
+) -> Copies:
     copies = {}
     for box in boxes:
         assert isinstance(box.buffer.type, MemRefType)
@@ -80,7 +82,7 @@ def placed(
     results: Mapping[SSAValue, Operand],
 ) -> Placed:
     """A copy of `body` that runs on the array, and after which each of `results` has that value."""
-    boxes: dict[Statement, list[Box]] = {}
+    boxes: dict[Statement, list[Footprint]] = {}
     for box in copies:
         for access in (x for pattern in box.patterns for x in pattern.accesses):
             boxes.setdefault(access, []).append(box)
@@ -102,7 +104,7 @@ def placed(
 
 
 def resident(
-    each: Statement, array: int, boxes: Sequence[Box], results: Sequence[SSAValue]
+    each: Statement, array: int, boxes: Sequence[Footprint], results: Sequence[SSAValue]
 ) -> Body:
     """The statement, with all its data brought in before it and taken out after."""
     out: list[Statement] = []
@@ -122,7 +124,10 @@ def when(origin: Operation, condition: Operand, body: Sequence[Statement]) -> li
 
 
 def guarded(
-    origin: Operation, boxes: Iterable[Box], arms: tuple[Body, Body], results: Sequence[SSAValue]
+    origin: Operation,
+    boxes: Iterable[Footprint],
+    arms: tuple[Body, Body],
+    results: Sequence[SSAValue],
 ) -> Body:
     """Runs the first arm if every open side is large enough, and otherwise the second."""
     out: list[Statement] = []
