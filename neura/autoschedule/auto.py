@@ -40,7 +40,7 @@ _ROUNDS = 3
 
 @dataclass(frozen=True)
 class Options:
-    """`candidates` is how many of a stage's best may be mapped for real."""
+    """The search's settings. `candidates` is how many of a stage's best may be mapped for real."""
 
     model: CostModel
     beam_width: int = 2
@@ -51,7 +51,7 @@ class Options:
 
 @dataclass(frozen=True)
 class _TransferOverhead:
-    """Code's cycles on the system, over those on one array that has all data in reach."""
+    """A factor on a tree's forecast: its cycles with transfers, over those with data in reach."""
 
     arch: Architecture
     arrays: tuple[int, ...]
@@ -61,10 +61,10 @@ class _TransferOverhead:
     def __call__(self, body: Body) -> float:
         arch, first = self.arch, self.arrays[0]
         plain = forecast(body, fabric_of(arch, first), self.model, self.estimates, False).parts
-        way = TransferPlanner(body, arch, first, self.model, self.estimates).plan(
+        plan = TransferPlanner(body, arch, first, self.model, self.estimates).plan(
             PlanRules(self.arrays)
         )
-        overhead = way.cycles / max(sum(plain), 1)
+        overhead = plan.cycles / max(sum(plain), 1)
         return (
             1
             if overhead == math.inf or (arch.reaches_home(first) and overhead > _SPREADS_WELL)
@@ -76,18 +76,18 @@ def autoschedule(
     program: Program, given: Sequence[Directive], estimates: Estimates, options: Options
 ) -> list[Directive]:
     """Changes `program`, which has carried out `given` already. Returns the directives added."""
-    fixed = frozenset(name for each in given for name in each.loops)
+    fixed = frozenset(name for directive in given for name in directive.loops)
     arch = program.arch
     untouched = {
-        each.name for each in program.standing() if each.changed is None and not each.placing
+        stage.name for stage in program.standing() if stage.changed is None and not stage.placing
     }
     added = fuse_neighbours(program, options.mappings)
     estimates = with_starts((stage.body for stage in program.standing()), estimates)
     costs = {
-        each.name: forecast(
-            each.body, program.setting(each).arch, options.model, estimates, False
+        stage.name: forecast(
+            stage.body, program.setting(stage).arch, options.model, estimates, False
         ).cycles
-        for each in program.standing()
+        for stage in program.standing()
     }
     total = sum(costs.values())
 
@@ -99,7 +99,9 @@ def autoschedule(
         array = stage.arrays[0] if stage.arrays else best_array(stage.body, arch, cost > _LARGE)
         setting = within.setting(stage, array)
         tiles = {
-            x for x in loop_names(stage.body) if x.endswith("_outer") and within is not program
+            name
+            for name in loop_names(stage.body)
+            if name.endswith("_outer") and within is not program
         }
         search = Search(stage.name, stage.body, setting, options.model, estimates, fixed | tiles)
         share = math.sqrt(cost / total)
@@ -117,16 +119,16 @@ def autoschedule(
         )
 
     def tiled(producer: str, consumer: str) -> tuple[Program, list[Directive]] | None:
-        def cycles(way: tuple[Program, list[Directive]]) -> float:
-            body = way[0].stages[consumer].body
+        def cycles(merged: tuple[Program, list[Directive]]) -> float:
+            body = merged[0].stages[consumer].body
             return TransferPlanner(body, arch, 0, options.model, estimates).plan(PlanRules()).cycles
 
-        ways = (
+        tilings = (
             with_tiled(program, producer, consumer, arch.scratchpad.bytes)
             if arch.scratchpad
             else ()
         )
-        return min(ways, key=cycles, default=None)
+        return min(tilings, key=cycles, default=None)
 
     names = list(costs)
     while names:
@@ -167,25 +169,29 @@ def _choose(
     refusals = 0
 
     def in_turn() -> Iterator[tuple[Candidate, float]]:
-        """With their tolls. Within hardware limits the best may all fail, and others follow."""
+        """With their overheads. Within hardware limits the best may all fail, and others follow."""
         for _ in range(_ROUNDS if is_limited(arch) else 1):
             if not chosen:
                 overheads = _overheads(
-                    search, [x for x in ranked if _shape(x) not in tried], overhead
+                    search,
+                    [untried for untried in ranked if _shape(untried) not in tried],
+                    overhead,
                 )
-                yield from sorted(overheads.items(), key=lambda x: x[0].forecast.cycles * x[1])
+                yield from sorted(
+                    overheads.items(), key=lambda pair: pair[0].forecast.cycles * pair[1]
+                )
 
-    for each, factor in in_turn():
-        shape = _shape(each)
+    for candidate, factor in in_turn():
+        shape = _shape(candidate)
         if (
-            len(tried) >= trials + (not chosen)
-            or each.forecast.cycles * factor * _CLOSE >= best
+            len(tried) >= (trials if chosen else trials + 1)
+            or candidate.forecast.cycles * factor * _CLOSE >= best
             or refusals > 8
         ):
             break
         if shape in tried:
             continue
-        if (body := search.body(each.directives)) is None:
+        if (body := search.body(candidate.directives)) is None:
             refusals += 1
             continue
         tried.append(shape)
@@ -195,12 +201,12 @@ def _choose(
             and found.unmapped <= standing.unmapped
             and found.cycles * factor < min(best, before / _CLOSE)
         ):
-            best, chosen, stage.changed = found.cycles * factor, list(each.directives), body
+            best, chosen, stage.changed = found.cycles * factor, list(candidate.directives), body
     return best, chosen
 
 
 def _shape(candidate: Candidate) -> list[int]:
-    return [len(sketch.graph.nodes) for sketch in candidate.forecast.kernels]
+    return [len(kernel.graph.nodes) for kernel in candidate.forecast.kernels]
 
 
 def _overheads(
@@ -212,30 +218,35 @@ def _overheads(
     if overhead.arch.buses:  # Switches that change nothing would use up the few turns.
         ranked = _distinct(ranked)
     forms: dict[object, list[Candidate]] = {}
-    for each in ranked:
-        forms.setdefault(each.plan.form, []).append(each)
+    for candidate in ranked:
+        forms.setdefault(candidate.plan.form, []).append(candidate)
     overheads: dict[Candidate, float] = {}
 
     def weigh(candidates: Iterable[Candidate | None], count: int) -> None:
         limit = len(overheads) + count
-        for each in filter(None, candidates):
-            best = min((x.forecast.cycles * n for x, n in overheads.items()), default=math.inf)
-            hopeful = each.forecast.cycles <= best * _CLOSE**2 * len(overhead.arrays)
+        for candidate in filter(None, candidates):
+            best = min(
+                (other.forecast.cycles * factor for other, factor in overheads.items()),
+                default=math.inf,
+            )
+            hopeful = candidate.forecast.cycles <= best * _CLOSE**2 * len(overhead.arrays)
             if (
                 hopeful
-                and each not in overheads
-                and (body := search.body(each.directives)) is not None
+                and candidate not in overheads
+                and (body := search.body(candidate.directives)) is not None
             ):
-                overheads[each] = overhead(body)
+                overheads[candidate] = overhead(body)
             if len(overheads) >= limit:
                 return
 
     large = bool(ranked) and ranked[0].forecast.cycles > _LARGE
     weigh(chain(ranked[:3], *zip_longest(*forms.values())), _MOST_WEIGHED // (1 if large else 3))
     # Other factors may fit the memory better, or share out more evenly.
-    for _ in range(2 * (large and bool(overheads))):
-        leader = min(overheads, key=lambda x: x.forecast.cycles * overheads[x])
-        weigh(sorted(search.near(leader), key=lambda x: x.forecast.cycles), _MOST_WEIGHED // 2)
+    for _ in range(2 if large and overheads else 0):
+        leader = min(overheads, key=lambda other: other.forecast.cycles * overheads[other])
+        weigh(
+            sorted(search.near(leader), key=lambda other: other.forecast.cycles), _MOST_WEIGHED // 2
+        )
     return overheads
 
 

@@ -17,9 +17,9 @@ def _array(random: Random) -> str:
     )
     topology = random.choice(["mesh"] * 4 + ["king_mesh", "torus"])
     compute = [
-        x
-        for x in BASIC_UNITS
-        if not x.startswith("mem") and (not x.endswith("_fadd") or random.random() < 0.7)
+        unit
+        for unit in BASIC_UNITS
+        if not unit.startswith("mem") and (not unit.endswith("_fadd") or random.random() < 0.7)
     ]
     units, every = ", ".join(compute), ", ".join([*compute, "mem", "mem_indexed"])
     edges = random.random() < 0.35

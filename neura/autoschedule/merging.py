@@ -31,7 +31,7 @@ def with_inlined(
     made, reader = (loops_in(program.stages[name].body) for name in (producer, consumer))
     if not made or not reader or len(made[-1].body) > _LARGEST_INLINED:
         return None
-    before, after = (math.prod(loop.level.trips or 0 for loop in each) for each in (made, reader))
+    before, after = (math.prod(loop.level.trips or 0 for loop in nest) for nest in (made, reader))
     if band_of(made[0])[-1] is not made[-1] or not 0 < after <= _MOST_RECOMPUTED * before:
         return None
     moves = [Directive("compute_at", (reader[-1].name,), (), producer)]
@@ -41,16 +41,18 @@ def with_inlined(
     try:
         other.apply(moves[0])
         inside = [
-            x for x in loops_in(other.stages[consumer].body) if x.name.startswith(f"{producer}.")
+            loop
+            for loop in loops_in(other.stages[consumer].body)
+            if loop.name.startswith(f"{producer}.")
         ]
         if (
             not 0
-            < after * math.prod(x.level.trips or 0 for x in inside)
+            < after * math.prod(loop.level.trips or 0 for loop in inside)
             <= _MOST_RECOMPUTED * before
         ):
             return None
-        for each in moves[1:]:
-            other.apply(each)
+        for move in moves[1:]:
+            other.apply(move)
     except Refusal:
         return None
     return other, moves
@@ -64,23 +66,33 @@ def with_tiled(
     if len(bodies[1]) != 1 or not isinstance(outer := bodies[1][0], Loop):
         return
     band = band_of(outer)[:2]
-    accesses = (x for body in bodies for x in walk(body) if isinstance(x, Load | Store))
-    each_point = sum(byte_size(buffer_type(x.type).element) for x in {x.buffer for x in accesses})
+    accesses = (
+        statement
+        for body in bodies
+        for statement in walk(body)
+        if isinstance(statement, Load | Store)
+    )
+    point_bytes = sum(
+        byte_size(buffer_type(buffer.type).element)
+        for buffer in {access.buffer for access in accesses}
+    )
     # With double buffers, and the edges that a stencil adds.
-    points, trips = room // max(2 * each_point, 1), [loop.level.trips or 0 for loop in band]
+    points, trips = room // max(2 * point_bytes, 1), [loop.level.trips or 0 for loop in band]
     if not 0 < 2 * points < math.prod(trips):
         return
     for first in (0, -1)[: len(band)]:
         sizes = [1] * len(band)
         for n, wish in ((first, math.isqrt(2 * points)), (-1 - first, points)):
             wish = wish // math.prod(sizes) * sizes[n] if len(band) > 1 else points
-            sizes[n] = max(x for x in [1, *tile_sizes(trips[n], True, False)] if x <= max(wish, 1))
+            sizes[n] = max(
+                size for size in [1, *tile_sizes(trips[n], True, False)] if size <= max(wish, 1)
+            )
         moves = [Directive("tile", tuple(loop.name for loop in band), tuple(sizes))]
         moves.append(Directive("compute_at", (f"{band[-1].name}_outer",), (), producer))
         other = program.copy()
         with suppress(Refusal):
-            for each in moves:
-                other.apply(each)
+            for move in moves:
+                other.apply(move)
             yield other, moves
 
 
@@ -92,13 +104,17 @@ def _pointwise(stage: Stage) -> list[Loop]:
     body = band[-1].body
     if (
         loops_in(body)
-        or any(x.carries or not x.level.trips or len(x.body) > 1 for x in band[:-1])
+        or any(loop.carries or not loop.level.trips or len(loop.body) > 1 for loop in band[:-1])
         or band[-1].carries
     ):
         return []
-    region = BodyDependences(band, body)
-    boxes = [[*[SAME] * k, LATER] for k in range(len(band))]
-    serial = any(region.distances(a, b, box) for a, b, _ in region.pairs() for box in boxes)
+    dependences = BodyDependences(band, body)
+    directions = [[*[SAME] * k, LATER] for k in range(len(band))]
+    serial = any(
+        dependences.distances(earlier, later, direction)
+        for earlier, later, _ in dependences.pairs()
+        for direction in directions
+    )
     return [] if serial else band
 
 
@@ -109,28 +125,36 @@ def fuse_neighbours(program: Program, mappings: MappingMemo) -> list[Directive]:
     for first, second in pairwise(stages):
         if (
             not {first, second} <= free
-            or not (a := _pointwise(first))
-            or not (b := _pointwise(second))
+            or not (producer := _pointwise(first))
+            or not (consumer := _pointwise(second))
         ):
             continue
-        alike = [x.bounds for x in a] == [x.bounds for x in b] and a[-1].level.trips
+        alike = [loop.bounds for loop in producer] == [
+            loop.bounds for loop in consumer
+        ] and producer[-1].level.trips
         feeds = roots_touched(first.body, True) & roots_touched(second.body, False)
-        if not alike or not feeds or len(a[-1].body) + len(b[-1].body) > _LARGEST_FUSED:
+        if (
+            not alike
+            or not feeds
+            or len(producer[-1].body) + len(consumer[-1].body) > _LARGEST_FUSED
+        ):
             continue
-        fusions = [Directive("fuse", (x.name, y.name)) for x, y in zip(a, b)]
+        fusions = [
+            Directive("fuse", (made.name, read.name)) for made, read in zip(producer, consumer)
+        ]
         fusions.append(Directive("forward", stage=second.name))
         try:
             body = (*first.body, *second.body)
-            for each in fusions:
-                body = apply(body, each, program.setting(second))
+            for fusion in fusions:
+                body = apply(body, fusion, program.setting(second))
             drafts = [
-                measure(second, x, program.setting(second).arch, {}, mappings)
-                for x in (body, (*first.body, *second.body))
+                measure(second, draft, program.setting(second).arch, {}, mappings)
+                for draft in (body, (*first.body, *second.body))
             ]
             if not drafts[0] or not drafts[1] or drafts[0].cycles > drafts[1].cycles:
                 continue
-            for each in fusions:
-                program.apply(each)
+            for fusion in fusions:
+                program.apply(fusion)
         except Refusal:
             continue
         added += fusions

@@ -21,7 +21,7 @@ _NEAR_BEST = 2.0
 
 @dataclass(frozen=True)
 class KernelSample:
-    """`plain` and `real` are the II, the length and the configuration: analytic, and as mapped."""
+    """A kernel to learn from: its II, length and configuration, `plain` (analytic) and `real`."""
 
     features: list[float]
     plain: list[float]
@@ -37,27 +37,30 @@ def draw(
         search = Search(stage.name, stage.body, program.setting(stage), model, estimates)
         ranked = search.run(_WORK, 2)
         shapes: dict[tuple[int, ...], Candidate] = {}
-        for each in ranked:
-            if each.forecast.cycles <= _NEAR_BEST * ranked[0].forecast.cycles:
-                shapes.setdefault(tuple(len(x.graph.nodes) for x in each.forecast.kernels), each)
+        for candidate in ranked:
+            if candidate.forecast.cycles <= _NEAR_BEST * ranked[0].forecast.cycles:
+                shapes.setdefault(
+                    tuple(len(kernel.graph.nodes) for kernel in candidate.forecast.kernels),
+                    candidate,
+                )
         pools.append(random.sample(list(shapes.values()), len(shapes)))
     for n in count():
-        yield [x for pool in pools if pool for x in pool[n % len(pool)].directives]
+        yield [directive for pool in pools if pool for directive in pool[n % len(pool)].directives]
 
 
 def kernel_samples(
     forecasts: Sequence[Forecast], kernels: Mapping[str, Kernel], arch: Architecture
 ) -> list[KernelSample]:
     """Empty unless the estimates can be matched with the kernels that were really made."""
-    expected = [sketch for each in forecasts for sketch in each.kernels]
+    expected = [estimate for forecast in forecasts for estimate in forecast.kernels]
     if len(expected) != len(kernels):
         return []
     return [
         KernelSample(
-            list(map(float, features(sketch, arch))),
-            list(Analytic().kernel(sketch, arch)),
+            list(map(float, features(estimate, arch))),
+            list(Analytic().kernel(estimate, arch)),
             [kernel.ii, kernel.length(arch), kernel.configuration_cycles(arch)],
         )
-        for sketch, kernel in zip(expected, kernels.values())
-        if 0.75 < len(kernel.ops) / max(len(sketch.graph.nodes), 1) < 1.33
+        for estimate, kernel in zip(expected, kernels.values())
+        if 0.75 < len(kernel.ops) / max(len(estimate.graph.nodes), 1) < 1.33
     ]

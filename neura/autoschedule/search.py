@@ -1,4 +1,10 @@
-"""Beam search for the directives of one stage."""
+"""Beam search for the directives of one stage.
+
+The plans are too many to list: a factor for each loop, for each order of the loops. So the search
+takes the innermost loops one at a time, the heaviest first. For each it starts from seeds that a
+count of ops suggests, and then changes one factor or switch of the best few plans at a time. It is
+bounded by work, not by the clock, so that every machine finds the same schedule.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -48,7 +54,7 @@ _PASSING_VALUES = ("hoist", "keep_windows", "keep_accumulators")
 
 @dataclass(frozen=True)
 class Plan:
-    """`form` reorders the loops. Then they are unrolled by `factors`, and `switches` clean up."""
+    """A point of the search: `form` reorders the loops, `factors` unroll them, `switches` tidy."""
 
     form: Directives
     factors: tuple[tuple[str, int], ...] = ()
@@ -56,11 +62,16 @@ class Plan:
 
     def with_factors(self, changes: dict[str, int]) -> "Plan":
         merged = dict(self.factors) | changes
-        return replace(self, factors=tuple(sorted(x for x in merged.items() if x[1] > 1)))
+        return replace(
+            self,
+            factors=tuple(sorted((name, factor) for name, factor in merged.items() if factor > 1)),
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
+    """A plan, with its directives and its forecast."""
+
     plan: Plan
     directives: Directives
     forecast: Forecast
@@ -68,16 +79,19 @@ class Candidate:
 
 def chains_in(body: Body, around: tuple[Loop, ...] = ()) -> Iterator[tuple[Loop, ...]]:
     """For each innermost loop that has a name, the loops from the outermost down to it."""
-    for each in body:
-        chain = (*around, each) if isinstance(each, Loop) else around
-        if isinstance(each, Loop) and each.name and not loops_in(each.body):
+    for statement in body:
+        chain = (*around, statement) if isinstance(statement, Loop) else around
+        if isinstance(statement, Loop) and statement.name and not loops_in(statement.body):
             yield chain
-        for inner in bodies_of(each):
+        for inner in bodies_of(statement):
             yield from chains_in(inner, chain)
 
 
 class Search:
-    """`fixed` names the loops that the user has scheduled. `work` counts statements looked at."""
+    """The search for one stage's schedule, with every tree and candidate that it has made.
+
+    `fixed` names the loops that the user has scheduled. `work` counts the statements looked at.
+    """
 
     def __init__(
         self,
@@ -93,22 +107,22 @@ class Search:
         self.work = 0
         self.found: dict[Plan, Candidate | None] = {}
         self._bodies: dict[tuple[Directives, bool], Body | None] = {
-            ((), x): body for x in (False, True)
+            ((), checks): body for checks in (False, True)
         }
         self._kinds: dict[tuple[Directives, str], str | None] = {}
-        computes = [each for each in walk(body) if isinstance(each, Compute)]
+        computes = [statement for statement in walk(body) if isinstance(statement, Compute)]
         self.switches = set(_SWITCHES)
         if (
-            not any(x.opcode in ("fadd", "fsub") for x in computes)
+            not any(op.opcode in ("fadd", "fsub") for op in computes)
             or not {"fmul_fadd", "fadd_fadd"} & setting.arch.units
         ):
             self.switches.remove("fuse_units")
         if not any(
-            setting.fast_math or not is_float(type_of(x.result)) or x.opcode in ("fmin", "fmax")
-            for x in computes
+            setting.fast_math or not is_float(type_of(op.result)) or op.opcode in ("fmin", "fmax")
+            for op in computes
         ):
             self.switches.remove("reassociate")
-        if not any(isinstance(each, Store) for each in walk(body)):
+        if not any(isinstance(statement, Store) for statement in walk(body)):
             self.switches -= {"keep_accumulators", "keep_recurrences"}
 
     def body(self, directives: Directives, checks: bool = True) -> Body | None:
@@ -125,7 +139,9 @@ class Search:
         return self._bodies[directives, checks]
 
     def _is_free(self, name: str) -> bool:
-        return bool(name) and not any(name == x or name.startswith(f"{x}_") for x in self.fixed)
+        return bool(name) and not any(
+            name == fixed or name.startswith(f"{fixed}_") for fixed in self.fixed
+        )
 
     def forms(self) -> list[Directives]:
         """The stage as it is, and distributed into nests that are as perfect as can be."""
@@ -139,8 +155,8 @@ class Search:
                 return []
             start.append(specialize)
         if any(
-            isinstance(x, Compute) and x.opcode in ("sel", "mul", "divu", "remu")
-            for x in walk(body)
+            isinstance(statement, Compute) and statement.opcode in ("sel", "mul", "divu", "remu")
+            for statement in walk(body)
         ):
             start.append(Directive("reduce_strength", stage=self.stage))
         plain = apart = tuple(start)
@@ -160,10 +176,10 @@ class Search:
             for order in moves
             if all(map(self._is_free, order))
         ]
-        return [each for each in forms if self.body(each) is not None]
+        return [moved for moved in forms if self.body(moved) is not None]
 
     def _kind(self, form: Directives, loop: Loop) -> str | None:
-        """The directive that widens the loop while loops are left inside it."""
+        """The directive that unrolls the loop while loops are left inside it."""
         if (form, loop.name) not in self._kinds:
             jam = Directive("unroll_and_jam", (loop.name,), (2,))
             kind = "unroll_and_jam" if self.body((*form, jam)) is not None else None
@@ -171,9 +187,13 @@ class Search:
                 buffers = reductions_of(loop, self.setting.fast_math)[1]
                 changing = defined_in([loop]) - {loop.index}
                 stores = (
-                    x for x in walk(loop.body) if isinstance(x, Store) and x.buffer in buffers
+                    store
+                    for store in walk(loop.body)
+                    if isinstance(store, Store) and store.buffer in buffers
                 )
-                scattered = any(not changing.isdisjoint(variables_in(x.subscripts)) for x in stores)
+                scattered = any(
+                    not changing.isdisjoint(variables_in(store.subscripts)) for store in stores
+                )
                 kind = kind and ("rfactor" if scattered else "unroll")
             self._kinds[form, loop.name] = kind
         return self._kinds[form, loop.name]
@@ -182,19 +202,19 @@ class Search:
         factors, gone, out = dict(plan.factors), set[str](), list(plan.form)
         for loop in reversed(loops_in(self.body(plan.form) or ())):
             if (factor := factors.pop(loop.name, 1)) > 1:
-                inner = [each.name for each in loops_in(loop.body)]
+                inner = [nested.name for nested in loops_in(loop.body)]
                 kind = "unroll" if inner and gone.issuperset(inner) else self._kind(plan.form, loop)
                 if kind is None:
                     return None
                 out.append(Directive(kind, (loop.name,), (factor,)))
-                gone.update([loop.name] * (factor == loop.level.trips))
+                if factor == loop.level.trips:
+                    gone.add(loop.name)
         out.append(forward := Directive("forward", stage=self.stage))
         for name in _SWITCHES:
             if name in plan.switches:
-                out += [
-                    Directive(name, stage=self.stage),
-                    *[forward] * (name == "keep_accumulators"),
-                ]
+                out.append(Directive(name, stage=self.stage))
+                if name == "keep_accumulators":
+                    out.append(forward)
         return tuple(out)
 
     def evaluate(self, plan: Plan) -> Candidate | None:
@@ -203,8 +223,8 @@ class Search:
             directives = self._directives(plan)
             if directives and (body := self.body(directives, checks=False)) is not None:
                 found = forecast(body, self.setting.arch, self.model, self.estimates)
-                graphs = (each.graph for each in found.kernels)
-                self.work += sum(7 * len(each.nodes) + len(each.edges) // 2 for each in graphs)
+                graphs = (kernel.graph for kernel in found.kernels)
+                self.work += sum(7 * len(graph.nodes) + len(graph.edges) // 2 for graph in graphs)
                 flat = (Directive("flatten", (name,)) for name in found.flattened)
                 self.found[plan] = Candidate(plan, (*directives, *flat), found)
         return self.found[plan]
@@ -257,9 +277,9 @@ class Search:
             chains = list(chains_in(self.body(form) or ()))
             # Sibling loops keep their parent on the host until the last of them is gone.
             short = {
-                x[-1].name: n
-                for x in chains
-                if x[1:] and 1 < (n := x[-1].level.trips or 0) <= _SHORT
+                chain[-1].name: n
+                for chain in chains
+                if chain[1:] and 1 < (n := chain[-1].level.trips or 0) <= _SHORT
             }
             if best and len(short) > 1 and all(map(self._is_free, short)):
                 unrolled = self._fitted(best.plan.with_factors(short))
@@ -268,7 +288,9 @@ class Search:
                     if unrolled and unrolled.forecast.cycles < best.forecast.cycles
                     else best
                 )
-            weights = [math.prod(self.options(form, x)[0]) * len(x[-1].body) for x in chains]
+            weights = [
+                math.prod(self.options(form, chain)[0]) * len(chain[-1].body) for chain in chains
+            ]
             left = sum(math.sqrt(weight) for weight in weights)
             for leaf in sorted(range(len(chains)), key=lambda n: -weights[n]):
                 share = math.sqrt(weights[leaf]) / left if left > 1e-9 else 1
@@ -277,13 +299,15 @@ class Search:
                     best = self._improve(
                         best, leaf, self.work + int((limit - self.work) * share), width
                     )
-        return sorted(filter(None, self.found.values()), key=lambda each: each.forecast.cycles)
+        return sorted(
+            filter(None, self.found.values()), key=lambda candidate: candidate.forecast.cycles
+        )
 
     def near(self, candidate: Candidate) -> list[Candidate]:
         """Those that differ in one factor."""
         plan, leaves = candidate.plan, chains_in(self.body(candidate.plan.form) or ())
-        plans = (x for leaf, _ in enumerate(leaves) for x in self._neighbours(plan, leaf))
-        found = (self.evaluate(x) for x in plans if x.switches == plan.switches)
+        plans = (other for leaf, _ in enumerate(leaves) for other in self._neighbours(plan, leaf))
+        found = (self.evaluate(other) for other in plans if other.switches == plan.switches)
         return list(dict.fromkeys(filter(None, found)))
 
     def _chain(self, form: Directives, leaf: int) -> tuple[Loop, ...]:
@@ -297,15 +321,18 @@ class Search:
         for form in (start.form, *self.orders(start.form, chains[leaf])):
             chain = self._chain(form, leaf)
             trips, options = self.options(form, chain)
-            jams = [len(x) > 1 and bool(self._kind(form, loop)) for loop, x in zip(chain, options)]
+            jams = [
+                len(factors) > 1 and bool(self._kind(form, loop))
+                for loop, factors in zip(chain, options)
+            ]
             for room in dict.fromkeys((capacity(arch, rivals), capacity(arch, rivals) // 3)):
-                for narrow in (options, [*options[:-1], [1]])[: 1 + (len(chain) > 1)]:
-                    ranked = seeds(chain, trips, narrow, jams, arch, room)[:3]
+                for allowed in (options, [*options[:-1], [1]]) if len(chain) > 1 else (options,):
+                    ranked = seeds(chain, trips, allowed, jams, arch, room)[:3]
                     plans = (
                         replace(start, form=form).with_factors(
-                            dict(zip((x.name for x in chain), each))
+                            dict(zip((loop.name for loop in chain), seed))
                         )
-                        for each in ranked
+                        for seed in ranked
                     )
                     queues.append(list(plans))
         return (queue[n] for n in range(3) for queue in queues if n < len(queue))
@@ -332,10 +359,12 @@ class Search:
                     seen[found.plan] = found
 
         def ranked() -> list[Candidate]:
-            return sorted(seen.values(), key=lambda each: each.forecast.cycles)
+            return sorted(seen.values(), key=lambda candidate: candidate.forecast.cycles)
 
         visit(self._seeds(start.plan, leaf), self.work + (limit - self.work) * 3 // 5)
-        while beam := [each.plan for each in ranked()[:width] if each.plan not in expanded]:
+        while beam := [
+            candidate.plan for candidate in ranked()[:width] if candidate.plan not in expanded
+        ]:
             if self.work > limit:
                 break
             expanded.add(beam[0])

@@ -46,28 +46,37 @@ def _fit(
             weighted @ rows + pull, weighted @ (targets - rows @ start)
         )
         weights = _SMALL_ERROR / np.maximum(np.abs(targets - rows @ fitted), _SMALL_ERROR)
-    return tuple(round(float(x), _DIGITS) + 0.0 for x in fitted)
+    return tuple(round(float(weight), _DIGITS) + 0.0 for weight in fitted)
 
 
 def train(samples: Sequence[Sample], start: Learned = UNTRAINED) -> Learned:
     """The kernels' weights come from the mapper's results, and the parts' from the simulator's."""
     measured = (kernel for sample in samples for kernel in sample.kernels)
     # Compared by value, since a sample that is read back has floats where a fresh one has ints.
-    kernels = list({(*x.features, *x.plain, *x.real): x for x in measured}.values())
-    rows = np.array([each.features for each in kernels])
+    kernels = list(
+        {(*kernel.features, *kernel.plain, *kernel.real): kernel for kernel in measured}.values()
+    )
+    rows = np.array([kernel.features for kernel in kernels])
     weights = tuple(
         _fit(
             rows,
-            np.array([min(x.real[n] / x.plain[n], 3) if x.plain[n] else 1 for x in kernels]),
+            np.array(
+                [
+                    min(kernel.real[n] / kernel.plain[n], 3) if kernel.plain[n] else 1
+                    for kernel in kernels
+                ]
+            ),
             prior,
         )
         for n, prior in enumerate(start.weights)
     )
     draft, shares = Learned(weights, start.parts), []
-    for sample in (each for each in samples if each.kernels and each.cycles):
+    for sample in samples:
+        if not sample.kernels or not sample.cycles:
+            continue
         scales = [
-            sum(draft.corrected(x.features, x.plain)[n] for x in sample.kernels)
-            / (sum(x.plain[n] for x in sample.kernels) or 1)
+            sum(draft.corrected(kernel.features, kernel.plain)[n] for kernel in sample.kernels)
+            / (sum(kernel.plain[n] for kernel in sample.kernels) or 1)
             for n in range(len(TARGETS))
         ]
         # The steady state goes with the II, the fill with the length, and so on.

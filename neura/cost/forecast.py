@@ -7,7 +7,7 @@ from xdsl.ir import Operation, SSAValue
 
 from neura.analysis.linear import Linear
 from neura.arch.model import Architecture
-from neura.cost.kernel_estimate import Crowded, KernelEstimate, Pipeline, sketch
+from neura.cost.kernel_estimate import Crowded, KernelEstimate, Pipeline, estimate_kernel
 from neura.cost.model import CostModel
 from neura.cost.timing import Branch, Estimates, Item, Launch, LikelyValues, Repeat, cycles_of
 from neura.dataflow.fit import ROUTE_STRETCH, Estimate, coalescing_pays
@@ -44,9 +44,10 @@ _SPLIT_HOST_OPS = 3
 
 @dataclass
 class Forecast:
-    """`flattened` names the loops that an array without counters should take as one.
+    """The cycles that a tree is expected to take, in total and in each of `PARTS`.
 
-    It is `crowded` if some loops are kept out of a kernel by the number of launch values.
+    `flattened` names the loops that an array without counters should take as one. It is `crowded`
+    if some loops are kept out of a kernel by the number of launch values.
     """
 
     cycles: float
@@ -58,13 +59,18 @@ class Forecast:
 
 @dataclass
 class _Kernel:
+    """Loops that would run as one kernel, and its estimate."""
+
     pipeline: Pipeline
-    sketch: KernelEstimate
+    estimate: KernelEstimate
 
 
 @dataclass
 class Grouping:
-    """Groups loops into kernels. A loop whose origin is in `refused` stays on the host."""
+    """The grouping of a tree's loops into kernels, as `rewrite.hyperblocks` will do it on the IR.
+
+    A loop whose origin is in `refused` stays on the host.
+    """
 
     arch: Architecture
     model: CostModel
@@ -79,43 +85,45 @@ class Grouping:
     def items(self, body: Body, around: Sequence[Loop]) -> list[Item]:
         found: list[Item] = []
         sums: set[Linear] = set()
-        for each in body:
-            if isinstance(each, Loop):
-                found += self._placed(self._loop(each, around))
-            elif isinstance(each, If):
-                then, otherwise = (self.items(arm, around) for arm in each.arms)
-                found.append(Branch(each.condition, (then, otherwise)))
-            elif not isinstance(each, Allocate):
+        for statement in body:
+            if isinstance(statement, Loop):
+                found += self._placed(self._loop(statement, around))
+            elif isinstance(statement, If):
+                then, otherwise = (self.items(arm, around) for arm in statement.arms)
+                found.append(Branch(statement.condition, (then, otherwise)))
+            elif not isinstance(statement, Allocate):
                 found.append(1)
-            sums.update(x for x in operands_of(each) if isinstance(x, Linear))
-        return [*found, sum(max(len(x.terms) - (not x.constant), 0) for x in sums if x.terms)]
+            sums.update(
+                operand for operand in operands_of(statement) if isinstance(operand, Linear)
+            )
+        return [*found, sum(map(_additions, sums))]
 
     def _placed(self, found: _Kernel | Item) -> list[Item]:
         if not isinstance(found, _Kernel):
             return [found]
-        loops, drawn = found.pipeline.loops, found.sketch
-        self.kernels.append(drawn)
+        loops, estimate = found.pipeline.loops, found.estimate
+        self.kernels.append(estimate)
         if len(loops) > 1 and not self.arch.support_counter and not loops[0].flat:
             self.flattened.append(loops[0].name)
-        ii, length, config = self.model.kernel(drawn, self.arch)
+        ii, length, config = self.model.kernel(estimate, self.arch)
         if self.banks:
-            ii += _stalls(drawn, ii, self.banks)
-        launch = Launch([loop.level for loop in loops], ii, length, drawn.passing, config)
-        if drawn.hosted:
-            return [launch, Repeat(loops[-1].level, [drawn.hosted * _SPLIT_HOST_OPS])]
-        return [drawn.prepared, launch]
+            ii += _stalls(estimate, ii, self.banks)
+        launch = Launch([loop.level for loop in loops], ii, length, estimate.passing, config)
+        if estimate.hosted:
+            return [launch, Repeat(loops[-1].level, [estimate.hosted * _SPLIT_HOST_OPS])]
+        return [estimate.prepared, launch]
 
     def _kernel(self, pipeline: Pipeline) -> _Kernel | None:
         if pipeline.loops[-1].origin in self.refused:
             return None
         try:
-            drawn = sketch(pipeline, self.arch)
+            estimate = estimate_kernel(pipeline, self.arch)
         except Crowded:
             self.crowded = True
             return None
         return (
-            _Kernel(pipeline, drawn)
-            if drawn and drawn.least_ii <= self.arch.ctrl_mem_items
+            _Kernel(pipeline, estimate)
+            if estimate and estimate.least_ii <= self.arch.ctrl_mem_items
             else None
         )
 
@@ -127,7 +135,9 @@ class Grouping:
     def _group(self, loop: Loop, around: Sequence[Loop]) -> _Kernel | Item:
         inside = [*around, loop]
         parts = [
-            x for x in loop.body if any(isinstance(y, Loop | Other | Allocate) for y in walk([x]))
+            statement
+            for statement in loop.body
+            if any(isinstance(nested, Loop | Other | Allocate) for nested in walk([statement]))
         ]
         if not parts:
             carried = {carry.variable: carry.next for carry in loop.carries}
@@ -145,8 +155,8 @@ class Grouping:
         self, loop: Loop, inner: Loop, kernel: _Kernel, around: Sequence[Loop]
     ) -> _Kernel | None:
         old, counters = kernel.pipeline, self.arch.support_counter
-        forced = any(each.flat for each in (*around, loop))
-        trips = [each.level.trips for each in old.loops]
+        forced = any(nested.flat for nested in (*around, loop))
+        trips = [nested.level.trips for nested in old.loops]
         if not (
             counters
             or forced
@@ -154,37 +164,49 @@ class Grouping:
         ):
             return None
         changing = defined_in([loop])
-        if kernel.sketch.hosted or not changing.isdisjoint(
-            variables_in(x for each in old.loops for x in each.bounds)
+        if kernel.estimate.hosted or not changing.isdisjoint(
+            variables_in(bound for nested in old.loops for bound in nested.bounds)
         ):
             return None
         position = loop.body.index(inner)
         before, after = loop.body[:position], loop.body[position + 1 :]
         outer = {(use(carry.variable), carry.next): carry for carry in loop.carries}
         threaded = {
-            c: outer.pop(key) for c in inner.carries if (key := (c.initial, use(c.result))) in outer
+            carry: outer.pop(key)
+            for carry in inner.carries
+            if (key := (carry.initial, use(carry.result))) in outer
         }
-        if not all(trips) and (outer or any(isinstance(x, Store) for x in walk(before + after))):
+        if not all(trips) and (
+            outer or any(isinstance(statement, Store) for statement in walk(before + after))
+        ):
             return None
         coalesced = self._kernel(_coalesced(loop, inner, old, before, after, threaded, around))
         perfect = len(threaded) == len(inner.carries) == len(loop.carries)
         if (
             coalesced is None
             or forced
-            or (counters and perfect and all(isinstance(x, Compute) for x in before + after))
+            or (
+                counters
+                and perfect
+                and all(isinstance(statement, Compute) for statement in before + after)
+            )
         ):
             return coalesced
-        alone = kernel.sketch
+        alone = kernel.estimate
         apart = Estimate(alone.least_ii, alone.passing + ROUTE_STRETCH * alone.depth)
         host_ops = len(before) + len(after) + alone.prepared
-        pays = coalescing_pays(coalesced.sketch.least_ii, apart, trips, host_ops, self.arch)
+        pays = coalescing_pays(coalesced.estimate.least_ii, apart, trips, host_ops, self.arch)
         return coalesced if pays else None
 
 
-def _stalls(drawn: KernelEstimate, ii: float, banks: int) -> float:
+def _additions(total: Linear) -> int:
+    return len(total.terms) if total.constant else max(len(total.terms) - 1, 0)
+
+
+def _stalls(estimate: KernelEstimate, ii: float, banks: int) -> float:
     """For each iteration: what too few banks force, and half of what chance would add."""
-    accesses = sum(node.unit in ("mem", "mem_indexed") for node in drawn.graph.nodes) / ii
-    share = drawn.words / ii / banks
+    accesses = sum(node.unit in ("mem", "mem_indexed") for node in estimate.graph.nodes) / ii
+    share = estimate.words / ii / banks
     return ii * (max(share - 1, 0) + min(share * max(accesses - 1, 0) / 2, 2) / 2)
 
 
@@ -201,19 +223,20 @@ def _coalesced(
     out: list[Statement] = []
     once: list[Statement] = []
     written, late = roots_touched(loop.body, writes=True), set[SSAValue]()
-    for each in before:
-        steady = isinstance(each, Compute) or (
-            isinstance(each, Load) and not overlaps(each.buffer, written)
+    for statement in before:
+        steady = isinstance(statement, Compute) or (
+            isinstance(statement, Load) and not overlaps(statement.buffer, written)
         )
-        steady = steady and late.isdisjoint(variables_in(operands_of(each)))
-        (out if steady else once).append(each)
-        late.update(() if steady else results_of(each))
+        steady = steady and late.isdisjoint(variables_in(operands_of(statement)))
+        (out if steady else once).append(statement)
+        late.update(() if steady else results_of(statement))
 
     def at(last: bool) -> Operand:
         test: Operand = TRUE
-        for each in old.loops:
-            end = each.lower[0] + each.step * ((each.level.trips or 1) - 1) * last
-            equal = compute(out, loop.origin, "icmp_eq", index_of(each.index), end)
+        for inner_loop in old.loops:
+            steps = (inner_loop.level.trips or 1) - 1 if last else 0
+            end = inner_loop.lower[0] + inner_loop.step * steps
+            equal = compute(out, loop.origin, "icmp_eq", index_of(inner_loop.index), end)
             test = compute(out, loop.origin, "and", test, equal)
         return test
 
@@ -224,7 +247,9 @@ def _coalesced(
     held = [variable(value.type) for value in results]
     carried.update((new, carried.pop(value)) for new, value in zip(held, results))
     needed = used_in([*old.body, *after])
-    for value in (x for each in once for x in results_of(each) if x in needed):
+    for value in (
+        result for statement in once for result in results_of(statement) if result in needed
+    ):
         results, firsts, held = (
             [*results, value],
             [*firsts, use(value)],
@@ -242,7 +267,9 @@ def _coalesced(
             )
         )
     out += old.body
-    out += [alias(c.result, old.carried[c.variable], loop.origin) for c in inner.carries]
+    out += [
+        alias(carry.result, old.carried[carry.variable], loop.origin) for carry in inner.carries
+    ]
     stepped = [carry for carry in loop.carries if carry not in threaded.values()]
     following = tuple(variable(carry.variable.type) for carry in stepped)
     carried.update((carry.variable, use(new)) for carry, new in zip(stepped, following))
@@ -250,7 +277,10 @@ def _coalesced(
         out.insert(0, alias(own.variable, use(outer.variable), loop.origin))
         carried[outer.variable] = carried.pop(own.variable)
     if after or stepped:
-        yields = tuple(c.next for c in stepped), tuple(use(c.variable) for c in stepped)
+        yields = (
+            tuple(carry.next for carry in stepped),
+            tuple(use(carry.variable) for carry in stepped),
+        )
         out.append(If(following, at(True), (after, ()), yields, loop.origin))
     return Pipeline((loop, *old.loops), tuple(out), carried, around)
 
@@ -258,9 +288,9 @@ def _coalesced(
 def forecast(
     body: Body, arch: Architecture, model: CostModel, estimates: Estimates, may_flatten: bool = True
 ) -> Forecast:
-    planner = Grouping(arch, model, may_flatten)
-    items = planner.items(body, ())
+    grouping = Grouping(arch, model, may_flatten)
+    items = grouping.items(body, ())
     made = computed_in(body)
     parts = cycles_of(items, arch, LikelyValues(estimates, made))
-    flattened = list(dict.fromkeys(planner.flattened))
-    return Forecast(model.total(parts), parts, planner.kernels, flattened, planner.crowded)
+    flattened = list(dict.fromkeys(grouping.flattened))
+    return Forecast(model.total(parts), parts, grouping.kernels, flattened, grouping.crowded)

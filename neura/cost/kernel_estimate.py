@@ -1,4 +1,9 @@
-"""The kernels that a tree would become, worked out without making IR or mapping anything."""
+"""The kernels that a tree would become, worked out without making IR or mapping anything.
+
+The search weighs hundreds of trees for each one that it keeps, and `dataflow.lower` needs IR. So
+this follows the same rules on the tree itself, and makes only the graph's shape: units and edges.
+`tests/schedule/test_forecast.py` holds the two together.
+"""
 
 import math
 from collections import Counter
@@ -36,7 +41,10 @@ _EXPANDED_OPS = 3
 
 @dataclass(frozen=True)
 class Pipeline:
-    """`body` runs for each point of `loops`. `carried` gives each carried variable's next value."""
+    """Coalesced loops that run as one kernel: `body` for each point of `loops`.
+
+    `carried` gives each carried variable's next value, and `around` are the loops left on the host.
+    """
 
     loops: tuple[Loop, ...]
     body: Body
@@ -46,8 +54,10 @@ class Pipeline:
 
 @dataclass(frozen=True)
 class KernelEstimate:
-    """`hosted` counts the ops that the array lacks, and `prepared` those done once on the host.
+    """The dataflow graph that a kernel is expected to have, and what follows from it.
 
+    `hosted` counts the ops that the array lacks, and `prepared` those done once on the host.
+    `passing` is the cycles of a launch, and `depth` those of the longest path.
     `least_ii` is the mapper's bound, or what the number of pipeline stages allows if that is more.
     """
 
@@ -69,29 +79,31 @@ class Crowded(Exception):
     """A kernel would need more launch values than the array has."""
 
 
-def sketch(pipeline: Pipeline, arch: Architecture) -> KernelEstimate | None:
+def estimate_kernel(pipeline: Pipeline, arch: Architecture) -> KernelEstimate | None:
     """None if the array cannot run it. Raises Crowded."""
     limits = obeyed(arch)
     try:
-        drawn = _KernelEstimator(pipeline, arch)
-        if len(drawn.nodes) > len(arch.tiles) * arch.ctrl_mem_items:
+        estimator = _KernelEstimator(pipeline, arch)
+        if len(estimator.nodes) > len(arch.tiles) * arch.ctrl_mem_items:
             return None
         if arch.support_counter and len(pipeline.loops) > (limits.counter_depth or math.inf):
             return None
-        if len(drawn.launched) > (limits.launch_values or math.inf):
+        if len(estimator.launched) > (limits.launch_values or math.inf):
             raise Crowded
-        return drawn.finish()
+        return estimator.finish()
     except MappingError:
         return None
 
 
 class _KernelEstimator:
+    """Counts the nodes and edges of one kernel, statement by statement."""
+
     def __init__(self, pipeline: Pipeline, arch: Architecture) -> None:
         self.pipeline, self.arch = pipeline, arch
         self.nodes: list[Node] = []
         self.inputs: list[list[_Source]] = []
         self.depths: list[int] = []
-        self.sources: dict[object, _Source] = {x: x for x in pipeline.carried}
+        self.sources: dict[object, _Source] = {value: value for value in pipeline.carried}
         self.passed: set[object] = set()
         self.launched: set[object] = set()
         """The values that a launch writes to the tiles, where those are counted."""
@@ -122,15 +134,16 @@ class _KernelEstimator:
                 self.launched.add(operand)
 
     def _node(self, unit: str | None, inputs: Iterable[_Source]) -> tuple[int, int]:
-        routed = [each for each in dict.fromkeys(inputs) if each is not None]
+        routed = [source for source in dict.fromkeys(inputs) if source is not None]
         self.nodes.append(Node("", unit))
         self.inputs.append(list(routed))
-        ready = (self.depths[x[0]] for x in routed if isinstance(x, tuple) and not x[1])
+        edges = (source for source in routed if isinstance(source, tuple))
+        ready = (self.depths[node] for node, distance in edges if not distance)
         self.depths.append(max(ready, default=0) + self.arch.latency(unit))
         return len(self.nodes) - 1, 0
 
     def _op(self, unit: str | None, inputs: Sequence[_Source]) -> _Source:
-        if all(each is None for each in inputs):
+        if all(source is None for source in inputs):
             self.prepared += 1
             return None
         return self._node(unit if unit in self.arch.units else None, inputs)
@@ -158,9 +171,9 @@ class _KernelEstimator:
         if operand not in self.sources:
             terms = [(self._atom(atom), factor) for atom, factor in operand.terms.items()]
             parts = [
-                x if abs(factor) == 1 else self._op("mul", [x])
-                for x, factor in terms
-                if x is not None
+                source if abs(factor) == 1 else self._op("mul", [source])
+                for source, factor in terms
+                if source is not None
             ]
             total = parts[0] if parts else None
             for part in parts[1:]:
@@ -171,47 +184,51 @@ class _KernelEstimator:
         return self.sources[operand]
 
     def _body(self, body: Body, guard: _Source) -> None:
-        for each in body:
-            if isinstance(each, Compute):
-                self._compute(each, guard)
-            elif isinstance(each, Load | Store):
-                self._access(each, guard)
-            elif isinstance(each, If):
-                condition = self._value(each.condition)
-                for arm, other in zip(each.arms, (False, True)):
+        for statement in body:
+            if isinstance(statement, Compute):
+                self._compute(statement, guard)
+            elif isinstance(statement, Load | Store):
+                self._access(statement, guard)
+            elif isinstance(statement, If):
+                condition = self._value(statement.condition)
+                for arm, other in zip(statement.arms, (False, True)):
                     if arm:
-                        key = (each.condition, guard, other)
+                        key = (statement.condition, guard, other)
                         if key not in self.sources:
                             taken = self._op("cmp", [condition]) if other else condition
                             self.sources[key] = (
                                 self._op("logic", [taken, guard]) if guard else taken
                             )
                         self._body(arm, self.sources[key])
-                for result, *choices in zip(each.results, *each.yields):
+                for result, *choices in zip(statement.results, *statement.yields):
                     self.sources[result] = self._op("sel", [condition, *map(self._value, choices)])
 
-    def _compute(self, each: Compute, guard: _Source) -> None:
-        if each.opcode == "size":
+    def _compute(self, op: Compute, guard: _Source) -> None:
+        if op.opcode == "size":
             return
-        inputs = [self._value(x) for x in each.operands] + [guard] * each.can_fault
-        unit = OPS[each.opcode].unit
-        if unit == ANY_TILE or self._vanishes(each):
+        inputs = [self._value(operand) for operand in op.operands]
+        if op.can_fault:
+            inputs.append(guard)
+        unit = OPS[op.opcode].unit
+        if unit == ANY_TILE or self._vanishes(op):
             if inputs[0] is not None:
-                self.sources[each.result] = inputs[0]
+                self.sources[op.result] = inputs[0]
             return
         source = self._op(unit, inputs)
         if source is not None:
-            self._launch(each.operands)
-            self.hosted += is_too_wide(each, self.arch)
-        if source is not None and not has_op(self.arch, each.opcode):
-            expands = each.opcode in EXPANSIONS and (
-                unit is None or isinstance(each.operands[-1], Constant)
+            self._launch(op.operands)
+            if is_too_wide(op, self.arch):
+                self.hosted += 1
+        if source is not None and not has_op(self.arch, op.opcode):
+            expands = op.opcode in EXPANSIONS and (
+                unit is None or isinstance(op.operands[-1], Constant)
             )
-            self.hosted += not expands
+            if not expands:
+                self.hosted += 1
             for _ in range(_EXPANDED_OPS):
                 source = self._node(None, [source])
         if source is not None:
-            self.sources[each.result] = source
+            self.sources[op.result] = source
 
     def _vanishes(self, cast: Compute) -> bool:
         """Whether it casts between a word and a wider integer, which the array holds as a word."""
@@ -232,19 +249,22 @@ class _KernelEstimator:
             self.launched.add((access.buffer, terms))
             self.terms += len({atom for _, atom, _ in terms})
 
-    def _access(self, each: Load | Store, guard: _Source) -> None:
-        self.passed.add(each.buffer)
-        self.hosted += is_too_wide(each, self.arch)
-        atoms = (self._atom(atom) for x in each.subscripts for atom in x.terms)
-        indices: list[_Source] = [x for x in dict.fromkeys(atoms) if x is not None]
-        others = [self._value(each.value)] if isinstance(each, Store) else []
-        if isinstance(each, Store) or guard is not self.real:
+    def _access(self, access: Load | Store, guard: _Source) -> None:
+        self.passed.add(access.buffer)
+        if is_too_wide(access, self.arch):
+            self.hosted += 1
+        atoms = (self._atom(atom) for subscript in access.subscripts for atom in subscript.terms)
+        indices: list[_Source] = [index for index in dict.fromkeys(atoms) if index is not None]
+        others = [self._value(access.value)] if isinstance(access, Store) else []
+        if isinstance(access, Store) or guard is not self.real:
             others.append(guard)
-        room = 1 if self.memory == "mem" else MAX_OPERANDS - sum(x is not None for x in others)
+        room = (
+            1 if self.memory == "mem" else MAX_OPERANDS - sum(other is not None for other in others)
+        )
         guarded = guard is not None and guard in others
-        room = min(room, room_for_indices(self.arch, isinstance(each, Store), guarded))
-        self._address(each)
-        self._launch([each.value] if isinstance(each, Store) else [])
+        room = min(room, room_for_indices(self.arch, isinstance(access, Store), guarded))
+        self._address(access)
+        self._launch([access.value] if isinstance(access, Store) else [])
         while len(indices) > max(room, 1):
             key = tuple(indices[-2:])
             if key not in self.sources:
@@ -254,9 +274,9 @@ class _KernelEstimator:
             [*indices] if self.memory != "mem" else [self._op("add", [*indices, None])]
         )
         node = self._node(self.memory, [*address, *others])
-        self.accesses[each] = node[0]
-        if isinstance(each, Load):
-            self.sources[each.result] = node
+        self.accesses[access] = node[0]
+        if isinstance(access, Load):
+            self.sources[access.result] = node
 
     def _resolve(self, source: _Source) -> tuple[int, int] | None:
         distance, most = 0, obeyed(self.arch).initial_values
@@ -277,24 +297,30 @@ class _KernelEstimator:
         for target, inputs in enumerate(self.inputs):  # It may grow while it is read.
             for source in filter(None, map(self._resolve, inputs)):
                 edges.append(Edge(source[0], target, source[1]))
-        region = BodyDependences(
+        dependences = BodyDependences(
             pipeline.loops, pipeline.body, pipeline.around, list(pipeline.carried)
         )
-        for a, b, in_order in region.pairs():
-            if a is not b and (distance := region.distance(a, b, in_order)) is not None:
-                nodes = self.accesses[a.path[-1]], self.accesses[b.path[-1]]
-                edges.append(Edge(*nodes, min(distance, 1 << 20), "order", int(a.writes)))
+        for earlier, later, in_order in dependences.pairs():
+            if (
+                earlier is not later
+                and (distance := dependences.distance(earlier, later, in_order)) is not None
+            ):
+                nodes = self.accesses[earlier.path[-1]], self.accesses[later.path[-1]]
+                edges.append(
+                    Edge(*nodes, min(distance, 1 << 20), "order", 1 if earlier.writes else 0)
+                )
         graph = Graph(tuple(self.nodes), tuple(edges))
         values = sum(
-            launch_values(type_of(x)) if isinstance(x, SSAValue) else 1 for x in self.passed
+            launch_values(type_of(value)) if isinstance(value, SSAValue) else 1
+            for value in self.passed
         )
         values += len(pipeline.carried) + results
         if not arch.support_counter:  # Its results are carried too, and so are an index and a test.
             values += results + 2
         values += sum(
-            bool(x.terms)
+            bool(bound.terms)
             for loop in pipeline.loops
-            for x in (loop.lower[0], loop.upper[0], loop.step)
+            for bound in (loop.lower[0], loop.upper[0], loop.step)
         )
         passing = arch.costs.of_launch(values)
         if arch.buses:
@@ -302,8 +328,10 @@ class _KernelEstimator:
                 arch, len(self.launched), self.terms, len(pipeline.loops), results
             )
         depth = max(self.depths, default=1)
-        buffers = (type_of(x.buffer) for x in self.accesses if isinstance(x, Load | Store))
-        words = sum(-(-byte_size(element_of(x)) // WORD_BYTES) for x in buffers)
+        buffers = (
+            type_of(access.buffer) for access in self.accesses if isinstance(access, Load | Store)
+        )
+        words = sum(-(-byte_size(element_of(buffer)) // WORD_BYTES) for buffer in buffers)
         bounds = lower_bounds(graph, arch)
         least_ii = max(bounds.mii, least_ii_for(ROUTE_STRETCH * depth - 1, arch))
         return KernelEstimate(

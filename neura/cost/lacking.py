@@ -21,7 +21,11 @@ def is_too_wide(statement: Statement, fabric: Architecture) -> bool:
 
 def lacking_share(body: Body, fabric: Architecture) -> float:
     """The share of the code's ops that the array has no unit for."""
-    ops = [x for x in walk(body) if isinstance(x, Compute) and x.opcode in OPS]
+    ops = [
+        statement
+        for statement in walk(body)
+        if isinstance(statement, Compute) and statement.opcode in OPS
+    ]
     direct = [op for op in ops if OPS[op.opcode].unit or op.opcode not in EXPANSIONS]
     lacking = sum(not has_op(fabric, op.opcode) or is_too_wide(op, fabric) for op in direct)
     return lacking / max(len(direct), 1)

@@ -44,7 +44,7 @@ _FREE = (*ALLOCATIONS, *VIEWS, "memref.dealloc", "memref.get_global", "taskflow.
 
 @dataclass(frozen=True)
 class Measurement:
-    """`unmapped` counts the loops that were meant for the array and fell to the host."""
+    """A stage's cycles with real mappings. `unmapped` counts the loops that fell to the host."""
 
     cycles: float
     launches: list[Launch]
@@ -69,6 +69,8 @@ def measure(
 
 
 class _Reader:
+    """Reads a task's IR as timed items, and maps its hyperblocks on the way."""
+
     def __init__(self, arch: Architecture, mappings: MappingMemo) -> None:
         self.arch, self.mappings = arch, mappings
         self.sums, self.unmapped = Linearizer(), 0
@@ -85,14 +87,13 @@ class _Reader:
                 ]
             elif op.regions:
                 then, otherwise = (
-                    self.items(list(x.block.ops)) if x.blocks else [] for x in op.regions
+                    self.items(list(arm.block.ops)) if arm.blocks else [] for arm in op.regions
                 )
                 condition = use(op.cond) if isinstance(op, scf.IfOp) else TRUE
                 found.append(Branch(condition, (then, otherwise)))
             elif op.next_op and op.name not in _FREE and not constant_made_by(op):
-                found.append(
-                    _operators(op) + (op.name != "affine.apply" and opcodes_of(op) != ("mov",))
-                )
+                only_maps = op.name == "affine.apply" or opcodes_of(op) == ("mov",)
+                found.append(_operators(op) if only_maps else _operators(op) + 1)
         return found
 
     def _kernel(self, op: taskflow.HyperblockOp) -> list[Item]:
@@ -109,8 +110,10 @@ class _Reader:
             for level in reversed(levels):
                 items = [Repeat(level, items)]
             return items
-        ends = (at.time + x.latency(arch) for x, at in zip(graph.nodes, mapping.placements))
-        early = sum(at.time for x, at in zip(graph.nodes, mapping.placements) if x.opcode == "exit")
+        ends = (at.time + node.latency(arch) for node, at in zip(graph.nodes, mapping.placements))
+        early = sum(
+            at.time for node, at in zip(graph.nodes, mapping.placements) if node.opcode == "exit"
+        )
         length = max(ends, default=0) + early // mapping.ii * mapping.ii
         config = configuration_cycles(graph, mapping, arch)
         return [
@@ -121,10 +124,10 @@ class _Reader:
 
 def _operators(op: Operation) -> int:
     """What the op's affine maps cost the host."""
-    maps = (each.data for each in op.properties.values() if isinstance(each, AffineMapAttr))
+    maps = (value.data for value in op.properties.values() if isinstance(value, AffineMapAttr))
     return sum(
-        isinstance(x, AffineBinaryOpExpr)
-        for each in maps
-        for result in each.results
-        for x in result.dfs()
+        isinstance(expression, AffineBinaryOpExpr)
+        for affine_map in maps
+        for result in affine_map.results
+        for expression in result.dfs()
     )

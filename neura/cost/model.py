@@ -1,4 +1,4 @@
-"""Cost models: from the sketch of a kernel to its II, its length and its configuration cycles."""
+"""Cost models: from a kernel's estimate to its II, its length and its configuration cycles."""
 
 import json
 import math
@@ -28,30 +28,34 @@ TARGETS = ("ii", "length", "config")
 
 
 class CostModel(Protocol):
-    def kernel(self, sketch: KernelEstimate, arch: Architecture) -> tuple[float, float, float]: ...
+    """What the search asks in place of mapping a kernel."""
+
+    def kernel(
+        self, estimate: KernelEstimate, arch: Architecture
+    ) -> tuple[float, float, float]: ...
 
     def total(self, parts: Sequence[float]) -> float: ...
 
 
 class Analytic:
-    """The II is its bound, and the schedule is as long as a full array makes it."""
+    """The model without weights: the II is its bound, and the schedule that of a full array."""
 
-    def kernel(self, sketch: KernelEstimate, arch: Architecture) -> tuple[float, float, float]:
-        ii, ops = sketch.least_ii, len(sketch.graph.nodes)
+    def kernel(self, estimate: KernelEstimate, arch: Architecture) -> tuple[float, float, float]:
+        ii, ops = estimate.least_ii, len(estimate.graph.nodes)
         slots = min(len(arch.tiles) * ii, 1.25 * ops)
         return (
             ii,
-            1.5 * sketch.depth + min(ii, ops / 4),
-            configuration(sketch.graph, ii, slots, arch),
+            1.5 * estimate.depth + min(ii, ops / 4),
+            configuration(estimate.graph, ii, slots, arch),
         )
 
     def total(self, parts: Sequence[float]) -> float:
         return sum(parts)
 
 
-def features(sketch: KernelEstimate, arch: Architecture) -> list[float]:
+def features(estimate: KernelEstimate, arch: Architecture) -> list[float]:
     """In the order of FEATURES. Each is a ratio, so that one model serves arrays of any size."""
-    graph, ii, tiles = sketch.graph, sketch.least_ii, len(arch.tiles)
+    graph, ii, tiles = estimate.graph, estimate.least_ii, len(arch.tiles)
     ops, data = max(len(graph.nodes), 1), [edge for edge in graph.edges if edge.kind == "data"]
     fill = ops / (tiles * ii)
     memory_tiles = sum(bool(tile.units & {"mem", "mem_indexed"}) for tile in arch.tiles)
@@ -65,15 +69,15 @@ def features(sketch: KernelEstimate, arch: Architecture) -> list[float]:
     return [
         *(1, fill, max(fill - 0.8, 0), max(fill - 0.95, 0), memory / (max(memory_tiles, 1) * ii)),
         *(
-            sketch.bounds.rec_mii / ii * (ii > 1),
+            estimate.bounds.rec_mii / ii if ii > 1 else 0.0,
             1 / ii,
-            min(ii / sketch.depth, 3),
+            min(ii / estimate.depth, 3),
             len(data) / ops,
         ),
         *(sum(count > 2 for count in operands) / ops, link_load, link_load * link_load),
-        *(min(max(sketch.fan_outs().values(), default=0) / (4 * ii), 3), min(waiting / ops, 2)),
+        *(min(max(estimate.fan_outs().values(), default=0) / (4 * ii), 3), min(waiting / ops, 2)),
         *(min((waiting * ii + len(data)) / (registers * ii + 8), 2), registers == 0),
-        min(math.sqrt(min(tiles, ops)) / sketch.depth, 2),
+        min(math.sqrt(min(tiles, ops)) / estimate.depth, 2),
         min(sum(link.latency - 1 for link in arch.links) / max(len(arch.links), 1), 2),
         *(
             not arch.support_counter,
@@ -86,7 +90,7 @@ def features(sketch: KernelEstimate, arch: Architecture) -> list[float]:
 
 @dataclass(frozen=True)
 class Learned:
-    """Corrects each figure of the analytic model by a factor that is linear in the features.
+    """The analytic model, with each figure corrected by a factor that is linear in the features.
 
     `parts` then weighs the kinds of cycle, to fit the simulator's totals.
     """
@@ -94,13 +98,15 @@ class Learned:
     weights: tuple[tuple[float, ...], ...]
     parts: tuple[float, ...]
 
-    def kernel(self, sketch: KernelEstimate, arch: Architecture) -> tuple[float, float, float]:
-        return self.corrected(features(sketch, arch), Analytic().kernel(sketch, arch))
+    def kernel(self, estimate: KernelEstimate, arch: Architecture) -> tuple[float, float, float]:
+        return self.corrected(features(estimate, arch), Analytic().kernel(estimate, arch))
 
     def corrected(
         self, values: Sequence[float], plain: Sequence[float]
     ) -> tuple[float, float, float]:
-        ii, length, config = (math.fsum(w * x for w, x in zip(row, values)) for row in self.weights)
+        ii, length, config = (
+            math.fsum(weight * value for weight, value in zip(row, values)) for row in self.weights
+        )
         return plain[0] * max(ii, 1), plain[1] * max(length, 0.3), plain[2] * max(config, 0.3)
 
     def total(self, parts: Sequence[float]) -> float:
@@ -151,10 +157,6 @@ def _shipped() -> Learned:
 
 def load_model(name: str) -> CostModel:
     """`analytic`, `learned`, or a file of weights."""
-    return (
-        Analytic()
-        if name == "analytic"
-        else _shipped()
-        if name == "learned"
-        else read_weights(name)
-    )
+    if name == "analytic":
+        return Analytic()
+    return _shipped() if name == "learned" else read_weights(name)

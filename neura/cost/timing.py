@@ -33,7 +33,7 @@ With no figure, the argument is not known but starts a loop, and so is taken to 
 
 @dataclass(frozen=True, slots=True)
 class Launch:
-    """`passing` is the cycles of the launch itself."""
+    """A run of a kernel over `levels`. `passing` is the cycles of the launch itself."""
 
     levels: Sequence[Level]
     ii: float
@@ -44,12 +44,16 @@ class Launch:
 
 @dataclass(frozen=True, slots=True)
 class Repeat:
+    """A loop on the host."""
+
     level: Level
     items: Sequence["Item"]
 
 
 @dataclass(frozen=True, slots=True)
 class Branch:
+    """A conditional on the host."""
+
     condition: Operand
     arms: tuple[Sequence["Item"], Sequence["Item"]]
 
@@ -58,6 +62,7 @@ Item = int | Launch | Repeat | Branch
 """An int is that many ops on the host."""
 
 PARTS = ("steady", "fill", "launch", "config", "host")
+_STEADY, _FILL, _LAUNCH, _CONFIG, _HOST = range(len(PARTS))
 
 
 def launches_in(items: Sequence[Item]) -> list[Launch]:
@@ -93,7 +98,7 @@ class LikelyValues:
             if None in values:
                 return None
             return operand.constant + sum(
-                f * (x or 0) for f, x in zip(operand.terms.values(), values)
+                factor * (value or 0) for factor, value in zip(operand.terms.values(), values)
             )
         if isinstance(operand, Floor):
             dividend = self.value(operand.dividend, budget)
@@ -128,10 +133,10 @@ class LikelyValues:
         types, type = list(map(type_of, operands)), scalar_type(variable.type)
         if any(map(is_float, [*types, type])):
             return None
-        values = [self.value(each, budget - 1) for each in operands]
+        values = [self.value(operand, budget - 1) for operand in operands]
         if None in values or (OPS[opcode].divides and not values[1]):
             return None
-        words = [Constant.of(each, value or 0).word for each, value in zip(types, values)]
+        words = [Constant.of(kind, value or 0).word for kind, value in zip(types, values)]
         return Constant(type, OPS[opcode].evaluate(types, type, words)).signed
 
     def argument(self, argument: SSAValue, position: int) -> int:
@@ -142,15 +147,15 @@ class LikelyValues:
 
     def span(self, level: Level) -> tuple[int, int, int]:
         """The first index, the step and the trips."""
-        starts, ends = ([self.value(x) for x in side] for side in (level.lower, level.upper))
+        starts, ends = list(map(self.value, level.lower)), list(map(self.value, level.upper))
         step = max(self.value(level.step) or 1, 1)
-        start = max((x for x in starts if x is not None), default=0)
+        start = max((bound for bound in starts if bound is not None), default=0)
         if level.index in self.trips:
             return start, step, self.trips[level.index]
         if None in starts or None in ends or not ends:
             most = level.most_trips
             return start, step, SHORT_TRIPS if most is None else most
-        return start, step, max(-((start - min(x or 0 for x in ends)) // step), 0)
+        return start, step, max(-((start - min(end or 0 for end in ends)) // step), 0)
 
 
 def with_starts(bodies: Iterable[Body], estimates: Estimates) -> Estimates:
@@ -174,27 +179,31 @@ def cycles_of(items: Sequence[Item], arch: Architecture, likely: LikelyValues) -
         """`loads` is how often a kernel here is configured, once a loop around holds them all."""
         for item in items:
             if isinstance(item, int):
-                totals[4] += times * item * arch.costs.host_op
+                totals[_HOST] += times * item * arch.costs.host_op
             elif isinstance(item, Launch):
                 trips = 1.0
                 for level in item.levels:
                     trips *= likely.span(level)[2]
-                totals[0] += times * trips * item.ii
-                totals[1] += times * (item.length - item.ii) * bool(trips)
-                totals[2] += times * item.passing
-                totals[3] += min(times, times if loads is None else loads) * item.config
+                totals[_STEADY] += times * trips * item.ii
+                if trips:
+                    totals[_FILL] += times * (item.length - item.ii)
+                totals[_LAUNCH] += times * item.passing
+                totals[_CONFIG] += min(times, times if loads is None else loads) * item.config
             elif isinstance(item, Branch):
-                totals[4] += times * arch.costs.host_op
-                add(item.arms[likely.value(item.condition) == 0], times, loads, sampling)
+                totals[_HOST] += times * arch.costs.host_op
+                then, otherwise = item.arms
+                add(
+                    otherwise if likely.value(item.condition) == 0 else then, times, loads, sampling
+                )
             else:
                 repeat(item, times, loads, sampling)
 
     def repeat(item: Repeat, times: float, loads: float | None, sampling: int) -> None:
         start, step, trips = likely.span(item.level)
-        totals[4] += times * trips * arch.costs.host_iteration
+        totals[_HOST] += times * trips * arch.costs.host_iteration
         if (
             loads is None
-            and sum(x.ii for x in launches_in(item.items)) <= arch.ctrl_mem_items + 0.5
+            and sum(launch.ii for launch in launches_in(item.items)) <= arch.ctrl_mem_items + 0.5
         ):
             loads = times
         index, before = item.level.index, list(totals)
