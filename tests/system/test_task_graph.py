@@ -46,7 +46,8 @@ def accesses(op):
             writes.add(root_of(inner.operands[1]))
         elif isinstance(inner, memref.DeallocOp):
             writes.add(root_of(inner.memref))
-    return reads, writes
+    own = {result for inner in op.walk() if inner is not op for result in inner.results}
+    return reads - own, writes - own
 
 
 def order_in(ops):
