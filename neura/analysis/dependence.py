@@ -95,7 +95,8 @@ class Dependences:
         for atom, factor in terms.terms.items():
             k = self.positions.get(atom) if isinstance(atom, SSAValue) else None
             step = self.levels[k].step.constant if k is not None and self.counts_trips(k) else 1
-            strides.append(factor * step * bool(self.depth(atom)))
+            if self.depth(atom):
+                strides.append(factor * step)
         return math.gcd(*strides)
 
     def level_indexed_by(self, atom: SSAValue) -> Level | None:
@@ -152,7 +153,7 @@ class Dependences:
             return max((self.depth(value, budget) for value in values_in(atom)), default=0)
         if atom in self.positions:
             return self.positions[atom] + 1
-        depth = sum(is_inside(atom, level.scope) for level in self.levels)
+        depth = sum(1 for level in self.levels if is_inside(atom, level.scope))
         if not depth:
             return 0
         if isinstance(atom, OpResult) and is_pure(atom.op) and budget:
@@ -211,9 +212,14 @@ class Dependences:
             left, right = (
                 expression(x, operands, condition.num_dims) for x in (each.lhs, each.rhs)
             )
-            found += [left - right] * (each.kind != AffineConstraintKind.le)
-            found += [right - left] * (each.kind != AffineConstraintKind.ge)
-        return found if hold else [found[0] * -1 - 1] if len(found) == 1 else []
+            if each.kind != AffineConstraintKind.le:
+                found.append(left - right)
+            if each.kind != AffineConstraintKind.ge:
+                found.append(right - left)
+        if hold:
+            return found
+        # With several inequalities, it is not known which one fails.
+        return [found[0] * -1 - 1] if len(found) == 1 else []
 
 
 def implied(opcode: str, excess: Linear, holds: bool) -> list[Linear]:
@@ -243,7 +249,7 @@ def conflicts(accesses: Sequence[Access]) -> Iterator[tuple[Access, Access]]:
             else (access.root, None)
         )
         for root in roots:
-            for writes in (True, False)[: 1 + access.writes]:
+            for writes in (True, False) if access.writes else (True,):
                 yield from ((other, access) for other in earlier.get((root, writes), ()))
 
 

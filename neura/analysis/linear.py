@@ -141,7 +141,9 @@ class Linearizer:
 
     def __init__(self, exact: bool = False) -> None:
         self._known: dict[SSAValue, Linear] = {}
-        self._opcodes = ("add", "sub", "mul", "shl") + ("floordiv", "ceildiv", "mod") * (not exact)
+        self._opcodes = ["add", "sub", "mul", "shl"]
+        if not exact:
+            self._opcodes += ["floordiv", "ceildiv", "mod"]
         self._exact = exact
         self._sizes: dict[Atom, int] = {}
 

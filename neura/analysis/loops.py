@@ -108,10 +108,13 @@ def children(op: Operation) -> Iterator[Operation]:
 
 def innermost_loops(op: Operation) -> list[Operation]:
     found = [loop for child in children(op) if child.regions for loop in innermost_loops(child)]
-    return found or [op] * is_loop(op)
+    return [op] if not found and is_loop(op) else found
 
 
 def enclosing_loops(op: Operation) -> list[Operation]:
     """Outermost first."""
     parent = op.parent_op()
-    return [] if parent is None else enclosing_loops(parent) + [parent] * is_loop(parent)
+    if parent is None:
+        return []
+    outer = enclosing_loops(parent)
+    return [*outer, parent] if is_loop(parent) else outer

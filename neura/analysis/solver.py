@@ -43,13 +43,17 @@ def _propagate(rows: list[Row]) -> dict[int, Range] | None:
     for _ in range(_ROUNDS):
         before = dict(ranges)
         for terms, constant in rows:
-            greatest = [factor * ranges[variable][factor > 0] for variable, factor in terms]
+            greatest = [
+                factor * (ranges[variable][1] if factor > 0 else ranges[variable][0])
+                for variable, factor in terms
+            ]
             endless = greatest.count(math.inf)
             total = constant + sum(int(term) for term in greatest if term != math.inf)
             if not endless and total < 0:
                 return None
             for (variable, factor), own in zip(terms, greatest):
-                if endless > (own == math.inf):
+                endless_others = endless - 1 if own == math.inf else endless
+                if endless_others:
                     continue
                 rest = total if own == math.inf else total - int(own)
                 if abs(rest) > 1 << 200:
@@ -75,20 +79,28 @@ def _refuted(rows: Iterable[Row]) -> bool:
         signs: dict[int, list[int]] = {}
         for terms in tightest:
             for variable, factor in terms:
-                signs.setdefault(variable, [0, 0])[factor > 0] += 1
+                counts = signs.setdefault(variable, [0, 0])
+                if factor > 0:
+                    counts[0] += 1
+                else:
+                    counts[1] += 1
         if not signs or len(tightest) > _MAX_ROWS:
             return False
+        # The variable whose elimination adds the fewest rows.
         chosen = min(signs, key=lambda v: (math.prod(signs[v]) - sum(signs[v]), v))
         kept: list[Row] = []
-        sides: tuple[list[tuple[dict[int, int], int]], ...] = ([], [])
+        lower_bounds: list[tuple[dict[int, int], int]] = []
+        upper_bounds: list[tuple[dict[int, int], int]] = []
         for terms, constant in tightest.items():
             factors = dict(terms)
-            if chosen in factors:
-                sides[factors[chosen] > 0].append((factors, constant))
-            else:
+            if chosen not in factors:
                 kept.append((terms, constant))
-        for upper, upper_constant in sides[0]:
-            for lower, lower_constant in sides[1]:
+            elif factors[chosen] > 0:
+                lower_bounds.append((factors, constant))
+            else:
+                upper_bounds.append((factors, constant))
+        for upper, upper_constant in upper_bounds:
+            for lower, lower_constant in lower_bounds:
                 a, b = lower[chosen], -upper[chosen]
                 merged = {v: a * upper.get(v, 0) + b * lower.get(v, 0) for v in upper | lower}
                 kept.append(row(merged, a * upper_constant + b * lower_constant))

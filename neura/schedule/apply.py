@@ -54,7 +54,9 @@ class Setting:
 
 def handover(results: Sequence[SSAValue]) -> Body:
     """The end of a stage, where the code after it takes its results."""
-    return (Other(scf.YieldOp(), tuple(results), tuple(map(use, results))),) * bool(results)
+    if not results:
+        return ()
+    return (Other(scf.YieldOp(), tuple(results), tuple(map(use, results))),)
 
 
 def is_handover(each: Statement) -> bool:
@@ -218,12 +220,11 @@ def _specialize(body: Body, trips: int) -> Body:
 
 def _drop_unread(body: Body, private: frozenset[SSAValue]) -> Body:
     unread = {*private, *(each.result for each in body if isinstance(each, Allocate))}
-    for each in walk(body) if unread else ():
-        unread -= (
-            {each.buffer}
-            if isinstance(each, Load)
-            else set(each.free)
-            if isinstance(each, Other)
-            else set()
-        )
+    if not unread:
+        return body
+    for each in walk(body):
+        if isinstance(each, Load):
+            unread.discard(each.buffer)
+        elif isinstance(each, Other):
+            unread.difference_update(each.free)
     return without(body, lambda x: isinstance(x, Store) and x.buffer in unread) if unread else body

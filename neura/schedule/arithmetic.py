@@ -128,7 +128,7 @@ def reassociate(loop: Loop, fast_math: bool) -> Loop:
         elif isinstance(each, Load) and overlaps(each.buffer, written):
             # Of what the loop itself may have written, the nearest iteration's comes last.
             ready += _LATE // 2 + sum(
-                x.constant * (loop.index not in x.terms) for x in each.subscripts
+                x.constant for x in each.subscripts if loop.index not in x.terms
             )
         times.update((result, ready) for result in results_of(each))
         out.append(each)

@@ -189,8 +189,9 @@ def copy(body: Iterable[Statement], bindings: Bindings) -> Body:
         elif isinstance(each, If):
             condition = bind(each.condition, bindings)
             if isinstance(condition, Constant):
-                out += copy(each.arms[not condition.word], bindings)
-                bindings.update(zip(each.results, bound(each.yields[not condition.word])))
+                taken = 0 if condition.word else 1
+                out += copy(each.arms[taken], bindings)
+                bindings.update(zip(each.results, bound(each.yields[taken])))
                 continue
             then, given = copy(each.arms[0], bindings), bound(each.yields[0])
             arms, yields = (then, copy(each.arms[1], bindings)), (given, bound(each.yields[1]))

@@ -55,9 +55,10 @@ class Names:
     def take(self, wish: str) -> str:
         """A numbered suffix is dropped first, since printing and parsing IR change those."""
         wish = re.sub(r"(?<=.)(_\d+)+$", "", wish)
-        name = base = re.sub(r"\W|^(?=\d)", "_", wish, flags=re.ASCII) + "_" * keyword.iskeyword(
-            wish
-        )
+        base = re.sub(r"\W|^(?=\d)", "_", wish, flags=re.ASCII)
+        if keyword.iskeyword(wish):
+            base += "_"
+        name = base
         while name in self._taken:
             self._counts[base] += 1
             name = f"{base}_{self._counts[base] + 1}"

@@ -94,7 +94,8 @@ def distribute(loop: Loop, around: Sequence[Loop]) -> list[Loop]:
             continue
         if region.distances(a, b, [LATER]) or (in_order and region.distances(a, b, [SAME])):
             after[number[a.path[0]]][number[b.path[0]]] = None
-            backwards += [(a, b)] * (not in_order)
+            if not in_order:
+                backwards.append((a, b))
     parts = _in_program_order(components([list(each) for each in after]), after)
     if len(parts) < 2:
         for a, b in backwards:

@@ -32,9 +32,10 @@ _SYNTAX = (
 
 
 def _joining(symbol: str, reverse: bool = False) -> Callable[["Expression", Any], "Expression"]:
-    return lambda self, other: _filled(
-        f"({{}}) {symbol} ({{}})", *(self, other)[:: -1 if reverse else 1]
-    )
+    template = f"({{}}) {symbol} ({{}})"
+    if reverse:
+        return lambda self, other: _filled(template, other, self)
+    return lambda self, other: _filled(template, self, other)
 
 
 def _filled(template: str, *parts: "Value | Expression") -> "Expression":

@@ -274,7 +274,7 @@ def _default_level(body: Body, buffer: SSAValue) -> str:
     """
 
     def reads(code: Body) -> int:
-        return sum(isinstance(each, Load) and each.buffer is buffer for each in walk(code))
+        return sum(1 for each in walk(code) if isinstance(each, Load) and each.buffer is buffer)
 
     around: list[Loop] = [loop for loop in loops_in(body) if reads(loop.body) == reads(body)]
     if not around:

@@ -47,7 +47,8 @@ def range_of(linear: Linear, around: Sequence[Loop]) -> tuple[float, float]:
             if loop.level.trips and len(loop.lower) == 1:
                 last = loop.lower[0] + loop.step * (loop.level.trips - 1)
                 ends = (least, range_of(last, around)[1])
-        low, high = low + factor * ends[factor < 0], high + factor * ends[factor > 0]
+        at_low, at_high = ends if factor > 0 else (ends[1], ends[0])
+        low, high = low + factor * at_low, high + factor * at_high
     return low, high
 
 
@@ -89,8 +90,11 @@ def hoist(loop: Loop, around: Sequence[Loop]) -> Body:
                 moves = _is_alone(
                     region(), [x for x in region().touches if x.path == (each,)], True
                 )
-        (before if moves else rest).append(each)
-        changing.difference_update(results_of(each) if moves else ())
+        if moves:
+            before.append(each)
+            changing.difference_update(results_of(each))
+        else:
+            rest.append(each)
     return (*before, replace(loop, body=tuple(rest)))
 
 
@@ -154,6 +158,16 @@ def keep_windows(loop: Loop, around: Sequence[Loop], stores_only: bool) -> Body:
         if x.writes or not stores_only
     }
     order = {touch: n for n, touch in enumerate(region.touches)}
+
+    def is_overwritten(source: Touch, reader: Touch, distance: int) -> bool:
+        """Whether a store may hit the element in the `distance` iterations between the two."""
+        for other in region.touches:
+            nearest = 1 if order[other] > order[reader] else 0
+            farthest = distance - 1 if other is source else distance
+            if other.writes and region.distances(other, reader, [(nearest, farthest)]):
+                return True
+        return False
+
     before: list[Statement] = []
     changes: dict[Statement, Statement] = {}
     carries = list(loop.carries)
@@ -172,13 +186,7 @@ def keep_windows(loop: Loop, around: Sequence[Loop], stores_only: bool) -> Body:
             if x != load.subscripts
         )
         distance, source = next(((d, x) for d, x in found if x), (0, None))
-        if source is None or any(
-            region.distances(
-                other, touch, [(int(order[other] > order[touch]), distance - (other is source))]
-            )
-            for other in region.touches
-            if other.writes
-        ):
+        if source is None or is_overwritten(source, touch, distance):
             continue
         given = source.path[0]
         value = given.value if isinstance(given, Store) else use(results_of(given)[0])

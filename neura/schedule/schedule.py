@@ -22,14 +22,12 @@ Figure = Value | Expression
 def suggestion(word: str, known: Iterable[str]) -> str:
     names = list(known)
     near = difflib.get_close_matches(word, names, 1)
-    listed = ", ".join(names[:40]) + ", ..." * (len(names) > 40)
-    return (
-        f"did you mean '{near[0]}'?"
-        if near
-        else f"choose from {listed}"
-        if names
-        else "there are none"
-    )
+    if near:
+        return f"did you mean '{near[0]}'?"
+    if not names:
+        return "there are none"
+    more = ", ..." if len(names) > 40 else ""
+    return f"choose from {', '.join(names[:40])}{more}"
 
 
 @dataclass(frozen=True)
@@ -108,9 +106,9 @@ class Schedule:
             for each in figures:
                 found.append(int(evaluator.evaluate(each, "int", what)))
                 if found[-1] < least:
-                    cause = f"{what} is {found[-1]}" + f" ({each.text})" * (
-                        each.text != str(found[-1])
-                    )
+                    cause = f"{what} is {found[-1]}"
+                    if each.text != str(found[-1]):
+                        cause += f" ({each.text})"
                     raise NeuraError(cause, each.where, f"make it at least {least}")
             return tuple(found)
 
@@ -124,7 +122,7 @@ class Schedule:
                 figures = [
                     n
                     for name, each in fields.items()
-                    for n in numbers(each, f"'{name}'", int(name != "arrays"))
+                    for n in numbers(each, f"'{name}'", least=0 if name == "arrays" else 1)
                 ]
                 directives.append(Directive(entry.kind, loops, tuple(figures), stage, entry.where))
         return directives, {
@@ -146,12 +144,16 @@ class Schedule:
         def figures(items: Sequence[Expression], listed: bool) -> str:
             return f"[{', '.join(map(figure, items))}]" if listed else figure(items[0])
 
-        lines = [f"format_version: {FORMAT_VERSION}", *["auto: true"] * self.auto]
-        lines += ["parameters:"] * bool(self.types)
+        lines = [f"format_version: {FORMAT_VERSION}"]
+        if self.auto:
+            lines.append("auto: true")
+        if self.types:
+            lines.append("parameters:")
         for name, type in self.types.items():
             value = f", value: {figure(self.bound[name])}" if name in self.bound else ""
             lines.append(f"  {name}: {{type: {type}{value}}}")
-        lines += ["estimates:"] * bool(self.estimates)
+        if self.estimates:
+            lines.append("estimates:")
         lines += [f"  {name}: {figures(x, len(x) != 1)}" for name, x in self.estimates.items()]
         lines.append("directives:" if self.entries else "directives: []")
         for entry in self.entries:

@@ -207,7 +207,8 @@ def _check_jam(
     region = BodyDependences(loops, body, around, [x for x in changing if x not in inside])
     turn, turns = 0, {}
     for previous, each in zip((None, *body), body):
-        turn += is_shared(each) or (previous is not None and is_shared(previous))
+        if is_shared(each) or (previous is not None and is_shared(previous)):
+            turn += 1
         turns[each] = turn
     same = [SAME] * (len(loops) - 1)
     for a, b, _ in region.pairs():
