@@ -26,7 +26,7 @@ EARLIER: Range = (-math.inf, -1)
 _MAX_DEPTH = 24
 _MAX_CONJUNCTION = 6
 
-_Sum = dict[int, int]
+_Factors = dict[int, int]
 """Factors by variable. The constant is under the key -1."""
 
 
@@ -66,19 +66,26 @@ class Dependences:
         first, second = self._pattern(a), self._pattern(b)
         gaps = None
         if a.subscripts and b.subscripts and a.buffer is b.buffer and first.distinct:
-            gaps = tuple(y.constant - x.constant for x, y in zip(a.subscripts, b.subscripts))
+            gaps = tuple(
+                right.constant - left.constant for left, right in zip(a.subscripts, b.subscripts)
+            )
             if first is second and any(map(_is_off_grid, gaps, first.grids)):
                 return None
         key = (first, second, gaps, *within)
         if key not in self._answers:
-            pairs = [(x, y + gap) for x, y, gap in zip(first.terms, second.terms, gaps or ())]
+            pairs = [
+                (left, right + gap)
+                for left, right, gap in zip(first.terms, second.terms, gaps or ())
+            ]
             box = (*within, *[UNBOUNDED] * (len(self.levels) - len(within)))
-            self._answers[key] = _System(self, box).solve(pairs, first.guards, second.guards)
+            self._answers[key] = _ConstraintSystem(self, box).solve(
+                pairs, first.guards, second.guards
+            )
         return self._answers[key]
 
     def _pattern(self, access: Access) -> "_Pattern":
         if access not in self._patterns:
-            terms = tuple(x - x.constant for x in access.subscripts or ())
+            terms = tuple(subscript - subscript.constant for subscript in access.subscripts or ())
             key = (access.buffer, terms, self.conditions(access))
             if key not in self._patterns:
                 # A view made inside the loops may move, so its subscripts say nothing.
@@ -157,7 +164,7 @@ class Dependences:
         if not depth:
             return 0
         if isinstance(atom, OpResult) and is_pure(atom.op) and budget:
-            operands = (term for x in atom.op.operands for term in self._atoms(x))
+            operands = (term for operand in atom.op.operands for term in self._atoms(operand))
             return max((self.depth(term, budget - 1) for term in operands), default=0)
         parent = atom.owner.parent_op()
         while parent is not None and parent is not self.levels[depth - 1].scope:
@@ -176,7 +183,7 @@ class Dependences:
     def is_never_negative(self, total: Linear, at: Operation) -> bool:
         """Whether the loops and the conditionals around `at` keep the sum at zero or above."""
         negative = (*self._around(at), total * -1 - 1)
-        return _System(self, [SAME] * len(self.levels)).solve((), negative, ()) is None
+        return _ConstraintSystem(self, [SAME] * len(self.levels)).solve((), negative, ()) is None
 
     def _around(self, op: Operation) -> tuple[Linear, ...]:
         parent, region = op.parent_op(), op.parent_region()
@@ -198,7 +205,11 @@ class Dependences:
         if not isinstance(op, Operation) or not budget or not (opcodes := opcodes_of(op)):
             return []
         if opcodes[0] == ("and" if holds else "or"):
-            return [x for each in op.operands for x in self._comparisons(each, holds, budget - 1)]
+            return [
+                guard
+                for operand in op.operands
+                for guard in self._comparisons(operand, holds, budget - 1)
+            ]
         if not ENTRIES[opcodes[0]].integer_predicate or op.operands[0].type != IndexType():
             return []
         left, right = map(self.sums.of, op.operands)
@@ -208,13 +219,14 @@ class Dependences:
     def _constraints(self, op: affine.IfOp, hold: bool) -> list[Linear]:
         found = []
         condition, operands = op.condition.data, list(map(self.sums.of, op.inputs))
-        for each in condition.constraints:
+        for constraint in condition.constraints:
             left, right = (
-                expression(x, operands, condition.num_dims) for x in (each.lhs, each.rhs)
+                expression(side, operands, condition.num_dims)
+                for side in (constraint.lhs, constraint.rhs)
             )
-            if each.kind != AffineConstraintKind.le:
+            if constraint.kind != AffineConstraintKind.le:
                 found.append(left - right)
-            if each.kind != AffineConstraintKind.ge:
+            if constraint.kind != AffineConstraintKind.ge:
                 found.append(right - left)
         if hold:
             return found
@@ -253,15 +265,15 @@ def conflicts(accesses: Sequence[Access]) -> Iterator[tuple[Access, Access]]:
                 yield from ((other, access) for other in earlier.get((root, writes), ()))
 
 
-class _System:
+class _ConstraintSystem:
     """The constraints of one question. Variable k is the distance in level k."""
 
     def __init__(self, owner: Dependences, box: Sequence[Range]) -> None:
         self.owner, self.box = owner, box
-        self.shared = next((k for k, each in enumerate(box) if each != SAME), len(box))
+        self.shared = next((k for k, allowed in enumerate(box) if allowed != SAME), len(box))
         self.count = len(box)
         self.rows: set[Row] = set()
-        self.known: dict[tuple[Atom, int], _Sum] = {}
+        self.known: dict[tuple[Atom, int], _Factors] = {}
 
     def solve(
         self,
@@ -277,36 +289,41 @@ class _System:
             level = self.owner.levels[k]
             if level.index:
                 self._atom(level.index, 1)
-            fixed = (atom for each in (*level.lower, level.step) for atom in each.terms)
+            fixed = (atom for bound in (*level.lower, level.step) for atom in bound.terms)
             if (
                 level.step.terms
                 and low > 0
-                and all(self.owner.depth(x) <= self.shared for x in fixed)
+                and all(self.owner.depth(atom) <= self.shared for atom in fixed)
             ):
-                self._at_least_zero(_plus({k: 1}, self._sum(level.step, 0), -1))
+                self._at_least_zero(_add_scaled({k: 1}, self._factors(level.step, 0), -1))
         for a, b in pairs:
-            gap = _plus(self._sum(a, 0), self._sum(b, 1), -1)
+            gap = _add_scaled(self._factors(a, 0), self._factors(b, 1), -1)
             self._at_least_zero(gap)
-            self._at_least_zero(_plus({}, gap, -1))
+            self._at_least_zero(_add_scaled({}, gap, -1))
         for side, conditions in enumerate((first, second)):
             for condition in conditions:
-                self._at_least_zero(self._sum(condition, side))
+                self._at_least_zero(self._factors(condition, side))
         return solve(frozenset(self.rows), len(self.box))
 
-    def _at_least_zero(self, total: _Sum) -> None:
-        self.rows.add(row({v: f for v, f in total.items() if v >= 0}, total.get(-1, 0)))
+    def _at_least_zero(self, total: _Factors) -> None:
+        self.rows.add(
+            row(
+                {variable: factor for variable, factor in total.items() if variable >= 0},
+                total.get(-1, 0),
+            )
+        )
 
-    def _fresh(self) -> _Sum:
+    def _fresh(self) -> _Factors:
         self.count += 1
         return {self.count - 1: 1}
 
-    def _sum(self, linear: Linear, side: int) -> _Sum:
+    def _factors(self, linear: Linear, side: int) -> _Factors:
         total = {-1: linear.constant}
         for atom, factor in linear.terms.items():
-            total = _plus(total, self._atom(atom, side), factor)
+            total = _add_scaled(total, self._atom(atom, side), factor)
         return total
 
-    def _atom(self, atom: Atom, side: int) -> _Sum:
+    def _atom(self, atom: Atom, side: int) -> _Factors:
         """The atom's value at the first (0) or the second (1) access."""
         if self.owner.depth(atom) <= self.shared:
             side = 0
@@ -314,14 +331,16 @@ class _System:
             self.known[atom, side] = self._define(atom, side)
         return self.known[atom, side]
 
-    def _define(self, atom: Atom, side: int) -> _Sum:
+    def _define(self, atom: Atom, side: int) -> _Factors:
         if isinstance(atom, Floor):
             value = self._fresh()
             if side and self.owner.depth(atom) <= len(self.box):
-                value = _plus(self._atom(atom, 0), value, 1)  # So that the change has a range.
-            rest = _plus(self._sum(atom.dividend, side), value, -atom.divisor)
+                value = _add_scaled(
+                    self._atom(atom, 0), value, 1
+                )  # So that the change has a range.
+            rest = _add_scaled(self._factors(atom.dividend, side), value, -atom.divisor)
             self._at_least_zero(rest)
-            self._at_least_zero(_plus({-1: atom.divisor - 1}, rest, -1))
+            self._at_least_zero(_add_scaled({-1: atom.divisor - 1}, rest, -1))
             return value
         if not isinstance(atom, SSAValue):
             return self._fresh()
@@ -332,19 +351,19 @@ class _System:
         step = level.step.value or 0
         if k is not None and side:
             stride = step if self.owner.counts_trips(k) else 1
-            value = _plus(self._atom(atom, 0), {k: 1}, stride)
+            value = _add_scaled(self._atom(atom, 0), {k: 1}, stride)
         elif len(level.lower) == 1 and step > 1:
-            value = _plus(self._sum(level.lower[0], side), self._fresh(), step)
+            value = _add_scaled(self._factors(level.lower[0], side), self._fresh(), step)
         else:
             value = self._fresh()
         for lower in level.lower:
-            self._at_least_zero(_plus(value, self._sum(lower, side), -1))
+            self._at_least_zero(_add_scaled(value, self._factors(lower, side), -1))
         for upper in level.upper:
-            self._at_least_zero(_plus(self._sum(upper - 1, side), value, -1))
+            self._at_least_zero(_add_scaled(self._factors(upper - 1, side), value, -1))
         return value
 
 
-def _plus(a: _Sum, b: _Sum, scale: int) -> _Sum:
+def _add_scaled(a: _Factors, b: _Factors, scale: int) -> _Factors:
     total = dict(a)
     for variable, factor in b.items():
         total[variable] = total.get(variable, 0) + scale * factor

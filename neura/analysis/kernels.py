@@ -74,7 +74,7 @@ def nest_of_loop(loop: Operation) -> Nest:
 def lone_loop(op: taskflow.HyperblockOp | neura.KernelOp) -> Operation | None:
     """The innermost loop that `op` wraps, if it holds just that and constants, and yields it."""
     block = op.body.block
-    ops = [each for each in body_ops(block) if constant_made_by(each) is None]
+    ops = [inner for inner in body_ops(block) if constant_made_by(inner) is None]
     if len(ops) != 1 or innermost_loops(ops[0]) != ops or chain_of(op):
         return None
     loop = ops[0]
@@ -87,7 +87,7 @@ def nest_of(op: taskflow.HyperblockOp | neura.KernelOp, counters: bool) -> Nest 
     if loop := lone_loop(op):
         return None if counters and is_for(loop) else nest_of_loop(loop)
     block, chain = op.body.block, chain_of(op)
-    ops = [each for each in body_ops(block) if not isinstance(each, neura.CounterOp)]
+    ops = [inner for inner in body_ops(block) if not isinstance(inner, neura.CounterOp)]
     levels: list[tuple[SSAValue, Bounds]]
     if isinstance(op, taskflow.HyperblockOp):
         inits = op.iter_args

@@ -164,7 +164,7 @@ class Linearizer:
         opcodes = opcodes_of(op) if isinstance(op, Operation) else None
         if opcodes and len(opcodes) == 1 and opcodes[0] in self._opcodes:
             assert isinstance(op, Operation)
-            left, right = (self.of(each, depth) for each in op.operands)
+            left, right = (self.of(operand, depth) for operand in op.operands)
             found = _combine(opcodes[0], left, right)
             if found is None or self._exact or opcodes[0] in ("add", "sub"):
                 return found
@@ -197,7 +197,7 @@ class Linearizer:
         if (passed := through_task(atom)) is not atom:
             return self._size(self.of(passed))
         if bounds := _bounds_of(atom):
-            start, end, step = (max(map(self._size, each(self))) for each in bounds)
+            start, end, step = (max(map(self._size, bound(self))) for bound in bounds)
             return min(max(start, end), start + step * _MOST_TRIPS, 1 << 62)
         op = atom.owner
         if isinstance(op, Operation) and opcodes_of(op) in (("sext",), ("zext",)):

@@ -52,7 +52,9 @@ def _parts(bound: int | SSAValue, extreme: str, sums: Linearizer, budget: int = 
     """The sums that a bound is the greatest, or the least, of."""
     op = None if isinstance(bound, int) else through_kernel(bound).owner
     if budget and isinstance(op, Operation) and opcodes_of(op) == (extreme,):
-        return [x for operand in op.operands for x in _parts(operand, extreme, sums, budget - 1)]
+        return [
+            part for operand in op.operands for part in _parts(operand, extreme, sums, budget - 1)
+        ]
     return [sums.of(bound)]
 
 

@@ -70,7 +70,7 @@ def reaches_its_data(op: Operation, arch: Architecture) -> bool:
     array = array_for(op, arch)
     if array is None:
         return False
-    buffers = [x for each in op.walk() for x, _ in touched(each)]
+    buffers = [buffer for inner in op.walk() for buffer, _ in touched(inner)]
     return all(
         number_in(local, arch) == array and not arch.reaches_home(array)
         if (local := local_of(buffer))

@@ -62,7 +62,7 @@ def is_speculatable(op: Operation) -> bool:
         source, view = buffer_type(op.operands[0].type), buffer_type(op.results[0].type)
         if op.name == "memref.collapse_shape":
             return source == BufferType.row_major(source.element, source.shape)
-        known, claimed = ((x.offset, *x.shape, *x.strides) for x in (source, view))
+        known, claimed = ((type.offset, *type.shape, *type.strides) for type in (source, view))
         return all(claim in (None, figure) for figure, claim in zip(known, claimed))
     if op.name == "memref.dim":
         return constant_of(op.operands[1]) is not None

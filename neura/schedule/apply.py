@@ -59,12 +59,14 @@ def handover(results: Sequence[SSAValue]) -> Body:
     return (Other(scf.YieldOp(), tuple(results), tuple(map(use, results))),)
 
 
-def is_handover(each: Statement) -> bool:
-    return isinstance(each, Other) and isinstance(each.origin, scf.YieldOp)
+def is_handover(statement: Statement) -> bool:
+    return isinstance(statement, Other) and isinstance(statement.origin, scf.YieldOp)
 
 
 def tidy(body: Body) -> Body:
-    if any(isinstance(each, Compute) and each.opcode == "mov" for each in walk(body)):
+    if any(
+        isinstance(statement, Compute) and statement.opcode == "mov" for statement in walk(body)
+    ):
         body = copy(body, {})
     return prune(body, set())
 
@@ -80,7 +82,7 @@ def apply(body: Body, directive: Directive, setting: Setting) -> Body:
 
 def still_flat(body: Body) -> Body:
     """Refuses a change after which a nest that is marked flat can no longer be flattened."""
-    for loop in (each for each in loops_in(body) if each.flat):
+    for loop in (nest for nest in loops_in(body) if nest.flat):
         try:
             flattened(loop)
         except Refusal as refusal:
@@ -112,30 +114,30 @@ def _apply(body: Body, directive: Directive, setting: Setting) -> Body:
     return tidy(map_loops(body, chosen))
 
 
-def _change(directive: Directive, s: Setting, taken: list[str]) -> Change:
+def _change(directive: Directive, setting: Setting, taken: list[str]) -> Change:
     factor = next(iter(directive.numbers), None)
     changes: dict[str, Change] = {
         "unroll": lambda loop, _: unroll(loop, factor),
         "unroll_and_jam": lambda loop, around: unroll_and_jam(
-            loop, factor, around if s.checks else None
+            loop, factor, around if setting.checks else None
         ),
-        "rfactor": lambda loop, _: rfactor(loop, factor or 1, s.fast_math),
+        "rfactor": lambda loop, _: rfactor(loop, factor or 1, setting.fast_math),
         "distribute": lambda loop, around: _renamed(distribute(loop, around), taken),
         "flatten": lambda loop, _: [flattened(loop)],
         "hoist": registers.hoist,
         "keep_accumulators": registers.keep_accumulators,
         "keep_recurrences": lambda loop, around: registers.keep_windows(loop, around, True),
         "keep_windows": lambda loop, around: registers.keep_windows(loop, around, False),
-        "reduce_strength": lambda loop, _: [arithmetic.reduce_strength(loop, s.arch)],
-        "reassociate": lambda loop, _: [arithmetic.reassociate(loop, s.fast_math)],
-        "fuse_units": lambda loop, _: [arithmetic.fuse_units(loop, s.arch.units)],
+        "reduce_strength": lambda loop, _: [arithmetic.reduce_strength(loop, setting.arch)],
+        "reassociate": lambda loop, _: [arithmetic.reassociate(loop, setting.fast_math)],
+        "fuse_units": lambda loop, _: [arithmetic.fuse_units(loop, setting.arch.units)],
     }
     return changes[directive.kind]
 
 
 def _renamed(loops: list[Loop], taken: list[str]) -> list[Loop]:
     stage, _, name = loops[0].name.partition(".")
-    names = Names(each.partition(".")[2] for each in taken)
+    names = Names(other.partition(".")[2] for other in taken)
     return [loops[0], *(replace(loop, name=f"{stage}.{names.take(name)}") for loop in loops[1:])]
 
 
@@ -160,14 +162,19 @@ def _reorder(body: Body, directive: Directive, setting: Setting) -> Body:
                 "it needs one size for each of its different loops", "make the lists agree"
             )
         body = map_loops(
-            body, lambda x, _: [strip_mine(x, sizes[x.name]) if x.name in sizes else x]
+            body,
+            lambda loop, _: [strip_mine(loop, sizes[loop.name]) if loop.name in sizes else loop],
         )
         order = [f"{name}_{part}" for part in ("outer", "inner") for name in order]
 
     def reorder(loop: Loop, around: Sequence[Loop]) -> Body:
-        if loop.name not in order or any(each.name in order for each in around):
+        if loop.name not in order or any(outer.name in order for outer in around):
             return (loop,)
-        if [each.name for each in loops_in([loop]) if each.name in order] == order[:2] == order:
+        if (
+            [nested.name for nested in loops_in([loop]) if nested.name in order]
+            == order[:2]
+            == order
+        ):
             return (loop,)
         return (interchange(loop, order, around if setting.checks else None),)
 
@@ -180,20 +187,26 @@ def open_spans(body: Body) -> list[Linear]:
     """The lengths of the loops that are not constants, but are known before the stage starts."""
     inside = defined_in(body)
     loops = [
-        x
-        for x in loops_in(body)
-        if x.name and x.step.value and (x.level.most_trips or _LONG) >= _LONG
+        loop
+        for loop in loops_in(body)
+        if loop.name and loop.step.value and (loop.level.most_trips or _LONG) >= _LONG
     ]
-    spans = (end - start for x in loops for end in x.upper for start in x.lower)
-    return list(dict.fromkeys(x for x in spans if x.terms and inside.isdisjoint(variables_in([x]))))
+    spans = (end - start for loop in loops for end in loop.upper for start in loop.lower)
+    return list(
+        dict.fromkeys(
+            span for span in spans if span.terms and inside.isdisjoint(variables_in([span]))
+        )
+    )
 
 
 def _specialize(body: Body, trips: int) -> Body:
     if not (spans := open_spans(body)):
         return body
-    ends = [each for each in body if isinstance(each, Other) and is_handover(each)]
-    code = tuple(each for each in body if not is_handover(each))
-    if any(isinstance(each, Other | Allocate) for each in walk(code)):
+    ends = [
+        statement for statement in body if isinstance(statement, Other) and is_handover(statement)
+    ]
+    code = tuple(statement for statement in body if not is_handover(statement))
+    if any(isinstance(statement, Other | Allocate) for statement in walk(code)):
         raise Refusal("it holds an op that cannot be copied", "give estimates instead")
     origin, out = loops_in(code)[0].origin, list[Statement]()
     large: Operand = TRUE
@@ -201,30 +214,42 @@ def _specialize(body: Body, trips: int) -> Body:
         large = compute(
             out, origin, "and", large, compute(out, origin, "icmp_sge", span, Linear(trips))
         )
-    given, bindings = tuple(x for each in ends for x in each.operands), dict[SSAValue, Operand]()
+    given, bindings = (
+        tuple(operand for statement in ends for operand in statement.operands),
+        dict[SSAValue, Operand](),
+    )
     plain = map_loops(copy(code, bindings), lambda loop, _: [replace(loop, name="")])
-    free = [x for each in ends for x in each.free]
-    results = tuple(variable(x.type) for x in free)
+    free = [value for statement in ends for value in statement.free]
+    results = tuple(variable(value.type) for value in free)
     out.append(
-        If(results, large, (code, plain), (given, tuple(bind(x, bindings) for x in given)), origin)
+        If(
+            results,
+            large,
+            (code, plain),
+            (given, tuple(bind(operand, bindings) for operand in given)),
+            origin,
+        )
     )
     return (
         *out,
         *(
-            replace(each, operands=tuple(map(use, results)))
-            for each in handover(free)
-            if isinstance(each, Other)
+            replace(statement, operands=tuple(map(use, results)))
+            for statement in handover(free)
+            if isinstance(statement, Other)
         ),
     )
 
 
 def _drop_unread(body: Body, private: frozenset[SSAValue]) -> Body:
-    unread = {*private, *(each.result for each in body if isinstance(each, Allocate))}
+    unread = {
+        *private,
+        *(statement.result for statement in body if isinstance(statement, Allocate)),
+    }
     if not unread:
         return body
-    for each in walk(body):
-        if isinstance(each, Load):
-            unread.discard(each.buffer)
-        elif isinstance(each, Other):
-            unread.difference_update(each.free)
+    for statement in walk(body):
+        if isinstance(statement, Load):
+            unread.discard(statement.buffer)
+        elif isinstance(statement, Other):
+            unread.difference_update(statement.free)
     return without(body, lambda x: isinstance(x, Store) and x.buffer in unread) if unread else body

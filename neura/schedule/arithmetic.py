@@ -43,25 +43,36 @@ _Rewrite = Callable[[Compute, list[Statement]], Statement]
 def _rewrite(body: Body, rewrite: _Rewrite) -> Body:
     """`rewrite` gives the op's replacement, and may add statements in front of it."""
     out: list[Statement] = []
-    for each in body:
-        if isinstance(each, If):
-            each = replace(
-                each, arms=(_rewrite(each.arms[0], rewrite), _rewrite(each.arms[1], rewrite))
+    for statement in body:
+        if isinstance(statement, If):
+            statement = replace(
+                statement,
+                arms=(_rewrite(statement.arms[0], rewrite), _rewrite(statement.arms[1], rewrite)),
             )
-        elif isinstance(each, Compute):
-            each = rewrite(each, out)
-        out.append(each)
+        elif isinstance(statement, Compute):
+            statement = rewrite(statement, out)
+        out.append(statement)
     return tuple(out)
 
 
 def _single_use(loop: Loop, statements: Iterable[Statement]) -> dict[Operand, Compute]:
-    uses = Counter(x for each in walk([loop]) for x in variables_in(operands_of(each)))
-    return {x.result: x for x in statements if isinstance(x, Compute) and uses[x.result] == 1}
+    uses = Counter(
+        value for statement in walk([loop]) for value in variables_in(operands_of(statement))
+    )
+    return {
+        statement.result: statement
+        for statement in statements
+        if isinstance(statement, Compute) and uses[statement.result] == 1
+    }
 
 
 def reduce_strength(loop: Loop, arch: Architecture) -> Loop:
     """A compare and a select become min or max; powers of two get shifts if those are quicker."""
-    made = {use(each.result): each for each in walk(loop.body) if isinstance(each, Compute)}
+    made = {
+        use(statement.result): statement
+        for statement in walk(loop.body)
+        if isinstance(statement, Compute)
+    }
 
     def rewrite(op: Compute, _: list[Statement]) -> Statement:
         test = made.get(op.operands[0]) if op.opcode == "sel" else None
@@ -96,24 +107,26 @@ def reassociate(loop: Loop, fast_math: bool) -> Loop:
     allowed = ASSOCIATIVE_WITH_FAST_MATH if fast_math else ASSOCIATIVE
     single, written = _single_use(loop, loop.body), roots_touched(loop.body, writes=True)
     inner = {
-        single[x]
-        for each in loop.body
-        if isinstance(each, Compute) and each.opcode in allowed
-        for x in each.operands
-        if x in single and single[x].opcode == each.opcode
+        single[operand]
+        for statement in loop.body
+        if isinstance(statement, Compute) and statement.opcode in allowed
+        for operand in statement.operands
+        if operand in single and single[operand].opcode == statement.opcode
     }
     times: dict[SSAValue, int] = {carry.variable: _LATE for carry in loop.carries}
     out: list[Statement] = []
 
     def time(operands: Sequence[Operand]) -> int:
-        return max((times.get(x, 0) for x in variables_in(operands)), default=0)
+        return max((times.get(value, 0) for value in variables_in(operands)), default=0)
 
-    for each in loop.body:
-        if isinstance(each, Compute) and each in inner:
+    for statement in loop.body:
+        if isinstance(statement, Compute) and statement in inner:
             continue
-        ready = time(operands_of(each)) + 1
-        if isinstance(each, Compute) and any(single.get(x) in inner for x in each.operands):
-            ties, heap, pending = count(), [], list(each.operands)
+        ready = time(operands_of(statement)) + 1
+        if isinstance(statement, Compute) and any(
+            single.get(operand) in inner for operand in statement.operands
+        ):
+            ties, heap, pending = count(), [], list(statement.operands)
             while pending:
                 if (operand := pending.pop()) in single and single[operand] in inner:
                     pending += single[operand].operands
@@ -122,16 +135,18 @@ def reassociate(loop: Loop, fast_math: bool) -> Loop:
             heapq.heapify(heap)
             while len(heap) > 1:
                 (_, _, a), (later, _, b) = heapq.heappop(heap), heapq.heappop(heap)
-                total = compute(out, each.origin, each.opcode, a, b)
+                total = compute(out, statement.origin, statement.opcode, a, b)
                 heapq.heappush(heap, (later + 1, next(ties), total))
-            ready, each = heap[0][0], alias(each.result, heap[0][2], each.origin)
-        elif isinstance(each, Load) and overlaps(each.buffer, written):
+            ready, statement = heap[0][0], alias(statement.result, heap[0][2], statement.origin)
+        elif isinstance(statement, Load) and overlaps(statement.buffer, written):
             # Of what the loop itself may have written, the nearest iteration's comes last.
             ready += _LATE // 2 + sum(
-                x.constant for x in each.subscripts if loop.index not in x.terms
+                subscript.constant
+                for subscript in statement.subscripts
+                if loop.index not in subscript.terms
             )
-        times.update((result, ready) for result in results_of(each))
-        out.append(each)
+        times.update((result, ready) for result in results_of(statement))
+        out.append(statement)
     return replace(loop, body=tuple(out))
 
 

@@ -49,10 +49,10 @@ class Directive:
 
     def fields(self) -> dict[str, tuple[str | int, ...]]:
         """Under their names in a schedule."""
-        names = (each.rstrip("?") for each in FIELDS[self.kind])
+        names = (spec.rstrip("?") for spec in FIELDS[self.kind])
         given: dict[str, tuple[str | int, ...]] = {"stage": (self.stage,)}
         given |= dict.fromkeys(LOOP_FIELDS, self.loops)
         return {name: values for name in names if (values := given.get(name, self.numbers))}
 
     def __str__(self) -> str:
-        return f"{self.kind}({', '.join(str(x) for each in self.fields().values() for x in each)})"
+        return f"{self.kind}({', '.join(str(value) for values in self.fields().values() for value in values)})"

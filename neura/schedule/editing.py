@@ -44,14 +44,17 @@ Change = Callable[[Loop, Sequence[Loop]], Iterable[Statement]]
 def map_loops(body: Body, change: Change, around: Sequence[Loop] = ()) -> Body:
     """Replaces each loop, the inner first, by what `change` makes of it and the loops around."""
     out: list[Statement] = []
-    for each in body:
-        if isinstance(each, Loop):
-            out += change(replace(each, body=map_loops(each.body, change, [*around, each])), around)
-        elif isinstance(each, If):
-            then, otherwise = (map_loops(arm, change, around) for arm in each.arms)
-            out.append(replace(each, arms=(then, otherwise)))
+    for statement in body:
+        if isinstance(statement, Loop):
+            out += change(
+                replace(statement, body=map_loops(statement.body, change, [*around, statement])),
+                around,
+            )
+        elif isinstance(statement, If):
+            then, otherwise = (map_loops(arm, change, around) for arm in statement.arms)
+            out.append(replace(statement, arms=(then, otherwise)))
         else:
-            out.append(each)
+            out.append(statement)
     return tuple(out)
 
 
@@ -76,41 +79,53 @@ def bind(operand: Operand, bindings: Bindings) -> Operand:
 
 
 def _bind_sums(sums: Iterable[Linear], bindings: Bindings) -> tuple[Linear, ...]:
-    return tuple([bind_sum(x, bindings) for x in sums])
+    return tuple([bind_sum(linear, bindings) for linear in sums])
 
 
 def _bind_all(operands: Iterable[Operand], bindings: Bindings) -> tuple[Operand, ...]:
-    return tuple([bind(x, bindings) for x in operands])
+    return tuple([bind(operand, bindings) for operand in operands])
 
 
-def rebound(each: StatementT, bindings: Bindings) -> StatementT:
+def rebound(statement: StatementT, bindings: Bindings) -> StatementT:
     """The statement with its own operands bound.
 
     Its bodies, its results and the buffer that it accesses stay as they are; `copy` changes those.
     """
     sums, bound = partial(_bind_sums, bindings=bindings), partial(_bind_all, bindings=bindings)
     fields: dict[str, Any]
-    if isinstance(each, Store):
-        fields = {"value": bind(each.value, bindings), "subscripts": sums(each.subscripts)}
-    elif isinstance(each, Load):
-        fields = {"subscripts": sums(each.subscripts)}
-    elif isinstance(each, Loop):
-        carries = (
-            Carry(c.variable, bind(c.initial, bindings), bind(c.next, bindings), c.result)
-            for c in each.carries
-        )
-        fields = {"lower": sums(each.lower), "upper": sums(each.upper), "carries": tuple(carries)}
-        fields["step"] = bind_sum(each.step, bindings)
-    elif isinstance(each, If):
+    if isinstance(statement, Store):
         fields = {
-            "condition": bind(each.condition, bindings),
-            "yields": tuple(map(bound, each.yields)),
+            "value": bind(statement.value, bindings),
+            "subscripts": sums(statement.subscripts),
         }
-    elif isinstance(each, Allocate):
-        fields = {"sizes": sums(each.sizes)}
+    elif isinstance(statement, Load):
+        fields = {"subscripts": sums(statement.subscripts)}
+    elif isinstance(statement, Loop):
+        carries = (
+            Carry(
+                carry.variable,
+                bind(carry.initial, bindings),
+                bind(carry.next, bindings),
+                carry.result,
+            )
+            for carry in statement.carries
+        )
+        fields = {
+            "lower": sums(statement.lower),
+            "upper": sums(statement.upper),
+            "carries": tuple(carries),
+        }
+        fields["step"] = bind_sum(statement.step, bindings)
+    elif isinstance(statement, If):
+        fields = {
+            "condition": bind(statement.condition, bindings),
+            "yields": tuple(map(bound, statement.yields)),
+        }
+    elif isinstance(statement, Allocate):
+        fields = {"sizes": sums(statement.sizes)}
     else:
-        fields = {"operands": bound(operands_of(each))}
-    return replace(each, **fields)
+        fields = {"operands": bound(operands_of(statement))}
+    return replace(statement, **fields)
 
 
 def simplified(opcode: str, operands: Sequence[Operand], type: str, wraps: bool) -> Operand | None:
@@ -119,10 +134,10 @@ def simplified(opcode: str, operands: Sequence[Operand], type: str, wraps: bool)
         return None
     if opcode == "mov" and type_of(operands[0]) == type:
         return operands[0]
-    sums = [each for each in operands if isinstance(each, Linear)]
+    sums = [operand for operand in operands if isinstance(operand, Linear)]
     if len(sums) == len(operands) == 2 and not wraps and (found := combine(opcode, *sums)):
         return found
-    folded = fold(OPS[opcode], [constant(x) or x for x in operands], type)
+    folded = fold(OPS[opcode], [constant(operand) or operand for operand in operands], type)
     return use(folded) if isinstance(folded, Constant) else folded
 
 
@@ -161,77 +176,111 @@ def copy(body: Iterable[Statement], bindings: Bindings) -> Body:
 
     sums, bound = partial(_bind_sums, bindings=bindings), partial(_bind_all, bindings=bindings)
     out: list[Statement] = []
-    for each in body:
-        if isinstance(each, Compute):
-            type, operands = scalar_type(each.result.type), bound(each.operands)
-            bindings[each.result] = compute(
-                out, each.origin, each.opcode, *operands, type=type, wraps=each.wraps
+    for statement in body:
+        if isinstance(statement, Compute):
+            type, operands = scalar_type(statement.result.type), bound(statement.operands)
+            bindings[statement.result] = compute(
+                out, statement.origin, statement.opcode, *operands, type=type, wraps=statement.wraps
             )
-        elif isinstance(each, Load):
+        elif isinstance(statement, Load):
             out.append(
-                Load(fresh(each.result), buffer(each.buffer), sums(each.subscripts), each.origin)
+                Load(
+                    fresh(statement.result),
+                    buffer(statement.buffer),
+                    sums(statement.subscripts),
+                    statement.origin,
+                )
             )
-        elif isinstance(each, Store):
-            value = bind(each.value, bindings)
-            out.append(Store(value, buffer(each.buffer), sums(each.subscripts), each.origin))
-        elif isinstance(each, Loop):
-            lower, upper, step = sums(each.lower), sums(each.upper), bind_sum(each.step, bindings)
-            firsts = bound(carry.initial for carry in each.carries)
-            index, held = fresh(each.index), [fresh(carry.variable) for carry in each.carries]
-            inner = copy(each.body, bindings)
+        elif isinstance(statement, Store):
+            value = bind(statement.value, bindings)
+            out.append(
+                Store(value, buffer(statement.buffer), sums(statement.subscripts), statement.origin)
+            )
+        elif isinstance(statement, Loop):
+            lower, upper, step = (
+                sums(statement.lower),
+                sums(statement.upper),
+                bind_sum(statement.step, bindings),
+            )
+            firsts = bound(carry.initial for carry in statement.carries)
+            index, held = (
+                fresh(statement.index),
+                [fresh(carry.variable) for carry in statement.carries],
+            )
+            inner = copy(statement.body, bindings)
             carries = tuple(
                 Carry(new, first, bind(carry.next, bindings), fresh(carry.result))
-                for new, first, carry in zip(held, firsts, each.carries)
+                for new, first, carry in zip(held, firsts, statement.carries)
             )
             out.append(
-                Loop(each.name, index, lower, upper, step, carries, inner, each.origin, each.flat)
+                Loop(
+                    statement.name,
+                    index,
+                    lower,
+                    upper,
+                    step,
+                    carries,
+                    inner,
+                    statement.origin,
+                    statement.flat,
+                )
             )
-        elif isinstance(each, If):
-            condition = bind(each.condition, bindings)
+        elif isinstance(statement, If):
+            condition = bind(statement.condition, bindings)
             if isinstance(condition, Constant):
                 taken = 0 if condition.word else 1
-                out += copy(each.arms[taken], bindings)
-                bindings.update(zip(each.results, bound(each.yields[taken])))
+                out += copy(statement.arms[taken], bindings)
+                bindings.update(zip(statement.results, bound(statement.yields[taken])))
                 continue
-            then, given = copy(each.arms[0], bindings), bound(each.yields[0])
-            arms, yields = (then, copy(each.arms[1], bindings)), (given, bound(each.yields[1]))
-            out.append(If(tuple(map(fresh, each.results)), condition, arms, yields, each.origin))
+            then, given = copy(statement.arms[0], bindings), bound(statement.yields[0])
+            arms, yields = (
+                (then, copy(statement.arms[1], bindings)),
+                (given, bound(statement.yields[1])),
+            )
+            out.append(
+                If(tuple(map(fresh, statement.results)), condition, arms, yields, statement.origin)
+            )
         else:
-            out.append(rebound(each, bindings))
+            out.append(rebound(statement, bindings))
     return tuple(out)
 
 
 def prune(body: Body, live: set[SSAValue]) -> Body:
     """Drops the statements that nothing in `live` needs, and adds to it what the rest use."""
     kept: list[Statement] = []
-    for each in reversed(body):
-        needed = isinstance(each, Store | Other) or not live.isdisjoint(results_of(each))
-        if isinstance(each, Loop | If):
-            needed = needed or any(isinstance(x, Store | Other) for x in walk([each]))
+    for statement in reversed(body):
+        needed = isinstance(statement, Store | Other) or not live.isdisjoint(results_of(statement))
+        if isinstance(statement, Loop | If):
+            needed = needed or any(
+                isinstance(nested, Store | Other) for nested in walk([statement])
+            )
         if not needed:
             continue
-        live.update(variables_in(operands_of(each)))
-        if isinstance(each, Loop):
-            each = replace(each, body=prune(each.body, live))
-        elif isinstance(each, If):
-            each = replace(each, arms=(prune(each.arms[0], live), prune(each.arms[1], live)))
-        kept.append(each)
+        live.update(variables_in(operands_of(statement)))
+        if isinstance(statement, Loop):
+            statement = replace(statement, body=prune(statement.body, live))
+        elif isinstance(statement, If):
+            statement = replace(
+                statement, arms=(prune(statement.arms[0], live), prune(statement.arms[1], live))
+            )
+        kept.append(statement)
     return tuple(reversed(kept))
 
 
 def without(body: Body, unwanted: Callable[[Statement], bool]) -> Body:
-    return map_bodies(body, lambda each: () if unwanted(each) else (each,))
+    return map_bodies(body, lambda statement: () if unwanted(statement) else (statement,))
 
 
 def map_bodies(body: Body, change: Callable[[Statement], Iterable[Statement]]) -> Body:
     """Replaces each statement at any depth, the inner first."""
     out: list[Statement] = []
-    for each in body:
-        if isinstance(each, Loop):
-            each = replace(each, body=map_bodies(each.body, change))
-        elif isinstance(each, If):
-            each = replace(
-                each, arms=(map_bodies(each.arms[0], change), map_bodies(each.arms[1], change))
+    for statement in body:
+        if isinstance(statement, Loop):
+            statement = replace(statement, body=map_bodies(statement.body, change))
+        elif isinstance(statement, If):
+            statement = replace(
+                statement,
+                arms=(map_bodies(statement.arms[0], change), map_bodies(statement.arms[1], change)),
             )
-        out += change(each)
+        out += change(statement)
     return tuple(out)

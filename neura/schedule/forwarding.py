@@ -29,22 +29,24 @@ from neura.schedule.tree import (
 
 
 def _differ(a: Sequence[Linear], b: Sequence[Linear]) -> bool:
-    return any(x.constant != y.constant and x.terms == y.terms for x, y in zip(a, b))
+    return any(
+        left.constant != right.constant and left.terms == right.terms for left, right in zip(a, b)
+    )
 
 
-class _Memory:
+class _KnownElements:
     """Something for each of some elements, until an access that may touch it comes."""
 
     def __init__(self) -> None:
         self.known: dict[SSAValue, dict[tuple[Linear, ...], Operand]] = defaultdict(dict)
 
-    def fork(self) -> "_Memory":
-        other = _Memory()
-        other.known.update((buffer, dict(each)) for buffer, each in self.known.items())
+    def fork(self) -> "_KnownElements":
+        other = _KnownElements()
+        other.known.update((buffer, dict(elements)) for buffer, elements in self.known.items())
         return other
 
     def forget_roots(self, roots: set[Root]) -> None:
-        for buffer in [each for each in self.known if overlaps(each, roots)]:
+        for buffer in [known for known in self.known if overlaps(known, roots)]:
             del self.known[buffer]
 
     def forget(self, access: Load | Store) -> None:
@@ -58,75 +60,82 @@ class _Memory:
 
 def forward(body: Body) -> Body:
     """Reuses what was loaded, stored or computed before, and drops stores that are overwritten."""
-    return _drop_overwritten(_reuse(body, {}, _Memory(), {}))
+    return _drop_overwritten(_reuse(body, {}, _KnownElements(), {}))
 
 
-def _reuse(body: Body, bindings: Bindings, memory: _Memory, shared: dict[object, Operand]) -> Body:
+def _reuse(
+    body: Body, bindings: Bindings, memory: _KnownElements, shared: dict[object, Operand]
+) -> Body:
     out: list[Statement] = []
-    for each in body:
-        if isinstance(each, Compute | Load):
-            operands = [bind(x, bindings) for x in operands_of(each)]
+    for statement in body:
+        if isinstance(statement, Compute | Load):
+            operands = [bind(operand, bindings) for operand in operands_of(statement)]
             table: dict[Any, Operand] = shared
             key: object
             new: Statement
-            if isinstance(each, Load):
-                subscripts = tuple(x for x in operands if isinstance(x, Linear))
+            if isinstance(statement, Load):
+                subscripts = tuple(operand for operand in operands if isinstance(operand, Linear))
                 table, key, new = (
-                    memory.known[each.buffer],
+                    memory.known[statement.buffer],
                     subscripts,
-                    replace(each, subscripts=subscripts),
+                    replace(statement, subscripts=subscripts),
                 )
             else:
-                unordered = each.opcode in OPS and OPS[each.opcode].commutes
+                unordered = statement.opcode in OPS and OPS[statement.opcode].commutes
                 key = (
-                    each.opcode,
-                    each.result.type,
+                    statement.opcode,
+                    statement.result.type,
                     frozenset(operands) if unordered else tuple(operands),
                 )
-                new = replace(each, operands=tuple(operands))
+                new = replace(statement, operands=tuple(operands))
                 if (
                     folded := simplified(
-                        each.opcode, operands, scalar_type(each.result.type), each.wraps
+                        statement.opcode,
+                        operands,
+                        scalar_type(statement.result.type),
+                        statement.wraps,
                     )
                 ) is not None:
                     table[key] = folded
             if key in table:
-                bindings[each.result] = table[key]
+                bindings[statement.result] = table[key]
             else:
-                table[key] = use(each.result)
+                table[key] = use(statement.result)
                 out.append(new)
-        elif isinstance(each, Loop):
-            memory.forget_roots(roots_touched([each], writes=True))
-            inner = _reuse(each.body, bindings, memory.fork(), dict(shared))
-            out.append(replace(rebound(each, bindings), body=inner))
-        elif isinstance(each, If):
-            then, otherwise = (_reuse(x, bindings, memory.fork(), dict(shared)) for x in each.arms)
-            memory.forget_roots(roots_touched([each], writes=True))
-            out.append(replace(rebound(each, bindings), arms=(then, otherwise)))
-        elif isinstance(each, Store):
-            out.append(store := rebound(each, bindings))
+        elif isinstance(statement, Loop):
+            memory.forget_roots(roots_touched([statement], writes=True))
+            inner = _reuse(statement.body, bindings, memory.fork(), dict(shared))
+            out.append(replace(rebound(statement, bindings), body=inner))
+        elif isinstance(statement, If):
+            then, otherwise = (
+                _reuse(arm, bindings, memory.fork(), dict(shared)) for arm in statement.arms
+            )
+            memory.forget_roots(roots_touched([statement], writes=True))
+            out.append(replace(rebound(statement, bindings), arms=(then, otherwise)))
+        elif isinstance(statement, Store):
+            out.append(store := rebound(statement, bindings))
             memory.forget(store)
             memory.known[store.buffer][store.subscripts] = store.value
         else:
-            memory.forget_roots(roots_touched([each], writes=True))
-            out.append(rebound(each, bindings))
+            memory.forget_roots(roots_touched([statement], writes=True))
+            out.append(rebound(statement, bindings))
     return tuple(out)
 
 
 def _drop_overwritten(body: Body) -> Body:
     kept: list[Statement] = []
-    later = _Memory()
-    for each in reversed(body):
-        if isinstance(each, Store):
-            if each.subscripts in later.known[each.buffer]:
+    later = _KnownElements()
+    for statement in reversed(body):
+        if isinstance(statement, Store):
+            if statement.subscripts in later.known[statement.buffer]:
                 continue
-            later.known[each.buffer][each.subscripts] = each.value
-        elif isinstance(each, Load):
-            if overlaps(each.buffer, set(map(root_of, later.known))):
-                later.forget(each)
-        elif not isinstance(each, Compute):
-            later.forget_roots(roots_touched([each], writes=False))
-            if isinstance(each, Loop):
-                each = replace(each, body=_drop_overwritten(each.body))
-        kept.append(each)
+            later.known[statement.buffer][statement.subscripts] = statement.value
+        elif isinstance(statement, Load):
+            if overlaps(statement.buffer, set(map(root_of, later.known))):
+                later.forget(statement)
+        elif not isinstance(statement, Compute):
+            later.forget_roots(roots_touched([statement], writes=False))
+            if isinstance(statement, Loop):
+                statement = replace(statement, body=_drop_overwritten(statement.body))
+        kept.append(statement)
     return tuple(reversed(kept))

@@ -101,10 +101,10 @@ class _Reader:
         self.took_bounds_apart = False
 
     def get(self, values: Iterable[SSAValue]) -> tuple[Operand, ...]:
-        return tuple(self.values.get(x) or use(constant_of(x) or x) for x in values)
+        return tuple(self.values.get(value) or use(constant_of(value) or value) for value in values)
 
     def sums(self, operands: Iterable[Operand]) -> tuple[Linear, ...]:
-        return tuple(x for x in operands if isinstance(x, Linear))
+        return tuple(operand for operand in operands if isinstance(operand, Linear))
 
     def body(self, ops: Iterable[Operation]) -> Body:
         outer, self.out = self.out, []
@@ -174,7 +174,9 @@ class _Reader:
         self, op: Operation, map_: AffineMap, inputs: Iterable[SSAValue]
     ) -> tuple[Linear, ...]:
         operands = self.get(inputs)
-        return self.sums([self._expression(op, x, operands, map_.num_dims) for x in map_.results])
+        return self.sums(
+            [self._expression(op, result, operands, map_.num_dims) for result in map_.results]
+        )
 
     def _expression(
         self, op: Operation, expr: AffineExpr, operands: Sequence[Operand], dims: int
@@ -217,13 +219,18 @@ class _Reader:
             [condition] = self.get([op.cond])
         else:
             operands, dims, tests = self.get(op.inputs), op.condition.data.num_dims, []
-            for each in op.condition.data.constraints:
-                sides = [self._expression(op, x, operands, dims) for x in (each.lhs, each.rhs)]
-                tests.append(compute(self.out, op, AFFINE_RELATIONS[each.kind], *sides))
+            for constraint in op.condition.data.constraints:
+                sides = [
+                    self._expression(op, side, operands, dims)
+                    for side in (constraint.lhs, constraint.rhs)
+                ]
+                tests.append(compute(self.out, op, AFFINE_RELATIONS[constraint.kind], *sides))
             condition = self._reduce(op, "and", tests or [TRUE])
         (then, given), (otherwise, else_given) = (
-            (self.body(body_ops(r.block)), self.get(yielded(r.block))) if r.blocks else ((), ())
-            for r in op.regions
+            (self.body(body_ops(region.block)), self.get(yielded(region.block)))
+            if region.blocks
+            else ((), ())
+            for region in op.regions
         )
         self.out.append(
             If(tuple(op.results), condition, (then, otherwise), (given, else_given), op)

@@ -28,24 +28,28 @@ from neura.schedule.tree import (
 def fuse(body: Body, first: str, second: str, around: Sequence[Loop]) -> Body:
     """Joins two sibling loops with equal bounds, wherever they stand, under the first's name."""
     out: list[Statement] = []
-    for each in body:
-        if isinstance(each, If):
-            then, otherwise = (fuse(arm, first, second, around) for arm in each.arms)
-            each = replace(each, arms=(then, otherwise))
-        elif isinstance(each, Loop):
-            each = replace(each, body=fuse(each.body, first, second, [*around, each]))
-            earlier = [x for x in out if isinstance(x, Loop) and x.name == first]
-            if each.name == second and earlier:
+    for statement in body:
+        if isinstance(statement, If):
+            then, otherwise = (fuse(arm, first, second, around) for arm in statement.arms)
+            statement = replace(statement, arms=(then, otherwise))
+        elif isinstance(statement, Loop):
+            statement = replace(
+                statement, body=fuse(statement.body, first, second, [*around, statement])
+            )
+            earlier = [
+                sibling for sibling in out if isinstance(sibling, Loop) and sibling.name == first
+            ]
+            if statement.name == second and earlier:
                 position = out.index(earlier[-1])
                 between = out[position + 1 :]
-                each = _fused(earlier[-1], between, each, around)
+                statement = _fused(earlier[-1], between, statement, around)
                 out[position:] = between
-        out.append(each)
+        out.append(statement)
     return tuple(out)
 
 
 def _fused(a: Loop, between: list[Statement], b: Loop, around: Sequence[Loop]) -> Loop:
-    if not all(isinstance(each, Compute) for each in between):
+    if not all(isinstance(statement, Compute) for statement in between):
         raise Refusal("there is other code between the loops", "fuse loops that are neighbours")
     if (set(a.lower), set(a.upper), a.step) != (set(b.lower), set(b.upper), b.step):
         raise Refusal("their bounds differ", "use compute_at")
@@ -53,12 +57,15 @@ def _fused(a: Loop, between: list[Statement], b: Loop, around: Sequence[Loop]) -
         raise Refusal("the second needs a result of the first", "leave the directive out")
     bindings: Bindings = {b.index: index_of(a.index)}
     second = copy(b.body, bindings)
-    carries = (*a.carries, *(replace(c, next=bind(c.next, bindings)) for c in b.carries))
+    carries = (
+        *a.carries,
+        *(replace(carry, next=bind(carry.next, bindings)) for carry in b.carries),
+    )
     fused = replace(a, body=a.body + second, carries=carries)
-    region, later = BodyDependences([fused], fused.body, around), set(second)
-    for x, y, _ in region.pairs():
-        if x.path[0] not in later and y.path[0] in later:
-            region.forbid(x, y, [EARLIER])
+    dependences, later = BodyDependences([fused], fused.body, around), set(second)
+    for source, target, _ in dependences.pairs():
+        if source.path[0] not in later and target.path[0] in later:
+            dependences.forbid(source, target, [EARLIER])
     return fused
 
 
@@ -73,37 +80,43 @@ def distribute(loop: Loop, around: Sequence[Loop]) -> list[Loop]:
     written = roots_touched(loop.body, writes=True)
     # Each part repeats the arithmetic that it needs, and the loads of what nothing here writes.
     anchors = [
-        each
-        for each in loop.body
-        if not isinstance(each, Compute | Load)
-        or (isinstance(each, Load) and overlaps(each.buffer, written))
+        statement
+        for statement in loop.body
+        if not isinstance(statement, Compute | Load)
+        or (isinstance(statement, Load) and overlaps(statement.buffer, written))
     ]
-    number = {each: n for n, each in enumerate(anchors)}
+    number = {statement: n for n, statement in enumerate(anchors)}
     after: list[dict[int, None]] = [{} for _ in anchors]
     sources: dict[SSAValue, set[int]] = {}
-    for each in loop.body:
-        found = {n for value in used_in([each]) for n in sources.get(value, ())}
-        if each in number:
+    for statement in loop.body:
+        found = {n for value in used_in([statement]) for n in sources.get(value, ())}
+        if statement in number:
             for n in sorted(found):
-                after[n][number[each]] = after[number[each]][n] = None
-            found = {number[each]}
-        sources.update((result, found) for result in results_of(each))
-    region, backwards = BodyDependences([loop], loop.body, around), []
-    for a, b, in_order in region.pairs():
+                after[n][number[statement]] = after[number[statement]][n] = None
+            found = {number[statement]}
+        sources.update((result, found) for result in results_of(statement))
+    dependences, backwards = BodyDependences([loop], loop.body, around), []
+    for a, b, in_order in dependences.pairs():
         if a.path[0] not in number or b.path[0] not in number or a.path[0] is b.path[0]:
             continue
-        if region.distances(a, b, [LATER]) or (in_order and region.distances(a, b, [SAME])):
+        if dependences.distances(a, b, [LATER]) or (
+            in_order and dependences.distances(a, b, [SAME])
+        ):
             after[number[a.path[0]]][number[b.path[0]]] = None
             if not in_order:
                 backwards.append((a, b))
-    parts = _in_program_order(components([list(each) for each in after]), after)
+    parts = _in_program_order(components([list(statement) for statement in after]), after)
     if len(parts) < 2:
         for a, b in backwards:
-            region.forbid(a, b, [LATER])
+            dependences.forbid(a, b, [LATER])
         raise Refusal("its statements all hand values to one another", "leave the directive out")
     loops = []
     for part in parts:
-        body = tuple(each for each in loop.body if each not in number or number[each] in part)
+        body = tuple(
+            statement
+            for statement in loop.body
+            if statement not in number or number[statement] in part
+        )
         loops += loops_in(copy([replace(loop, body=prune(body, set()))], {}))[:1]
     return loops
 

@@ -31,7 +31,7 @@ from neura.schedule.tree import (
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Touch(Access):
+class TreeAccess(Access):
     """An access of a tree. `path` is the loops and conditionals around it, then its statement."""
 
     path: tuple[Statement, ...]
@@ -47,11 +47,11 @@ class Touch(Access):
 def roots_touched(body: Sequence[Statement], writes: bool) -> set[Root]:
     """The memory that the code writes, or else that it reads."""
     found: set[Root] = set()
-    for each in walk(body):
-        if isinstance(each, Store if writes else Load):
-            found.add(root_of(each.buffer))
-        elif isinstance(each, Other):
-            pairs = (pair for op in each.origin.walk() for pair in touched(op))
+    for statement in walk(body):
+        if isinstance(statement, Store if writes else Load):
+            found.add(root_of(statement.buffer))
+        elif isinstance(statement, Other):
+            pairs = (pair for op in statement.origin.walk() for pair in touched(op))
             found.update(root_of(buffer) for buffer, written in pairs if written == writes)
     return found
 
@@ -75,7 +75,7 @@ class BodyDependences(Dependences):
         changing: Sequence[SSAValue] = (),
     ) -> None:
         super().__init__([loop.level for loop in loops], Linearizer())
-        self.touches: list[Touch] = []
+        self.accesses: list[TreeAccess] = []
         self._others = {loop.index: loop for loop in around}
         self._made: dict[SSAValue, Compute] = {}
         self._structural: dict[SSAValue, int] = dict.fromkeys(changing, len(loops))
@@ -86,38 +86,51 @@ class BodyDependences(Dependences):
     def _visit(
         self, body: Body, path: tuple[Statement, ...], guards: tuple[Linear, ...], depth: int
     ) -> None:
-        for each in body:
-            self._structural.update((result, depth) for result in results_of(each))
-            here = (*path, each)
-            if isinstance(each, Compute):
-                self._made[each.result] = each
-            elif isinstance(each, Load | Store):
-                buffer, writes = each.buffer, isinstance(each, Store)
-                touch = Touch(
-                    each.origin, buffer, root_of(buffer), writes, each.subscripts, here, guards
+        for statement in body:
+            self._structural.update((result, depth) for result in results_of(statement))
+            here = (*path, statement)
+            if isinstance(statement, Compute):
+                self._made[statement.result] = statement
+            elif isinstance(statement, Load | Store):
+                buffer, writes = statement.buffer, isinstance(statement, Store)
+                access = TreeAccess(
+                    statement.origin,
+                    buffer,
+                    root_of(buffer),
+                    writes,
+                    statement.subscripts,
+                    here,
+                    guards,
                 )
-                self.touches.append(touch)
-            elif isinstance(each, Loop):
+                self.accesses.append(access)
+            elif isinstance(statement, Loop):
                 inner = len(self.levels) + 1
-                self._others[each.index] = each
+                self._others[statement.index] = statement
                 self._structural.update(
-                    (x, inner) for x in (each.index, *(c.variable for c in each.carries))
+                    (value, inner)
+                    for value in (statement.index, *(carry.variable for carry in statement.carries))
                 )
-                self._visit(each.body, here, guards, inner)
-            elif isinstance(each, If):
-                for arm, taken in zip(each.arms, (True, False)):
-                    self._visit(arm, here, (*guards, *self._implied(each.condition, taken)), depth)
-            elif isinstance(each, Other):
-                for op in each.origin.walk():
+                self._visit(statement.body, here, guards, inner)
+            elif isinstance(statement, If):
+                for arm, taken in zip(statement.arms, (True, False)):
+                    self._visit(
+                        arm, here, (*guards, *self._implied(statement.condition, taken)), depth
+                    )
+            elif isinstance(statement, Other):
+                for op in statement.origin.walk():
                     for buffer, writes in touched(op):
-                        self.touches.append(
-                            Touch(op, buffer, root_of(buffer), writes, None, here, guards)
+                        self.accesses.append(
+                            TreeAccess(op, buffer, root_of(buffer), writes, None, here, guards)
                         )
 
     def _implied(self, condition: Operand, holds: bool, budget: int = 6) -> list[Linear]:
         made = self._made.get(condition) if isinstance(condition, SSAValue) and budget else None
         if made and made.opcode == ("and" if holds else "or"):
-            return [x for each in made.operands for x in self._implied(each, holds, budget - 1)]
+            return [
+                guard
+                for operand in made.operands
+                for guard in self._implied(operand, holds, budget - 1)
+            ]
         if made and ENTRIES[made.opcode].integer_predicate and not made.wraps:
             left, right = made.operands
             if isinstance(left, Linear) and isinstance(right, Linear):
@@ -125,7 +138,7 @@ class BodyDependences(Dependences):
         return []
 
     def conditions(self, access: Access) -> tuple[Linear, ...]:
-        assert isinstance(access, Touch)
+        assert isinstance(access, TreeAccess)
         return access.guards
 
     def level_indexed_by(self, atom: SSAValue) -> Level | None:
@@ -141,15 +154,15 @@ class BodyDependences(Dependences):
             return max((self.depth(value, budget - 1) for value in operands), default=0)
         return self._structural.get(atom, 0)
 
-    def pairs(self) -> Iterator[tuple[Touch, Touch, bool]]:
+    def pairs(self) -> Iterator[tuple[TreeAccess, TreeAccess, bool]]:
         """Each two accesses that may conflict, both ways round, and whether the first is first."""
-        for a, b in conflicts(self.touches):
-            assert isinstance(a, Touch) and isinstance(b, Touch)
+        for a, b in conflicts(self.accesses):
+            assert isinstance(a, TreeAccess) and isinstance(b, TreeAccess)
             yield a, b, a is not b
             if a is not b:
                 yield b, a, False
 
-    def forbid(self, a: Touch, b: Touch, within: Sequence[Range]) -> None:
+    def forbid(self, a: TreeAccess, b: TreeAccess, within: Sequence[Range]) -> None:
         """Refuses if `b` may depend on `a` at such a distance."""
         if (found := self.distances(a, b, within)) is not None:
             distance = ", ".join(map(_describe, found))

@@ -25,11 +25,15 @@ def _limits(subscript: Linear, loops: Sequence[Loop], upper: bool, lasts: Lasts)
         high, options = upper == (factor > 0), [Linear(0, {atom: 1})]
         if isinstance(atom, Floor):
             ends = _limits(atom.dividend, loops, high, lasts)
-            options = [x for end in ends if (x := combine("floordiv", end, Linear(atom.divisor)))]
+            options = [
+                quotient
+                for end in ends
+                if (quotient := combine("floordiv", end, Linear(atom.divisor)))
+            ]
         elif isinstance(atom, SSAValue) and (loop := inner.get(atom)):
             ends = lasts(loop) if high else list(loop.lower)
-            options = [x for end in ends for x in _limits(end, loops, high, lasts)]
-        choices.append([each * factor for each in options][:4])
+            options = [limit for end in ends for limit in _limits(end, loops, high, lasts)]
+        choices.append([option * factor for option in options][:4])
     return [sum(parts, Linear(subscript.constant)) for parts in product(*choices)][:8]
 
 
@@ -44,9 +48,18 @@ def shared_limits(
     pick = max if upper else min
     for subscript, loops in subscripts:
         limits = _limits(subscript, loops, upper, lasts)
-        fixed = [x for x in limits if changing.isdisjoint(variables_in([x]))]
-        own = {x - x.constant: x.constant for x in extremes(fixed, min if upper else max)}
+        fixed = [limit for limit in limits if changing.isdisjoint(variables_in([limit]))]
+        own = {
+            limit - limit.constant: limit.constant
+            for limit in extremes(fixed, min if upper else max)
+        }
         common = (
-            own if common is None else {t: pick(c, own[t]) for t, c in common.items() if t in own}
+            own
+            if common is None
+            else {
+                terms: pick(constant, own[terms])
+                for terms, constant in common.items()
+                if terms in own
+            }
         )
     return [terms + constant for terms, constant in (common or {}).items()]

@@ -9,7 +9,7 @@ from typing import Any
 
 from neura.errors import Location, NeuraError
 
-Value = int | bool | str
+ParameterValue = int | bool | str
 """A str is a loop's name."""
 
 TYPES = {"int": "an integer", "bool": "a boolean", "loop": "a loop"}
@@ -38,8 +38,8 @@ def _joining(symbol: str, reverse: bool = False) -> Callable[["Expression", Any]
     return lambda self, other: _filled(template, self, other)
 
 
-def _filled(template: str, *parts: "Value | Expression") -> "Expression":
-    declared = (pair for each in parts if isinstance(each, Expression) for pair in each.parameters)
+def _filled(template: str, *parts: "ParameterValue | Expression") -> "Expression":
+    declared = (pair for part in parts if isinstance(part, Expression) for pair in part.parameters)
     return Expression(template.format(*map(spell, parts)), tuple(declared))
 
 
@@ -71,7 +71,9 @@ class Expression:
     def max(self, other: "int | Expression") -> "Expression":
         return _filled("max({}, {})", self, other)
 
-    def choose(self, yes: "Value | Expression", no: "Value | Expression") -> "Expression":
+    def choose(
+        self, yes: "ParameterValue | Expression", no: "ParameterValue | Expression"
+    ) -> "Expression":
         return _filled("({}) if ({}) else ({})", yes, self, no)
 
     def __invert__(self) -> "Expression":
@@ -96,23 +98,23 @@ def check_declaration(name: str, type: str, where: Location | None) -> None:
         )
 
 
-def spell(value: "Value | Expression") -> str:
+def spell(value: "ParameterValue | Expression") -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return value.text if isinstance(value, Expression) else str(value)
 
 
-def type_of(value: Value) -> str:
+def type_of(value: ParameterValue) -> str:
     return "bool" if isinstance(value, bool) else "int" if isinstance(value, int) else "loop"
 
 
 class Evaluator:
     def __init__(self, types: Mapping[str, str], bound: Mapping[str, Expression]) -> None:
         self.types, self.bound = types, bound
-        self._values: dict[str, Value] = {}
+        self._values: dict[str, ParameterValue] = {}
         self._open: list[str] = []
 
-    def evaluate(self, expression: Expression, wanted: str, what: str) -> Value:
+    def evaluate(self, expression: Expression, wanted: str, what: str) -> ParameterValue:
         """`what` names the figure in messages."""
         text, where = expression.text.strip(), expression.where
         try:
@@ -131,7 +133,7 @@ class Evaluator:
         return value
 
     def _typed(
-        self, value: Value, wanted: str, where: Location | None, what: str, text: str
+        self, value: ParameterValue, wanted: str, where: Location | None, what: str, text: str
     ) -> Any:
         if type_of(value) != wanted:
             cause = f"{what} must be {TYPES[wanted]}, but '{text}' is {TYPES[type_of(value)]}"
@@ -142,7 +144,7 @@ class Evaluator:
             raise NeuraError(f"{what} is past ±2^62", where, "use a smaller number")
         return value
 
-    def _node(self, node: ast.expr, where: Location | None, what: str) -> Value:
+    def _node(self, node: ast.expr, where: Location | None, what: str) -> ParameterValue:
         def get(part: ast.expr, wanted: str) -> Any:
             value = self._node(part, where, what)
             return self._typed(value, wanted, where, f"an operand in {what}", ast.unparse(part))
@@ -164,7 +166,7 @@ class Evaluator:
                 return _ARITHMETIC[type(node.op)](get(node.left, "int"), get(node.right, "int"))
             case ast.BoolOp():
                 return (all if isinstance(node.op, ast.And) else any)(
-                    get(x, "bool") for x in node.values
+                    get(operand, "bool") for operand in node.values
                 )
             case ast.Compare(ops=[op], comparators=[right]) if type(op) in _RELATIONS:
                 same = isinstance(op, ast.Eq | ast.NotEq)
@@ -175,10 +177,12 @@ class Evaluator:
             case ast.IfExp():
                 return self._node(node.body if get(node.test, "bool") else node.orelse, where, what)
             case ast.Call(func=ast.Name(id="min" | "max" as name), args=[_, *_], keywords=[]):
-                return int((min if name == "min" else max)(get(x, "int") for x in node.args))
+                return int(
+                    (min if name == "min" else max)(get(argument, "int") for argument in node.args)
+                )
         raise SyntaxError
 
-    def parameter(self, name: str, where: Location | None) -> Value:
+    def parameter(self, name: str, where: Location | None) -> ParameterValue:
         if name not in self.types:
             fix = "declare it under parameters; a loop is written stage.loop"
             raise NeuraError(f"the schedule has no parameter '{name}'", where, fix)

@@ -36,8 +36,10 @@ _Span = tuple[list[Linear], list[Linear]]
 
 def product_of(body: Body) -> SSAValue:
     """The one buffer that a producer writes."""
-    written = list(dict.fromkeys(each.buffer for each in walk(body) if isinstance(each, Store)))
-    if len(written) != 1 or any(isinstance(each, Other) for each in walk(body)):
+    written = list(
+        dict.fromkeys(statement.buffer for statement in walk(body) if isinstance(statement, Store))
+    )
+    if len(written) != 1 or any(isinstance(statement, Other) for statement in walk(body)):
         raise Refusal("the producer must write one buffer and do nothing else", "distribute it")
     return written[0]
 
@@ -64,11 +66,17 @@ def compute_at(producer: Body, consumer: Body, at: str) -> Body:
             lower, upper = level.lower, level.upper
             dimension, shift = dimensions[level.index]
             least, most = _span(loop.body, buffer, dimension)
-            starts, ends = [x - shift for x in least], [x - shift + 1 for x in most]
+            starts, ends = [low - shift for low in least], [high - shift + 1 for high in most]
             # The producer's own bounds stay only where the box could pass them.
             facts = [*outer, loop]
-            starts += [x for x in lower if all(range_of(y - x, facts)[0] < 0 for y in starts)]
-            ends += [x for x in upper if all(range_of(x - y, facts)[0] < 0 for y in ends)]
+            starts += [
+                bound
+                for bound in lower
+                if all(range_of(start - bound, facts)[0] < 0 for start in starts)
+            ]
+            ends += [
+                bound for bound in upper if all(range_of(bound - end, facts)[0] < 0 for end in ends)
+            ]
             lower, upper = extremes(starts, max), extremes(ends, min)
             around = () if level is band[-1] else level.body[:-1]
             body = (replace(level, lower=lower, upper=upper, body=(*around, *body)),)
@@ -82,7 +90,7 @@ def compute_at(producer: Body, consumer: Body, at: str) -> Body:
 
 def _pure_loops(nest: Loop, buffer: SSAValue) -> tuple[list[Loop], dict[SSAValue, tuple[int, int]]]:
     """The outer loops, which each pick one dimension's element: by index, that and an offset."""
-    places = {each.subscripts for each, _ in _accesses((nest,), buffer)}
+    places = {access.subscripts for access, _ in _accesses((nest,), buffer)}
     band, dimensions = [], {}
     for loop in band_of(nest):
         for dimension, subscript in enumerate(next(iter(places))):
@@ -93,8 +101,10 @@ def _pure_loops(nest: Loop, buffer: SSAValue) -> tuple[list[Loop], dict[SSAValue
         band.append(loop)
     first = _accesses((nest,), buffer)[0]
     # Computing an element twice must give the same, so it has to start from a store.
-    restarts = isinstance(first[0], Store) and not any(isinstance(x, If) for x in first[1])
-    reads = any(isinstance(each, Load) for each, _ in _accesses((nest,), buffer))
+    restarts = isinstance(first[0], Store) and not any(
+        isinstance(enclosing, If) for enclosing in first[1]
+    )
+    reads = any(isinstance(access, Load) for access, _ in _accesses((nest,), buffer))
     if len(places) > 1 or not band or (reads and not (restarts and len(first[1]) == len(band))):
         raise Refusal(
             "the producer must compute each element anew, at its loops' indices plus constants",
@@ -107,21 +117,24 @@ def _accesses(
     body: Body, buffer: SSAValue, path: tuple[Statement, ...] = ()
 ) -> list[tuple[Load | Store, tuple[Statement, ...]]]:
     found: list[tuple[Load | Store, tuple[Statement, ...]]] = []
-    for each in body:
-        if isinstance(each, Load | Store) and each.buffer is buffer:
-            found.append((each, path))
-        elif isinstance(each, Other) and buffer in each.free:
-            raise Refusal(f"'{each.origin.name}' uses the buffer", "leave it at the top level")
-        for inner in bodies_of(each):
-            found += _accesses(inner, buffer, (*path, each))
+    for statement in body:
+        if isinstance(statement, Load | Store) and statement.buffer is buffer:
+            found.append((statement, path))
+        elif isinstance(statement, Other) and buffer in statement.free:
+            raise Refusal(f"'{statement.origin.name}' uses the buffer", "leave it at the top level")
+        for inner in bodies_of(statement):
+            found += _accesses(inner, buffer, (*path, statement))
     return found
 
 
 def _span(body: Body, buffer: SSAValue, dimension: int) -> _Span:
     """In terms of what `body` does not define. A side is empty if nothing is known of it."""
     subscripts = [
-        (each.subscripts[dimension], [x for x in path if isinstance(x, Loop)])
-        for each, path in _accesses(body, buffer)
+        (
+            access.subscripts[dimension],
+            [enclosing for enclosing in path if isinstance(enclosing, Loop)],
+        )
+        for access, path in _accesses(body, buffer)
     ]
     least, most = (shared_limits(subscripts, defined_in(body), upper) for upper in (False, True))
     return least, most
@@ -129,8 +142,12 @@ def _span(body: Body, buffer: SSAValue, dimension: int) -> _Span:
 
 def store_at(consumer: Body, buffer: SSAValue, at: str) -> Body:
     """Shrinks the buffer to what one iteration of loop `at` touches."""
-    loops = [each for each in walk(consumer) if isinstance(each, Loop) and each.name == at]
-    if sum(len(_accesses(x.body, buffer)) for x in loops) != len(_accesses(consumer, buffer)):
+    loops = [
+        statement
+        for statement in walk(consumer)
+        if isinstance(statement, Loop) and statement.name == at
+    ]
+    if sum(len(_accesses(loop.body, buffer)) for loop in loops) != len(_accesses(consumer, buffer)):
         raise Refusal(f"the producer is not computed inside {at}", "choose a loop further out")
     shape = buffer_type(buffer.type).shape
     assert isinstance(buffer.type, MemRefType)
@@ -168,10 +185,12 @@ def store_at(consumer: Body, buffer: SSAValue, at: str) -> Body:
 
 
 def _moved(body: Body, old: SSAValue, new: SSAValue, starts: list[Linear]) -> Body:
-    def move(each: Statement) -> Body:
-        if isinstance(each, Load | Store) and each.buffer is old:
-            subscripts = tuple(x - start for x, start in zip(each.subscripts, starts))
-            return (replace(each, buffer=new, subscripts=subscripts),)
-        return (each,)
+    def move(statement: Statement) -> Body:
+        if isinstance(statement, Load | Store) and statement.buffer is old:
+            subscripts = tuple(
+                subscript - start for subscript, start in zip(statement.subscripts, starts)
+            )
+            return (replace(statement, buffer=new, subscripts=subscripts),)
+        return (statement,)
 
     return map_bodies(body, move)

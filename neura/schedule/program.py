@@ -57,9 +57,9 @@ class Program:
     def copy(self) -> "Program":
         """One that directives can change without changing this."""
         other = copy.copy(self)
-        twins = {each: copy.copy(each) for each in self._at.values()}
-        other.stages = {name: twins[each] for name, each in self.stages.items()}
-        other._at = {op: twins[each] for op, each in self._at.items()}
+        twins = {stage: copy.copy(stage) for stage in self._at.values()}
+        other.stages = {name: twins[stage] for name, stage in self.stages.items()}
+        other._at = {op: twins[stage] for op, stage in self._at.items()}
         return other
 
     def adopt(self, other: "Program") -> None:
@@ -73,7 +73,9 @@ class Program:
 
     def setting(self, stage: Stage, array: int | None = None) -> Setting:
         """For that array, or else for the one that the stage has been put on."""
-        buffers = (x for x in free_values(stage.tasks) if self._is_private(x, stage.tasks))
+        buffers = (
+            value for value in free_values(stage.tasks) if self._is_private(value, stage.tasks)
+        )
         if array is None:
             array = stage.arrays[0] if stage.arrays else 0
         return Setting(fabric_of(self.arch, array), self.fast_math, frozenset(buffers))
@@ -84,12 +86,12 @@ class Program:
         users = (use.operation for use in buffer.uses)
         block = self.function.body.block
         return all(
-            isinstance(x, memref.DeallocOp) or block.find_ancestor_op_in_block(x) in ops
-            for x in users
+            isinstance(user, memref.DeallocOp) or block.find_ancestor_op_in_block(user) in ops
+            for user in users
         )
 
     def run(self, directives: Sequence[Directive]) -> None:
-        stored = {each.stage for each in directives if each.kind == "store_at"}
+        stored = {directive.stage for directive in directives if directive.kind == "store_at"}
         for directive in directives:
             where = directive.where or location_of(self.function)
             try:
@@ -121,7 +123,11 @@ class Program:
             first, second = stages
             self.check_move(first, second)
             ends = tuple(filter(is_handover, first.body))
-            body = (*(each for each in first.body if each not in ends), *second.body, *ends)
+            body = (
+                *(statement for statement in first.body if statement not in ends),
+                *second.body,
+                *ends,
+            )
             self._merge(first, second, apply(body, directive, self.setting(second)))
         elif len(stages) > 1:
             raise Refusal("its loops are in different stages", "fuse the stages, two at a time")
@@ -188,7 +194,10 @@ class Program:
             stage
             for stage in self.standing()
             if stage is not producer
-            and any(isinstance(x, Load) and x.buffer is buffer for x in walk(stage.body))
+            and any(
+                isinstance(statement, Load) and statement.buffer is buffer
+                for statement in walk(stage.body)
+            )
         ]
         if len(readers) != 1 or not self._is_private(buffer, producer.tasks + readers[0].tasks):
             raise Refusal(
@@ -253,18 +262,18 @@ def _hint(task: TaskOp) -> str:
 
 
 def _agreed(placing: tuple[Directive, ...]) -> tuple[Directive, ...]:
-    places = [each for each in placing if each.kind in ("on_host", "on_array")]
-    for each in places:
-        if (each.kind, each.numbers) != (places[0].kind, places[0].numbers):
-            raise Refusal(f"{places[0]} and {each} are for one stage", "keep one of the two")
-    kinds = {each.kind for each in placing}
+    places = [directive for directive in placing if directive.kind in ("on_host", "on_array")]
+    for directive in places:
+        if (directive.kind, directive.numbers) != (places[0].kind, places[0].numbers):
+            raise Refusal(f"{places[0]} and {directive} are for one stage", "keep one of the two")
+    kinds = {directive.kind for directive in placing}
     if "transfer_at" in kinds and (others := sorted(kinds & {"on_host", "overlap"})):
         raise Refusal(f"transfer_at and {others[0]} are for one stage", "keep one of the two")
     return placing
 
 
 def meet(a: set[Root], b: set[Root]) -> bool:
-    return any(may_overlap(x, y) for x in a for y in b)
+    return any(may_overlap(left, right) for left in a for right in b)
 
 
 def _default_level(body: Body, buffer: SSAValue) -> str:
@@ -274,7 +283,11 @@ def _default_level(body: Body, buffer: SSAValue) -> str:
     """
 
     def reads(code: Body) -> int:
-        return sum(1 for each in walk(code) if isinstance(each, Load) and each.buffer is buffer)
+        return sum(
+            1
+            for statement in walk(code)
+            if isinstance(statement, Load) and statement.buffer is buffer
+        )
 
     around: list[Loop] = [loop for loop in loops_in(body) if reads(loop.body) == reads(body)]
     if not around:

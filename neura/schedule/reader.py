@@ -105,6 +105,6 @@ class _Reader:
                 if "do" not in fields:
                     raise self.fail(node, "the directive has no 'do'", "write {do: unroll, ...}")
                 kind = self.figure(fields.pop("do")).text.lower().replace("-", "_")
-                figures = {name: self.figures(each) for name, each in fields.items()}
+                figures = {name: self.figures(value) for name, value in fields.items()}
                 schedule.enter(Entry(kind, figures, self.document.where(node)))
         return schedule

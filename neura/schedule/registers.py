@@ -9,7 +9,7 @@ from neura.analysis.linear import Floor, Linear
 from neura.analysis.memory import may_overlap
 from neura.dialects.scalars import buffer_type, mlir_type
 from neura.schedule.editing import alias, bind_sum
-from neura.schedule.legality import BodyDependences, Touch, overlaps, roots_touched
+from neura.schedule.legality import BodyDependences, TreeAccess, overlaps, roots_touched
 from neura.schedule.tree import (
     Body,
     Carry,
@@ -41,9 +41,9 @@ def range_of(linear: Linear, around: Sequence[Loop]) -> tuple[float, float]:
         if isinstance(atom, Floor):
             least, most = range_of(atom.dividend, around)
             ends = ((least - atom.divisor + 1) / atom.divisor, most / atom.divisor)
-        elif loop := next((each for each in around if each.index is atom), None):
-            least = max(range_of(x, around)[0] for x in loop.lower)
-            ends = (least, min(range_of(x, around)[1] for x in loop.upper) - 1)
+        elif loop := next((outer for outer in around if outer.index is atom), None):
+            least = max(range_of(bound, around)[0] for bound in loop.lower)
+            ends = (least, min(range_of(bound, around)[1] for bound in loop.upper) - 1)
             if loop.level.trips and len(loop.lower) == 1:
                 last = loop.lower[0] + loop.step * (loop.level.trips - 1)
                 ends = (least, range_of(last, around)[1])
@@ -63,11 +63,11 @@ def _is_safe_before(access: Load | Store, loop: Loop, around: Sequence[Loop]) ->
     )
 
 
-def _is_alone(region: BodyDependences, group: Sequence[Touch], writes_only: bool) -> bool:
-    """Whether no other access of the region, or no other write, may touch the group's element."""
+def _is_alone(dependences: BodyDependences, group: Sequence[TreeAccess], writes_only: bool) -> bool:
+    """Whether no other access in the body, or no other write, may touch the group's element."""
     return not any(
-        other not in group and region.distances(group[0], other, ()) is not None
-        for other in region.touches
+        other not in group and dependences.distances(group[0], other, ()) is not None
+        for other in dependences.accesses
         if (other.writes or not writes_only) and may_overlap(other.root, group[0].root)
     )
 
@@ -75,26 +75,28 @@ def _is_alone(region: BodyDependences, group: Sequence[Touch], writes_only: bool
 def hoist(loop: Loop, around: Sequence[Loop]) -> Body:
     """Moves the loads and the arithmetic that every iteration repeats in front of the loop."""
     changing, written = defined_in([loop]), roots_touched(loop.body, writes=True)
-    region = lru_cache(lambda: BodyDependences([loop], loop.body, around))
+    dependences = lru_cache(lambda: BodyDependences([loop], loop.body, around))
     before: list[Statement] = []
     rest: list[Statement] = []
-    for each in loop.body:
-        moves = isinstance(each, Compute | Load) and changing.isdisjoint(
-            variables_in(operands_of(each))
+    for statement in loop.body:
+        moves = isinstance(statement, Compute | Load) and changing.isdisjoint(
+            variables_in(operands_of(statement))
         )
-        if moves and isinstance(each, Compute):
-            moves = not each.can_fault or bool(loop.level.trips)
-        elif moves and isinstance(each, Load):
-            moves = _is_safe_before(each, loop, around)
-            if moves and overlaps(each.buffer, written):
+        if moves and isinstance(statement, Compute):
+            moves = not statement.can_fault or bool(loop.level.trips)
+        elif moves and isinstance(statement, Load):
+            moves = _is_safe_before(statement, loop, around)
+            if moves and overlaps(statement.buffer, written):
                 moves = _is_alone(
-                    region(), [x for x in region().touches if x.path == (each,)], True
+                    dependences(),
+                    [access for access in dependences().accesses if access.path == (statement,)],
+                    True,
                 )
         if moves:
-            before.append(each)
-            changing.difference_update(results_of(each))
+            before.append(statement)
+            changing.difference_update(results_of(statement))
         else:
-            rest.append(each)
+            rest.append(statement)
     return (*before, replace(loop, body=tuple(rest)))
 
 
@@ -106,37 +108,42 @@ def keep_accumulators(loop: Loop, around: Sequence[Loop]) -> Body:
     """
     changing = defined_in([loop])
     stores = [
-        each
-        for each in loop.body
-        if isinstance(each, Store) and changing.isdisjoint(variables_in(operands_of(each)[1:]))
+        statement
+        for statement in loop.body
+        if isinstance(statement, Store)
+        and changing.isdisjoint(variables_in(operands_of(statement)[1:]))
     ]
     if not stores:
         return (loop,)
-    region, groups = BodyDependences([loop], loop.body, around), defaultdict(list)
-    for touch in region.touches:
-        if len(touch.path) == 1:
-            groups[touch.buffer, touch.subscripts].append(touch)
+    dependences, groups = BodyDependences([loop], loop.body, around), defaultdict(list)
+    for access in dependences.accesses:
+        if len(access.path) == 1:
+            groups[access.buffer, access.subscripts].append(access)
     before: list[Statement] = []
     after: list[Statement] = []
     changes: dict[Statement, Body] = {}
     carries = list(loop.carries)
-    for store in {(each.buffer, each.subscripts): each for each in stores}.values():
+    for store in {
+        (statement.buffer, statement.subscripts): statement for statement in stores
+    }.values():
         group = groups[store.buffer, store.subscripts]
-        if not _is_safe_before(store, loop, around) or not _is_alone(region, group, False):
+        if not _is_safe_before(store, loop, around) or not _is_alone(dependences, group, False):
             continue
         type = mlir_type(type_of(store.value))
         held, first, last = variable(type), variable(type), variable(type)
         value = use(held)
-        for each in (touch.path[0] for touch in group):
-            if isinstance(each, Store):
-                value = each.value
-            changes[each] = (
-                (alias(each.result, value, each.origin),) if isinstance(each, Load) else ()
+        for statement in (access.path[0] for access in group):
+            if isinstance(statement, Store):
+                value = statement.value
+            changes[statement] = (
+                (alias(statement.result, value, statement.origin),)
+                if isinstance(statement, Load)
+                else ()
             )
         before.append(Load(first, store.buffer, store.subscripts, store.origin))
         after.append(replace(store, value=use(last)))
         carries.append(Carry(held, use(first), value, last))
-    body = tuple(new for each in loop.body for new in changes.get(each, (each,)))
+    body = tuple(new for statement in loop.body for new in changes.get(statement, (statement,)))
     return (*before, replace(loop, body=body, carries=tuple(carries)), *after)
 
 
@@ -150,43 +157,49 @@ def keep_windows(loop: Loop, around: Sequence[Loop], stores_only: bool) -> Body:
     if not trips or not step or len(loop.lower) > 1 or loops_in(loop.body):
         return (loop,)
     changing = defined_in([loop]) - {loop.index}
-    region = BodyDependences([loop], loop.body, around)
-    plain = [x for x in region.touches if len(x.path) == 1 and x.subscripts]
+    dependences = BodyDependences([loop], loop.body, around)
+    plain = [
+        access for access in dependences.accesses if len(access.path) == 1 and access.subscripts
+    ]
     sources = {
-        (x.buffer, x.subscripts): x
-        for x in sorted(plain, key=lambda x: x.writes)
-        if x.writes or not stores_only
+        (access.buffer, access.subscripts): access
+        for access in sorted(plain, key=lambda access: access.writes)
+        if access.writes or not stores_only
     }
-    order = {touch: n for n, touch in enumerate(region.touches)}
+    order = {access: n for n, access in enumerate(dependences.accesses)}
 
-    def is_overwritten(source: Touch, reader: Touch, distance: int) -> bool:
+    def is_overwritten(source: TreeAccess, reader: TreeAccess, distance: int) -> bool:
         """Whether a store may hit the element in the `distance` iterations between the two."""
-        for other in region.touches:
+        for other in dependences.accesses:
             nearest = 1 if order[other] > order[reader] else 0
             farthest = distance - 1 if other is source else distance
-            if other.writes and region.distances(other, reader, [(nearest, farthest)]):
+            if other.writes and dependences.distances(other, reader, [(nearest, farthest)]):
                 return True
         return False
 
     before: list[Statement] = []
     changes: dict[Statement, Statement] = {}
     carries = list(loop.carries)
-    for touch in plain:
-        load = touch.path[0]
+    for access in plain:
+        load = access.path[0]
         if not isinstance(load, Load) or not changing.isdisjoint(variables_in(operands_of(load))):
             continue
 
         def at(index: Linear, load: Load = load) -> tuple[Linear, ...]:
-            return tuple(bind_sum(x, {loop.index: index}) for x in load.subscripts)
+            return tuple(bind_sum(subscript, {loop.index: index}) for subscript in load.subscripts)
 
-        ahead = (at(index_of(loop.index) + step * d) for d in range(1, min(trips, _FARTHEST) + 1))
-        found = (
-            (d, sources.get((load.buffer, x)))
-            for d, x in enumerate(ahead, 1)
-            if x != load.subscripts
+        ahead = (
+            at(index_of(loop.index) + step * lag) for lag in range(1, min(trips, _FARTHEST) + 1)
         )
-        distance, source = next(((d, x) for d, x in found if x), (0, None))
-        if source is None or is_overwritten(source, touch, distance):
+        found = (
+            (lag, sources.get((load.buffer, subscripts)))
+            for lag, subscripts in enumerate(ahead, 1)
+            if subscripts != load.subscripts
+        )
+        distance, source = next(
+            ((lag, candidate) for lag, candidate in found if candidate), (0, None)
+        )
+        if source is None or is_overwritten(source, access, distance):
             continue
         given = source.path[0]
         value = given.value if isinstance(given, Store) else use(results_of(given)[0])
@@ -196,5 +209,5 @@ def keep_windows(loop: Loop, around: Sequence[Loop], stores_only: bool) -> Body:
             carries.append(Carry(held, use(first), value, last))
             value = use(held)
         changes[load] = alias(load.result, value, load.origin)
-    body = tuple(changes.get(each, each) for each in loop.body)
+    body = tuple(changes.get(statement, statement) for statement in loop.body)
     return (*before, replace(loop, body=body, carries=tuple(carries)))

@@ -34,7 +34,11 @@ def band_of(loop: Loop) -> list[Loop]:
     """The loop, and each loop inside that has only arithmetic beside it."""
     band = [loop]
     while True:
-        rest = [each for each in band[-1].body if not isinstance(each, Compute) or each.can_fault]
+        rest = [
+            statement
+            for statement in band[-1].body
+            if not isinstance(statement, Compute) or statement.can_fault
+        ]
         if len(rest) != 1 or not isinstance(rest[0], Loop) or rest[0] is not band[-1].body[-1]:
             return band
         band.append(rest[0])
@@ -54,7 +58,7 @@ def interchange(outer: Loop, order: Sequence[str], around: Sequence[Loop] | None
     new = [names.index(next(wanted)) if loop.name in order else k for k, loop in enumerate(band)]
     if any(loop.carries for loop in band):
         raise Refusal("a loop carries a value from one iteration to the next", "keep it in memory")
-    between = tuple(each for loop in band[:-1] for each in loop.body[:-1])
+    between = tuple(statement for loop in band[:-1] for statement in loop.body[:-1])
     for position, k in enumerate(new):
         inner = defined_in(between) | {band[n].index for n in new[position:]}
         if not inner.isdisjoint(variables_in(band[k].bounds)):
@@ -69,7 +73,7 @@ def interchange(outer: Loop, order: Sequence[str], around: Sequence[Loop] | None
     return nest
 
 
-def _check(region: BodyDependences, new: list[int]) -> None:
+def _check(dependences: BodyDependences, new: list[int]) -> None:
     """No dependence may run forwards in the old order and backwards in the new."""
     for carrier in range(len(new)):
         for position, first in enumerate(new[: new.index(carrier)]):
@@ -78,8 +82,8 @@ def _check(region: BodyDependences, new: list[int]) -> None:
                 for k in (*range(carrier), *new[:position]):
                     box[k] = SAME
                 box[carrier], box[first] = LATER, EARLIER
-                for a, b, _ in region.pairs():
-                    region.forbid(a, b, box)
+                for a, b, _ in dependences.pairs():
+                    dependences.forbid(a, b, box)
 
 
 def strip_mine(loop: Loop, size: int) -> Loop:
@@ -122,7 +126,7 @@ def from_zero(loop: Loop) -> Loop:
 def flattened(outer: Loop) -> Loop:
     """Marks a nest to be written as one loop."""
     chain, changing = loops_in([outer]), defined_in([outer])
-    if any(isinstance(each, Other | Allocate) for each in walk(outer.body)):
+    if any(isinstance(statement, Other | Allocate) for statement in walk(outer.body)):
         raise Refusal("it holds an op that the array cannot run", "flatten a loop further in")
     for position, (loop, inner) in enumerate(pairwise(chain), 1):
         if inner not in loops_in(loop.body):
@@ -135,8 +139,8 @@ def flattened(outer: Loop) -> Loop:
             raise Refusal(
                 f"the bounds of {inner.name} change within the nest", "flatten further in"
             )
-        beside = walk(each for each in loop.body if each is not inner)
-        acts = loop.carries or any(isinstance(each, Store) for each in beside)
-        if acts and not all(each.level.trips for each in chain[position:]):
+        beside = walk(statement for statement in loop.body if statement is not inner)
+        acts = loop.carries or any(isinstance(statement, Store) for statement in beside)
+        if acts and not all(nested.level.trips for nested in chain[position:]):
             raise Refusal(f"the code beside {inner.name} needs its trips known", "distribute first")
     return replace(outer, flat=len(chain) > 1)

@@ -33,7 +33,7 @@ from neura.schedule.tree import (
     variables_in,
     walk,
 )
-from neura.schedule.unroll import check_copies, widen
+from neura.schedule.unroll import check_copies, unroll_with
 
 ASSOCIATIVE = ("add", "mul", "and", "or", "xor", "min", "max", "minu", "maxu", "fmin", "fmax")
 ASSOCIATIVE_WITH_FAST_MATH = (*ASSOCIATIVE, "fadd", "fmul")
@@ -50,8 +50,14 @@ def _identity(opcode: str, type: str) -> Operand:
 def reductions_of(loop: Loop, fast_math: bool) -> tuple[dict[Carry, str], dict[SSAValue, str]]:
     """The carried values and the buffers that the loop only combines values into, with the op."""
     allowed = ASSOCIATIVE_WITH_FAST_MATH if fast_math else ASSOCIATIVE
-    uses = Counter(x for each in walk([loop]) for x in variables_in(operands_of(each)))
-    made: dict[Operand, Compute] = {x.result: x for x in walk(loop.body) if isinstance(x, Compute)}
+    uses = Counter(
+        value for statement in walk([loop]) for value in variables_in(operands_of(statement))
+    )
+    made: dict[Operand, Compute] = {
+        statement.result: statement
+        for statement in walk(loop.body)
+        if isinstance(statement, Compute)
+    }
 
     def combines(new: Operand, old: SSAValue) -> str | None:
         op = made.get(new)
@@ -59,10 +65,12 @@ def reductions_of(loop: Loop, fast_math: bool) -> tuple[dict[Carry, str], dict[S
             return op.opcode
         return None
 
-    carried = {c: opcode for c in loop.carries if (opcode := combines(c.next, c.variable))}
-    buffers, touches = {}, BodyDependences([loop], loop.body).touches
-    for touch in touches:
-        rivals = [x for x in touches if may_overlap(x.root, touch.root)]
+    carried = {
+        carry: opcode for carry in loop.carries if (opcode := combines(carry.next, carry.variable))
+    }
+    buffers, accesses = {}, BodyDependences([loop], loop.body).accesses
+    for access in accesses:
+        rivals = [other for other in accesses if may_overlap(other.root, access.root)]
         load, store = rivals[0].path[-1], rivals[-1].path[-1]
         if len(rivals) == 2 and isinstance(load, Load) and isinstance(store, Store):
             same = (load.buffer, load.subscripts) == (store.buffer, store.subscripts)
@@ -112,7 +120,7 @@ def rfactor(loop: Loop, factor: int, fast_math: bool) -> Body:
         values = list(given)
         for n, index in enumerate(indices):
             own = [positions[k][n] if k in positions else k for k in range(len(loop.carries))]
-            bindings: Bindings = {c.variable: values[k] for c, k in zip(loop.carries, own)}
+            bindings: Bindings = {carry.variable: values[k] for carry, k in zip(loop.carries, own)}
             bindings |= {buffer: parts[n - 1] for buffer, parts in partials.items() if n}
             bindings[loop.index] = index
             out += copy(loop.body, bindings)
@@ -120,7 +128,7 @@ def rfactor(loop: Loop, factor: int, fast_math: bool) -> Body:
                 values[k] = bind(carry.next, bindings)
         return tuple(out), values
 
-    return (*before, *widen(replace(loop, carries=tuple(carries)), factor, copies), *after)
+    return (*before, *unroll_with(replace(loop, carries=tuple(carries)), factor, copies), *after)
 
 
 def new_buffer(type: MemRefType) -> SSAValue:
@@ -149,17 +157,20 @@ def _partial_buffers(
         sizes.append(size)
     plain = MemRefType(buffer.type.element_type, buffer.type.get_shape())
     partials = [new_buffer(plain) for _ in range(count)]
-    before += [Allocate(each, tuple(x for x in sizes if x.terms), origin) for each in partials]
+    before += [
+        Allocate(partial, tuple(size for size in sizes if size.terms), origin)
+        for partial in partials
+    ]
     indices = [variable(INDEX) for _ in sizes]
     at = tuple(map(index_of, indices))
     merge: list[Statement] = [
-        Load(variable(plain.element_type), each, at, origin) for each in (buffer, *partials)
+        Load(variable(plain.element_type), source, at, origin) for source in (buffer, *partials)
     ]
-    total, *others = (use(each.result) for each in list(merge) if isinstance(each, Load))
+    total, *others = (use(load.result) for load in list(merge) if isinstance(load, Load))
     for value in others:
         total = compute(merge, origin, opcode, total, value)
     merge.append(Store(total, buffer, at, origin))
-    clear = [Store(_identity(opcode, type.element), each, at, origin) for each in partials]
+    clear = [Store(_identity(opcode, type.element), partial, at, origin) for partial in partials]
     for name, code, out in (("clear", clear, before), ("merge", merge, after)):
         body: Body = tuple(code)
         for n in reversed(range(type.rank)):

@@ -11,11 +11,11 @@ from typing import Self
 from neura.errors import Location, NeuraError
 from neura.files import write_bytes
 from neura.schedule.directives import FIELDS, LISTS, LOOP_FIELDS, Directive
-from neura.schedule.parameters import Evaluator, Expression, Value, spell
+from neura.schedule.parameters import Evaluator, Expression, ParameterValue, spell
 
 FORMAT_VERSION = 1
 
-Figure = Value | Expression
+Figure = ParameterValue | Expression
 """A str is an expression, such as "y.i" or "width * 2"."""
 
 
@@ -51,7 +51,7 @@ class Schedule:
 
     def add(self, directive: str, /, **fields: Figure | Sequence[Figure]) -> Self:
         """Adds a directive, with the fields that it has in a file, `when` among them."""
-        self.enter(Entry(directive, {name: self._figures(each) for name, each in fields.items()}))
+        self.enter(Entry(directive, {name: self._figures(given) for name, given in fields.items()}))
         return self
 
     def bind(self, /, **values: Figure) -> Self:
@@ -66,7 +66,7 @@ class Schedule:
 
     def estimate(self, /, **sizes: Figure | Sequence[Figure]) -> Self:
         """Says what a scalar argument, or a memref's shape, is likely to be."""
-        self.estimates |= {name: self._figures(each) for name, each in sizes.items()}
+        self.estimates |= {name: self._figures(given) for name, given in sizes.items()}
         return self
 
     def save(self, path: str | Path) -> None:
@@ -74,8 +74,10 @@ class Schedule:
 
     def _figures(self, given: Figure | Sequence[Figure]) -> tuple[Expression, ...]:
         items = list(given) if isinstance(given, list | tuple) else [given]
-        figures = [x if isinstance(x, Expression) else Expression(spell(x)) for x in items]  # type: ignore[arg-type]
-        for name, type in (pair for each in figures for pair in each.parameters):
+        figures = [
+            item if isinstance(item, Expression) else Expression(spell(item)) for item in items
+        ]  # type: ignore[arg-type]
+        for name, type in (pair for figure in figures for pair in figure.parameters):
             if self.types.setdefault(name, type) != type:
                 cause = f"parameter '{name}' is both {self.types[name]} and {type}"
                 raise NeuraError(cause, fix="give them different names")
@@ -91,7 +93,9 @@ class Schedule:
                 raise NeuraError(f"{kind} takes no '{name}'", where, f"it takes {', '.join(known)}")
             if len(figures) != 1 and not (figures and name in LISTS):
                 raise NeuraError(f"'{name}' has {len(figures)} values", where, "give one")
-        if missing := [x for x in FIELDS[kind] if x[-1] != "?" and x not in entry.fields]:
+        if missing := [
+            spec for spec in FIELDS[kind] if spec[-1] != "?" and spec not in entry.fields
+        ]:
             raise NeuraError(f"{kind} needs '{missing[0]}'", where, f"it takes {', '.join(known)}")
         self.entries.append(entry)
 
@@ -103,26 +107,31 @@ class Schedule:
 
         def numbers(figures: Iterable[Expression], what: str, least: int) -> tuple[int, ...]:
             found = []
-            for each in figures:
-                found.append(int(evaluator.evaluate(each, "int", what)))
+            for figure in figures:
+                found.append(int(evaluator.evaluate(figure, "int", what)))
                 if found[-1] < least:
                     cause = f"{what} is {found[-1]}"
-                    if each.text != str(found[-1]):
-                        cause += f" ({each.text})"
-                    raise NeuraError(cause, each.where, f"make it at least {least}")
+                    if figure.text != str(found[-1]):
+                        cause += f" ({figure.text})"
+                    raise NeuraError(cause, figure.where, f"make it at least {least}")
             return tuple(found)
 
         directives = []
         for entry in self.entries:
             fields = dict(entry.fields)
-            if all(evaluator.evaluate(x, "bool", "'when'") for x in fields.pop("when", ())):
-                stage = "".join(each.text for each in fields.pop("stage", ()))
-                named = (x for name in LOOP_FIELDS for x in fields.pop(name, ()))
-                loops = tuple(str(evaluator.evaluate(x, "loop", "the loop")) for x in named)
+            if all(
+                evaluator.evaluate(condition, "bool", "'when'")
+                for condition in fields.pop("when", ())
+            ):
+                stage = "".join(figure.text for figure in fields.pop("stage", ()))
+                named = (figure for name in LOOP_FIELDS for figure in fields.pop(name, ()))
+                loops = tuple(
+                    str(evaluator.evaluate(figure, "loop", "the loop")) for figure in named
+                )
                 figures = [
-                    n
-                    for name, each in fields.items()
-                    for n in numbers(each, f"'{name}'", least=0 if name == "arrays" else 1)
+                    number
+                    for name, given in fields.items()
+                    for number in numbers(given, f"'{name}'", least=0 if name == "arrays" else 1)
                 ]
                 directives.append(Directive(entry.kind, loops, tuple(figures), stage, entry.where))
         return directives, {
@@ -134,11 +143,11 @@ class Schedule:
         }
 
     def text(self) -> str:
-        def figure(each: Expression) -> str:
+        def figure(expression: Expression) -> str:
             return (
-                each.text
-                if re.fullmatch(r"[\w.]+", each.text) and each.text != "null"
-                else json.dumps(each.text)
+                expression.text
+                if re.fullmatch(r"[\w.]+", expression.text) and expression.text != "null"
+                else json.dumps(expression.text)
             )
 
         def figures(items: Sequence[Expression], listed: bool) -> str:
@@ -154,10 +163,14 @@ class Schedule:
             lines.append(f"  {name}: {{type: {type}{value}}}")
         if self.estimates:
             lines.append("estimates:")
-        lines += [f"  {name}: {figures(x, len(x) != 1)}" for name, x in self.estimates.items()]
+        lines += [
+            f"  {name}: {figures(items, len(items) != 1)}" for name, items in self.estimates.items()
+        ]
         lines.append("directives:" if self.entries else "directives: []")
         for entry in self.entries:
-            fields = (f"{name}: {figures(x, name in LISTS)}" for name, x in entry.fields.items())
+            fields = (
+                f"{name}: {figures(items, name in LISTS)}" for name, items in entry.fields.items()
+            )
             lines.append(f"  - {{{', '.join([f'do: {entry.kind}', *fields])}}}")
         return "\n".join(lines) + "\n"
 
@@ -165,6 +178,6 @@ class Schedule:
 def schedule_of(directives: Iterable[Directive]) -> Schedule:
     """One with no parameter left in it."""
     schedule = Schedule()
-    for each in directives:
-        schedule.add(each.kind, **each.fields())
+    for directive in directives:
+        schedule.add(directive.kind, **directive.fields())
     return schedule

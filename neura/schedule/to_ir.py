@@ -126,55 +126,63 @@ class TreeWriter:
         return values
 
     def write(self, body: Body) -> None:
-        for each in body:
-            self._statement(each, self._scopes[-1].writer)
+        for statement in body:
+            self._statement(statement, self._scopes[-1].writer)
 
-    def _statement(self, each: Statement, w: Writer) -> None:
-        w.origin = each.origin
-        if isinstance(each, Compute):
-            self._define([each.result], [self._compute(each, w)])
-            if ENTRIES[each.opcode].integer_predicate and not each.wraps:
-                self._note_exact(self.values[each.result], each.opcode)
-        elif isinstance(each, Load):
-            buffer, *indices = self._operands((each.buffer, *each.subscripts))
-            self._define([each.result], [w.load(buffer, indices)])
-        elif isinstance(each, Store):
-            value, buffer, *indices = self._operands((each.value, each.buffer, *each.subscripts))
-            w.store(value, buffer, indices)
-        elif isinstance(each, Loop):
-            self._loop(each, w)
-        elif isinstance(each, If):
-            results = w.branch(
-                self.operand(each.condition),
-                lambda arm: self._nested(arm, each.arms[0], each.yields[0]),
-                lambda arm: self._nested(arm, each.arms[1], each.yields[1]),
+    def _statement(self, statement: Statement, writer: Writer) -> None:
+        writer.origin = statement.origin
+        if isinstance(statement, Compute):
+            self._define([statement.result], [self._compute(statement, writer)])
+            if ENTRIES[statement.opcode].integer_predicate and not statement.wraps:
+                self._note_exact(self.values[statement.result], statement.opcode)
+        elif isinstance(statement, Load):
+            buffer, *indices = self._operands((statement.buffer, *statement.subscripts))
+            self._define([statement.result], [writer.load(buffer, indices)])
+        elif isinstance(statement, Store):
+            value, buffer, *indices = self._operands(
+                (statement.value, statement.buffer, *statement.subscripts)
             )
-            self._define(each.results, results)
-        elif isinstance(each, Allocate):
-            op = memref.AllocOp(self._operands(each.sizes), [], each.result.type)
-            op.attributes[PRIVATE_TO] = StringAttr(each.within)
-            self._define([each.result], w.add(op).results)
+            writer.store(value, buffer, indices)
+        elif isinstance(statement, Loop):
+            self._loop(statement, writer)
+        elif isinstance(statement, If):
+            results = writer.branch(
+                self.operand(statement.condition),
+                lambda arm: self._nested(arm, statement.arms[0], statement.yields[0]),
+                lambda arm: self._nested(arm, statement.arms[1], statement.yields[1]),
+            )
+            self._define(statement.results, results)
+        elif isinstance(statement, Allocate):
+            op = memref.AllocOp(self._operands(statement.sizes), [], statement.result.type)
+            op.attributes[PRIVATE_TO] = StringAttr(statement.within)
+            self._define([statement.result], writer.add(op).results)
         else:
-            values = dict(zip(each.free, self._operands(each.operands)))
-            self._define(each.origin.results, w.place(clone(each.origin, values)).results)
+            values = dict(zip(statement.free, self._operands(statement.operands)))
+            self._define(
+                statement.origin.results, writer.place(clone(statement.origin, values)).results
+            )
 
-    def _compute(self, each: Compute, w: Writer) -> SSAValue:
-        operands, type = self._operands(each.operands), each.result.type
-        if each.opcode == "size":
-            return w.add(memref.DimOp.create(operands=operands, result_types=[type])).results[0]
-        if each.opcode == "mov":
+    def _compute(self, op: Compute, writer: Writer) -> SSAValue:
+        operands, type = self._operands(op.operands), op.result.type
+        if op.opcode == "size":
+            return writer.add(memref.DimOp.create(operands=operands, result_types=[type])).results[
+                0
+            ]
+        if op.opcode == "mov":
             same = operands[0].type == type
-            return operands[0] if same else w.add(arith.IndexCastOp(operands[0], type)).results[0]
-        if each.opcode == "sel":
-            return w.select(*operands)
+            return (
+                operands[0] if same else writer.add(arith.IndexCastOp(operands[0], type)).results[0]
+            )
+        if op.opcode == "sel":
+            return writer.select(*operands)
         if (
-            OPS[each.opcode].shape in ("uu>u", "ss>s", "su>s", "ff>f")
-            or OPS[each.opcode].integer_predicate
+            OPS[op.opcode].shape in ("uu>u", "ss>s", "su>s", "ff>f")
+            or OPS[op.opcode].integer_predicate
         ):
-            return w.op(each.opcode, *operands)
-        return w.add(BY_OPCODE[each.opcode].of(operands, type)).results[0]
+            return writer.op(op.opcode, *operands)
+        return writer.add(BY_OPCODE[op.opcode].of(operands, type)).results[0]
 
-    def _loop(self, loop: Loop, w: Writer) -> None:
+    def _loop(self, loop: Loop, writer: Writer) -> None:
         def body(inner: Writer, count: SSAValue, held: Sequence[SSAValue]) -> list[SSAValue]:
             count.name_hint = loop.name.rpartition(".")[2] or None
             variables = [loop.index, *(carry.variable for carry in loop.carries)]
@@ -186,7 +194,7 @@ class TreeWriter:
             self._extreme("min", loop.upper),
             self._sum(loop.step),
         )
-        op = w.loop(bounds, self._operands(carry.initial for carry in loop.carries), body)
+        op = writer.loop(bounds, self._operands(carry.initial for carry in loop.carries), body)
         self._define((carry.result for carry in loop.carries), op.results)
         op.attributes[LOOP_NAME] = StringAttr(loop.name)
         if loop.flat:

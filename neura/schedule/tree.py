@@ -158,62 +158,73 @@ def variables_in(operands: Iterable[Operand]) -> Iterator[SSAValue]:
             yield operand
 
 
-def operands_of(each: Statement) -> Sequence[Operand]:
+def operands_of(statement: Statement) -> Sequence[Operand]:
     """All that the statement itself uses, but for its bodies."""
-    if isinstance(each, Compute | Other):
-        return each.operands
-    if isinstance(each, Load):
-        return (each.buffer, *each.subscripts)
-    if isinstance(each, Store):
-        return (each.value, each.buffer, *each.subscripts)
-    if isinstance(each, Loop):
-        return (*each.bounds, *(x for carry in each.carries for x in (carry.initial, carry.next)))
-    if isinstance(each, If):
-        return (each.condition, *each.yields[0], *each.yields[1])
-    return each.sizes
+    if isinstance(statement, Compute | Other):
+        return statement.operands
+    if isinstance(statement, Load):
+        return (statement.buffer, *statement.subscripts)
+    if isinstance(statement, Store):
+        return (statement.value, statement.buffer, *statement.subscripts)
+    if isinstance(statement, Loop):
+        return (
+            *statement.bounds,
+            *(operand for carry in statement.carries for operand in (carry.initial, carry.next)),
+        )
+    if isinstance(statement, If):
+        return (statement.condition, *statement.yields[0], *statement.yields[1])
+    return statement.sizes
 
 
-def results_of(each: Statement) -> Sequence[SSAValue]:
-    if isinstance(each, Compute | Load | Allocate):
-        return (each.result,)
-    if isinstance(each, Loop):
-        return [carry.result for carry in each.carries]
-    if isinstance(each, If):
-        return each.results
-    return each.origin.results if isinstance(each, Other) else ()
+def results_of(statement: Statement) -> Sequence[SSAValue]:
+    if isinstance(statement, Compute | Load | Allocate):
+        return (statement.result,)
+    if isinstance(statement, Loop):
+        return [carry.result for carry in statement.carries]
+    if isinstance(statement, If):
+        return statement.results
+    return statement.origin.results if isinstance(statement, Other) else ()
 
 
-def bodies_of(each: Statement) -> Sequence[Body]:
-    return (each.body,) if isinstance(each, Loop) else each.arms if isinstance(each, If) else ()
+def bodies_of(statement: Statement) -> Sequence[Body]:
+    return (
+        (statement.body,)
+        if isinstance(statement, Loop)
+        else statement.arms
+        if isinstance(statement, If)
+        else ()
+    )
 
 
 def walk(body: Iterable[Statement]) -> Iterator[Statement]:
-    for each in body:
-        yield each
-        if isinstance(each, Loop | If):
-            for inner in bodies_of(each):
+    for statement in body:
+        yield statement
+        if isinstance(statement, Loop | If):
+            for inner in bodies_of(statement):
                 yield from walk(inner)
 
 
 def loops_in(body: Iterable[Statement]) -> list[Loop]:
-    return [each for each in walk(body) if isinstance(each, Loop)]
+    return [statement for statement in walk(body) if isinstance(statement, Loop)]
 
 
 def computed_in(body: Iterable[Statement]) -> dict[SSAValue, Compute]:
     """The op that makes each value."""
-    return {each.result: each for each in walk(body) if isinstance(each, Compute)}
+    return {
+        statement.result: statement for statement in walk(body) if isinstance(statement, Compute)
+    }
 
 
 def used_in(body: Iterable[Statement]) -> set[SSAValue]:
-    return {x for each in walk(body) for x in variables_in(operands_of(each))}
+    return {value for statement in walk(body) for value in variables_in(operands_of(statement))}
 
 
 def defined_in(body: Iterable[Statement]) -> set[SSAValue]:
     found: set[SSAValue] = set()
-    for each in walk(body):
-        found.update(results_of(each))
-        if isinstance(each, Loop):
-            found.update([each.index, *(carry.variable for carry in each.carries)])
+    for statement in walk(body):
+        found.update(results_of(statement))
+        if isinstance(statement, Loop):
+            found.update([statement.index, *(carry.variable for carry in statement.carries)])
     return found
 
 

@@ -43,7 +43,7 @@ def unroll(loop: Loop, factor: int | None) -> Body:
     Before:  for i in 0..7 { S(i) }
     After:   for i in 0..6 step 3 { S(i); S(i + 1); S(i + 2) }  S(6)
     """
-    return widen(loop, factor, _in_turn)
+    return unroll_with(loop, factor, _in_turn)
 
 
 def _in_turn(
@@ -58,12 +58,12 @@ def _in_turn(
     return tuple(out), values
 
 
-def widen(loop: Loop, factor: int | None, copies: Copies) -> Body:
+def unroll_with(loop: Loop, factor: int | None, copies: Copies) -> Body:
     """A loop that takes `factor` iterations at a time, then one named `_rest` for any left over."""
     trips = loop.level.trips
     if factor is None and trips is None:
         raise Refusal("its trip count is not a constant", "give a factor")
-    factor = min(x for x in (factor, trips) if x is not None)
+    factor = min(limit for limit in (factor, trips) if limit is not None)
     if trips == 0 or (factor == 1 and trips != 1):
         return (loop,)
     check_copies(loop, factor)
@@ -90,11 +90,15 @@ def widen(loop: Loop, factor: int | None, copies: Copies) -> Body:
         body, values = copies(loop, [start + loop.step * n for n in range(factor)], values)
         out += body
     else:
-        index, held = variable(loop.index.type), [variable(c.variable.type) for c in loop.carries]
+        index, held = (
+            variable(loop.index.type),
+            [variable(carry.variable.type) for carry in loop.carries],
+        )
         indices = [index_of(index) + loop.step * n for n in range(factor)]
         body, following = copies(loop, indices, list(map(use, held)))
         carries = tuple(
-            Carry(x, a, b, variable(x.type)) for x, a, b in zip(held, values, following)
+            Carry(carried, initial, next_value, variable(carried.type))
+            for carried, initial, next_value in zip(held, values, following)
         )
         out.append(
             Loop(loop.name, index, loop.lower, ends, stride, carries, body, loop.origin, loop.flat)
@@ -104,12 +108,18 @@ def widen(loop: Loop, factor: int | None, copies: Copies) -> Body:
         carries = tuple(replace(carry, initial=value) for carry, value in zip(loop.carries, values))
         return (*out, replace(loop, name=f"{loop.name}_rest", lower=(middle,), carries=carries))
     body, values = _in_turn(loop, [middle] * (trips % factor), values)
-    return (*out, *body, *(alias(c.result, x, loop.origin) for c, x in zip(loop.carries, values)))
+    return (
+        *out,
+        *body,
+        *(alias(carry.result, value, loop.origin) for carry, value in zip(loop.carries, values)),
+    )
 
 
 def check_copies(loop: Loop, factor: int) -> None:
     statements = list(walk(loop.body))
-    if stuck := next((each for each in statements if isinstance(each, Other | Allocate)), None):
+    if stuck := next(
+        (statement for statement in statements if isinstance(statement, Other | Allocate)), None
+    ):
         raise Refusal(
             f"it holds '{stuck.origin.name}', which cannot be copied", "choose a loop inside"
         )
@@ -124,8 +134,8 @@ def _sum(operand: Operand) -> Linear:
 
 def _extreme(out: list[Statement], loop: Loop, opcode: str, sums: Sequence[Linear]) -> Linear:
     total = sums[0]
-    for each in sums[1:]:
-        total = _sum(compute(out, loop.origin, opcode, total, each))
+    for other in sums[1:]:
+        total = _sum(compute(out, loop.origin, opcode, total, other))
     return total
 
 
@@ -137,19 +147,22 @@ def unroll_and_jam(loop: Loop, factor: int | None, around: Sequence[Loop] | None
     """
     changing = defined_in([loop])
 
-    def is_shared(each: Statement) -> bool:
-        if not isinstance(each, Loop):
+    def is_shared(statement: Statement) -> bool:
+        if not isinstance(statement, Loop):
             return False
-        return all(x in shared_indices or x not in changing for x in variables_in(each.bounds))
+        return all(
+            value in shared_indices or value not in changing
+            for value in variables_in(statement.bounds)
+        )
 
     shared_indices: set[SSAValue] = set()
     pending = list(loop.body)
     while pending:
-        if isinstance(each := pending.pop(), Loop) and is_shared(each):
-            shared_indices.add(each.index)
-            pending += each.body
+        if isinstance(statement := pending.pop(), Loop) and is_shared(statement):
+            shared_indices.add(statement.index)
+            pending += statement.body
     if not shared_indices:
-        if any(isinstance(each, Loop) for each in walk(loop.body)):
+        if any(isinstance(statement, Loop) for statement in walk(loop.body)):
             raise Refusal("the bounds of the loops inside change with it", "use unroll")
         return unroll(loop, factor)
     if loop.carries:
@@ -165,9 +178,11 @@ def unroll_and_jam(loop: Loop, factor: int | None, around: Sequence[Loop] | None
         for shared, group in groupby(body, is_shared):
             run = list(group)
             if shared:
-                out += [merge(each, copies) for each in run if isinstance(each, Loop)]
+                out += [
+                    merge(statement, copies) for statement in run if isinstance(statement, Loop)
+                ]
             else:
-                out += [each for bindings in copies for each in copy(run, bindings)]
+                out += [statement for bindings in copies for statement in copy(run, bindings)]
         return tuple(out)
 
     def merge(inner: Loop, copies: list[Bindings]) -> Loop:
@@ -187,10 +202,10 @@ def unroll_and_jam(loop: Loop, factor: int | None, around: Sequence[Loop] | None
             bindings[carry.result] = use(carries[-1].result)
         return replace(head, body=body, carries=tuple(carries))
 
-    return widen(
+    return unroll_with(
         loop,
         factor,
-        lambda _, indices, values: (jam(loop.body, [{loop.index: x} for x in indices]), []),
+        lambda _, indices, values: (jam(loop.body, [{loop.index: index} for index in indices]), []),
     )
 
 
@@ -204,18 +219,20 @@ def _check_jam(
 ) -> None:
     """A later copy must not overtake an earlier one that it depends on."""
     inside = defined_in(body) | {loop.index for loop in loops}
-    region = BodyDependences(loops, body, around, [x for x in changing if x not in inside])
+    dependences = BodyDependences(
+        loops, body, around, [value for value in changing if value not in inside]
+    )
     turn, turns = 0, {}
-    for previous, each in zip((None, *body), body):
-        if is_shared(each) or (previous is not None and is_shared(previous)):
+    for previous, statement in zip((None, *body), body):
+        if is_shared(statement) or (previous is not None and is_shared(previous)):
             turn += 1
-        turns[each] = turn
+        turns[statement] = turn
     same = [SAME] * (len(loops) - 1)
-    for a, b, _ in region.pairs():
+    for a, b, _ in dependences.pairs():
         if same:
-            region.forbid(a, b, [apart, *same[1:], EARLIER])
+            dependences.forbid(a, b, [apart, *same[1:], EARLIER])
         if turns[a.path[0]] > turns[b.path[0]]:
-            region.forbid(a, b, [apart, *same])
-    for each in body:
-        if isinstance(each, Loop) and is_shared(each):
-            _check_jam([*loops, each], each.body, around, is_shared, apart, changing)
+            dependences.forbid(a, b, [apart, *same])
+    for statement in body:
+        if isinstance(statement, Loop) and is_shared(statement):
+            _check_jam([*loops, statement], statement.body, around, is_shared, apart, changing)
