@@ -1,4 +1,11 @@
-"""The one dependence analysis. What it cannot prove independent is dependent."""
+"""The one dependence analysis. What it cannot prove independent is dependent.
+
+Two accesses depend on each other if one writes and they may touch the same element. A GCD test on
+the subscripts settles many pairs at once. The rest become integer linear constraints: equal
+subscripts, loop bounds, the conditions around each access, and the distances asked about. The
+solver then refutes those or bounds the distances. An unrolled body has many accesses that differ
+only in their constants, so answers are cached by pattern and by the gap between the constants.
+"""
 
 import math
 from collections import defaultdict
@@ -27,12 +34,19 @@ _MAX_DEPTH = 24
 _MAX_CONJUNCTION = 6
 
 _Factors = dict[int, int]
-"""Factors by variable. The constant is under the key -1."""
+"""A row of the solver's constraints in the making: factors by variable, the constant under -1.
+
+It is not a `Linear`, whose atoms are values of the IR: the solver's variables are numbers.
+"""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class _Pattern:
-    """What accesses share when they differ only in their subscripts' constants."""
+    """An access without its subscripts' constants, which the copies in an unrolled body share.
+
+    `distinct` says that different subscripts name different elements. `grids` has the stride of
+    each subscript, for the GCD test.
+    """
 
     terms: tuple[Linear, ...]
     guards: tuple[Linear, ...]
@@ -41,6 +55,7 @@ class _Pattern:
 
 
 def _is_off_grid(gap: int, grid: int) -> bool:
+    """The GCD test: a subscript that moves in multiples of `grid` cannot close such a gap."""
     return bool(gap % grid if grid else gap)
 
 
@@ -127,6 +142,7 @@ class Dependences:
         return None
 
     def _flatten(self, ranges: Sequence[Range], carrier: int) -> int:
+        """A lower bound on a distance vector as a count of the innermost loop's iterations."""
         distance = 0
         for k in range(carrier, len(self.levels)):
             level, least = self.levels[k], ranges[k][0]
@@ -266,7 +282,11 @@ def conflicts(accesses: Sequence[Access]) -> Iterator[tuple[Access, Access]]:
 
 
 class _ConstraintSystem:
-    """The constraints of one question. Variable k is the distance in level k."""
+    """The constraints of one dependence test. Variable k is the distance in level k.
+
+    Each atom has a value at the first access (side 0) and one at the second (side 1). The `shared`
+    outer levels are at distance zero, so an atom that only they change has one value for both.
+    """
 
     def __init__(self, owner: Dependences, box: Sequence[Range]) -> None:
         self.owner, self.box = owner, box
@@ -332,6 +352,7 @@ class _ConstraintSystem:
         return self.known[atom, side]
 
     def _define(self, atom: Atom, side: int) -> _Factors:
+        """Gives the atom a value in the solver's variables, and adds what is known of it."""
         if isinstance(atom, Floor):
             value = self._fresh()
             if side and self.owner.depth(atom) <= len(self.box):
@@ -364,6 +385,7 @@ class _ConstraintSystem:
 
 
 def _add_scaled(a: _Factors, b: _Factors, scale: int) -> _Factors:
+    """`a` + `scale` × `b`."""
     total = dict(a)
     for variable, factor in b.items():
         total[variable] = total.get(variable, 0) + scale * factor

@@ -15,10 +15,10 @@ from neura.dialects.writer import body_ops, yielded
 
 @dataclass(frozen=True, slots=True)
 class Nest:
-    """Code that pipelines as one loop: `ops` run for each point of `levels`, or as a while loop.
+    """A loop nest that pipelines as one loop: `ops` run for each point of `levels`.
 
-    The while loop is `scope`, and has no levels. Each of `carried` is a value in `ops`, its first
-    value and its next.
+    It may also be a while loop, which is `scope` and has no levels. Each of `carried` is a value in
+    `ops`, its first value and its next.
     """
 
     scope: Operation

@@ -25,7 +25,7 @@ _MAX_FACTOR = 1 << 31
 
 @dataclass(frozen=True, slots=True)
 class Floor:
-    """`dividend` over a positive constant, rounded down."""
+    """A floor division of a sum by a positive constant."""
 
     dividend: "Linear"
     divisor: int
@@ -33,7 +33,7 @@ class Floor:
 
 @dataclass(frozen=True, slots=True)
 class Opaque:
-    """Some other function of two sums."""
+    """A function of two sums that is not affine, such as their product."""
 
     function: str
     left: "Linear"
@@ -44,7 +44,10 @@ Atom = SSAValue | Floor | Opaque
 
 
 class Linear:
-    """`constant` + Σ factor × atom. The terms keep the order in which they were met."""
+    """An affine expression, or "sum": `constant` + Σ factor × atom.
+
+    The terms keep the order in which they were met.
+    """
 
     __slots__ = ("_hash", "constant", "terms")
 
@@ -134,9 +137,10 @@ def _modest(linear: Linear | None) -> bool:
 
 
 class Linearizer:
-    """Remembers its answers, so it must not outlive a change to the IR.
+    """An analysis that gives index values as sums.
 
-    With `exact`, every atom is an SSA value, so that a sum can be computed from its terms.
+    It remembers its answers, so it must not outlive a change to the IR. With `exact`, every atom is
+    an SSA value, so that a sum can be computed from its terms.
     """
 
     def __init__(self, exact: bool = False) -> None:

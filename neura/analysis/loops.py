@@ -20,9 +20,10 @@ _LOOPS = frozenset(("affine.for", "affine.parallel", "scf.for", "scf.parallel", 
 
 @dataclass(frozen=True, slots=True)
 class Level:
-    """`index` counts from the greatest of `lower` to below the least of `upper`.
+    """One loop of a nest, with its bounds as sums.
 
-    A while loop has no index. `scope` holds the ops that run in each iteration.
+    `index` counts from the greatest of `lower` to below the least of `upper`. A while loop has no
+    index. `scope` holds the ops that run in each iteration.
     """
 
     scope: Operation

@@ -85,7 +85,7 @@ def has_distinct_elements(buffer: SSAValue) -> bool:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Access:
-    """`subscripts` is None if any element may be touched."""
+    """A read or a write of a buffer by an op. `subscripts` is None if it may touch any element."""
 
     op: Operation
     buffer: SSAValue

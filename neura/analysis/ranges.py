@@ -18,7 +18,10 @@ _NATURAL = Interval(0, whole("index").high)
 
 
 class Ranges:
-    """Remembers its answers, so it must not outlive a change to the IR."""
+    """An integer range analysis, on demand.
+
+    It remembers its answers, so it must not outlive a change to the IR.
+    """
 
     def __init__(self) -> None:
         self._known: dict[SSAValue, Interval] = {}

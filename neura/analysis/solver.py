@@ -1,4 +1,10 @@
-"""Bounds on the integer solutions of linear constraints. It may miss that there are none."""
+"""Bounds on the integer solutions of linear constraints. It may miss that there are none.
+
+An exact answer is integer programming, which is too slow to ask for every pair of accesses. So
+interval propagation bounds each variable, and Fourier-Motzkin elimination then looks for a
+contradiction that intervals cannot show. Both give up at a fixed effort. That is safe: a missed
+contradiction only keeps a dependence that is not there.
+"""
 
 import math
 from collections.abc import Iterable
@@ -39,6 +45,7 @@ def solve(rows: frozenset[Row], wanted: int) -> tuple[Range, ...] | None:
 
 
 def _propagate(rows: list[Row]) -> dict[int, Range] | None:
+    """Interval propagation: a row bounds each variable, given the most that the others add."""
     ranges = {variable: UNBOUNDED for terms, _ in rows for variable, _ in terms}
     for _ in range(_ROUNDS):
         before = dict(ranges)
@@ -69,7 +76,11 @@ def _propagate(rows: list[Row]) -> dict[int, Range] | None:
 
 
 def _refuted(rows: Iterable[Row]) -> bool:
-    """Fourier-Motzkin elimination, which gives up when the rows grow too many."""
+    """Fourier-Motzkin elimination, which gives up when the rows grow too many.
+
+    A variable is eliminated by pairing each of its lower bounds with each of its upper bounds. A
+    row with no variable left and a negative constant is a contradiction.
+    """
     while True:
         tightest: dict[tuple[tuple[int, int], ...], int] = {}
         for terms, constant in rows:

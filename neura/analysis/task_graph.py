@@ -23,7 +23,7 @@ Kind = Literal["flow", "anti", "output", "value"]
 
 @dataclass(frozen=True, slots=True)
 class Edge:
-    """`target` must follow `source` because of `carrier`: a buffer, or else a value."""
+    """A dependence: `target` must follow `source` because of `carrier`, a buffer or a value."""
 
     source: Operation
     target: Operation

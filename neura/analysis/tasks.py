@@ -29,9 +29,10 @@ class Buffer:
 
 @dataclass(frozen=True, slots=True)
 class MappedLoop:
-    """What tells a kernel in a bundle from the others, and the memory order that bundles lack.
+    """A mapped kernel: what tells it from the others in a bundle, and its memory order.
 
-    Each of `orders` has the earlier access, the later one, and their distance in iterations.
+    Bundles lack that order. Each of `orders` has the earlier access, the later one, and their
+    distance in iterations.
     """
 
     location: Location | None

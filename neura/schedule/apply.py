@@ -44,7 +44,10 @@ _LONG = 256
 
 @dataclass(frozen=True)
 class Setting:
-    """`private` are the buffers that no other code sees. A search may skip `checks` on drafts."""
+    """What a directive needs to know besides the tree: the array, and what it may assume.
+
+    `private` are the buffers that no other code sees. A search may skip `checks` on drafts.
+    """
 
     arch: Architecture
     fast_math: bool = False
@@ -64,6 +67,7 @@ def is_handover(statement: Statement) -> bool:
 
 
 def tidy(body: Body) -> Body:
+    """Drops the aliases and the dead code that a transform leaves behind."""
     if any(
         isinstance(statement, Compute) and statement.opcode == "mov" for statement in walk(body)
     ):
@@ -76,7 +80,7 @@ def loop_names(body: Body) -> list[str]:
 
 
 def apply(body: Body, directive: Directive, setting: Setting) -> Body:
-    """Raises Refusal."""
+    """The tree after the directive. Raises Refusal if that is illegal or cannot be done."""
     return still_flat(_apply(body, directive, setting))
 
 
@@ -115,6 +119,7 @@ def _apply(body: Body, directive: Directive, setting: Setting) -> Body:
 
 
 def _change(directive: Directive, setting: Setting, taken: list[str]) -> Change:
+    """What a directive that works on one loop at a time does to each."""
     factor = next(iter(directive.numbers), None)
     changes: dict[str, Change] = {
         "unroll": lambda loop, _: unroll(loop, factor),
@@ -154,6 +159,11 @@ def _fuse(body: Body, names: Sequence[str]) -> Body:
 
 
 def _reorder(body: Body, directive: Directive, setting: Setting) -> Body:
+    """Carries out `interchange`, or `tile`: strip-mining each loop, then an interchange.
+
+    Before:  for i { for j { S } }
+    After:   for i_outer { for j_outer { for i_inner { for j_inner { S } } } }
+    """
     order = list(directive.loops)
     if directive.kind == "tile":
         sizes = dict(zip(order, directive.numbers))
@@ -200,6 +210,13 @@ def open_spans(body: Body) -> list[Linear]:
 
 
 def _specialize(body: Body, trips: int) -> Body:
+    """Loop versioning: the code for long loops, beside a fallback for short ones.
+
+    The fallback's loops have no names, so later directives leave it alone.
+
+    Before:  for i in 0..n { S }
+    After:   if n >= trips { for i in 0..n { S } } else { for _ in 0..n { S } }
+    """
     if not (spans := open_spans(body)):
         return body
     ends = [
@@ -241,6 +258,7 @@ def _specialize(body: Body, trips: int) -> Body:
 
 
 def _drop_unread(body: Body, private: frozenset[SSAValue]) -> Body:
+    """Drops the stores to private buffers that nothing reads."""
     unread = {
         *private,
         *(statement.result for statement in body if isinstance(statement, Allocate)),
@@ -252,4 +270,6 @@ def _drop_unread(body: Body, private: frozenset[SSAValue]) -> Body:
             unread.discard(statement.buffer)
         elif isinstance(statement, Other):
             unread.difference_update(statement.free)
-    return without(body, lambda x: isinstance(x, Store) and x.buffer in unread) if unread else body
+    if not unread:
+        return body
+    return without(body, lambda store: isinstance(store, Store) and store.buffer in unread)

@@ -67,7 +67,14 @@ def _single_use(loop: Loop, statements: Iterable[Statement]) -> dict[Operand, Co
 
 
 def reduce_strength(loop: Loop, arch: Architecture) -> Loop:
-    """A compare and a select become min or max; powers of two get shifts if those are quicker."""
+    """Strength reduction: replaces ops by cheaper ones with the same result.
+
+    A compare and a select become min or max. A multiply, or an unsigned divide or remainder, by a
+    power of two becomes a shift or a mask if the array does that sooner.
+
+    Before:  select(a < b, a, b);  c * 8
+    After:   min(a, b);  c << 3
+    """
     made = {
         use(statement.result): statement
         for statement in walk(loop.body)
@@ -101,6 +108,10 @@ def reassociate(loop: Loop, fast_math: bool) -> Loop:
 
     Before:  ((s + a) + b) + c
     After:   ((a + b) + c) + s
+
+    The ops on a recurrence bound the initiation interval, so a carried value such as `s` should
+    pass through just one. This is tree-height reduction: of the operands left, the two that are
+    ready first are combined.
     """
     if loops_in(loop.body):
         return loop
@@ -151,7 +162,11 @@ def reassociate(loop: Loop, fast_math: bool) -> Loop:
 
 
 def fuse_units(loop: Loop, units: Container[str]) -> Loop:
-    """In an innermost loop, puts a float add in one slot with the multiply or add before it."""
+    """In an innermost loop, puts a float add in one slot with the multiply or add before it.
+
+    Before:  fadd(fmul(a, b), c)
+    After:   fmul_fadd(a, b, c)
+    """
     if loops_in(loop.body):
         return loop
     single, changing = _single_use(loop, walk(loop.body)), defined_in([loop])

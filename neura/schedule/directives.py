@@ -39,7 +39,10 @@ LOOP_FIELDS = ("loop", "loops")
 
 @dataclass(frozen=True, slots=True)
 class Directive:
-    """`numbers` are its factor, sizes, trips, arrays or tiles."""
+    """One step of a schedule: a transform or a placement, and what it applies to.
+
+    `numbers` are its factor, sizes, trips, arrays or tiles.
+    """
 
     kind: str
     loops: tuple[str, ...] = ()
@@ -55,4 +58,5 @@ class Directive:
         return {name: values for name in names if (values := given.get(name, self.numbers))}
 
     def __str__(self) -> str:
-        return f"{self.kind}({', '.join(str(value) for values in self.fields().values() for value in values)})"
+        listed = ", ".join(str(value) for values in self.fields().values() for value in values)
+        return f"{self.kind}({listed})"

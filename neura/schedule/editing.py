@@ -73,6 +73,7 @@ def bind_sum(linear: Linear, bindings: Bindings) -> Linear:
 
 
 def bind(operand: Operand, bindings: Bindings) -> Operand:
+    """The operand with each variable replaced by what `bindings` has for it."""
     if isinstance(operand, Linear):
         return bind_sum(operand, bindings)
     return operand if isinstance(operand, Constant) else bindings.get(operand, operand)

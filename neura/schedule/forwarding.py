@@ -29,13 +29,14 @@ from neura.schedule.tree import (
 
 
 def _differ(a: Sequence[Linear], b: Sequence[Linear]) -> bool:
+    """Whether two subscripts into one buffer surely name different elements."""
     return any(
         left.constant != right.constant and left.terms == right.terms for left, right in zip(a, b)
     )
 
 
 class _KnownElements:
-    """Something for each of some elements, until an access that may touch it comes."""
+    """A table of values by buffer and subscripts, from which aliasing accesses drop entries."""
 
     def __init__(self) -> None:
         self.known: dict[SSAValue, dict[tuple[Linear, ...], Operand]] = defaultdict(dict)
@@ -59,13 +60,22 @@ class _KnownElements:
 
 
 def forward(body: Body) -> Body:
-    """Reuses what was loaded, stored or computed before, and drops stores that are overwritten."""
+    """Store-to-load forwarding, common subexpression and dead store elimination.
+
+    Before:  t[i] = a;  b = t[i];  t[i] = b + 1
+    After:   t[i] = a + 1
+
+    A walk forwards remembers the value of each element that was loaded or stored. A store forgets
+    every element that it may alias. What a loop writes is forgotten before its body, since an
+    earlier iteration may have written it. The subscripts alone decide, without the solver.
+    """
     return _drop_overwritten(_reuse(body, {}, _KnownElements(), {}))
 
 
 def _reuse(
     body: Body, bindings: Bindings, memory: _KnownElements, shared: dict[object, Operand]
 ) -> Body:
+    """Value numbering: `shared` has the results of arithmetic, `memory` those of accesses."""
     out: list[Statement] = []
     for statement in body:
         if isinstance(statement, Compute | Load):
@@ -123,6 +133,7 @@ def _reuse(
 
 
 def _drop_overwritten(body: Body) -> Body:
+    """Walks backwards, and drops a store if a later one covers it with no read between."""
     kept: list[Statement] = []
     later = _KnownElements()
     for statement in reversed(body):

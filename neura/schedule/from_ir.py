@@ -46,7 +46,7 @@ from neura.schedule.tree import (
 
 
 class Names:
-    """Hands out identifiers: a name as it is, then with `_2`, `_3`..."""
+    """A source of unique identifiers: a name as it is, then with `_2`, `_3`..."""
 
     def __init__(self, taken: Iterable[str] = ()) -> None:
         self._taken = set(taken)
@@ -93,6 +93,8 @@ def may_wrap(op: Operation, opcode: str, linearizer: Linearizer) -> bool:
 
 
 class _Reader:
+    """A translator from a task's ops to statements. `values` has what each SSA value became."""
+
     def __init__(self, stage: str) -> None:
         self.stage, self.names, self.depth = stage, Names(), 0
         self.values: Bindings = {}

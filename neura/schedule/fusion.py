@@ -26,7 +26,13 @@ from neura.schedule.tree import (
 
 
 def fuse(body: Body, first: str, second: str, around: Sequence[Loop]) -> Body:
-    """Joins two sibling loops with equal bounds, wherever they stand, under the first's name."""
+    """Loop fusion: joins two sibling loops with equal bounds, under the first's name.
+
+    Before:  for i { A(i) }  for j { B(j) }
+    After:   for i { A(i); B(i) }
+
+    It is illegal if B(i) and a later A conflict, since that A used to run first.
+    """
     out: list[Statement] = []
     for statement in body:
         if isinstance(statement, If):
@@ -74,6 +80,10 @@ def distribute(loop: Loop, around: Sequence[Loop]) -> list[Loop]:
 
     Before:  for i { c[i] = 0; for k { c[i] += a[i, k] } }
     After:   for i { c[i] = 0 }  for i { for k { c[i] += a[i, k] } }
+
+    This is loop fission. Statements are the nodes of a graph whose edges are dependences, and a
+    value handed from one to another ties them both ways. A cycle must stay in one loop, so the
+    parts are the strongly connected components.
     """
     if loop.carries:
         raise Refusal("it carries a value from one iteration to the next", "keep it in memory")

@@ -32,7 +32,11 @@ from neura.schedule.tree import (
 
 @dataclass(frozen=True, eq=False, slots=True)
 class TreeAccess(Access):
-    """An access of a tree. `path` is the loops and conditionals around it, then its statement."""
+    """A memory access in a tree.
+
+    `path` is the loops and conditionals around it, then its statement. `guards` are sums that those
+    conditionals keep at zero or above.
+    """
 
     path: tuple[Statement, ...]
     guards: tuple[Linear, ...]
@@ -57,6 +61,7 @@ def roots_touched(body: Sequence[Statement], writes: bool) -> set[Root]:
 
 
 def overlaps(buffer: SSAValue, roots: set[Root]) -> bool:
+    """Whether the buffer may share memory with any of `roots`."""
     root = root_of(buffer)
     return bool(roots) if root is None else root in roots or None in roots
 
@@ -175,5 +180,6 @@ class BodyDependences(Dependences):
 
 
 def _describe(distances: Range) -> str:
+    """A distance, or else its direction, as in a direction vector."""
     low, high = distances
     return str(int(low)) if low == high else "+" if low > 0 else "-" if high < 0 else "*"

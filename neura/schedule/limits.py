@@ -19,6 +19,7 @@ def lasts_of(loop: Loop) -> list[Linear]:
 
 
 def _limits(subscript: Linear, loops: Sequence[Loop], upper: bool, lasts: Lasts) -> list[Linear]:
+    """Symbolic bounds on a subscript: each index is replaced by its loop's first or last value."""
     inner = {loop.index: loop for loop in loops}
     choices: list[list[Linear]] = []
     for atom, factor in subscript.terms.items():

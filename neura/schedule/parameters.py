@@ -10,7 +10,7 @@ from typing import Any
 from neura.errors import Location, NeuraError
 
 ParameterValue = int | bool | str
-"""A str is a loop's name."""
+"""What a parameter or an expression comes to. A str is a loop's name."""
 
 TYPES = {"int": "an integer", "bool": "a boolean", "loop": "a loop"}
 MAX_LENGTH = 500
@@ -109,6 +109,8 @@ def type_of(value: ParameterValue) -> str:
 
 
 class Evaluator:
+    """An interpreter of expressions, which checks types and finds cycles among parameters."""
+
     def __init__(self, types: Mapping[str, str], bound: Mapping[str, Expression]) -> None:
         self.types, self.bound = types, bound
         self._values: dict[str, ParameterValue] = {}

@@ -45,10 +45,15 @@ def product_of(body: Body) -> SSAValue:
 
 
 def compute_at(producer: Body, consumer: Body, at: str) -> Body:
-    """The consumer, with the part of the product that each iteration of loop `at` reads made there.
+    """Moves a producer into loop `at` of its consumer, to make what each iteration reads.
 
     Before:  for y { t[y] = f(y) }   for y { out[y] = t[y] + t[y + 1] }
     After:   for y { for p in y..y + 2 { t[p] = f(p) }   out[y] = t[y] + t[y + 1] }
+
+    As with Halide's directive of this name, it trades repeated work for locality. Bounds inference
+    finds a box around the consumer's reads in one iteration, and the producer's loops run over that
+    box. Boxes may overlap, so the producer must give the same result when it computes an element
+    twice.
     """
     buffer, nest = product_of(producer), producer[-1]
     if not isinstance(nest, Loop) or len(producer) > 1:
@@ -141,7 +146,13 @@ def _span(body: Body, buffer: SSAValue, dimension: int) -> _Span:
 
 
 def store_at(consumer: Body, buffer: SSAValue, at: str) -> Body:
-    """Shrinks the buffer to what one iteration of loop `at` touches."""
+    """Shrinks the buffer to what one iteration of loop `at` touches.
+
+    Before:  t[n + 1];  for y { ... t[y] ... t[y + 1] ... }
+    After:   t[2];      for y { ... t[0] ... t[1] ... }
+
+    A dimension keeps its size unless the part that is touched has a smaller, constant length.
+    """
     loops = [
         statement
         for statement in walk(consumer)

@@ -27,6 +27,8 @@ def parse_schedule(text: str, name: str) -> Schedule:
 
 
 class _Reader:
+    """A translator from a YAML document to a schedule, whose errors point into the file."""
+
     def __init__(self, document: Document, name: str) -> None:
         self.document, self.name = document, name
 

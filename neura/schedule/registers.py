@@ -73,7 +73,14 @@ def _is_alone(dependences: BodyDependences, group: Sequence[TreeAccess], writes_
 
 
 def hoist(loop: Loop, around: Sequence[Loop]) -> Body:
-    """Moves the loads and the arithmetic that every iteration repeats in front of the loop."""
+    """Loop-invariant code motion: what every iteration repeats moves in front of the loop.
+
+    Before:  for j { c[j] = a[i] * b[j] }
+    After:   s = a[i];  for j { c[j] = s * b[j] }
+
+    The loop may run no trips, so an op that can fault moves only if it is sure to run or to be
+    safe.
+    """
     changing, written = defined_in([loop]), roots_touched(loop.body, writes=True)
     dependences = lru_cache(lambda: BodyDependences([loop], loop.body, around))
     before: list[Statement] = []
@@ -101,10 +108,14 @@ def hoist(loop: Loop, around: Sequence[Loop]) -> Body:
 
 
 def keep_accumulators(loop: Loop, around: Sequence[Loop]) -> Body:
-    """Carries an element that every iteration updates, and stores it once.
+    """Register promotion: carries an element that each iteration updates, and stores it once.
 
     Before:  for k { c[i] = c[i] + a[k] }
     After:   c[i] = for k carrying s = c[i] { s + a[k] }
+
+    This takes the load and the store off the recurrence. Memory is stale while the loop runs, so no
+    other access may touch the element. The new accesses run even if the loop does not, so the loop
+    must have a trip or the element be in bounds.
     """
     changing = defined_in([loop])
     stores = [
@@ -152,6 +163,10 @@ def keep_windows(loop: Loop, around: Sequence[Loop], stores_only: bool) -> Body:
 
     Before:  for i { b[i] = a[i] + a[i + 1] }
     After:   for i carrying x = a[0] { y = a[i + 1];  b[i] = x + y;  y }
+
+    This is scalar replacement across iterations. A load that repeats an access of d iterations
+    before becomes a chain of d carried values, which loads in front of the loop fill. No store in
+    between may hit the element. With `stores_only`, this is `keep_recurrences`.
     """
     trips, step = loop.level.trips, loop.step.value
     if not trips or not step or len(loop.lower) > 1 or loops_in(loop.body):

@@ -45,9 +45,12 @@ def band_of(loop: Loop) -> list[Loop]:
 
 
 def interchange(outer: Loop, order: Sequence[str], around: Sequence[Loop] | None) -> Loop:
-    """Puts the loops that `order` names, of which `outer` is the outermost, in that order.
+    """Loop interchange: puts the loops that `order` names in that order.
 
-    With `around` None, the dependences are not checked.
+    `outer` is the outermost of them. With `around` None, the dependences are not checked.
+
+    Before:  for i { for j { S(i, j) } }
+    After:   for j { for i { S(i, j) } }
     """
     band = band_of(outer)
     names = [loop.name for loop in band]
@@ -74,7 +77,12 @@ def interchange(outer: Loop, order: Sequence[str], around: Sequence[Loop] | None
 
 
 def _check(dependences: BodyDependences, new: list[int]) -> None:
-    """No dependence may run forwards in the old order and backwards in the new."""
+    """No dependence may run forwards in the old order and backwards in the new.
+
+    A distance vector runs the way of its first entry that is not zero. So this tries each pair of a
+    `carrier`, first and positive in the old order, and a loop that is first and negative in the
+    new.
+    """
     for carrier in range(len(new)):
         for position, first in enumerate(new[: new.index(carrier)]):
             if first > carrier:
@@ -87,7 +95,8 @@ def _check(dependences: BodyDependences, new: list[int]) -> None:
 
 
 def strip_mine(loop: Loop, size: int) -> Loop:
-    """
+    """Splits a loop into one over strips of `size` iterations, and one within a strip.
+
     Before:  for i in 0..10 { S(i) }
     After:   for i_outer in 0..10 step 4 { for i_inner in i_outer..min(i_outer + 4, 10) { S } }
     """
@@ -124,7 +133,11 @@ def from_zero(loop: Loop) -> Loop:
 
 
 def flattened(outer: Loop) -> Loop:
-    """Marks a nest to be written as one loop."""
+    """Marks a nest to be written as one loop, so that the array is launched once for all of it.
+
+    Before:  for i in 0..m { for j in 0..n { S(i, j) } }
+    After:   for (i, j) in 0..m × 0..n { S(i, j) }
+    """
     chain, changing = loops_in([outer]), defined_in([outer])
     if any(isinstance(statement, Other | Allocate) for statement in walk(outer.body)):
         raise Refusal("it holds an op that the array cannot run", "flatten a loop further in")

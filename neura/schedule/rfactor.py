@@ -40,6 +40,7 @@ ASSOCIATIVE_WITH_FAST_MATH = (*ASSOCIATIVE, "fadd", "fmul")
 
 
 def _identity(opcode: str, type: str) -> Operand:
+    """The op's identity element, such as 0 for a sum."""
     half, far = 1 << WIDTH[type] - 1, float("inf")
     others = {"mul": 1, "fmul": 1, "and": -1, "minu": -1, "min": half - 1, "max": -half}
     return use(
@@ -85,6 +86,11 @@ def rfactor(loop: Loop, factor: int, fast_math: bool) -> Body:
 
     Before:  for i { h[b[i]] += 1 }
     After:   p = 0;  for i step 2 { h[b[i]] += 1; p[b[i + 1]] += 1 };  h += p
+
+    A reduction is a recurrence: each iteration waits for the one before. If the op is associative
+    and commutative, the copies can work on partial results that start from its identity, and then
+    none waits for another. Float sums and products round differently when regrouped, so they need
+    `fast_math`.
     """
     carried, buffers = reductions_of(loop, fast_math)
     if not carried and not buffers:
@@ -144,6 +150,7 @@ def _partial_buffers(
     before: list[Statement],
     after: list[Statement],
 ) -> list[SSAValue]:
+    """Makes `count` buffers like `buffer`, cleared in `before` and merged into it in `after`."""
     assert isinstance(buffer.type, MemRefType)
     type, origin = buffer_type(buffer.type), loop.origin
     sizes = []

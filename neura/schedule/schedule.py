@@ -20,6 +20,7 @@ Figure = ParameterValue | Expression
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
+    """A way out for a name that is not known: the nearest that is, or the choices."""
     names = list(known)
     near = difflib.get_close_matches(word, names, 1)
     if near:
@@ -41,7 +42,10 @@ class Entry:
 
 @dataclass
 class Schedule:
-    """Directives, carried out in order. With `auto`, the autoscheduler then does the rest."""
+    """A list of directives, carried out in order, with their parameters and size estimates.
+
+    With `auto`, the autoscheduler then does the rest.
+    """
 
     auto: bool = False
     entries: list[Entry] = field(default_factory=list, init=False)
@@ -75,8 +79,9 @@ class Schedule:
     def _figures(self, given: Figure | Sequence[Figure]) -> tuple[Expression, ...]:
         items = list(given) if isinstance(given, list | tuple) else [given]
         figures = [
-            item if isinstance(item, Expression) else Expression(spell(item)) for item in items
-        ]  # type: ignore[arg-type]
+            item if isinstance(item, Expression) else Expression(spell(item))  # type: ignore[arg-type]
+            for item in items
+        ]
         for name, type in (pair for figure in figures for pair in figure.parameters):
             if self.types.setdefault(name, type) != type:
                 cause = f"parameter '{name}' is both {self.types[name]} and {type}"

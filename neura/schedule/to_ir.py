@@ -19,12 +19,17 @@ from neura.schedule.tree import Allocate, Body, Compute, If, Load, Loop, Operand
 
 @dataclass
 class _Scope:
+    """A block that is being written, with the constants and index arithmetic already in it."""
+
     writer: Writer
     known: dict[object, SSAValue] = field(default_factory=dict)
 
 
 class TreeWriter:
-    """`values` has what each variable became. One that it lacks is a value of the IR already."""
+    """A translator from statements to ops.
+
+    `values` has what each variable became. One that it lacks is a value of the IR already.
+    """
 
     def __init__(self, writer: Writer) -> None:
         self.values: dict[SSAValue, SSAValue] = {}

@@ -20,7 +20,7 @@ Bindings = dict[SSAValue, Operand]
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Compute:
-    """An op of the table, or `size`, which takes a buffer and a dimension.
+    """An op of the instruction set, or `size`, which takes a buffer and a dimension.
 
     One that `wraps` works on sums that may overflow, so it tells the analysis nothing.
     """
@@ -39,6 +39,8 @@ class Compute:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Load:
+    """A read of one element of a buffer."""
+
     result: SSAValue
     buffer: SSAValue
     subscripts: tuple[Linear, ...]
@@ -47,6 +49,8 @@ class Load:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Store:
+    """A write of one element of a buffer."""
+
     value: Operand
     buffer: SSAValue
     subscripts: tuple[Linear, ...]
@@ -55,7 +59,10 @@ class Store:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Carry:
-    """`variable` is `initial`, then `next` of the iteration before. `result` is its last value."""
+    """A loop-carried value, like one of the `iter_args` of an scf.for.
+
+    `variable` is `initial`, then `next` of the iteration before. `result` is its last value.
+    """
 
     variable: SSAValue
     initial: Operand
@@ -65,7 +72,10 @@ class Carry:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Loop:
-    """`name` is `stage.loop`; the copies of a loop share it. A `flat` nest becomes one loop."""
+    """A for loop, from the greatest of `lower` to below the least of `upper`.
+
+    `name` is `stage.loop`; the copies of a loop share it. A `flat` nest becomes one loop.
+    """
 
     name: str
     index: SSAValue
@@ -88,6 +98,8 @@ class Loop:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class If:
+    """A conditional, like scf.if. `arms` and `yields` have the then side first."""
+
     results: tuple[SSAValue, ...]
     condition: Operand
     arms: tuple["Body", "Body"]
@@ -125,10 +137,12 @@ _NOWHERE = Block()
 
 
 def variable(type: Attribute) -> SSAValue:
+    """A new SSA value that belongs to no IR."""
     return BlockArgument(type, _NOWHERE, 0)
 
 
 def use(value: SSAValue | Constant) -> Operand:
+    """The value as an operand: one of type `index` becomes a sum."""
     if isinstance(value, Constant):
         return Linear(value.signed) if value.type == "index" else value
     return Linear(0, {value: 1}) if value.type.__class__ is INDEX.__class__ else value
@@ -197,6 +211,7 @@ def bodies_of(statement: Statement) -> Sequence[Body]:
 
 
 def walk(body: Iterable[Statement]) -> Iterator[Statement]:
+    """Every statement at any depth, each before those inside it."""
     for statement in body:
         yield statement
         if isinstance(statement, Loop | If):
@@ -229,7 +244,7 @@ def defined_in(body: Iterable[Statement]) -> set[SSAValue]:
 
 
 class Refusal(Exception):
-    """A directive cannot be carried out. The arguments are the reason and a way out."""
+    """The error that a directive cannot be carried out. It holds the reason and a way out."""
 
 
 def extremes(bounds: Sequence[Linear], pick: Callable[[int, int], int]) -> tuple[Linear, ...]:

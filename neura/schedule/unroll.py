@@ -38,7 +38,7 @@ Copies = Callable[[Loop, list[Linear], list[Operand]], tuple[Body, list[Operand]
 
 
 def unroll(loop: Loop, factor: int | None) -> Body:
-    """Without a `factor`, wholly.
+    """Loop unrolling: repeats the body `factor` times, or without a factor, for every trip.
 
     Before:  for i in 0..7 { S(i) }
     After:   for i in 0..6 step 3 { S(i); S(i + 1); S(i + 2) }  S(6)
@@ -49,6 +49,7 @@ def unroll(loop: Loop, factor: int | None) -> Body:
 def _in_turn(
     loop: Loop, indices: list[Linear], values: list[Operand]
 ) -> tuple[Body, list[Operand]]:
+    """The copies of plain unrolling: one whole body after another."""
     out: list[Statement] = []
     for index in indices:
         bindings: Bindings = dict(zip((carry.variable for carry in loop.carries), values))
@@ -59,7 +60,10 @@ def _in_turn(
 
 
 def unroll_with(loop: Loop, factor: int | None, copies: Copies) -> Body:
-    """A loop that takes `factor` iterations at a time, then one named `_rest` for any left over."""
+    """Unrolls by `factor`, with `copies` to make the new body.
+
+    Iterations left over go to a loop named `_rest`, or stand alone if there is just one.
+    """
     trips = loop.level.trips
     if factor is None and trips is None:
         raise Refusal("its trip count is not a constant", "give a factor")
@@ -140,7 +144,10 @@ def _extreme(out: list[Statement], loop: Loop, opcode: str, sums: Sequence[Linea
 
 
 def unroll_and_jam(loop: Loop, factor: int | None, around: Sequence[Loop] | None) -> Body:
-    """The copies share their inner loops. With `around` None, the dependences are not checked.
+    """Unrolls an outer loop, and fuses the copies of the loops inside it.
+
+    This interleaves recurrences that are independent. With `around` None, the dependences are not
+    checked.
 
     Before:  for i { A(i); for j { B(i, j) } }
     After:   for i step 2 { A(i); A(i + 1); for j { B(i, j); B(i + 1, j) } }
@@ -217,7 +224,11 @@ def _check_jam(
     apart: Range,
     changing: set[SSAValue],
 ) -> None:
-    """A later copy must not overtake an earlier one that it depends on."""
+    """A later copy must not overtake an earlier one that it depends on.
+
+    `apart` is the range of distances between copies. A later copy overtakes by reaching an earlier
+    iteration of a shared loop, or an earlier turn: a shared loop, or the statements between two.
+    """
     inside = defined_in(body) | {loop.index for loop in loops}
     dependences = BodyDependences(
         loops, body, around, [value for value in changing if value not in inside]
