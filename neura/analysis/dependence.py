@@ -326,12 +326,8 @@ class _ConstraintSystem:
         return solve(frozenset(self.rows), len(self.box))
 
     def _at_least_zero(self, total: _Factors) -> None:
-        self.rows.add(
-            row(
-                {variable: factor for variable, factor in total.items() if variable >= 0},
-                total.get(-1, 0),
-            )
-        )
+        factors = {variable: factor for variable, factor in total.items() if variable >= 0}
+        self.rows.add(row(factors, total.get(-1, 0)))
 
     def _fresh(self) -> _Factors:
         self.count += 1
@@ -356,9 +352,8 @@ class _ConstraintSystem:
         if isinstance(atom, Floor):
             value = self._fresh()
             if side and self.owner.depth(atom) <= len(self.box):
-                value = _add_scaled(
-                    self._atom(atom, 0), value, 1
-                )  # So that the change has a range.
+                # The variable is the change since the first access, so that this has a range.
+                value = _add_scaled(self._atom(atom, 0), value, 1)
             rest = _add_scaled(self._factors(atom.dividend, side), value, -atom.divisor)
             self._at_least_zero(rest)
             self._at_least_zero(_add_scaled({-1: atom.divisor - 1}, rest, -1))

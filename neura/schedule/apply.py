@@ -180,11 +180,8 @@ def _reorder(body: Body, directive: Directive, setting: Setting) -> Body:
     def reorder(loop: Loop, around: Sequence[Loop]) -> Body:
         if loop.name not in order or any(outer.name in order for outer in around):
             return (loop,)
-        if (
-            [nested.name for nested in loops_in([loop]) if nested.name in order]
-            == order[:2]
-            == order
-        ):
+        present = [nested.name for nested in loops_in([loop]) if nested.name in order]
+        if len(order) <= 2 and present == order:
             return (loop,)
         return (interchange(loop, order, around if setting.checks else None),)
 
@@ -231,22 +228,13 @@ def _specialize(body: Body, trips: int) -> Body:
         large = compute(
             out, origin, "and", large, compute(out, origin, "icmp_sge", span, Linear(trips))
         )
-    given, bindings = (
-        tuple(operand for statement in ends for operand in statement.operands),
-        dict[SSAValue, Operand](),
-    )
+    given = tuple(operand for statement in ends for operand in statement.operands)
+    bindings: dict[SSAValue, Operand] = {}
     plain = map_loops(copy(code, bindings), lambda loop, _: [replace(loop, name="")])
     free = [value for statement in ends for value in statement.free]
     results = tuple(variable(value.type) for value in free)
-    out.append(
-        If(
-            results,
-            large,
-            (code, plain),
-            (given, tuple(bind(operand, bindings) for operand in given)),
-            origin,
-        )
-    )
+    plain_given = tuple(bind(operand, bindings) for operand in given)
+    out.append(If(results, large, (code, plain), (given, plain_given), origin))
     return (
         *out,
         *(

@@ -283,11 +283,7 @@ def _default_level(body: Body, buffer: SSAValue) -> str:
     """
 
     def reads(code: Body) -> int:
-        return sum(
-            1
-            for statement in walk(code)
-            if isinstance(statement, Load) and statement.buffer is buffer
-        )
+        return sum(1 for load in walk(code) if isinstance(load, Load) and load.buffer is buffer)
 
     around: list[Loop] = [loop for loop in loops_in(body) if reads(loop.body) == reads(body)]
     if not around:

@@ -134,9 +134,8 @@ def keep_accumulators(loop: Loop, around: Sequence[Loop]) -> Body:
     after: list[Statement] = []
     changes: dict[Statement, Body] = {}
     carries = list(loop.carries)
-    for store in {
-        (statement.buffer, statement.subscripts): statement for statement in stores
-    }.values():
+    last_stores = {(store.buffer, store.subscripts): store for store in stores}
+    for store in last_stores.values():
         group = groups[store.buffer, store.subscripts]
         if not _is_safe_before(store, loop, around) or not _is_alone(dependences, group, False):
             continue

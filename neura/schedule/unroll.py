@@ -94,10 +94,8 @@ def unroll_with(loop: Loop, factor: int | None, copies: Copies) -> Body:
         body, values = copies(loop, [start + loop.step * n for n in range(factor)], values)
         out += body
     else:
-        index, held = (
-            variable(loop.index.type),
-            [variable(carry.variable.type) for carry in loop.carries],
-        )
+        index = variable(loop.index.type)
+        held = [variable(carry.variable.type) for carry in loop.carries]
         indices = [index_of(index) + loop.step * n for n in range(factor)]
         body, following = copies(loop, indices, list(map(use, held)))
         carries = tuple(
