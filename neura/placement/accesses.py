@@ -16,9 +16,11 @@ _ACCESSES = ("memref.load", "memref.store", "affine.load", "affine.store")
 
 @dataclass(eq=False)
 class Pattern:
-    """Accesses inside `loops` whose subscripts are `terms` plus constants.
+    """A group of accesses to one buffer whose subscripts differ only by constants.
 
-    Those inside an op that the tree does not open, such as a while loop, have no terms.
+    They lie inside `loops`, and under a condition if `guarded`. Their subscripts are `terms` plus
+    one of the `offsets`. Accesses inside an op that the tree does not open, such as a while loop,
+    have no terms.
     """
 
     buffer: SSAValue
@@ -31,37 +33,41 @@ class Pattern:
 
     def extreme(self, dimension: int, upper: bool) -> Linear:
         assert self.terms is not None
-        return self.terms[dimension] + (max if upper else min)(x[dimension] for x in self.offsets)
+        constants = [offset[dimension] for offset in self.offsets]
+        return self.terms[dimension] + (max(constants) if upper else min(constants))
 
 
 class Immovable(Exception):
-    """The code makes a buffer, or uses one other than by loads and stores."""
+    """The error for code that makes a buffer, or uses one other than by loads and stores."""
 
 
-def is_closed_loop(each: Statement) -> bool:
+def is_closed_loop(statement: Statement) -> bool:
     """Whether it is, or holds, a loop that the tree does not open."""
-    return isinstance(each, Other) and holds_loop(each.origin)
+    return isinstance(statement, Other) and holds_loop(statement.origin)
 
 
 def patterns_in(body: Body) -> list[Pattern]:
-    """Raises Immovable."""
+    """The body's accesses, grouped. Raises Immovable."""
     found: dict[object, Pattern] = {}
-    for each, loops, guarded in _leaves(body, (), False):
-        if isinstance(each, Load | Store):
-            terms, writes = tuple(x - x.constant for x in each.subscripts), isinstance(each, Store)
-            key = (each.buffer, loops, terms, writes, guarded)
+    for statement, loops, guarded in _leaves(body, (), False):
+        if isinstance(statement, Load | Store):
+            terms = tuple(subscript - subscript.constant for subscript in statement.subscripts)
+            writes = isinstance(statement, Store)
+            key = (statement.buffer, loops, terms, writes, guarded)
             pattern = found.setdefault(key, Pattern(*key))
-            pattern.accesses.append(each)
-            pattern.offsets.add(tuple(x.constant for x in each.subscripts))
-        elif isinstance(each, Other):
-            for op in each.origin.walk():
+            pattern.accesses.append(statement)
+            pattern.offsets.add(tuple(subscript.constant for subscript in statement.subscripts))
+        elif isinstance(statement, Other):
+            for op in statement.origin.walk():
                 if op.name not in _ACCESSES and any(map(is_memref, (*op.operands, *op.results))):
                     raise Immovable
                 for inside, writes in touched(op):
-                    buffer = each.operands[each.free.index(inside)]
+                    buffer = statement.operands[statement.free.index(inside)]
                     assert isinstance(buffer, SSAValue)
-                    found[each, buffer, writes] = Pattern(buffer, loops, None, writes, True, [each])
-        elif isinstance(each, Allocate):
+                    found[statement, buffer, writes] = Pattern(
+                        buffer, loops, None, writes, True, [statement]
+                    )
+        elif isinstance(statement, Allocate):
             raise Immovable
     return list(found.values())
 
@@ -69,10 +75,10 @@ def patterns_in(body: Body) -> list[Pattern]:
 def _leaves(
     body: Body, loops: tuple[Loop, ...], guarded: bool
 ) -> Iterator[tuple[Statement, tuple[Loop, ...], bool]]:
-    for each in body:
-        if isinstance(each, Loop):
-            yield from _leaves(each.body, (*loops, each), guarded)
-        elif isinstance(each, If):
-            yield from _leaves(each.arms[0] + each.arms[1], loops, True)
+    for statement in body:
+        if isinstance(statement, Loop):
+            yield from _leaves(statement.body, (*loops, statement), guarded)
+        elif isinstance(statement, If):
+            yield from _leaves(statement.arms[0] + statement.arms[1], loops, True)
         else:
-            yield each, loops, guarded
+            yield statement, loops, guarded

@@ -1,4 +1,9 @@
-"""The boxes of elements that a piece of code touches, which are what transfers move."""
+"""The footprints of a piece of code: the elements of each buffer that transfers must move.
+
+A footprint is a rectangular bound on the elements touched, since one transfer moves a rectangle.
+Its position may depend on the loops around the code, but its size is a constant, so that the local
+buffer that holds it can be given a fixed address.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -19,14 +24,15 @@ _ALIGNMENT = 8
 _MOST_PIECES = 12
 
 _Piece = list[tuple[Linear, tuple[Linear, ...]]]
-"""For each dimension, the first subscript, and sums of which the least is the last."""
+"""A rectangle: per dimension, the first subscript, and sums of which the least is the last."""
 
 
 @dataclass(frozen=True, slots=True)
 class Interval:
-    """Subscripts run from `start` to below each of `ends`, and there are at most `size`.
+    """The range of subscripts that a footprint covers in one dimension.
 
-    If it is `open`, that holds only while the buffer itself is no larger than `size`.
+    They run from `start` to below each of `ends`, and there are at most `size`. If it is `open`,
+    the size is a guess, which holds only while the buffer itself is no larger.
     """
 
     start: Linear
@@ -42,9 +48,16 @@ class Interval:
 
 @dataclass(frozen=True, eq=False)
 class Footprint:
+    """A rectangle of `buffer` that holds every element that the `patterns` access.
+
+    It is copied to the array before the code runs if it `comes_in`, and back afterwards if it
+    `goes_out`. One that is only written still comes in unless the stores surely cover it, since all
+    of it is copied back.
+    """
+
     buffer: SSAValue
     patterns: tuple[Pattern, ...]
-    sides: tuple[Interval, ...]
+    intervals: tuple[Interval, ...]
     comes_in: bool
     goes_out: bool
 
@@ -55,41 +68,43 @@ class Footprint:
     @property
     def bytes(self) -> int:
         """The room that it takes, with what its alignment may add."""
-        size = math.prod(side.size for side in self.sides) * self.element_bytes
+        size = math.prod(interval.size for interval in self.intervals) * self.element_bytes
         return -(-size // _ALIGNMENT) * _ALIGNMENT
 
     def moves_with(self, index: SSAValue) -> bool:
-        return index in variables_in(side.start for side in self.sides)
+        return index in variables_in(interval.start for interval in self.intervals)
 
     def fixed(self, index: SSAValue) -> "Footprint":
-        """For a box that does not move with `index`: one that serves all its values."""
-        sides = tuple(
-            replace(side, ends=tuple(x for x in side.ends if index not in x.values()))
-            for side in self.sides
+        """For a footprint that does not move with `index`: one that serves all its values."""
+        intervals = tuple(
+            replace(interval, ends=tuple(end for end in interval.ends if index not in end.values()))
+            for interval in self.intervals
         )
-        return replace(self, sides=sides, comes_in=self.comes_in or self.goes_out)
+        return replace(self, intervals=intervals, comes_in=self.comes_in or self.goes_out)
 
-    def pace(self, index: SSAValue, dimension: int) -> int:
-        """How far a side moves for each unit of `index`; 0 if that is not a constant."""
-        terms = self.sides[dimension].start.terms
-        others = (x for atom in terms if atom is not index for x in values_in(atom))
+    def stride(self, index: SSAValue, dimension: int) -> int:
+        """How far an interval moves for each unit of `index`; 0 if that is not a constant."""
+        terms = self.intervals[dimension].start.terms
+        others = (value for atom in terms if atom is not index for value in values_in(atom))
         return 0 if index in others else terms.get(index, 0)
 
-    def is_apart(self, loop: Loop, inner: Loop | None = None) -> bool:
+    def is_disjoint_across(self, loop: Loop, inner: Loop | None = None) -> bool:
         """Whether no two iterations of the loop share an element, wherever `inner` has got to."""
         step = loop.step.value or 0
         return any(
-            abs(self.pace(loop.index, n)) * step >= max(side.size, 1)
-            for n, side in enumerate(self.sides)
-            if inner is None or inner.index not in side.start.values()
+            abs(self.stride(loop.index, dimension)) * step >= max(interval.size, 1)
+            for dimension, interval in enumerate(self.intervals)
+            if inner is None or inner.index not in interval.start.values()
         )
 
 
 @dataclass(frozen=True)
 class Scope:
-    """Code runs in `loops`, and changes the values `changing`. `around` are the loops further out.
+    """The loop context in which the footprints of some code are computed.
 
-    `extent` guesses a size that a buffer's type leaves open.
+    The code runs in `loops` and changes the values `changing`, so a footprint's bounds may use none
+    of those. `around` are the loops further out. `extent` guesses a size that a buffer's type
+    leaves open.
     """
 
     loops: tuple[Loop, ...]
@@ -97,36 +112,42 @@ class Scope:
     around: Sequence[Loop]
     extent: Callable[[SSAValue, int], int]
 
-    def boxes(self, patterns: Sequence[Pattern]) -> list[Footprint]:
+    def footprints(self, patterns: Sequence[Pattern]) -> list[Footprint]:
         """One for each buffer; several for one that is only read, if that takes less room."""
         by_buffer: dict[SSAValue, list[Pattern]] = {}
-        for each in patterns:
-            by_buffer.setdefault(each.buffer, []).append(each)
+        for pattern in patterns:
+            by_buffer.setdefault(pattern.buffer, []).append(pattern)
         found = []
         for group in by_buffer.values():
-            whole, kinds = self._box(group), dict[object, list[Pattern]]()
-            for each in group:
-                kinds.setdefault(self._anchors(each), []).append(each)
+            whole, kinds = self._footprint(group), dict[object, list[Pattern]]()
+            for pattern in group:
+                kinds.setdefault(self._anchors(pattern), []).append(pattern)
             can_part = len(kinds) > 1 and not whole.goes_out and None not in kinds
-            parts = list(map(self._box, kinds.values())) if can_part else [whole]
-            found += parts if sum(x.bytes for x in parts) < whole.bytes else [whole]
+            parts = list(map(self._footprint, kinds.values())) if can_part else [whole]
+            found += parts if sum(part.bytes for part in parts) < whole.bytes else [whole]
         return found
 
     def _anchors(self, pattern: Pattern) -> object:
-        """The terms of the subscripts that say where the box lies."""
+        """The terms of the subscripts that say where the footprint lies."""
         inner = self.changing - {loop.index for loop in self.loops}
         return pattern.terms and tuple(
-            frozenset(x for x in terms.terms.items() if inner.isdisjoint(values_in(x[0])))
+            frozenset(
+                (atom, factor)
+                for atom, factor in terms.terms.items()
+                if inner.isdisjoint(values_in(atom))
+            )
             for terms in pattern.terms
         )
 
-    def _box(self, patterns: Sequence[Pattern]) -> Footprint:
+    def _footprint(self, patterns: Sequence[Pattern]) -> Footprint:
         buffer = patterns[0].buffer
-        sides = tuple(self._side(patterns, n) for n in range(buffer_type(buffer.type).rank))
-        kept = not all(each.writes for each in patterns) or not self._fill(patterns, sides)
-        return Footprint(
-            buffer, tuple(patterns), sides, kept, any(each.writes for each in patterns)
+        intervals = tuple(
+            self._interval(patterns, dimension)
+            for dimension in range(buffer_type(buffer.type).rank)
         )
+        writes = [pattern.writes for pattern in patterns]
+        comes_in = not all(writes) or not self._fill(patterns, intervals)
+        return Footprint(buffer, tuple(patterns), intervals, comes_in, goes_out=any(writes))
 
     def _is_fixed(self, loop: Loop) -> bool:
         fixed = self.changing.isdisjoint(variables_in(loop.bounds))
@@ -137,17 +158,22 @@ class Scope:
             return lasts_of(loop)
         trips = [combine("floordiv", end - 1 - loop.lower[0], loop.step) for end in loop.upper]
         step = loop.step.constant
-        return [loop.lower[0] + x * step for x in trips if x] if all(trips) else lasts_of(loop)
+        if not all(trips):
+            return lasts_of(loop)
+        return [loop.lower[0] + count * step for count in trips if count]
 
     def _limits(self, patterns: Sequence[Pattern], dimension: int, upper: bool) -> list[Linear]:
-        if any(each.terms is None for each in patterns):
+        if any(pattern.terms is None for pattern in patterns):
             return []
-        subscripts = ((x.extreme(dimension, upper), (*self.loops, *x.loops)) for x in patterns)
+        subscripts = (
+            (pattern.extreme(dimension, upper), (*self.loops, *pattern.loops))
+            for pattern in patterns
+        )
         return shared_limits(subscripts, self.changing, upper, self._lasts)
 
-    def _side(self, patterns: Sequence[Pattern], dimension: int) -> Interval:
+    def _interval(self, patterns: Sequence[Pattern], dimension: int) -> Interval:
         buffer = patterns[0].buffer
-        ends = tuple(x + 1 for x in self._limits(patterns, dimension, True))
+        ends = tuple(last + 1 for last in self._limits(patterns, dimension, True))
         options = [
             (max(math.ceil(most), 0), start)
             for start in self._limits(patterns, dimension, False)
@@ -162,32 +188,36 @@ class Scope:
         size, start = min(options, key=lambda option: (option[0], len(option[1].terms)))
         return Interval(start, ends, size)
 
-    def _fill(self, patterns: Sequence[Pattern], sides: Sequence[Interval]) -> bool:
-        """Whether the stores surely write every element of the box."""
+    def _fill(self, patterns: Sequence[Pattern], intervals: Sequence[Interval]) -> bool:
+        """Whether the stores surely write every element of the footprint."""
         pieces = list(filter(None, map(self._piece, patterns[:_MOST_PIECES])))
         for _ in patterns[1:_MOST_PIECES]:
             for a, b in permutations(pieces, 2):
                 if joined := _joined(a, b):
-                    pieces = [joined, *(x for x in pieces if x is not a and x is not b)]
+                    pieces = [
+                        joined,
+                        *(piece for piece in pieces if piece is not a and piece is not b),
+                    ]
                     break
         return any(
             all(
-                first == side.start and all(x + 1 in side.ends for x in lasts)
-                for (first, lasts), side in zip(piece, sides)
+                first == interval.start and all(last + 1 in interval.ends for last in lasts)
+                for (first, lasts), interval in zip(piece, intervals)
             )
             for piece in pieces
         )
 
     def _piece(self, pattern: Pattern) -> _Piece | None:
-        """The box that the stores fill, if they fill one."""
+        """The rectangle that the stores fill, if they fill one."""
         loops = {loop.index: loop for loop in (*self.loops, *pattern.loops)}
         if pattern.guarded or not pattern.terms or not all(map(self._is_fixed, loops.values())):
             return None
         piece: _Piece = []
         count = 1
-        for n, terms in enumerate(pattern.terms):
-            width = (pattern.extreme(n, True) - pattern.extreme(n, False)).constant + 1
-            moving = [x for x in terms.terms if not self.changing.isdisjoint(values_in(x))]
+        for dimension, terms in enumerate(pattern.terms):
+            span = pattern.extreme(dimension, True) - pattern.extreme(dimension, False)
+            width = span.constant + 1
+            moving = [atom for atom in terms.terms if not self.changing.isdisjoint(values_in(atom))]
             if moving:
                 loop = loops.pop(moving[0], None) if isinstance(moving[0], SSAValue) else None
                 if (
@@ -196,23 +226,25 @@ class Scope:
                     or terms.terms[moving[0]] * loop.step.constant != width
                 ):
                     return None
-            firsts, lasts = (self._limits([pattern], n, upper) for upper in (False, True))
+            firsts, lasts = (self._limits([pattern], dimension, upper) for upper in (False, True))
             if len(firsts) != 1 or not lasts:
                 return None
             piece.append((firsts[0], tuple(lasts)))
             count *= width
-        whole = count == len(pattern.offsets) and all(x.level.trips for x in loops.values())
-        return piece if whole else None
+        others_run = all(other.level.trips for other in loops.values())
+        return piece if count == len(pattern.offsets) and others_run else None
 
 
 def _joined(a: _Piece, b: _Piece) -> _Piece | None:
     """The two as one, if `b` begins where `a` ends."""
-    differing = [n for n in range(len(a)) if a[n] != b[n]]
+    differing = [dimension for dimension in range(len(a)) if a[dimension] != b[dimension]]
     if len(differing) != 1:
         return None
-    [n] = differing
-    (first, lasts), (following, ends) = a[n], b[n]
-    sizes = [(x - start).value for start, each in (a[n], b[n]) for x in each]
+    [dimension] = differing
+    (first, lasts), (following, ends) = a[dimension], b[dimension]
+    sizes = [
+        (limit - start).value for start, limits in (a[dimension], b[dimension]) for limit in limits
+    ]
     if lasts != (following - 1,) or not all(size is not None and size >= 0 for size in sizes):
         return None
-    return [*a[:n], (first, ends), *a[n + 1 :]]
+    return [*a[:dimension], (first, ends), *a[dimension + 1 :]]

@@ -1,4 +1,4 @@
-"""Code that works on local copies of its boxes, and the transfers that fill and empty those."""
+"""Code that works on local copies of its footprints, and the transfers to and from those."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -26,17 +26,19 @@ from neura.schedule.tree import (
 )
 
 Copies = Mapping[Footprint, SSAValue]
-"""The local buffer that holds each box."""
+"""The local buffer that holds each footprint."""
 
 
 def declare(
-    out: list[Statement], origin: Operation, array: int, boxes: Iterable[Footprint]
+    out: list[Statement], origin: Operation, array: int, footprints: Iterable[Footprint]
 ) -> Copies:
+    """Appends to `out` a local buffer on the array for each footprint."""
     copies = {}
-    for box in boxes:
-        assert isinstance(box.buffer.type, MemRefType)
-        shape = [side.size for side in box.sides]
-        copies[box] = local = new_buffer(MemRefType(box.buffer.type.element_type, shape))
+    for footprint in footprints:
+        assert isinstance(footprint.buffer.type, MemRefType)
+        shape = [interval.size for interval in footprint.intervals]
+        local = new_buffer(MemRefType(footprint.buffer.type.element_type, shape))
+        copies[footprint] = local
         out.append(Local(origin, (local,), (), array))
     return copies
 
@@ -48,17 +50,17 @@ def moves(
     bindings: Bindings | None = None,
     disjoint: bool = False,
 ) -> list[Statement]:
-    """The transfers of the boxes that go that way."""
+    """The transfers of the footprints that come in, or else of those that go out."""
     out: list[Statement] = []
     transfers: list[Statement] = []
-    for box, local in copies.items():
-        if box.comes_in if inwards else box.goes_out:
-            starts = [bind_sum(side.start, bindings or {}) for side in box.sides]
+    for footprint, local in copies.items():
+        if footprint.comes_in if inwards else footprint.goes_out:
+            starts = [bind_sum(interval.start, bindings or {}) for interval in footprint.intervals]
             sizes = [
-                least(out, origin, [bind_sum(x, bindings or {}) for x in side.counts])
-                for side in box.sides
+                least(out, origin, [bind_sum(count, bindings or {}) for count in interval.counts])
+                for interval in footprint.intervals
             ]
-            operands: tuple[Operand, ...] = (box.buffer, local, *starts, *sizes)
+            operands: tuple[Operand, ...] = (footprint.buffer, local, *starts, *sizes)
             transfers.append(Move(origin, (), operands, inwards, disjoint))
     return out + transfers
 
@@ -66,9 +68,10 @@ def moves(
 def least(
     out: list[Statement], origin: Operation, sums: Sequence[Linear], opcode: str = "min"
 ) -> Linear:
+    """Appends to `out` the code for the least of the sums; with `max`, for the greatest."""
     total: Operand = sums[0]
-    for each in sums[1:]:
-        total = compute(out, origin, opcode, total, each)
+    for term in sums[1:]:
+        total = compute(out, origin, opcode, total, term)
     assert isinstance(total, Linear)
     return total
 
@@ -82,35 +85,43 @@ def placed(
     results: Mapping[SSAValue, Operand],
 ) -> Placed:
     """A copy of `body` that runs on the array, and after which each of `results` has that value."""
-    boxes: dict[Statement, list[Footprint]] = {}
-    for box in copies:
-        for access in (x for pattern in box.patterns for x in pattern.accesses):
-            boxes.setdefault(access, []).append(box)
+    footprints_of: dict[Statement, list[Footprint]] = {}
+    for footprint in copies:
+        for pattern in footprint.patterns:
+            for access in pattern.accesses:
+                footprints_of.setdefault(access, []).append(footprint)
 
-    def localised(each: Statement) -> Body:
-        if each in boxes and isinstance(each, Load | Store):
-            [box] = boxes[each]
-            subscripts = tuple(x - side.start for x, side in zip(each.subscripts, box.sides))
-            return (replace(each, buffer=copies[box], subscripts=subscripts),)
-        if each in boxes and isinstance(each, Other):
-            others: Bindings = {box.buffer: copies[box] for box in boxes[each]}
-            return (replace(each, operands=tuple(bind(x, others) for x in each.operands)),)
-        return (each,)
+    def localised(statement: Statement) -> Body:
+        if statement in footprints_of and isinstance(statement, Load | Store):
+            [footprint] = footprints_of[statement]
+            subscripts = tuple(
+                subscript - interval.start
+                for subscript, interval in zip(statement.subscripts, footprint.intervals)
+            )
+            return (replace(statement, buffer=copies[footprint], subscripts=subscripts),)
+        if statement in footprints_of and isinstance(statement, Other):
+            others: Bindings = {
+                footprint.buffer: copies[footprint] for footprint in footprints_of[statement]
+            }
+            operands = tuple(bind(operand, others) for operand in statement.operands)
+            return (replace(statement, operands=operands),)
+        return (statement,)
 
     bindings = dict(bindings)
     code = copy(map_bodies(body, localised), bindings)
-    given = tuple(bind(x, bindings) for x in results.values())
+    given = tuple(bind(value, bindings) for value in results.values())
     return Placed(origin, tuple(results), given, array, prune(code, set(variables_in(given))))
 
 
 def resident(
-    each: Statement, array: int, boxes: Sequence[Footprint], results: Sequence[SSAValue]
+    statement: Statement, array: int, footprints: Sequence[Footprint], results: Sequence[SSAValue]
 ) -> Body:
     """The statement, with all its data brought in before it and taken out after."""
     out: list[Statement] = []
-    copies = declare(out, each.origin, array, boxes)
-    code = placed(each.origin, array, (each,), copies, {}, {x: use(x) for x in results})
-    return (*out, *moves(each.origin, copies, True), code, *moves(each.origin, copies, False))
+    origin = statement.origin
+    copies = declare(out, origin, array, footprints)
+    code = placed(origin, array, (statement,), copies, {}, {value: use(value) for value in results})
+    return (*out, *moves(origin, copies, True), code, *moves(origin, copies, False))
 
 
 def on_host(origin: Operation, body: Body, results: Sequence[SSAValue]) -> Body:
@@ -118,6 +129,7 @@ def on_host(origin: Operation, body: Body, results: Sequence[SSAValue]) -> Body:
 
 
 def when(origin: Operation, condition: Operand, body: Sequence[Statement]) -> list[Statement]:
+    """The body under the condition, which is folded if it is a constant."""
     if isinstance(condition, Constant) or not body:
         return list(body) if condition == TRUE else []
     return [If((), condition, (tuple(body), ()), ((), ()), origin)]
@@ -125,18 +137,18 @@ def when(origin: Operation, condition: Operand, body: Sequence[Statement]) -> li
 
 def guarded(
     origin: Operation,
-    boxes: Iterable[Footprint],
+    footprints: Iterable[Footprint],
     arms: tuple[Body, Body],
     results: Sequence[SSAValue],
 ) -> Body:
-    """Runs the first arm if every open side is large enough, and otherwise the second."""
+    """Runs the first arm if every open interval is large enough, and otherwise the second."""
     out: list[Statement] = []
     fits: Operand = TRUE
-    for box in boxes:
-        for dimension, side in enumerate(box.sides):
-            if side.open:
-                size = compute(out, origin, "size", box.buffer, Linear(dimension))
-                small = compute(out, origin, "icmp_sle", size, Linear(side.size))
+    for footprint in footprints:
+        for dimension, interval in enumerate(footprint.intervals):
+            if interval.open:
+                size = compute(out, origin, "size", footprint.buffer, Linear(dimension))
+                small = compute(out, origin, "icmp_sle", size, Linear(interval.size))
                 fits = compute(out, origin, "and", fits, small)
     given = tuple(map(use, results))
     return (*out, If(tuple(results), fits, arms, (given, given), origin))

@@ -1,4 +1,9 @@
-"""Gives each unmarked stage to the host, or to the arrays on which it would end soonest."""
+"""Gives each unmarked stage to the host, or to the arrays on which it would end soonest.
+
+This is greedy list scheduling: stages are taken in program order, and no choice is revisited.
+Comparing end times, not run times, sends independent stages to different arrays, since a busy array
+starts late.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -18,16 +23,21 @@ from neura.schedule.directives import Directive
 from neura.schedule.stage import Stage
 from neura.schedule.tree import Refusal
 
-_DOUBT = 1.12
-_DOUBT_CYCLES = 30
+_MARGIN = 1.12
+_MARGIN_CYCLES = 30
 """What another place must beat the usual one by, since both figures are forecasts."""
 _SHORT = 120
-_RELAY_TILES = (4, 8, 16, 32, 64)
+"""The cycles up to which a stage is not worth trying on other arrays."""
+_PIPELINE_TILES = (4, 8, 16, 32, 64)
+"""The numbers of tiles to try for a task pipeline."""
 
 
 @dataclass(frozen=True)
 class _Choice:
-    """With no `arrays`, it is the host."""
+    """A place for a stage, with its plan there and the directives that put it there.
+
+    With no `arrays`, the place is the host.
+    """
 
     plan: TransferPlan
     arrays: tuple[int, ...]
@@ -35,7 +45,7 @@ class _Choice:
 
 
 class _Timeline:
-    """When the host and each array are free, and when each node of the task graph ends."""
+    """A forecast of when the host and each array are free, and when each task ends."""
 
     def __init__(self, graph: TaskGraph) -> None:
         self.graph, self.host = graph, 0.0
@@ -68,7 +78,7 @@ def choose_places(placer: Placer) -> list[Directive]:
         elif (stage := stages[op]) not in taken:
             choice, tasks = _choose(placer, stage, timeline), stage.tasks
             second = following.get(stage)
-            if second and (both := _relay(placer, stage, second, choice)):
+            if second and (both := _pipelined(placer, stage, second, choice)):
                 choice = both
             for directive in choice.directives:
                 program.apply(directive)
@@ -102,15 +112,17 @@ def _choose(placer: Placer, stage: Stage, timeline: _Timeline) -> _Choice:
 
     def end(choice: _Choice) -> float:
         cycles = choice.plan.cycles
-        doubted = (
-            cycles if choice is usual else cycles * _DOUBT + _DOUBT_CYCLES * bool(choice.arrays)
-        )
-        return timeline.start(stage.tasks, choice.arrays) + doubted
+        if choice is not usual:
+            cycles *= _MARGIN
+            if choice.arrays:
+                cycles += _MARGIN_CYCLES
+        return timeline.start(stage.tasks, choice.arrays) + cycles
 
     return min([usual, *others], key=end)
 
 
 def _elsewhere(placer: Placer, stage: Stage, usual: int, timeline: _Timeline) -> Iterator[_Choice]:
+    """The other places worth trying: of each kind of array, the first free one, and groups."""
     kinds: dict[object, list[int]] = defaultdict(list)
     for array in nearest_arrays(placer.arch):
         kinds[fabric_of(placer.arch, array)].append(array)
@@ -118,18 +130,18 @@ def _elsewhere(placer: Placer, stage: Stage, usual: int, timeline: _Timeline) ->
         if (len(arrays) == 1 and arrays[0] == usual) or placer.runnable(stage, arrays[0]).refused:
             continue
         idle = min(arrays, key=lambda array: timeline.start(stage.tasks, [array]))
-        counts = {min(n, len(arrays)) for n in (2, 4, 8, 16)} - {1}
-        groups = [tuple(arrays[:n]) for n in sorted(counts)]
+        counts = {min(count, len(arrays)) for count in (2, 4, 8, 16)} - {1}
+        groups = [tuple(arrays[:count]) for count in sorted(counts)]
         if idle != usual:
             groups.insert(0, (idle,))
         for chosen in groups:
             plan = placer.plan(stage, chosen, True)
-            if not plan.stranded and plan.spread == (len(chosen) > 1):
+            if not plan.fallbacks and plan.spread == (len(chosen) > 1):
                 yield _Choice(plan, chosen, (Directive("on_array", (), chosen, stage.name),))
 
 
-def _relay(placer: Placer, first: Stage, second: Stage, alone: _Choice) -> _Choice | None:
-    """The two stages overlapped, if the second needs the first and that is clearly quicker."""
+def _pipelined(placer: Placer, first: Stage, second: Stage, alone: _Choice) -> _Choice | None:
+    """The two stages as a task pipeline, if the first feeds the second and that clearly pays."""
     arch, graph = placer.arch, placer.program.graph
     edges = graph.outgoing[first.task]
     feeds = any(edge.target is second.task and edge.kind == "flow" for edge in edges)
@@ -138,8 +150,8 @@ def _relay(placer: Placer, first: Stage, second: Stage, alone: _Choice) -> _Choi
     if len(alone.arrays) != 1 or alone.plan.cycles < 4 * _SHORT:
         return None
     [array] = alone.arrays
-    others = [n for n in nearest_arrays(arch) if n != array]
-    others.sort(key=lambda n: lacking_share(second.body, arch.arrays[n]))
+    others = [other for other in nearest_arrays(arch) if other != array]
+    others.sort(key=lambda other: lacking_share(second.body, arch.arrays[other]))
     if (
         not others
         or placer.runnable(first, array).refused
@@ -147,14 +159,14 @@ def _relay(placer: Placer, first: Stage, second: Stage, alone: _Choice) -> _Choi
     ):
         return None
     plans = {}
-    for tiles in _RELAY_TILES:
+    for tiles in _PIPELINE_TILES:
         with suppress(Refusal):
-            plans[tiles] = placer.relay(first, second, (array, others[0]), tiles)
+            plans[tiles] = placer.task_pipeline(first, second, (array, others[0]), tiles)
     if not plans:
         return None
-    tiles = min(plans, key=lambda n: plans[n].cycles)
+    tiles = min(plans, key=lambda count: plans[count].cycles)
     apart = alone.plan.cycles + _choose(placer, second, _Timeline(graph)).plan.cycles
-    if plans[tiles].cycles * _DOUBT + _DOUBT_CYCLES >= apart:
+    if plans[tiles].cycles * _MARGIN + _MARGIN_CYCLES >= apart:
         return None
     directives = (
         Directive("on_array", (), (array,), first.name),

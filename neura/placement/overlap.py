@@ -1,12 +1,15 @@
-"""Cuts a stage and the next into tiles, so that they run at once on two arrays."""
+"""Plans a task pipeline: a stage and the next, tiled so as to run at once on two arrays.
+
+This file decides whether that is legal and what it costs; `task_pipeline` builds the loop.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from neura.placement.footprints import Footprint
 from neura.placement.planner import TransferPlan, TransferPlanner
-from neura.placement.task_pipeline import lag_between, relay
-from neura.placement.tile_loops import cut
+from neura.placement.task_pipeline import lag_between, task_pipeline_code
+from neura.placement.tile_loops import tile_1d
 from neura.placement.tile_pipeline import Tiling
 from neura.placement.tiling_space import PlanRules
 from neura.schedule.apply import is_handover
@@ -15,31 +18,40 @@ from neura.schedule.program import meet
 from neura.schedule.tree import Body, Loop, Refusal, loops_in
 
 _STEP_OPS = 16
+"""The host's ops for one step of the pipeline, besides its transfers and launches."""
 
 
 @dataclass(frozen=True)
-class _Half:
-    """`boxes` has the host's accesses too. `moving` and `running` are the cycles of a tile."""
+class _PipelinedStage:
+    """The producer or the consumer of a task pipeline: a tiled loop, and the code around it.
+
+    `footprints` cover the host's accesses too. A tile takes `moving` cycles of the host's time, and
+    then `running` cycles during which the host is free. `once` is paid for the whole loop.
+    """
 
     before: Body
     after: Body
     tiling: Tiling
-    boxes: Sequence[Footprint]
+    footprints: Sequence[Footprint]
     moving: float
     running: float
     once: float
 
 
-def relayed(
+def plan_task_pipeline(
     planners: tuple[TransferPlanner, TransferPlanner], arrays: tuple[int, int], tiles: int
 ) -> TransferPlan:
-    """Raises Refusal."""
-    first, second = (_half(planner, array, tiles) for planner, array in zip(planners, arrays))
-    lag = lag_between(first.tiling.loop, first.boxes, second.tiling.loop, second.boxes)
+    """The plan for a producer and a consumer, each in at most `tiles` tiles. Raises Refusal."""
+    first, second = (
+        _pipelined_stage(planner, array, tiles) for planner, array in zip(planners, arrays)
+    )
+    lag = lag_between(first.tiling.loop, first.footprints, second.tiling.loop, second.footprints)
     ends = tuple(filter(is_handover, first.after + second.after))
     first_after, second_after = (
-        tuple(x for x in h.after if x not in ends) for h in (first, second)
+        tuple(statement for statement in stage.after if statement not in ends)
+        for stage in (first, second)
     )
+    # Fusing the two loops makes the code in each of these pairs change places.
     passing = (
         (second.before, (*first.tiling.loop.body, *first_after)),
         (first_after, second.tiling.loop.body),
@@ -52,7 +64,7 @@ def relayed(
     cycles = first.once + second.once + steps * (step + max(first.running, second.running))
 
     def code() -> Body:
-        both = relay(first.tiling, second.tiling, lag)
+        both = task_pipeline_code(first.tiling, second.tiling, lag)
         return (*first.before, *second.before, *both, *first_after, *second_after, *ends)
 
     return TransferPlan(cycles, code)
@@ -60,39 +72,41 @@ def relayed(
 
 def _depend(a: Body, b: Body) -> bool:
     (reads, writes), (other_reads, other_writes) = (
-        (roots_touched(x, False), roots_touched(x, True)) for x in (a, b)
+        (roots_touched(body, False), roots_touched(body, True)) for body in (a, b)
     )
     return meet(writes, other_reads | other_writes) or meet(reads, other_writes)
 
 
-def _half(planner: TransferPlanner, array: int, tiles: int) -> _Half:
+def _pipelined_stage(planner: TransferPlanner, array: int, tiles: int) -> _PipelinedStage:
     body = planner.body
-    nests = [x for x in body if loops_in([x])]
+    nests = [statement for statement in body if loops_in([statement])]
     if len(nests) != 1 or not isinstance(loop := nests[0], Loop) or not loop.level.trips:
         raise Refusal("each stage must be one loop of fixed length", "leave the directive out")
     if len(loop.lower) > 1 or loop.lower[0].terms or len(loop.upper) > 1:
         raise Refusal(f"the bounds of {loop.name} are not constants", "leave the directive out")
-    tiled, needs = cut(loop, -(-loop.level.trips // tiles), True), list[int]()
+    tiled, needs = tile_1d(loop, -(-loop.level.trips // tiles), True), list[int]()
     rules = PlanRules((array,), may_guess=False)
-    tilings = [x for x in planner.tilings(loop, tiled, (), rules, needs) if not x.double]
-    boxes = planner.data.boxes(tiled.core, tiled.strips, [tiled.loop], None, tiled.loop)
+    tilings = [
+        tiling for tiling in planner.tilings(loop, tiled, (), rules, needs) if not tiling.double
+    ]
+    footprints = planner.analysis.footprints(
+        tiled.core, tiled.strips, [tiled.loop], None, tiled.loop
+    )
     if needs and not tilings:
         reason = f"a tile of {loop.name} needs {min(needs):,} bytes"
         raise Refusal(f"{reason}, and the array has {planner.room(rules):,}", "give more tiles")
-    if not tilings or boxes is None:
+    if not tilings or footprints is None:
         raise Refusal(f"the data of {loop.name} has no fixed boxes", "leave the directive out")
     tiling, traffic, position = tilings[0], planner.traffic, body.index(loop)
     work, _ = planner.tile_work(loop, tiled, ())
-    blocks = loop.index not in planner.kernels(loop, ())
+    # A host loop of launches keeps the host until the kernels are done.
+    if loop.index in planner.kernels(loop, ()):
+        blocking, running = 0.0, work.kernels
+    else:
+        blocking, running = work.kernels, 0.0
     moving = traffic.both_ways([array], tiling.single) + traffic.issuing(tiling.single)
-    moving += work.launch + work.host + work.kernels * blocks + len(loop.carries)
+    moving += work.launch + work.host + blocking + len(loop.carries)
     once = work.config + traffic.both_ways([array], tiling.kept) + len(body)
-    return _Half(
-        body[:position],
-        body[position + 1 :],
-        tiling,
-        boxes,
-        moving,
-        work.kernels * (not blocks),
-        once,
+    return _PipelinedStage(
+        body[:position], body[position + 1 :], tiling, footprints, moving, running, once
     )

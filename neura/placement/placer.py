@@ -18,8 +18,8 @@ from neura.dialects.system import OnOp
 from neura.dialects.tiling import TILING, TilingAttr
 from neura.errors import Diagnostic, NeuraError
 from neura.frontend.context import NeuraContext
-from neura.placement.overlap import relayed
-from neura.placement.planner import Stranded, TransferPlan, TransferPlanner
+from neura.placement.overlap import plan_task_pipeline
+from neura.placement.planner import HostFallback, TransferPlan, TransferPlanner
 from neura.placement.runnable import Runnable, as_split, once_split
 from neura.placement.tiling_space import PlanRules
 from neura.schedule.apply import loop_names
@@ -33,7 +33,7 @@ _MOST_ARRAYS = 16
 
 
 def nearest_arrays(arch: Architecture) -> list[int]:
-    """Those that the compiler considers by itself."""
+    """The arrays that the compiler considers unasked, the nearest to the host first."""
     hops = {array: len(route(arch, array)) for array in range(len(arch.arrays))}
     reachable = [array for array in hops if hops[array]]
     return sorted(reachable, key=hops.__getitem__)[:_MOST_ARRAYS]
@@ -41,14 +41,16 @@ def nearest_arrays(arch: Architecture) -> list[int]:
 
 def best_array(body: Body, arch: Architecture, large: bool = False) -> int:
     """The nearest of those that can run the most of it; for a `large` stage, the biggest."""
-    return min(
-        nearest_arrays(arch),
-        key=lambda n: (lacking_share(body, arch.arrays[n]), -len(arch.arrays[n].tiles) * large),
-    )
+
+    def rank(array: int) -> tuple[float, int]:
+        fabric = arch.arrays[array]
+        return lacking_share(body, fabric), -len(fabric.tiles) if large else 0
+
+    return min(nearest_arrays(arch), key=rank)
 
 
 class Placer(AbstractContextManager["Placer"]):
-    """Plans the stages of one function on the arrays that their placing names.
+    """The planner of one function's stages, on the arrays that their placing names.
 
     Unless the loops are split already, it tries `split-loops` on copies of the tasks, and must be
     closed to remove those.
@@ -121,7 +123,10 @@ class Placer(AbstractContextManager["Placer"]):
         if gone := sorted(at.difference(loop_names(self.planner(stage, arrays[0]).body))):
             raise Refusal(f"later directives leave no loop {gone[0]}", "name one that remains")
         return PlanRules(
-            tuple(arrays), at, not stage.as_written, not stage.as_written and not forced
+            tuple(arrays),
+            at,
+            may_reorder=not stage.as_written,
+            may_decline=not stage.as_written and not forced,
         )
 
     def plan(self, stage: Stage, arrays: Sequence[int], forced: bool) -> TransferPlan:
@@ -141,8 +146,10 @@ class Placer(AbstractContextManager["Placer"]):
         plan = planner.plan(replace(rules, follows_ir=True))
         if len(arrays) > 1 and not plan.spread:
             plan = planner.plan(replace(rules, must_spread=True))
-        if directive and forced and plan.stranded:
-            raise self._refused(stage, directive, *stranding(plan.stranded[0], self.room(stage)))
+        if directive and forced and plan.fallbacks:
+            raise self._refused(
+                stage, directive, *explain_fallback(plan.fallbacks[0], self.room(stage))
+            )
         if directive and len(arrays) > 1 and not plan.spread:
             reason = "it has no loop whose iterations write boxes of their own and wait for nothing"
             fix = "name one array, or distribute and reorder first"
@@ -205,13 +212,13 @@ class Placer(AbstractContextManager["Placer"]):
                 fix = "leave the stage unmarked, or use on_host"
                 raise self._refused(stage, forced, reason, fix)
 
-    def relay(
+    def task_pipeline(
         self, first: Stage, second: Stage, arrays: tuple[int, int], tiles: int
     ) -> TransferPlan:
-        """Raises Refusal."""
+        """The plan in which `second` runs a few tiles behind `first`. Raises Refusal."""
         self.program.check_move(first, second)
         planners = self.planner(first, arrays[0]), self.planner(second, arrays[1])
-        return relayed(planners, arrays, tiles)
+        return plan_task_pipeline(planners, arrays, tiles)
 
     def overlapped(self, first: Stage, second: Stage | None) -> TransferPlan:
         """The plan of a stage that has `overlap`, and of the next. Raises Refusal."""
@@ -224,13 +231,13 @@ class Placer(AbstractContextManager["Placer"]):
         if more or others or producer == consumer:
             reason = f"{first.name} and {second.name} must each have one array of their own"
             raise Refusal(reason, "give them different ones with on_array")
-        return self.relay(first, second, (producer, consumer), directive.numbers[0])
+        return self.task_pipeline(first, second, (producer, consumer), directive.numbers[0])
 
 
-def stranding(stranded: Stranded, room: int) -> tuple[str, str]:
+def explain_fallback(fallback: HostFallback, room: int) -> tuple[str, str]:
     """Why a loop stays on the host, and a way out."""
-    if stranded[1] is None:
+    if fallback.needed is None:
         reason = "its data cannot be moved, since it makes a buffer or writes one with two names"
         return reason, "make buffers outside the loop, and reach each through one memref"
-    reason = f"its data needs {stranded[1]:,} bytes, and the array has {room:,}"
+    reason = f"its data needs {fallback.needed:,} bytes, and the array has {room:,}"
     return reason, "enlarge the scratchpad, or give estimates of the sizes"

@@ -1,4 +1,11 @@
-"""Chooses, for each loop of a stage, how its data gets to the arrays and back."""
+"""Chooses, for each loop of a stage, how its data gets to the arrays and back.
+
+The candidates for a loop are tried from the simplest up: move all its data at once; tile it; tile
+it with the loop inside; or run it on the host and plan the loops inside. Each gets a forecast of
+its cycles, and the quickest wins. Tile sizes rise until one does not fit. Each further kind of
+candidate costs compile time, so it is tried only while no plan comes near the cycles that the loop
+would take with no transfers at all.
+"""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -17,11 +24,11 @@ from neura.placement.footprints import Footprint
 from neura.placement.tile_loops import (
     TileLoop,
     can_swap,
-    cut,
-    cut_in_bands,
-    cut_twice,
     grown,
     lifted,
+    tile_1d,
+    tile_2d,
+    tile_in_bands,
     tile_sizes,
 )
 from neura.placement.tile_pipeline import Tiling
@@ -39,25 +46,40 @@ from neura.schedule.tree import (
 )
 
 _GOOD_ENOUGH = 1.06
+"""The search ends at a plan within this factor of the cycles without transfers."""
 _WORTH_SPREADING = 400
+"""The cycles above which the search aims to divide a loop's time among the arrays."""
 
-Stranded = tuple[Operation, int | None]
-"""A loop left on the host, and the least room that it needs; None if no room would do."""
+
+@dataclass(frozen=True)
+class HostFallback:
+    """A loop that stays on the host because no plan moves its data."""
+
+    loop: Operation
+    needed: int | None
+    """The least room that it needs, in bytes; None if no room would do."""
 
 
 @dataclass(frozen=True)
 class TransferPlan:
-    """`code` makes the statements. The host is free during the last `tail` of the `cycles`."""
+    """A plan for running some code and moving its data, with the forecast of its cycles.
+
+    `code` builds the statements; it is a function because most plans are thrown away. The host is
+    free during the last `tail` of the `cycles`. A `spread` plan uses several arrays. `choices` has
+    the tiling chosen for each loop.
+    """
 
     cycles: float
     code: Callable[[], Body]
     tail: float = 0
     spread: bool = False
-    stranded: tuple[Stranded, ...] = ()
+    fallbacks: tuple[HostFallback, ...] = ()
     choices: tuple[tuple[Operation, TilingChoice], ...] = ()
 
 
 class TransferPlanner(TilingSpace):
+    """The search for the quickest transfer plan of one stage, among its legal tilings."""
+
     @cached_property
     def _lifted(self) -> dict[Loop, Body]:
         return {}
@@ -66,50 +88,53 @@ class TransferPlanner(TilingSpace):
         """Raises Refusal if the data of a loop in `rules.at` does not fit."""
         return self._body(self.body, (), rules)
 
-    def _used_results(self, each: Statement) -> list[SSAValue]:
-        return [x for x in results_of(each) if x in self.used]
+    def _used_results(self, statement: Statement) -> list[SSAValue]:
+        return [result for result in results_of(statement) if result in self.used]
 
     def _body(self, body: Body, around: Sequence[Loop], rules: PlanRules) -> TransferPlan:
+        """The plans of the statements, one after another."""
         plans, plain = list[TransferPlan](), list[Statement]()
         for whole in body:
             if isinstance(whole, Loop) and whole not in self._lifted:
                 self._lifted[whole] = lifted(whole)
-            for each in self._lifted[whole] if isinstance(whole, Loop) else (whole,):
-                if _holds_loop(each):
-                    plans.append(self._nest(each, around, rules))
+            for statement in self._lifted[whole] if isinstance(whole, Loop) else (whole,):
+                if _holds_loop(statement):
+                    plans.append(self._nest(statement, around, rules))
                 else:
-                    plans.append(_unchanged(each, 0))
-                    plain.append(each)
+                    plans.append(_unchanged(statement, 0))
+                    plain.append(statement)
         timed = [plan for plan in plans if plan.cycles]
         return TransferPlan(
             self.work(tuple(plain), around).cycles + sum(plan.cycles for plan in plans),
-            lambda: tuple(x for plan in plans for x in plan.code()),
+            lambda: tuple(built for plan in plans for built in plan.code()),
             timed[-1].tail if timed and all(map(is_handover, body[_last_nest(body) + 1 :])) else 0,
             any(plan.spread for plan in plans),
-            tuple(x for plan in plans for x in plan.stranded),
+            tuple(fallback for plan in plans for fallback in plan.fallbacks),
             tuple(choice for plan in plans for choice in plan.choices),
         )
 
-    def _nest(self, each: Statement, around: Sequence[Loop], rules: PlanRules) -> TransferPlan:
-        if isinstance(each, If):
-            arms = [self._body(arm, around, rules) for arm in each.arms]
-            likely = arms[self.likely.value(each.condition) == 0]
+    def _nest(self, nest: Statement, around: Sequence[Loop], rules: PlanRules) -> TransferPlan:
+        """The best plan for a statement that is, or holds, a loop."""
+        if isinstance(nest, If):
+            arms = [self._body(arm, around, rules) for arm in nest.arms]
+            likely = arms[1] if self.likely.value(nest.condition) == 0 else arms[0]
             return replace(
                 likely,
-                code=lambda: (replace(each, arms=(arms[0].code(), arms[1].code())),),
-                stranded=arms[0].stranded + arms[1].stranded,
+                code=lambda: (replace(nest, arms=(arms[0].code(), arms[1].code())),),
+                fallbacks=arms[0].fallbacks + arms[1].fallbacks,
                 choices=arms[0].choices + arms[1].choices,
             )
-        ideal = self.work((each,), around).cycles
-        if not self.kernels(each, around) and not any(map(is_closed_loop, walk([each]))):
-            return _unchanged(each, ideal)
-        if rules.follows_ir and (choice := tiling_of(each.origin)):
-            return self._as_chosen(each, choice, around, rules)
+        ideal = self.work((nest,), around).cycles
+        if not self.kernels(nest, around) and not any(map(is_closed_loop, walk([nest]))):
+            return _unchanged(nest, ideal)
+        if rules.follows_ir and (choice := tiling_of(nest.origin)):
+            return self._as_chosen(nest, choice, around, rules)
         needs: list[int] = []
-        plans, host = self._ways(each, around, rules, ideal, needs), self._on_host(each)
+        plans, host = self._candidates(nest, around, rules, ideal, needs), self._on_host(nest)
         if not plans:
-            return replace(host, stranded=((each.origin, min(needs, default=None)),), choices=())
-        named = not rules.at.isdisjoint(loop.name for loop in loops_in([each]))
+            fallback = HostFallback(nest.origin, min(needs, default=None))
+            return replace(host, fallbacks=(fallback,), choices=())
+        named = not rules.at.isdisjoint(loop.name for loop in loops_in([nest]))
         in_reach = self.arch.reaches_home(rules.arrays[0])
         if rules.may_decline and not named and not in_reach:
             plans.append(host)
@@ -117,7 +142,7 @@ class TransferPlanner(TilingSpace):
             plans,
             key=lambda plan: (
                 rules.must_spread and not plan.spread,
-                bool(plan.stranded) and not rules.may_decline,
+                bool(plan.fallbacks) and not rules.may_decline,
                 plan.cycles,
             ),
         )
@@ -143,7 +168,9 @@ class TransferPlanner(TilingSpace):
         plans: list[TransferPlan] = []
         if choice.kind == "whole":
             plans += self._whole(nest, around, rules, needs)
-        elif isinstance(nest, Loop) and (chosen := self._cut(nest, choice, around, rules)):
+        elif isinstance(nest, Loop) and (
+            chosen := self._chosen_tile_loop(nest, choice, around, rules)
+        ):
             tilings = self.tilings(nest, chosen, around, rules, needs, choice.buffering)
             fitting = [tiling for tiling in tilings if tiling.arrays == rules.arrays]
             plans += (self._timed(nest, chosen, tiling, around, rules) for tiling in fitting)
@@ -156,63 +183,68 @@ class TransferPlanner(TilingSpace):
         cause = f"cannot carry out the tiling '{choice}': {reason}"
         raise error_at(nest.origin, cause, "change it, or remove it to have one chosen")
 
-    def _cut(
+    def _chosen_tile_loop(
         self, loop: Loop, choice: TilingChoice, around: Sequence[Loop], rules: PlanRules
     ) -> TileLoop | None:
         """The tiles that `choice` names, if they are legal."""
         if choice.kind == "iterations":
-            return cut(loop, 1, False)
+            return tile_1d(loop, 1, False)
         if not (loop.step.value or 0) > 0:
             return None
         if choice.kind == "tiles" and len(choice.sizes) == 1:
-            return cut(loop, choice.sizes[0], loop.index in self.kernels(loop, around))
+            return tile_1d(loop, choice.sizes[0], loop.index in self.kernels(loop, around))
         if (inner := can_swap(loop, around)) is None:
             return None
         if choice.kind == "tiles":
-            return cut_twice(loop, inner, (choice.sizes[0], choice.sizes[1]))
-        return cut_in_bands(loop, inner, len(rules.arrays), choice.sizes[0])
+            return tile_2d(loop, inner, (choice.sizes[0], choice.sizes[1]))
+        return tile_in_bands(loop, inner, len(rules.arrays), choice.sizes[0])
 
-    def _ways(
+    def _candidates(
         self,
-        each: Statement,
+        nest: Statement,
         around: Sequence[Loop],
         rules: PlanRules,
         ideal: float,
         needs: list[int],
     ) -> list[TransferPlan]:
-        if not isinstance(each, Loop):
-            return list(self._whole(each, around, rules, needs))
-        if each.name in rules.at:
-            if not (plans := list(self._tiled(each, around, rules, [cut(each, 1, False)], needs))):
-                raise Refusal(*_shortfall(each, min(needs, default=None), self.room(rules)))
+        """The plans worth comparing. `ideal` is the statement's cycles without transfers."""
+        if not isinstance(nest, Loop):
+            return list(self._whole(nest, around, rules, needs))
+        if nest.name in rules.at:
+            if not (
+                plans := list(self._tiled(nest, around, rules, [tile_1d(nest, 1, False)], needs))
+            ):
+                raise Refusal(*_shortfall(nest, min(needs, default=None), self.room(rules)))
             return plans
-        if not rules.at.isdisjoint(loop.name for loop in loops_in(each.body)):
-            return [self._around(each, around, rules)]
-        plans = list(self._whole(each, around, rules, needs))
+        if not rules.at.isdisjoint(loop.name for loop in loops_in(nest.body)):
+            return [self._around(nest, around, rules)]
+        plans = list(self._whole(nest, around, rules, needs))
         spreads = len(rules.arrays) > 1 and (ideal > _WORTH_SPREADING or rules.must_spread)
         goal = _GOOD_ENOUGH * ideal / (len(rules.arrays) if spreads else 1)
 
-        def lacking() -> bool:
-            return not any(x.cycles <= goal and x.spread >= rules.must_spread for x in plans)
+        def needs_better() -> bool:
+            return not any(
+                plan.cycles <= goal and (plan.spread or not rules.must_spread) for plan in plans
+            )
 
-        in_kernel = each.index in self.kernels(each, around)
-        trips = self.likely.span(each.level)[2]
-        if lacking() and (each.step.value or 0) > 0:
-            sizes = tile_sizes(trips, each.level.trips is not None, fine=True)
-            if each.level.trips is None:
+        in_kernel = nest.index in self.kernels(nest, around)
+        trips = self.likely.span(nest.level)[2]
+        if needs_better() and (nest.step.value or 0) > 0:
+            sizes = tile_sizes(trips, nest.level.trips is not None, fine=True)
+            if nest.level.trips is None:
                 sizes.append(max(trips, 1))
-            cuts = (cut(each, size, in_kernel) for size in sizes)
-            plans += self._tiled(each, around, rules, cuts, needs)
+            tile_loops = (tile_1d(nest, size, in_kernel) for size in sizes)
+            plans += self._tiled(nest, around, rules, tile_loops, needs)
             tight = max(needs, default=0) > self.room(rules)
-            twice = lacking() and (tight or spreads) and rules.may_reorder
-            if twice and (inner := can_swap(each, around)):
+            try_2d = needs_better() and (tight or spreads) and rules.may_reorder
+            if try_2d and (inner := can_swap(nest, around)):
                 if tight:
-                    plans += self._tiled_twice(each, inner, around, rules, needs)
+                    plans += self._tiled_2d(nest, inner, around, rules, needs)
                 if spreads:
-                    plans += self._banded(each, inner, around, rules, needs)
-        keeps = bool(plans) and each.name in self.data.transient.values()
-        if lacking() and not keeps and any(map(_holds_loop, each.body)):
-            plans.append(self._around(each, around, rules))
+                    plans += self._banded(nest, inner, around, rules, needs)
+        keeps_transient = bool(plans) and nest.name in self.analysis.transient.values()
+        if needs_better() and not keeps_transient and any(map(_holds_loop, nest.body)):
+            plans.append(self._around(nest, around, rules))
         return plans
 
     def _around(self, loop: Loop, around: Sequence[Loop], rules: PlanRules) -> TransferPlan:
@@ -221,12 +253,14 @@ class TransferPlanner(TilingSpace):
         start, step, trips = self.likely.span(loop.level)
         self.likely.indices[loop.index] = start + trips // 2 * step
         body = tuple(
-            replace(x, flat=bool(loops_in(x.body))) if loop.flat and isinstance(x, Loop) else x
-            for x in loop.body
+            replace(inner, flat=bool(loops_in(inner.body)))
+            if loop.flat and isinstance(inner, Loop)
+            else inner
+            for inner in loop.body
         )
         inside = self._body(body, [*around, loop], rules)
         once = self.work(body, [*around, loop])
-        config = min(once.config, inside.cycles / 2) if not inside.stranded else 0
+        config = min(once.config, inside.cycles / 2) if not inside.fallbacks else 0
         if loop.index in self.kernels(loop, around):
             cycles = trips * (inside.cycles - config + self.arch.costs.host_iteration)
         else:  # Iterations may differ in length, and the middle one is taken to show the ratio.
@@ -241,34 +275,38 @@ class TransferPlanner(TilingSpace):
         )
 
     def _whole(
-        self, each: Statement, around: Sequence[Loop], rules: PlanRules, needs: list[int]
+        self, nest: Statement, around: Sequence[Loop], rules: PlanRules, needs: list[int]
     ) -> Iterator[TransferPlan]:
         """All its data is in the array's memory at once."""
-        array, work = rules.arrays[0], self.work((each,), around)
-        items = self.grouping.items((each,), around)
-        tail = work.kernels * any(isinstance(item, Launch) for item in items)
-        chosen = ((each.origin, TilingChoice("whole")),)
+        array, work = rules.arrays[0], self.work((nest,), around)
+        items = self.grouping.items((nest,), around)
+        tail = work.kernels if any(isinstance(item, Launch) for item in items) else 0
+        chosen = ((nest.origin, TilingChoice("whole")),)
         if self.arch.reaches_home(array):
-            yield replace(_unchanged(each, work.cycles, tail), choices=chosen)
+            yield replace(_unchanged(nest, work.cycles, tail), choices=chosen)
             return
-        kernels, results = self.kernels(each, around), self._used_results(each)
-        boxes = self.data.boxes((each,), (), around, kernels)
-        if boxes is None or not self._fits(boxes, sum(x.bytes for x in boxes), rules, needs):
+        kernels, results = self.kernels(nest, around), self._used_results(nest)
+        footprints = self.analysis.footprints((nest,), (), around, kernels)
+        if footprints is None or not self._fits(
+            footprints, sum(footprint.bytes for footprint in footprints), rules, needs
+        ):
             return
 
         def code() -> Body:
-            wide = list(map(self._grown(dict.fromkeys(boxes, 1), rules), boxes))
-            body = local_copies.resident(each, array, wide, results)
-            return self._checked(each, around, rules, wide, body)
+            wide = list(map(self._grown(dict.fromkeys(footprints, 1), rules), footprints))
+            body = local_copies.resident(nest, array, wide, results)
+            return self._checked(nest, around, rules, wide, body)
 
-        t = self.traffic
+        traffic = self.traffic
         extra = (
-            t.both_ways([array], boxes) + t.issuing(boxes) + t.reaching(array, boxes, {*kernels})
+            traffic.both_ways([array], footprints)
+            + traffic.issuing(footprints)
+            + traffic.reaching(array, footprints, {*kernels})
         )
         yield TransferPlan(
             work.cycles + extra,
             code,
-            tail and tail + t.moving([array], boxes, False),
+            tail + traffic.moving([array], footprints, False) if tail else 0,
             choices=chosen,
         )
 
@@ -279,80 +317,93 @@ class TransferPlanner(TilingSpace):
 
     def _checked(
         self,
-        each: Statement,
+        nest: Statement,
         around: Sequence[Loop],
         rules: PlanRules,
-        boxes: Sequence[Footprint],
+        footprints: Sequence[Footprint],
         code: Body,
     ) -> Body:
-        """Where the size of a box is a guess, another way stands by for larger buffers."""
-        if not any(side.open for box in boxes for side in box.sides):
+        """Where a footprint's size is a guess, adds a test and other code for larger buffers."""
+        if not any(interval.open for footprint in footprints for interval in footprint.intervals):
             return code
         array = 0 if self.arch.reaches_home(0) and self.fabric == fabric_of(self.arch, 0) else None
         arrays = rules.arrays[:1] if array is None else (array,)
         sure = PlanRules(arrays, may_reorder=rules.may_reorder, may_guess=False)
-        results = self._used_results(each)
+        results = self._used_results(nest)
         return local_copies.guarded(
-            each.origin, boxes, (code, self._nest(each, around, sure).code()), results
+            nest.origin, footprints, (code, self._nest(nest, around, sure).code()), results
         )
 
-    def _tiled_twice(
+    def _tiled_2d(
         self, outer: Loop, inner: Loop, around: Sequence[Loop], rules: PlanRules, needs: list[int]
     ) -> Iterator[TransferPlan]:
         rows, columns = (
-            tile_sizes(self.likely.span(x.level)[2], x.level.trips is not None, fine=False)
-            for x in (outer, inner)
+            tile_sizes(self.likely.span(loop.level)[2], loop.level.trips is not None, fine=False)
+            for loop in (outer, inner)
         )
         for size in rows:
-            cuts = (cut_twice(outer, inner, (size, n)) for n in columns)
-            if not (plans := list(self._tiled(outer, around, rules, cuts, needs))):
+            tile_loops = (tile_2d(outer, inner, (size, width)) for width in columns)
+            if not (plans := list(self._tiled(outer, around, rules, tile_loops, needs))):
                 return
             yield from plans
 
     def _banded(
         self, outer: Loop, inner: Loop, around: Sequence[Loop], rules: PlanRules, needs: list[int]
     ) -> Iterator[TransferPlan]:
-        """What all of the outer loop reads then arrives tile by tile, and not before it starts."""
+        """Plans in which each array has a band of the outer loop, in tiles of the inner.
+
+        What all of the outer loop reads then arrives tile by tile, and not before it starts.
+        """
         trips = self.likely.span(inner.level)[2]
         sizes = tile_sizes(trips, inner.level.trips is not None, fine=False)
-        cuts = (cut_in_bands(outer, inner, len(rules.arrays), size) for size in sizes)
-        yield from self._tiled(outer, around, rules, filter(None, cuts), needs)
+        tile_loops = (tile_in_bands(outer, inner, len(rules.arrays), size) for size in sizes)
+        yield from self._tiled(outer, around, rules, filter(None, tile_loops), needs)
 
     def _tiled(
         self,
         whole: Loop,
         around: Sequence[Loop],
         rules: PlanRules,
-        cuts: Iterator[TileLoop] | Sequence[TileLoop],
+        tile_loops: Iterator[TileLoop] | Sequence[TileLoop],
         needs: list[int],
     ) -> Iterator[TransferPlan]:
-        """The cuts come with ever larger tiles, so the first that does not fit ends them."""
-        for each in cuts:
-            if not (tilings := self.tilings(whole, each, around, rules, needs)):
+        """The plans for ever larger tiles, up to the first size that does not fit."""
+        for tile_loop in tile_loops:
+            if not (tilings := self.tilings(whole, tile_loop, around, rules, needs)):
                 return
             for tiling in tilings:
-                yield self._timed(whole, each, tiling, around, rules)
+                yield self._timed(whole, tile_loop, tiling, around, rules)
 
     def _timed(
-        self, whole: Loop, cut: TileLoop, tiling: Tiling, around: Sequence[Loop], rules: PlanRules
+        self,
+        whole: Loop,
+        tile_loop: TileLoop,
+        tiling: Tiling,
+        around: Sequence[Loop],
+        rules: PlanRules,
     ) -> TransferPlan:
-        tile, counts = self.tile_work(whole, cut, around)
-        boxes, array = (*tiling.kept, *tiling.single, *tiling.double), tiling.arrays[-1]
+        """The tiling as a plan, with its forecast."""
+        tile, counts = self.tile_work(whole, tile_loop, around)
+        footprints, array = (*tiling.kept, *tiling.single, *tiling.double), tiling.arrays[-1]
         kernels = self.kernels(whole, around)
-        if kernels.isdisjoint(x.index for x in cut.strips):
-            points = math.prod(x.level.most_trips or 1 for x in cut.strips)
-            kernels |= {x for each in cut.core for x in self.kernels(each, [*around, whole])}
-            reaching = points * self.traffic.reaching(array, boxes, {*kernels})
+        if kernels.isdisjoint(strip.index for strip in tile_loop.strips):
+            points = math.prod(strip.level.most_trips or 1 for strip in tile_loop.strips)
+            kernels |= {
+                index
+                for statement in tile_loop.core
+                for index in self.kernels(statement, [*around, whole])
+            }
+            reaching = points * self.traffic.reaching(array, footprints, {*kernels})
             tile = replace(tile, launch=tile.launch + reaching)
         cycles = self.traffic.tiled(tiling, tile, counts[-1])
-        outer = None if cut.banded else cut.outer
+        outer = None if tile_loop.banded else tile_loop.outer
         if outer:
             config = tile.config * len(tiling.arrays)
             cycles = config + (cycles - config) * (counts[0] + math.ceil(counts[0])) / 2
 
         def code() -> Body:
-            copies = dict.fromkeys(boxes, 1) | dict.fromkeys(tiling.double, 2)
-            wide = tiling.with_boxes(self._grown(copies, rules))
+            copies = dict.fromkeys(footprints, 1) | dict.fromkeys(tiling.double, 2)
+            wide = tiling.with_footprints(self._grown(copies, rules))
             body = wide.code()
             body = (replace(outer, body=body, flat=False),) if outer else body
             return self._checked(
@@ -360,21 +411,21 @@ class TransferPlanner(TilingSpace):
             )
 
         spread = len(tiling.arrays) > 1
-        kind: Kind = "bands" if cut.banded else "tiles" if cut.strips else "iterations"
-        choice = TilingChoice(kind, cut.sizes, tiling.buffering, spread)
+        kind: Kind = "bands" if tile_loop.banded else "tiles" if tile_loop.strips else "iterations"
+        choice = TilingChoice(kind, tile_loop.sizes, tiling.buffering, spread)
         return TransferPlan(cycles, code, 0, spread, choices=((whole.origin, choice),))
 
 
-def _unchanged(each: Statement, cycles: float, tail: float = 0) -> TransferPlan:
-    return TransferPlan(cycles, lambda: (each,), tail)
+def _unchanged(statement: Statement, cycles: float, tail: float = 0) -> TransferPlan:
+    return TransferPlan(cycles, lambda: (statement,), tail)
 
 
-def _holds_loop(each: Statement) -> bool:
-    return any(isinstance(x, Loop) or is_closed_loop(x) for x in walk([each]))
+def _holds_loop(statement: Statement) -> bool:
+    return any(isinstance(inner, Loop) or is_closed_loop(inner) for inner in walk([statement]))
 
 
 def _last_nest(body: Body) -> int:
-    return max(n for n, each in enumerate(body) if _holds_loop(each))
+    return max(position for position, statement in enumerate(body) if _holds_loop(statement))
 
 
 def _shortfall(loop: Loop, needed: int | None, room: int) -> tuple[str, str]:

@@ -17,7 +17,7 @@ from neura.schedule.tree import Body
 
 @dataclass(frozen=True)
 class Runnable:
-    """A stage's tree after `split-loops`.
+    """A stage's tree as `split-loops` leaves it for one kind of array.
 
     `obstacles` say why loops had to be split, and `refused` are the loops left to the host.
     """

@@ -12,7 +12,10 @@ from neura.schedule.tree import Body, Other, Statement
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Placed(Other):
-    """Code for an array, or for the host. After it, `free` stand for `operands`."""
+    """A statement that runs `body` on an array, or on the host if `array` is None.
+
+    After it, the values in `free` stand for `operands`.
+    """
 
     array: int | None
     body: Body
@@ -20,34 +23,38 @@ class Placed(Other):
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Local(Other):
-    """Makes the one buffer in `free`."""
+    """A statement that makes a buffer in an array's memory: the one value in `free`."""
 
     array: int
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Move(Other):
-    """A transfer, with its operands."""
+    """A transfer. Its operands are the host's buffer, the local one, the starts and the sizes."""
 
     inwards: bool
     disjoint: bool
 
 
 class PlacedWriter(TreeWriter):
-    def _statement(self, each: Statement, w: Writer) -> None:
-        w.origin = each.origin
+    """A writer of trees to IR that also knows the statements above."""
+
+    def _statement(self, statement: Statement, w: Writer) -> None:
+        w.origin = statement.origin
         results: tuple[SSAValue, ...] = ()
-        if isinstance(each, Placed):
+        if isinstance(statement, Placed):
             inner = w.inside()
-            given = self._nested(inner, each.body, each.operands)
+            given = self._nested(inner, statement.body, statement.operands)
             inner.add(OnYieldOp.create(operands=given))
-            results = w.add(OnOp(each.array, [x.type for x in given], Region(inner.block))).results
-        elif isinstance(each, Local):
-            results = w.add(LocalOp(each.array, each.free[0].type)).results
-        elif isinstance(each, Move):
-            home, local, *box = self._operands(each.operands)
-            kind = TransferInOp if each.inwards else TransferOutOp
-            w.add(kind(home, local, box, each.disjoint))
+            results = w.add(
+                OnOp(statement.array, [value.type for value in given], Region(inner.block))
+            ).results
+        elif isinstance(statement, Local):
+            results = w.add(LocalOp(statement.array, statement.free[0].type)).results
+        elif isinstance(statement, Move):
+            home, local, *bounds = self._operands(statement.operands)
+            kind = TransferInOp if statement.inwards else TransferOutOp
+            w.add(kind(home, local, bounds, statement.disjoint))
         else:
-            return super()._statement(each, w)
-        self._define(each.free, results)
+            return super()._statement(statement, w)
+        self._define(statement.free, results)

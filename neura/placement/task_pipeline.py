@@ -1,4 +1,10 @@
-"""A producer on one array and its consumer on another, a few tiles behind."""
+"""Task pipelining: a producer on one array, and its consumer a few tiles behind on another.
+
+The two loops over tiles are fused, with the consumer's shifted by a constant lag. Data passes
+through the host's memory, so the lag must be long enough that all a consumer's tile touches has
+been copied out, and that no later tile of the producer touches it. Neither loop's own iterations
+are reordered, so this also serves loops that cannot be spread over arrays.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -36,23 +42,26 @@ def lag_between(
         if a.buffer is not b.buffer or not has_distinct_elements(a.buffer):
             return None
         lags = []
-        for n, (ahead, behind) in enumerate(zip(a.sides, b.sides)):
-            pace, follow = (
-                x.pace(at.index, n) * at.step.constant for x, at in ((a, producer), (b, consumer))
-            )
+        for dimension, (ahead, behind) in enumerate(zip(a.intervals, b.intervals)):
+            producer_stride = a.stride(producer.index, dimension) * producer.step.constant
+            consumer_stride = b.stride(consumer.index, dimension) * consumer.step.constant
             first = bind_sum(ahead.start, {producer.index: producer.lower[0]})
             gap = (bind_sum(behind.start, {consumer.index: consumer.lower[0]}) - first).value
-            if gap is not None and min(pace, follow) > 0:
-                gained = max(follow - pace, 0) * ((consumer.level.trips or 1) - 1)
-                lags.append(-(-(gap + behind.size + gained) // pace))
+            if gap is not None and min(producer_stride, consumer_stride) > 0:
+                # A consumer with the longer stride catches up, most of all at its last tile.
+                last_tile = (consumer.level.trips or 1) - 1
+                gained = max(consumer_stride - producer_stride, 0) * last_tile
+                lags.append(-(-(gap + behind.size + gained) // producer_stride))
         if not lags:
             return None
         lag = max(lag, min(lags))
     return lag
 
 
-def relay(producer: Tiling, consumer: Tiling, lag: int) -> Body:
-    """Each tiling has one array, no double buffers, and a body that is one loop from zero.
+def task_pipeline_code(producer: Tiling, consumer: Tiling, lag: int) -> Body:
+    """The fused loop over the tiles of producer P and consumer C.
+
+    Each tiling has one array, no double buffers, and a body that is one loop from zero.
 
     for t { out P(t - 1); out C(t - lag - 1); in P(t); in C(t - lag); P(t); C(t - lag) }
 
@@ -71,8 +80,8 @@ def relay(producer: Tiling, consumer: Tiling, lag: int) -> Body:
         tiling, loop = part.tiling, part.tiling.loop
         [array] = tiling.arrays
         kept, single = (
-            declare(before, origin, array, () if array in tiling.direct else boxes)
-            for boxes in (tiling.kept, tiling.single)
+            declare(before, origin, array, () if array in tiling.direct else footprints)
+            for footprints in (tiling.kept, tiling.single)
         )
         before += moves(origin, kept, True)
         after += moves(origin, kept, False)
@@ -88,7 +97,9 @@ def relay(producer: Tiling, consumer: Tiling, lag: int) -> Body:
         inner = replace(inner, upper=tuple(dict.fromkeys((*inner.upper, first + loop.step, last))))
         results = {variable(carry.variable.type): carry.next for carry in loop.carries}
         runs.append(placed(origin, array, (inner,), {**kept, **single}, part.at(0), results))
-        carries += [replace(carry, next=use(x)) for carry, x in zip(loop.carries, results)]
+        carries += [
+            replace(carry, next=use(result)) for carry, result in zip(loop.carries, results)
+        ]
     steps = max(producer.loop.level.trips or 0, (consumer.loop.level.trips or 0) + lag) + 1
     body = (*outs, *ins, *runs)
     loop = Loop("", step, (Linear(),), (Linear(steps),), Linear(1), tuple(carries), body, origin)
@@ -97,9 +108,12 @@ def relay(producer: Tiling, consumer: Tiling, lag: int) -> Body:
 
 @dataclass(frozen=True)
 class _Part:
+    """The producer or the consumer, with the number of the tile that it runs in this step."""
+
     tiling: Tiling
     tile: Linear
 
     def at(self, back: int) -> Bindings:
+        """The loop's index at the tile `back` steps earlier."""
         loop = self.tiling.loop
         return {loop.index: loop.lower[0] + (self.tile - back) * loop.step.constant}

@@ -1,4 +1,4 @@
-"""The ways to cut a loop into tiles, and the boxes that a tile then needs."""
+"""Tiles a loop in one or two dimensions, and finds the footprints of a tile."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -29,9 +29,10 @@ _MOST_GROWTH = 64
 
 @dataclass(frozen=True)
 class TileLoop:
-    """A tile is an iteration of `loop`, inside an iteration of `outer` if there is one.
+    """A loop after tiling, as its loops over tiles and its loops over the points of a tile.
 
-    `strips` are the loops over the points of a tile, and `core` is what runs at each point.
+    A tile is an iteration of `loop`, inside an iteration of `outer` if there is one. `strips` are
+    the point loops, and `core` is what runs at each point.
     """
 
     outer: Loop | None
@@ -39,13 +40,16 @@ class TileLoop:
     strips: tuple[Loop, ...]
     core: Body
     sizes: tuple[int, ...] = ()
-    """Those that the cut was asked for."""
+    """The tile sizes that were asked for."""
     banded: bool = False
     """Whether each iteration of `outer` has an array to itself."""
 
 
-def cut(loop: Loop, size: int, keep_strip: bool) -> TileLoop:
-    """A tile of one iteration needs no loop of its own, unless that is to be part of a kernel."""
+def tile_1d(loop: Loop, size: int, keep_strip: bool) -> TileLoop:
+    """Strip-mines the loop. A tile of one iteration gets a point loop only if `keep_strip`.
+
+    That is needed when the point loop is to be part of a kernel.
+    """
     if size == 1 and not keep_strip:
         return TileLoop(None, loop, (), loop.body)
     tiles = strip_mine(loop, size)
@@ -56,8 +60,8 @@ def cut(loop: Loop, size: int, keep_strip: bool) -> TileLoop:
     )
 
 
-def cut_twice(outer: Loop, inner: Loop, sizes: tuple[int, int]) -> TileLoop:
-    """For loops that `can_swap` allows."""
+def tile_2d(outer: Loop, inner: Loop, sizes: tuple[int, int]) -> TileLoop:
+    """Tiles two nested loops together. `can_swap` must allow it."""
     rows, columns = strip_mine(outer, sizes[0]), strip_mine(inner, sizes[1])
     [row], [column] = rows.body, columns.body
     assert isinstance(row, Loop) and isinstance(column, Loop)
@@ -68,13 +72,13 @@ def cut_twice(outer: Loop, inner: Loop, sizes: tuple[int, int]) -> TileLoop:
     )
 
 
-def cut_in_bands(outer: Loop, inner: Loop, arrays: int, size: int) -> TileLoop | None:
+def tile_in_bands(outer: Loop, inner: Loop, arrays: int, size: int) -> TileLoop | None:
     """A band of `outer` for each array, in tiles of `inner`. None if an array would get no band."""
     trips = outer.level.trips or 0
     band = -(-trips // arrays)
     if band * (arrays - 1) >= trips or len(outer.lower) > 1:
         return None
-    return replace(cut_twice(outer, inner, (band, size)), sizes=(size,), banded=True)
+    return replace(tile_2d(outer, inner, (band, size)), sizes=(size,), banded=True)
 
 
 def can_swap(outer: Loop, around: Sequence[Loop]) -> Loop | None:
@@ -106,40 +110,49 @@ def tile_sizes(trips: int, exact: bool, fine: bool) -> list[int]:
 
 
 def lifted(loop: Loop) -> Body:
-    """With the index arithmetic that does not change moved in front, where boxes can use it."""
-    changing, steady = defined_in([loop]), dict[Statement, None]()
-    for each in walk(loop.body):
-        pure = isinstance(each, Compute) and not each.can_fault and each.result.type == INDEX
-        if isinstance(each, Compute) and pure and changing.isdisjoint(variables_in(each.operands)):
-            changing.remove(each.result)
-            steady[each] = None
-    if not steady:
+    """The loop with its invariant index arithmetic hoisted, so that footprints can use it."""
+    changing, invariant = defined_in([loop]), dict[Statement, None]()
+    for statement in walk(loop.body):
+        if not isinstance(statement, Compute) or statement.can_fault:
+            continue
+        if statement.result.type == INDEX and changing.isdisjoint(variables_in(statement.operands)):
+            changing.remove(statement.result)
+            invariant[statement] = None
+    if not invariant:
         return (loop,)
-    return (*steady, *map_bodies((loop,), lambda x: () if x in steady else (x,)))
+    return (
+        *invariant,
+        *map_bodies((loop,), lambda statement: () if statement in invariant else (statement,)),
+    )
 
 
 class FootprintAnalysis:
-    """Finds the boxes of any part of one stage."""
+    """The analysis that finds the footprints of any part of one stage.
+
+    `transient` has the buffers whose contents live only within one loop, with that loop's name.
+    """
 
     def __init__(self, stage: Body, extent: Callable[[SSAValue, int], int]) -> None:
         self.extent = extent
         self.transient = {
-            each.result: each.within
-            for each in walk(stage)
-            if isinstance(each, Allocate) and each.within and _stays_within(stage, each)
+            statement.result: statement.within
+            for statement in walk(stage)
+            if isinstance(statement, Allocate)
+            and statement.within
+            and _stays_within(stage, statement)
         }
-        self._surveys: dict[Body, tuple[list[Pattern], set[SSAValue]] | None] = {}
+        self._known_accesses: dict[Body, tuple[list[Pattern], set[SSAValue]] | None] = {}
 
-    def _survey(self, body: Body) -> tuple[list[Pattern], set[SSAValue]] | None:
+    def _accesses(self, body: Body) -> tuple[list[Pattern], set[SSAValue]] | None:
         """The code's accesses and the values that it defines; None if its data cannot be moved."""
-        if body not in self._surveys:
+        if body not in self._known_accesses:
             try:
-                self._surveys[body] = patterns_in(body), defined_in(body)
+                self._known_accesses[body] = patterns_in(body), defined_in(body)
             except Immovable:
-                self._surveys[body] = None
-        return self._surveys[body]
+                self._known_accesses[body] = None
+        return self._known_accesses[body]
 
-    def boxes(
+    def footprints(
         self,
         body: Body,
         strips: tuple[Loop, ...],
@@ -147,36 +160,42 @@ class FootprintAnalysis:
         kernels: Collection[SSAValue] | None,
         tiled: Loop | None = None,
     ) -> list[Footprint] | None:
-        """Of the buffers that the loops with an index in `kernels` use, or else of all.
+        """The footprints of one run of `body` in `strips`; None if its data cannot be moved.
 
-        What the host only reads, it reads from its own memory. `tiled` is the loop that was cut.
+        They cover the buffers used by the loops with an index in `kernels`, or all if that is None.
+        What the host only reads, it reads from its own memory. `tiled` is the loop over tiles.
         """
-        if (survey := self._survey(body)) is None:
+        if (accesses := self._accesses(body)) is None:
             return None
-        patterns, defined = survey
+        patterns, defined = accesses
         inside = [
-            x
-            for x in patterns
+            pattern
+            for pattern in patterns
             if kernels is None
-            or x.terms is None
-            or any(loop.index in kernels for loop in (*strips, *x.loops))
+            or pattern.terms is None
+            or any(loop.index in kernels for loop in (*strips, *pattern.loops))
         ]
-        used, written = {x.buffer for x in inside}, {x.buffer for x in patterns if x.writes}
-        if _may_alias(used, {x.buffer for x in patterns}, written):
+        used = {pattern.buffer for pattern in inside}
+        written = {pattern.buffer for pattern in patterns if pattern.writes}
+        if _may_alias(used, {pattern.buffer for pattern in patterns}, written):
             return None
-        moved = [x for x in patterns if x in inside or x.buffer in used & written]
+        moved = [
+            pattern for pattern in patterns if pattern in inside or pattern.buffer in used & written
+        ]
         loops = [*strips, *([tiled] if tiled else ())]
-        changing = defined | {x.index for x in strips}
+        changing = defined | {strip.index for strip in strips}
         changing |= {carry.variable for loop in loops for carry in loop.carries}
         scope = Scope(strips, changing, around, self.extent)
-        return [self._settled(box, loops) for box in scope.boxes(moved)]
+        return [self._settled(footprint, loops) for footprint in scope.footprints(moved)]
 
-    def _settled(self, box: Footprint, loops: Sequence[Loop]) -> Footprint:
+    def _settled(self, footprint: Footprint, loops: Sequence[Loop]) -> Footprint:
         """An intermediate that is made and used up inside the code is never moved."""
-        within = self.transient.get(box.buffer)
-        if within and all(_is_in(within, (*loops, *x.loops)) for x in box.patterns):
-            return replace(box, comes_in=False, goes_out=False)
-        return box
+        within = self.transient.get(footprint.buffer)
+        if within and all(
+            _is_in(within, (*loops, *pattern.loops)) for pattern in footprint.patterns
+        ):
+            return replace(footprint, comes_in=False, goes_out=False)
+        return footprint
 
 
 def _may_alias(moved: set[SSAValue], buffers: set[SSAValue], written: set[SSAValue]) -> bool:
@@ -195,31 +214,39 @@ def _is_in(name: str, loops: Sequence[Loop]) -> bool:
 def _stays_within(stage: Body, made: Allocate) -> bool:
     """Whether later directives have left every access to the buffer inside its loop."""
     try:
-        patterns = patterns_in(tuple(x for x in stage if not isinstance(x, Allocate)))
+        patterns = patterns_in(
+            tuple(statement for statement in stage if not isinstance(statement, Allocate))
+        )
     except Immovable:
         return False
-    return all(_is_in(made.within, x.loops) for x in patterns if x.buffer is made.result)
+    return all(
+        _is_in(made.within, pattern.loops) for pattern in patterns if pattern.buffer is made.result
+    )
 
 
 def grown(
-    boxes: Mapping[Footprint, int], room: int, fully: bool = False
+    footprints: Mapping[Footprint, int], room: int, fully: bool = False
 ) -> Callable[[Footprint], Footprint]:
-    """Doubles the open sides while all fits. `boxes` says how many copies each has.
+    """Doubles the open intervals while all fits. `footprints` says how many copies each has.
 
-    With `fully`, the sides grow by any whole factor, and so leave less of the room unused.
+    An open interval's size is a guess, and a larger one serves more inputs. With `fully`, they grow
+    by any whole factor, and so leave less of the room unused.
     """
 
     def widened(times: int) -> dict[Footprint, Footprint]:
         return {
-            box: replace(
-                box,
-                sides=tuple(replace(x, size=x.size * times) if x.open else x for x in box.sides),
+            footprint: replace(
+                footprint,
+                intervals=tuple(
+                    replace(interval, size=interval.size * times) if interval.open else interval
+                    for interval in footprint.intervals
+                ),
             )
-            for box in boxes
+            for footprint in footprints
         }
 
     def fits(times: int) -> bool:
-        return sum(new.bytes * boxes[old] for old, new in widened(times).items()) <= room
+        return sum(new.bytes * footprints[old] for old, new in widened(times).items()) <= room
 
     factors = range(_MOST_GROWTH, 1, -1) if fully else (16, 8, 4, 2)
     return widened(next(filter(fits, factors), 1)).__getitem__

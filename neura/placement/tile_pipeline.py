@@ -1,4 +1,16 @@
-"""A loop over tiles whose transfers overlap its kernels, on one array or on several in turn."""
+"""Builds a loop over tiles whose transfers overlap its kernels, on one array or on several.
+
+Double buffering gives a footprint two local copies, or halves: the kernel works on one while the
+other is emptied and refilled. Local buffers have fixed addresses, so the loop is unrolled by two
+rather than swapping pointers. It starts a round early and ends a round late where transfers need
+that, and tests whether each tile exists, in place of a separate prologue and epilogue.
+
+To spread the loop, the arrays take tiles in turn, and a round is one tile for each. A single host
+issues everything, so a tile with several launches is divided into phases: otherwise the host would
+wait on one array while the others had nothing to do.
+
+The code built here is sequential. The overlap comes when `codegen.waits` delays the waits.
+"""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
@@ -30,7 +42,10 @@ from neura.schedule.tree import (
 
 
 def counted_from_zero(loop: Loop) -> Loop:
-    """A loop with one lower bound. Its subscripts into a tile then need no launch argument."""
+    """The loop, which has one lower bound, shifted to start at zero.
+
+    Its subscripts into a tile then need no launch argument.
+    """
     count, [start] = variable(loop.index.type), loop.lower
     body = (alias(loop.index, start + index_of(count), loop.origin), *loop.body)
     upper = tuple(end - start for end in loop.upper)
@@ -39,7 +54,10 @@ def counted_from_zero(loop: Loop) -> Loop:
 
 @dataclass(frozen=True)
 class Phase:
-    """Code that all arrays get before any gets the next: `body`, or `loop` around `inside`."""
+    """A part of a tile's code that is issued to all arrays before the next part is to any.
+
+    It is `body`, or else `loop` around the phases `inside`.
+    """
 
     body: Body = ()
     loop: Loop | None = None
@@ -55,22 +73,22 @@ def phases_of(
     """
     phases: list[Phase] = []
     run: list[Statement] = []
-    for position, each in enumerate(body):
-        if not loops_in([each]):
-            run.append(each)
+    for position, statement in enumerate(body):
+        if not loops_in([statement]):
+            run.append(statement)
             continue
         rest = body[position + 1 :]
-        loads = [x for x in run if not isinstance(x, Compute)]
-        prelude += tuple(x for x in run if isinstance(x, Compute) and not loads)
-        spent = defined_in([*(run if loads else ()), each])
-        if not isinstance(each, Loop) or not spent.isdisjoint(used_in(rest)):
+        loads = [earlier for earlier in run if not isinstance(earlier, Compute)]
+        prelude += tuple(earlier for earlier in run if isinstance(earlier, Compute) and not loads)
+        spent = defined_in([*(run if loads else ()), statement])
+        if not isinstance(statement, Loop) or not spent.isdisjoint(used_in(rest)):
             return None
-        if each.index in kernels:
-            phases.append(Phase((*prelude, *(run if loads else ()), each)))
-        elif loads or each.carries or not own.isdisjoint(variables_in(each.bounds)):
+        if statement.index in kernels:
+            phases.append(Phase((*prelude, *(run if loads else ()), statement)))
+        elif loads or statement.carries or not own.isdisjoint(variables_in(statement.bounds)):
             return None
-        elif inside := phases_of(each.body, kernels, own - {each.index}, prelude):
-            phases.append(Phase((), each, inside))
+        elif inside := phases_of(statement.body, kernels, own - {statement.index}, prelude):
+            phases.append(Phase((), statement, inside))
         else:
             return None
         run = []
@@ -79,10 +97,12 @@ def phases_of(
 
 @dataclass(frozen=True)
 class Tiling:
-    """Each iteration of `loop` is a tile, and its body is the tile's code.
+    """A loop over tiles, with the arrays that run it and the buffering of each footprint.
 
-    The boxes in `kept` are moved once. Those in `double` have two copies, so that one is moved
-    while the other is in use. An array in `direct` works on the host's buffers themselves.
+    Each iteration of `loop` is a tile, and its body is the tile's code. The footprints in `kept`
+    are moved once for the whole loop, and those in `single` once for each tile. Those in `double`
+    have two copies, so that one is moved while the other is in use. An array in `direct` works on
+    the host's buffers themselves.
 
     The arrays take tiles in turn; or each has one iteration of `bands`, and all the tiles in that.
     """
@@ -100,7 +120,7 @@ class Tiling:
     def buffering(self) -> Buffering:
         if not self.double:
             return "single"
-        return "double_in" if all(box.comes_in for box in self.double) else "double"
+        return "double_in" if all(footprint.comes_in for footprint in self.double) else "double"
 
     @property
     def turns(self) -> int:
@@ -114,47 +134,60 @@ class Tiling:
 
     @property
     def bytes(self) -> int:
-        return sum(box.bytes for box in (*self.kept, *self.single, *self.double, *self.double))
+        return sum(
+            footprint.bytes for footprint in (*self.kept, *self.single, *self.double, *self.double)
+        )
 
-    def with_boxes(self, change: Callable[[Footprint], Footprint]) -> "Tiling":
+    def with_footprints(self, change: Callable[[Footprint], Footprint]) -> "Tiling":
         kept, single, double = (
-            tuple(map(change, x)) for x in (self.kept, self.single, self.double)
+            tuple(map(change, group)) for group in (self.kept, self.single, self.double)
         )
         return replace(self, kept=kept, single=single, double=double)
 
     def code(self) -> Body:
-        """
-        for t { out(t - 1); in(t + 1); run(t) }, with a copy of the body for each array and half.
+        """The pipelined loop, with a copy of its body for each array and half.
+
+        In outline: for t { out(t - 1); in(t + 1); run(t) }
         """
         return _Pipeline(self).code()
 
 
 @dataclass(frozen=True)
 class _Memory:
+    """The local buffers of one array."""
+
     kept: Copies
     single: Copies
     halves: Sequence[Copies]
 
 
 class _Pipeline:
+    """The builder of a tiling's code.
+
+    `round` is how far the index moves in a round. The loop starts `ahead` rounds early to fetch the
+    first tiles, and ends `behind` rounds late to copy out the last.
+    """
+
     def __init__(self, tiling: Tiling) -> None:
         self.tiling, self.origin = tiling, tiling.loop.origin
         self.out: list[Statement] = []
         self.start = least(self.out, self.origin, tiling.loop.lower, "max")
         self.end = least(self.out, self.origin, tiling.loop.upper)
         self.round = tiling.loop.step * tiling.turns
-        self.halves = 1 + bool(tiling.double)
+        self.halves = 2 if tiling.double else 1
         self.memories = {array: self._memory(array) for array in tiling.arrays}
         self.index = variable(tiling.loop.index.type)
-        self.ahead = int(any(box.comes_in for box in tiling.double))
-        self.behind = int(any(box.goes_out for box in (*tiling.single, *tiling.double)))
+        self.ahead = 1 if any(footprint.comes_in for footprint in tiling.double) else 0
+        copies_out = any(footprint.goes_out for footprint in (*tiling.single, *tiling.double))
+        self.behind = 1 if copies_out else 0
         self.tests: dict[Linear, Operand] = {}
 
     def _memory(self, array: int) -> _Memory:
-        t = self.tiling
-        groups = (t.kept, t.single, *[t.double] * self.halves)
+        tiling = self.tiling
+        groups = (tiling.kept, tiling.single, *[tiling.double] * self.halves)
         kept, single, *halves = (
-            declare(self.out, self.origin, array, () if array in t.direct else x) for x in groups
+            declare(self.out, self.origin, array, () if array in tiling.direct else group)
+            for group in groups
         )
         return _Memory(kept, single, halves)
 
@@ -171,17 +204,17 @@ class _Pipeline:
             upper=(self.end + self.round * self.behind,),
             step=self.round * self.halves,
             carries=tuple(
-                replace(carry, variable=x, next=value)
-                for carry, x, value in zip(loop.carries, held, values)
+                replace(carry, variable=carried, next=value)
+                for carry, carried, value in zip(loop.carries, held, values)
             ),
             body=tuple(body),
             flat=False,
         )
         before, after = (
             [
-                x
-                for array, each in self.memories.items()
-                for x in moves(self.origin, each.kept, inwards, self.tiling.band(array))
+                transfer
+                for array, memory in self.memories.items()
+                for transfer in moves(self.origin, memory.kept, inwards, self.tiling.band(array))
             ]
             for inwards in (True, False)
         )
@@ -205,18 +238,21 @@ class _Pipeline:
 
     def _round(self, out: list[Statement], half: int, values: list[Operand]) -> list[Operand]:
         """One tile for each array."""
-        t = self.tiling
+        tiling = self.tiling
         first = index_of(self.index) + self.round * half
-        tiles = {array: first + t.loop.step * (n % t.turns) for n, array in enumerate(t.arrays)}
-        together = len(t.phases) > 1 or any(phase.loop for phase in t.phases)
+        tiles = {
+            array: first + tiling.loop.step * (turn % tiling.turns)
+            for turn, array in enumerate(tiling.arrays)
+        }
+        together = len(tiling.phases) > 1 or any(phase.loop for phase in tiling.phases)
         for array, tile in tiles.items():
             exists = self._exists(out, tile)
             self._move(out, array, tile, half)
             if not together:
-                results = [variable(carry.variable.type) for carry in t.loop.carries]
-                given = dict(zip((carry.variable for carry in t.loop.carries), values))
-                following = dict(zip(results, (carry.next for carry in t.loop.carries)))
-                run = self._run(array, half, tile, t.loop.body, given, following)
+                results = [variable(carry.variable.type) for carry in tiling.loop.carries]
+                given = dict(zip((carry.variable for carry in tiling.loop.carries), values))
+                following = dict(zip(results, (carry.next for carry in tiling.loop.carries)))
+                run = self._run(array, half, tile, tiling.loop.body, given, following)
                 yields = tuple(map(use, results)), tuple(values)
                 out.append(
                     run
@@ -225,7 +261,7 @@ class _Pipeline:
                 )
                 values = list(map(use, results))
         if together:
-            out += self._phases(t.phases, tiles, half)
+            out += self._phases(tiling.phases, tiles, half)
         return values
 
     def _move(self, out: list[Statement], array: int, tile: Linear, half: int) -> None:

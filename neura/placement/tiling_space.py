@@ -34,11 +34,13 @@ UNBOUNDED_ROOM = 1 << 26
 
 @dataclass(frozen=True)
 class PlanRules:
-    """`arrays` take tiles in turn. Data moves at the loops that `at` names, if it names any.
+    """The limits within which a transfer plan is chosen.
 
-    With `may_decline`, a loop stays on the host if that is quicker. `must_spread` uses all the
-    arrays whatever that costs. `may_guess` allows boxes whose size is checked at run time. With
-    `follows_ir`, a loop that has a `tiling` gets that one.
+    `arrays` take tiles in turn. Data moves at the loops that `at` names, if it names any.
+    `may_reorder` allows tiling two loops together. With `may_decline`, a loop stays on the host if
+    that is quicker. `must_spread` uses all the arrays whatever that costs. `may_guess` allows
+    footprints whose size is checked at run time. With `follows_ir`, a loop that has a `tiling` gets
+    that one.
     """
 
     arrays: tuple[int, ...] = (0,)
@@ -51,12 +53,18 @@ class PlanRules:
 
 
 class _Everything:
+    """A container that holds everything: as the refused loops, it leaves all to the host."""
+
     def __contains__(self, _: object) -> bool:
         return True
 
 
 class TilingSpace:
-    """For one stage, on arrays like `array`. `refused` are the loops that those cannot run."""
+    """The legal tilings of one stage's loops on arrays like `array`, and the work in a tile.
+
+    `refused` are the loops that such arrays cannot run. Methods that take `needs` append to it the
+    bytes of each candidate that they try, so that a refusal can say how much room would do.
+    """
 
     def __init__(
         self,
@@ -68,13 +76,15 @@ class TilingSpace:
         refused: Collection[Operation] = (),
     ) -> None:
         self.body, self.arch, self.fabric = body, arch, fabric_of(arch, array)
-        pad = arch.arrays[array].scratchpad
-        self.grouping = Grouping(self.fabric, model, False, refused, pad.banks if pad else None)
+        scratchpad = arch.arrays[array].scratchpad
+        self.grouping = Grouping(
+            self.fabric, model, False, refused, scratchpad.banks if scratchpad else None
+        )
         self.host = Grouping(self.fabric, model, False, _Everything())
         self.likely = LikelyValues(estimates, computed_in(body))
         self.traffic = Traffic(arch, self.likely)
-        self.data = FootprintAnalysis(
-            body, lambda buffer, n: max(self.likely.argument(buffer, n), 1)
+        self.analysis = FootprintAnalysis(
+            body, lambda buffer, dimension: max(self.likely.argument(buffer, dimension), 1)
         )
         self.used = used_in(body)
 
@@ -87,19 +97,21 @@ class TilingSpace:
             return math.inf
         return work_of(self.host.items(body, ()), self.fabric, self.likely).cycles
 
-    def kernels(self, each: Statement, around: Sequence[Loop]) -> set[SSAValue]:
+    def kernels(self, statement: Statement, around: Sequence[Loop]) -> set[SSAValue]:
         """The indices of the loops that run on the array."""
-        launches = launches_in(self.grouping.items((each,), around))
-        return {level.index for x in launches for level in x.levels if level.index}
+        launches = launches_in(self.grouping.items((statement,), around))
+        return {level.index for launch in launches for level in launch.levels if level.index}
 
     def room(self, rules: PlanRules) -> int:
-        pads = (self.arch.arrays[array].scratchpad for array in rules.arrays)
-        return min(pad.bytes if pad else UNBOUNDED_ROOM for pad in pads)
+        scratchpads = (self.arch.arrays[array].scratchpad for array in rules.arrays)
+        return min(scratchpad.bytes if scratchpad else UNBOUNDED_ROOM for scratchpad in scratchpads)
 
     def _fits(
-        self, boxes: Sequence[Footprint], size: int, rules: PlanRules, needs: list[int]
+        self, footprints: Sequence[Footprint], size: int, rules: PlanRules, needs: list[int]
     ) -> bool:
-        if not rules.may_guess and any(side.open for box in boxes for side in box.sides):
+        if not rules.may_guess and any(
+            interval.open for footprint in footprints for interval in footprint.intervals
+        ):
             return False
         needs.append(size)
         return size <= self.room(rules)
@@ -107,65 +119,89 @@ class TilingSpace:
     def tilings(
         self,
         whole: Loop,
-        cut: TileLoop,
+        tile_loop: TileLoop,
         around: Sequence[Loop],
         rules: PlanRules,
         needs: list[int],
         buffering: Buffering | None = None,
     ) -> list[Tiling]:
-        """Those that fit: on one array and on all, with this `buffering` or else with each."""
-        loop, kernels = cut.loop, self.kernels(whole, around) - {cut.loop.index}
-        if not cut.strips:
-            kernels = {x for each in loop.body for x in self.kernels(each, [*around, whole])}
-        facts = [*around, *([cut.outer] if cut.outer else ()), loop]
-        boxes = self.data.boxes(cut.core, cut.strips, facts, kernels, loop)
-        if boxes is None or not loop.step.value:
-            return []
-        moved = [x for x in boxes if x.moves_with(loop.index) and (x.comes_in or x.goes_out)]
-        kept = tuple(
-            x if x.moves_with(loop.index) else x.fixed(loop.index) for x in boxes if x not in moved
+        """The tilings that fit, on one array and on all, with this `buffering` or with any."""
+        loop, kernels = tile_loop.loop, self.kernels(whole, around) - {tile_loop.loop.index}
+        if not tile_loop.strips:
+            kernels = {
+                index
+                for statement in loop.body
+                for index in self.kernels(statement, [*around, whole])
+            }
+        facts = [*around, *([tile_loop.outer] if tile_loop.outer else ()), loop]
+        footprints = self.analysis.footprints(
+            tile_loop.core, tile_loop.strips, facts, kernels, loop
         )
-        free = [x for x in moved if not x.goes_out or x.is_apart(loop)]
+        if footprints is None or not loop.step.value:
+            return []
+        moved = [
+            footprint
+            for footprint in footprints
+            if footprint.moves_with(loop.index) and (footprint.comes_in or footprint.goes_out)
+        ]
+        kept = tuple(
+            footprint if footprint.moves_with(loop.index) else footprint.fixed(loop.index)
+            for footprint in footprints
+            if footprint not in moved
+        )
+        # With two copies, a tile is fetched before the previous one is copied out.
+        can_double = [
+            footprint
+            for footprint in moved
+            if not footprint.goes_out or footprint.is_disjoint_across(loop)
+        ]
         doubled = {
-            "double": tuple(free),
-            "double_in": tuple(box for box in free if box.comes_in),
+            "double": tuple(can_double),
+            "double_in": tuple(footprint for footprint in can_double if footprint.comes_in),
             "single": (),
         }
-        found, bands = [], cut.outer if cut.banded else None
-        choices = [rules.arrays] if cut.banded else [rules.arrays[:1], rules.arrays]
+        found, bands = [], tile_loop.outer if tile_loop.banded else None
+        choices = [rules.arrays] if tile_loop.banded else [rules.arrays[:1], rules.arrays]
         for arrays in dict.fromkeys(choices):
             direct = frozenset(filter(self.arch.reaches_home, arrays))
-            phases = self._phases(cut, facts, kernels) if len(arrays) > 1 else ()
+            phases = self._phases(tile_loop, facts, kernels) if len(arrays) > 1 else ()
             if phases is None:
                 continue
             for double in dict.fromkeys([doubled[buffering]] if buffering else doubled.values()):
-                single = tuple(x for x in moved if x not in double)
+                single = tuple(footprint for footprint in moved if footprint not in double)
                 tiling = Tiling(loop, arrays, direct, kept, single, double, phases, bands)
-                if self._fits(boxes, tiling.bytes, rules, needs):
+                if self._fits(footprints, tiling.bytes, rules, needs):
                     found.append(tiling)
         return found
 
     def _phases(
-        self, cut: TileLoop, facts: Sequence[Loop], kernels: set[SSAValue]
+        self, tile_loop: TileLoop, facts: Sequence[Loop], kernels: set[SSAValue]
     ) -> tuple[Phase, ...] | None:
-        """None unless the tiles can run at once."""
-        loop, boxes = cut.loop, self.data.boxes(cut.core, cut.strips, facts, None, cut.loop)
-        if loop.carries or boxes is None or any(map(is_closed_loop, walk(cut.core))):
+        """The phases of a tile; None unless tiles can run on several arrays at once.
+
+        They can if the loop carries no value, and no two arrays' tiles share an element of a
+        footprint that is written.
+        """
+        loop = tile_loop.loop
+        footprints = self.analysis.footprints(tile_loop.core, tile_loop.strips, facts, None, loop)
+        if loop.carries or footprints is None or any(map(is_closed_loop, walk(tile_loop.core))):
             return None
-        split = (cut.outer, loop) if cut.banded and cut.outer else (loop, None)
-        if not all(box.is_apart(*split) for box in boxes if box.goes_out):
+        split = (tile_loop.outer, loop) if tile_loop.banded and tile_loop.outer else (loop, None)
+        if not all(
+            footprint.is_disjoint_across(*split) for footprint in footprints if footprint.goes_out
+        ):
             return None
-        if cut.strips:
-            return (Phase(loop.body),) if cut.strips[0].index in kernels else None
+        if tile_loop.strips:
+            return (Phase(loop.body),) if tile_loop.strips[0].index in kernels else None
         return phases_of(loop.body, kernels, defined_in([loop]))
 
     def tile_work(
-        self, whole: Loop, cut: TileLoop, around: Sequence[Loop]
+        self, whole: Loop, tile_loop: TileLoop, around: Sequence[Loop]
     ) -> tuple[Work, list[float]]:
-        """Of one tile; and for each loop over tiles, their number."""
+        """The work of one tile; and for each loop over tiles, the number of tiles."""
         likely, counts = self.likely, []
-        loops = [x for x in (cut.outer, cut.loop) if x]
-        for loop, strip in zip_longest(loops, cut.strips):
+        loops = [loop for loop in (tile_loop.outer, tile_loop.loop) if loop]
+        for loop, strip in zip_longest(loops, tile_loop.strips):
             start, step, trips = likely.span(loop.level)
             likely.indices[loop.index] = start + (trips - 1) // 2 * step
             size = loop.step.constant // strip.step.constant if strip else 1
@@ -175,7 +211,7 @@ class TilingSpace:
                 likely.trips[strip.index] = size
         work = self.work((whole,), around)
         likely.trips.clear()
-        if not cut.strips or whole.index not in self.kernels(whole, around):
+        if not tile_loop.strips or whole.index not in self.kernels(whole, around):
             # Its iterations may differ in length, so a tile is taken to be an even share.
             work = self.work((whole,), around).shared(max(math.prod(counts), 1))
         return work, counts

@@ -1,4 +1,4 @@
-"""The cycles of code together with its transfers."""
+"""Forecasts the cycles of code together with its transfers."""
 
 import math
 from collections import Counter
@@ -19,16 +19,19 @@ from neura.placement.footprints import Footprint
 from neura.placement.tile_pipeline import Tiling
 
 _ISSUE_OPS = 4
-"""The host's ops for one transfer: its box, and the transfer itself."""
+"""The host's ops for one transfer: its starts and sizes, and the transfer itself."""
 _TILE_OPS = 7
-"""And for one tile: its index and the tests for whether it exists."""
-_THRIFT = 0.05
+"""The host's ops for one tile: its index and the tests for whether it exists."""
+_HIDDEN_TRANSFER_WEIGHT = 0.05
 """The weight of a cycle of transfer that nothing waits for, so that less traffic wins a tie."""
 
 
 @dataclass(frozen=True, slots=True)
 class Work:
-    """One run of some code, with its data in reach. `config` is paid once for all its runs."""
+    """The cycles of one run of some code whose data is in reach.
+
+    `config` is paid once for all its runs.
+    """
 
     kernels: float
     launch: float
@@ -45,79 +48,116 @@ class Work:
 
 def work_of(items: Sequence[Item], fabric: Architecture, likely: LikelyValues) -> Work:
     steady, fill, launch, config, host = cycles_of(items, fabric, likely)
-    if sum(x.ii for x in launches_in(items)) > fabric.ctrl_mem_items + 1.5:
+    # Kernels that do not fit the control memory together are configured again on each run.
+    if sum(kernel.ii for kernel in launches_in(items)) > fabric.ctrl_mem_items + 1.5:
         launch, config = launch + config, 0
     return Work(steady + fill, launch, host, config)
 
 
+def _transfer_count(footprint: Footprint) -> int:
+    return (1 if footprint.comes_in else 0) + (1 if footprint.goes_out else 0)
+
+
 @dataclass(frozen=True)
 class Traffic:
+    """The cost model of transfers, in cycles, for the likely sizes of the footprints."""
+
     arch: Architecture
     likely: LikelyValues
 
-    def _counts(self, box: Footprint) -> list[int]:
-        """The likely elements along each side."""
+    def _counts(self, footprint: Footprint) -> list[int]:
+        """The likely number of elements in each dimension."""
         found = []
-        for side, whole in zip(box.sides, buffer_type(box.buffer.type).shape):
-            counts = (n for x in side.counts if (n := self.likely.value(x)) is not None)
-            found.append(max(min(side.size if whole is None else whole, *counts), 1))
+        for interval, whole in zip(footprint.intervals, buffer_type(footprint.buffer.type).shape):
+            counts = (
+                likely
+                for count in interval.counts
+                if (likely := self.likely.value(count)) is not None
+            )
+            found.append(max(min(interval.size if whole is None else whole, *counts), 1))
         return found
 
-    def _descriptors(self, box: Footprint) -> list[Descriptor]:
+    def _descriptors(self, footprint: Footprint) -> list[Descriptor]:
         """For a local copy in row-major order."""
-        home = buffer_type(box.buffer.type)
-        local = BufferType.row_major(home.element, tuple(side.size for side in box.sides))
-        return likely_descriptors(home, local.strides, self._counts(box))
+        home = buffer_type(footprint.buffer.type)
+        local = BufferType.row_major(
+            home.element, tuple(interval.size for interval in footprint.intervals)
+        )
+        return likely_descriptors(home, local.strides, self._counts(footprint))
 
-    def moving(self, arrays: Sequence[int], boxes: Sequence[Footprint], inwards: bool) -> float:
-        """Until each array has had its transfers of the boxes. They share the first link."""
-        arch, moved = self.arch, [x for x in boxes if (x.comes_in if inwards else x.goes_out)]
+    def moving(
+        self, arrays: Sequence[int], footprints: Sequence[Footprint], inwards: bool
+    ) -> float:
+        """The cycles until each array has had its transfers. They share the first link."""
+        arch = self.arch
+        moved = [
+            footprint
+            for footprint in footprints
+            if (footprint.comes_in if inwards else footprint.goes_out)
+        ]
         far = [array for array in arrays if not arch.reaches_home(array)]
         if arch.buses:  # The engines take turns at one port.
-            descriptors = [x for box in moved for x in self._descriptors(box)]
-            return sum(port_cycles(x, arch, array) for array in far for x in descriptors)
-        sizes = [box.element_bytes * math.prod(self._counts(box)) for box in moved]
+            descriptors = [
+                descriptor for footprint in moved for descriptor in self._descriptors(footprint)
+            ]
+            return sum(
+                port_cycles(descriptor, arch, array) for array in far for descriptor in descriptors
+            )
+        sizes = [
+            footprint.element_bytes * math.prod(self._counts(footprint)) for footprint in moved
+        ]
         engines = (sum(transfer_cycles(arch, array, size) for size in sizes) for array in far)
         sharing = Counter(route(arch, array)[1] for array in far if array)
         links = max(sharing.values(), default=0) * sum(link_cycles(arch, size) for size in sizes)
         return max(max(engines, default=0), links)
 
-    def both_ways(self, arrays: Sequence[int], boxes: Sequence[Footprint]) -> float:
-        return self.moving(arrays, boxes, True) + self.moving(arrays, boxes, False)
+    def both_ways(self, arrays: Sequence[int], footprints: Sequence[Footprint]) -> float:
+        return self.moving(arrays, footprints, True) + self.moving(arrays, footprints, False)
 
-    def issuing(self, boxes: Sequence[Footprint]) -> float:
-        count = sum(box.comes_in + box.goes_out for box in boxes)
+    def issuing(self, footprints: Sequence[Footprint]) -> float:
+        """The host's cycles to start the transfers of the footprints."""
+        count = sum(map(_transfer_count, footprints))
         cycles = _ISSUE_OPS * count * self.arch.costs.host_op
         if self.arch.buses:
-            for box in boxes:
-                writes = sum(issue_cycles(len(x.dimensions)) for x in self._descriptors(box))
-                cycles += (box.comes_in + box.goes_out) * writes
+            for footprint in footprints:
+                writes = sum(
+                    issue_cycles(len(descriptor.dimensions))
+                    for descriptor in self._descriptors(footprint)
+                )
+                cycles += _transfer_count(footprint) * writes
         return cycles + (WAIT_CYCLES if self.arch.buses and count else 0)
 
-    def reaching(self, array: int, boxes: Iterable[Footprint], kernels: set[object]) -> float:
-        """What the host pays on top for its own accesses to the boxes."""
+    def reaching(self, array: int, footprints: Iterable[Footprint], kernels: set[object]) -> float:
+        """What the host pays on top for its own accesses to the footprints."""
         return sum(
-            prices.host_access(self.arch, array, box.element_bytes)
-            * len(each.accesses)
-            * math.prod(self.likely.span(loop.level)[2] for loop in each.loops)
-            for box in boxes
-            for each in box.patterns
-            if each.terms is not None and kernels.isdisjoint(loop.index for loop in each.loops)
+            prices.host_access(self.arch, array, footprint.element_bytes)
+            * len(pattern.accesses)
+            * math.prod(self.likely.span(loop.level)[2] for loop in pattern.loops)
+            for footprint in footprints
+            for pattern in footprint.patterns
+            if pattern.terms is not None
+            and kernels.isdisjoint(loop.index for loop in pattern.loops)
         )
 
     def tiled(self, tiling: Tiling, tile: Work, tiles: float) -> float:
-        """`tiles` counts a short one as a fraction."""
+        """The cycles of a whole loop over tiles. `tiles` counts a short one as a fraction.
+
+        A round takes as long as the slowest of three things that overlap: one array's tile, with
+        its single-buffered transfers; all the transfers; and the host's work for all the arrays.
+        """
         arrays, moved = tiling.arrays, (*tiling.single, *tiling.double)
         costs = self.arch.costs
         issue = self.issuing(moved) + _TILE_OPS * costs.host_op + costs.host_iteration
         # The host gets ready for a launch while the kernel before it runs.
         host = tile.host if tiling.loop.carries else max(tile.host - tile.kernels, tile.host / 2)
-        each = tile.kernels + tile.launch + host + issue + self.both_ways(arrays, tiling.single)
+        per_array = (
+            tile.kernels + tile.launch + host + issue + self.both_ways(arrays, tiling.single)
+        )
         traffic = self.both_ways(arrays, moved)
-        period = max(each, traffic, len(arrays) * (tile.launch + tile.host + issue))
+        period = max(per_array, traffic, len(arrays) * (tile.launch + tile.host + issue))
         rounds = math.ceil(math.ceil(tiles) / tiling.turns)
         if tiling.turns == 1:
             period -= (1 - tiles / max(rounds, 1)) * tile.kernels
         ends = self.both_ways(arrays, (*tiling.kept, *tiling.double)) + self.issuing(tiling.kept)
         start = len(arrays) * (tile.config + 2 * issue) + (len(arrays) - 1) * tile.launch
-        return start + ends + rounds * (period + _THRIFT * traffic)
+        return start + ends + rounds * (period + _HIDDEN_TRANSFER_WEIGHT * traffic)

@@ -4,7 +4,7 @@ from neura.dataflow.graph import Unsupported
 from neura.dialects import marks
 from neura.errors import Diagnostic
 from neura.placement.local_copies import on_host
-from neura.placement.placer import Placer, stranding
+from neura.placement.placer import Placer, explain_fallback
 from neura.placement.statements import PlacedWriter
 from neura.rewrite.tasks import top_level_tasks
 from neura.schedule.apply import is_handover
@@ -47,5 +47,6 @@ def _on_arrays(placer: Placer, stage: Stage) -> list[Diagnostic]:
         stage.changed = plan.code()
     room = placer.room(stage)
     return [
-        Unsupported(stranded[0], *stranding(stranded, room)).remark() for stranded in plan.stranded
+        Unsupported(fallback.loop, *explain_fallback(fallback, room)).remark()
+        for fallback in plan.fallbacks
     ]
