@@ -40,24 +40,24 @@ def place_locals(
     kernels: dict[str, Kernel],
 ) -> Places:
     """Changes the types of the `kernels`' arguments to the layouts chosen."""
-    lives = _lives(function, names)
+    lifetimes = _lifetimes(function, names)
     arguments = [
-        (name, n, local)
+        (name, position, local)
         for op, name in names.items()
-        for n, operand in enumerate(op.operands)
+        for position, operand in enumerate(op.operands)
         if is_memref(operand) and (local := local_of(operand))
     ]
-    families = _families(list(lives), arguments)
+    layout_classes = _layout_classes(list(lifetimes), arguments)
     if arch.buses:
-        _suit_transfers(function, families, arch)
+        _suit_transfers(function, layout_classes, arch)
     places: dict[LocalOp, tuple[ByteRange, BufferType]] = {}
     by_array: dict[int, dict[LocalOp, LiveRange]] = {}
-    for op, life in lives.items():
+    for op, lifetime in lifetimes.items():
         array = number_in(op, arch) or 0
         if arch.reaches_home(array) or not route(arch, array):
             cause = f"array {array} has no memory of its own that the host reaches"
             raise error_at(op, cause, "pass the architecture that this IR was made for")
-        by_array.setdefault(array, {})[op] = LiveRange(families[op], *life)
+        by_array.setdefault(array, {})[op] = LiveRange(layout_classes[op], *lifetime)
     for number, (name, kernel) in enumerate({name: op for op, name in names.items()}.items()):
         assert isinstance(kernel, neura.KernelOp)
         if arch.arrays[kernels[name].array].scratchpad:
@@ -65,34 +65,38 @@ def place_locals(
             for trace in traces(graph, read_mapping(kernel, graph)):
                 assert isinstance(trace.buffer.value, BlockArgument)
                 if local := local_of(trace.buffer.value):
-                    families[local].traces.append((number, trace))
-    for array, tenants in by_array.items():
-        pad, listed = arch.arrays[array].scratchpad, list(tenants.values())
-        placed = lay_out(listed, pad) if pad else addresses(listed, reuse=False)
-        for op, tenant in tenants.items():
-            family, start = tenant.family, placed[tenant]
-            if pad and start + family.bytes > pad.bytes:
-                cause = f"the buffers need {start + family.bytes:,} bytes of a scratchpad"
-                raise error_at(op, f"{cause} that has {pad.bytes:,}", "make the tiles smaller")
-            layout = BufferType(family.element, family.shape, family.strides)
-            places[op] = ByteRange(array, start, start + family.bytes), layout
-    for name, n, local in arguments:
+                    layout_classes[local].traces.append((number, trace))
+    for array, live_ranges in by_array.items():
+        scratchpad, listed = arch.arrays[array].scratchpad, list(live_ranges.values())
+        placed = lay_out(listed, scratchpad) if scratchpad else addresses(listed, reuse=False)
+        for op, live_range in live_ranges.items():
+            layout_class, start = live_range.layout_class, placed[live_range]
+            if scratchpad and start + layout_class.bytes > scratchpad.bytes:
+                cause = f"the buffers need {start + layout_class.bytes:,} bytes of a scratchpad"
+                raise error_at(
+                    op, f"{cause} that has {scratchpad.bytes:,}", "make the tiles smaller"
+                )
+            layout = BufferType(layout_class.element, layout_class.shape, layout_class.strides)
+            places[op] = ByteRange(array, start, start + layout_class.bytes), layout
+    for name, position, local in arguments:
         types = kernels[name].parameters
-        types = (*types[:n], places[local][1], *types[n + 1 :])
+        types = (*types[:position], places[local][1], *types[position + 1 :])
         kernels[name] = replace(kernels[name], parameters=types)
     return places
 
 
 def _suit_transfers(
-    function: func.FuncOp, families: Mapping[LocalOp, LayoutClass], arch: Architecture
+    function: func.FuncOp, layout_classes: Mapping[LocalOp, LayoutClass], arch: Architecture
 ) -> None:
     """Over the buses, a transfer's speed depends on the layout, so that rules some layouts out."""
     for op in function.walk():
         if isinstance(op, Transfer) and (local := local_of(op.local)):
-            family, home = families[local], buffer_type(op.home.type)
-            family.alignment = family.period = max(family.alignment, WORD_BYTES)
+            layout_class, home = layout_classes[local], buffer_type(op.home.type)
+            layout_class.alignment = layout_class.period = max(layout_class.alignment, WORD_BYTES)
             array = number_in(local, arch) or 0
-            family.moves_quickly = partial(_moves_quickly, home, family.shape, arch, array)
+            layout_class.moves_quickly = partial(
+                _moves_quickly, home, layout_class.shape, arch, array
+            )
 
 
 def _moves_quickly(
@@ -106,17 +110,19 @@ def _moves_quickly(
     return cycles(strides) <= _SLOWEST * cycles(BufferType.row_major(home.element, shape).strides)
 
 
-def _lives(
+def _lifetimes(
     function: func.FuncOp, kernels: Mapping[Operation, str]
 ) -> dict[LocalOp, tuple[int, int]]:
     """The positions, in a walk, of each local and of the end of the last op that holds a use."""
-    lives: dict[LocalOp, tuple[int, int]] = {}
+    lifetimes: dict[LocalOp, tuple[int, int]] = {}
     position = 0
 
     def visit(op: Operation) -> set[LocalOp]:
         nonlocal position
         position += 1
-        used = {local for x in op.operands if is_memref(x) and (local := local_of(x))}
+        used = {
+            local for operand in op.operands if is_memref(operand) and (local := local_of(operand))
+        }
         if isinstance(op, Transfer):
             if local_of(op.home) or not local_of(op.local):
                 cause = "a transfer takes a buffer of the host's, then a local one"
@@ -125,29 +131,37 @@ def _lives(
             cause = f"'{op.name}' cannot take a local buffer"
             raise error_at(op, cause, "only load it, store it and transfer it")
         if isinstance(op, LocalOp):
-            lives[op] = position, position
+            lifetimes[op] = position, position
         for region in () if op in kernels else op.regions:
-            for child in (x for block in region.blocks for x in block.ops):
+            for child in (nested for block in region.blocks for nested in block.ops):
                 used |= (inside := visit(child))
-                for local in (x for x in inside if x.parent is child.parent):
-                    lives[local] = lives[local][0], position
+                for local in inside:
+                    if local.parent is child.parent:
+                        lifetimes[local] = lifetimes[local][0], position
         return used
 
     visit(function)
-    return lives
+    return lifetimes
 
 
-def _families(
+def _layout_classes(
     locals_: list[LocalOp], arguments: list[tuple[str, int, LocalOp]]
 ) -> dict[LocalOp, LayoutClass]:
+    """The layout class of each local. Those passed as the same kernel argument share one."""
     types = {op: buffer_type(op.result.type) for op in locals_}
-    families = {
-        op: LayoutClass(type.element, tuple(n or 0 for n in type.shape), byte_size(type.element))
+    layout_classes = {
+        op: LayoutClass(
+            type.element, tuple(size or 0 for size in type.shape), byte_size(type.element)
+        )
         for op, type in types.items()
     }
     first: dict[tuple[str, int], LocalOp] = {}
-    for name, n, local in arguments:
-        kept, gone = families[first.setdefault((name, n), local)], families[local]
-        if kept is not gone:
-            families = {op: kept if each is gone else each for op, each in families.items()}
-    return families
+    for name, position, local in arguments:
+        kept = layout_classes[first.setdefault((name, position), local)]
+        merged = layout_classes[local]
+        if kept is not merged:
+            layout_classes = {
+                op: kept if layout_class is merged else layout_class
+                for op, layout_class in layout_classes.items()
+            }
+    return layout_classes

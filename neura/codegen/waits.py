@@ -2,6 +2,10 @@
 
 The host program comes in with each of them finished before the next begins. An array's kernels run
 in order, and so do its transfers, so those need no wait among themselves.
+
+There are two steps. Statements that would block the host sink as far down their block as they can.
+A forward walk then tracks the tokens that may be pending, and awaits each just before the first
+statement that conflicts with it.
 """
 
 from collections.abc import Collection, Iterable, Mapping
@@ -14,7 +18,7 @@ from neura.isa.locals import TRANSFERS
 
 @dataclass(frozen=True, slots=True)
 class ByteRange:
-    """The bytes of an array's own memory from `start` to before `end`."""
+    """A range of bytes in an array's own memory, from `start` to before `end`."""
 
     array: int
     start: int
@@ -38,13 +42,17 @@ class _Effects:
 
 
 def _meet(a: Iterable[_Memory], b: Collection[_Memory], at_home: bool) -> bool:
-    for x in a:
-        if not isinstance(x, ByteRange):
-            if at_home and x in b:
+    """Whether they share memory. The host's memory counts only if `at_home`."""
+    for memory in a:
+        if not isinstance(memory, ByteRange):
+            if at_home and memory in b:
                 return True
         elif any(
-            isinstance(y, ByteRange) and x.array == y.array and x.start < y.end and y.start < x.end
-            for y in b
+            isinstance(other, ByteRange)
+            and memory.array == other.array
+            and memory.start < other.end
+            and other.start < memory.end
+            for other in b
         ):
             return True
     return False
@@ -96,9 +104,9 @@ class _Waits:
         operands, memory = statement.operands, self._memory
         if statement.op == "launch":
             kernel = self.kernels[statement.name]
-            accesses = [x for x in kernel.ops if x.accesses_memory]
+            accesses = [access for access in kernel.ops if access.accesses_memory]
             reads, writes = (
-                memory(operands[x.buffer] for x in accesses if x.stores == stores)
+                memory(operands[access.buffer] for access in accesses if access.stores == stores)
                 for stores in (False, True)
             )
             return _Effects(reads, writes, (kernel.array, False))
@@ -123,10 +131,15 @@ class _Waits:
             statement = replace(statement, blocks=tuple(map(self.deferred, statement.blocks)))
             if statement.op == "wait" and not statement.results:
                 continue
-            due = [self._array(x) for x in held if self._must_precede(x, statement)]
-            out += [x for x in held if self._array(x) in due]
-            held = [x for x in held if self._array(x) not in due]
-            (held if statement.op in ("wait", "transfer_out") else out).append(statement)
+            due = [
+                self._array(waiting) for waiting in held if self._must_precede(waiting, statement)
+            ]
+            out += [waiting for waiting in held if self._array(waiting) in due]
+            held = [waiting for waiting in held if self._array(waiting) not in due]
+            if statement.op in ("wait", "transfer_out"):
+                held.append(statement)
+            else:
+                out.append(statement)
         return self._share_tokens([*out, *held])
 
     def _array(self, statement: Statement) -> int:
@@ -143,8 +156,8 @@ class _Waits:
             (effects.queue and effects.queue[0] == array) or _conflict(own, effects)
             for effects in self._all_effects(statement)
         ) or any(
-            not named.isdisjoint(x.results) or not set(held.results).isdisjoint(x.operands)
-            for x in inside
+            not named.isdisjoint(inner.results) or not set(held.results).isdisjoint(inner.operands)
+            for inner in inside
         )
 
     def _share_tokens(self, block: list[Statement]) -> StatementList:
@@ -171,7 +184,7 @@ class _Waits:
         return {
             token
             for token in pending
-            if any(_conflict(self.issued[token], x, disjoint) for x in effects)
+            if any(_conflict(self.issued[token], effect, disjoint) for effect in effects)
         }
 
     def block(
@@ -181,12 +194,13 @@ class _Waits:
         out: list[Statement] = []
         for statement in block:
             effects = self._all_effects(statement)
-            starts = statement.blocks and any(x.queue for x in effects)
+            starts = statement.blocks and any(effect.queue for effect in effects)
             promised = statement.op == "for" and self._promises(statement.blocks[0])
             needed = set() if starts and not promised else self._needed(pending, effects, disjoint)
             if promised:
                 at_home = [
-                    replace(x, reads=_home(x.reads), writes=_home(x.writes)) for x in effects
+                    replace(effect, reads=_home(effect.reads), writes=_home(effect.writes))
+                    for effect in effects
                 ]
                 needed = self._needed(pending, at_home, disjoint)
             out += _awaits(needed)
@@ -197,7 +211,7 @@ class _Waits:
                 pending -= set(statement.operands)
             elif statement.op == "launch":
                 queue = self.issued[statement.results[0]].queue
-                pending = frozenset(x for x in pending if self.issued[x].queue != queue)
+                pending = frozenset(token for token in pending if self.issued[token].queue != queue)
             if statement.op in ("launch", *TRANSFERS):
                 pending |= set(statement.results)
             out.append(statement)
@@ -216,13 +230,16 @@ class _Waits:
         self, statement: Statement, pending: frozenset[int], disjoint: bool
     ) -> tuple[Statement, frozenset[int]]:
         if statement.op == "if":
-            arms = [self.block(x, pending, disjoint) for x in statement.blocks]
-            return replace(statement, blocks=tuple(x for x, _ in arms)), arms[0][1] | arms[1][1]
+            arms = [self.block(block, pending, disjoint) for block in statement.blocks]
+            bodies = tuple(body for body, _ in arms)
+            return replace(statement, blocks=bodies), arms[0][1] | arms[1][1]
         # Any iteration may find pending whatever the loop starts.
-        pending |= {x.results[0] for x in walk((statement,)) if x.op in ("launch", *TRANSFERS)}
-        blocks = tuple(self.block(x, pending, disjoint)[0] for x in statement.blocks)
+        pending |= {
+            inner.results[0] for inner in walk((statement,)) if inner.op in ("launch", *TRANSFERS)
+        }
+        blocks = tuple(self.block(block, pending, disjoint)[0] for block in statement.blocks)
         return replace(statement, blocks=blocks), pending
 
 
 def _home(memory: frozenset[_Memory]) -> frozenset[_Memory]:
-    return frozenset(x for x in memory if not isinstance(x, ByteRange))
+    return frozenset(part for part in memory if not isinstance(part, ByteRange))
