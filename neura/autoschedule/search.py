@@ -15,7 +15,7 @@ from neura.cost.forecast import Forecast, forecast
 from neura.cost.model import CostModel
 from neura.cost.timing import Estimates, LikelyValues
 from neura.isa.types import is_float
-from neura.schedule.apply import Setting, apply, open_spans
+from neura.schedule.apply import DirectiveContext, apply, open_spans
 from neura.schedule.directives import Directive
 from neura.schedule.reorder import band_of
 from neura.schedule.rfactor import reductions_of
@@ -97,7 +97,7 @@ class Search:
         self,
         stage: str,
         body: Body,
-        setting: Setting,
+        setting: DirectiveContext,
         model: CostModel,
         estimates: Estimates,
         fixed: frozenset[str] = frozenset(),

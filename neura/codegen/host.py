@@ -16,7 +16,7 @@ from neura.analysis.memory import VIEWS
 from neura.codegen.layouts import describe_allocation, describe_view
 from neura.codegen.locals import Places
 from neura.codegen.statements import Statements
-from neura.codegen.waits import ByteRange, overlap
+from neura.codegen.waits import ByteRange, place_waits
 from neura.dialects import affine, neura, taskflow
 from neura.dialects.dataflow import DataflowOp
 from neura.dialects.expressions import AFFINE_RELATIONS, evaluate
@@ -51,7 +51,7 @@ def generate_host(
     program = HostProgram(name, tuple(s.variables), len(arguments), tuple(results), body, data)
     if overlapped is None:
         return program
-    return overlap(program, overlapped, translation.spans, translation.disjoint)
+    return place_waits(program, overlapped, translation.spans, translation.disjoint)
 
 
 class _Translation:

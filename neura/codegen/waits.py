@@ -65,7 +65,7 @@ def _conflict(a: _Effects, b: _Effects, disjoint: bool = False) -> bool:
     return _meet(a.writes, b.reads | b.writes, at_home) or _meet(a.reads, b.writes, at_home)
 
 
-def overlap(
+def place_waits(
     program: HostProgram,
     kernels: Mapping[str, Kernel],
     spans: Mapping[Operand, ByteRange],

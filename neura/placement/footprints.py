@@ -16,7 +16,7 @@ from neura.analysis.linear import Linear, combine, values_in
 from neura.dialects.scalars import buffer_type
 from neura.isa.types import byte_size
 from neura.placement.accesses import Pattern
-from neura.schedule.limits import lasts_of, shared_limits
+from neura.schedule.limits import last_indices, shared_limits
 from neura.schedule.registers import range_of
 from neura.schedule.tree import Loop, extremes, variables_in
 
@@ -155,11 +155,11 @@ class Scope:
 
     def _lasts(self, loop: Loop) -> list[Linear]:
         if loop.step.value == 1 or not self._is_fixed(loop):
-            return lasts_of(loop)
+            return last_indices(loop)
         trips = [combine("floordiv", end - 1 - loop.lower[0], loop.step) for end in loop.upper]
         step = loop.step.constant
         if not all(trips):
-            return lasts_of(loop)
+            return last_indices(loop)
         return [loop.lower[0] + count * step for count in trips if count]
 
     def _limits(self, patterns: Sequence[Pattern], dimension: int, upper: bool) -> list[Linear]:

@@ -12,7 +12,7 @@ from neura.placement.task_pipeline import lag_between, task_pipeline_code
 from neura.placement.tile_loops import tile_1d
 from neura.placement.tile_pipeline import Tiling
 from neura.placement.tiling_space import PlanRules
-from neura.schedule.apply import is_handover
+from neura.schedule.apply import is_stage_yield
 from neura.schedule.legality import roots_touched
 from neura.schedule.program import meet
 from neura.schedule.tree import Body, Loop, Refusal, loops_in
@@ -46,7 +46,7 @@ def plan_task_pipeline(
         _pipelined_stage(planner, array, tiles) for planner, array in zip(planners, arrays)
     )
     lag = lag_between(first.tiling.loop, first.footprints, second.tiling.loop, second.footprints)
-    ends = tuple(filter(is_handover, first.after + second.after))
+    ends = tuple(filter(is_stage_yield, first.after + second.after))
     first_after, second_after = (
         tuple(statement for statement in stage.after if statement not in ends)
         for stage in (first, second)
@@ -96,7 +96,7 @@ def _pipelined_stage(planner: TransferPlanner, array: int, tiles: int) -> _Pipel
         reason = f"a tile of {loop.name} needs {min(needs):,} bytes"
         raise Refusal(f"{reason}, and the array has {planner.room(rules):,}", "give more tiles")
     if not tilings or footprints is None:
-        raise Refusal(f"the data of {loop.name} has no fixed boxes", "leave the directive out")
+        raise Refusal(f"the data of {loop.name} has no fixed footprint", "leave the directive out")
     tiling, traffic, position = tilings[0], planner.traffic, body.index(loop)
     work, _ = planner.tile_work(loop, tiled, ())
     # A host loop of launches keeps the host until the kernels are done.

@@ -151,7 +151,7 @@ class Placer(AbstractContextManager["Placer"]):
                 stage, directive, *explain_fallback(plan.fallbacks[0], self.room(stage))
             )
         if directive and len(arrays) > 1 and not plan.spread:
-            reason = "it has no loop whose iterations write boxes of their own and wait for nothing"
+            reason = "it has no loop whose iterations write apart and wait for nothing"
             fix = "name one array, or distribute and reorder first"
             raise self._refused(stage, directive, reason, fix)
         return plan

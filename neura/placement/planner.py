@@ -33,7 +33,7 @@ from neura.placement.tile_loops import (
 )
 from neura.placement.tile_pipeline import Tiling
 from neura.placement.tiling_space import PlanRules, TilingSpace
-from neura.schedule.apply import is_handover
+from neura.schedule.apply import is_stage_yield
 from neura.schedule.tree import (
     Body,
     If,
@@ -107,7 +107,9 @@ class TransferPlanner(TilingSpace):
         return TransferPlan(
             self.work(tuple(plain), around).cycles + sum(plan.cycles for plan in plans),
             lambda: tuple(built for plan in plans for built in plan.code()),
-            timed[-1].tail if timed and all(map(is_handover, body[_last_nest(body) + 1 :])) else 0,
+            timed[-1].tail
+            if timed and all(map(is_stage_yield, body[_last_nest(body) + 1 :]))
+            else 0,
             any(plan.spread for plan in plans),
             tuple(fallback for plan in plans for fallback in plan.fallbacks),
             tuple(choice for plan in plans for choice in plan.choices),

@@ -17,7 +17,7 @@ from neura.placement.accesses import is_closed_loop
 from neura.placement.footprints import Footprint
 from neura.placement.tile_loops import FootprintAnalysis, TileLoop
 from neura.placement.tile_pipeline import Phase, Tiling, phases_of
-from neura.placement.traffic import Traffic, Work, work_of
+from neura.placement.traffic import TransferCosts, Work, work_of
 from neura.schedule.tree import (
     Body,
     Loop,
@@ -82,7 +82,7 @@ class TilingSpace:
         )
         self.host = Grouping(self.fabric, model, False, _Everything())
         self.likely = LikelyValues(estimates, computed_in(body))
-        self.traffic = Traffic(arch, self.likely)
+        self.traffic = TransferCosts(arch, self.likely)
         self.analysis = FootprintAnalysis(
             body, lambda buffer, dimension: max(self.likely.argument(buffer, dimension), 1)
         )

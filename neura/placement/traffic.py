@@ -59,7 +59,7 @@ def _transfer_count(footprint: Footprint) -> int:
 
 
 @dataclass(frozen=True)
-class Traffic:
+class TransferCosts:
     """The cost model of transfers, in cycles, for the likely sizes of the footprints."""
 
     arch: Architecture

@@ -7,7 +7,7 @@ from neura.placement.local_copies import on_host
 from neura.placement.placer import Placer, explain_fallback
 from neura.placement.statements import PlacedWriter
 from neura.rewrite.tasks import top_level_tasks
-from neura.schedule.apply import is_handover
+from neura.schedule.apply import is_stage_yield
 from neura.schedule.stage import Stage
 from neura.schedule.tree import Body, Other, defined_in, variables_in
 
@@ -34,7 +34,7 @@ def insert_transfers(placer: Placer) -> list[Diagnostic]:
 
 
 def _on_host(stage: Stage) -> Body:
-    ends = [statement for statement in stage.body if is_handover(statement)]
+    ends = [statement for statement in stage.body if is_stage_yield(statement)]
     body = tuple(statement for statement in stage.body if statement not in ends)
     given = variables_in(value for end in ends if isinstance(end, Other) for value in end.operands)
     results = [value for value in dict.fromkeys(given) if value in defined_in(body)]

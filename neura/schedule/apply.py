@@ -43,7 +43,7 @@ _LONG = 256
 
 
 @dataclass(frozen=True)
-class Setting:
+class DirectiveContext:
     """What a directive needs to know besides the tree: the array, and what it may assume.
 
     `private` are the buffers that no other code sees. A search may skip `checks` on drafts.
@@ -55,14 +55,14 @@ class Setting:
     checks: bool = True
 
 
-def handover(results: Sequence[SSAValue]) -> Body:
+def stage_yield(results: Sequence[SSAValue]) -> Body:
     """The end of a stage, where the code after it takes its results."""
     if not results:
         return ()
     return (Other(scf.YieldOp(), tuple(results), tuple(map(use, results))),)
 
 
-def is_handover(statement: Statement) -> bool:
+def is_stage_yield(statement: Statement) -> bool:
     return isinstance(statement, Other) and isinstance(statement.origin, scf.YieldOp)
 
 
@@ -79,7 +79,7 @@ def loop_names(body: Body) -> list[str]:
     return [name for name in dict.fromkeys(loop.name for loop in loops_in(body)) if name]
 
 
-def apply(body: Body, directive: Directive, setting: Setting) -> Body:
+def apply(body: Body, directive: Directive, setting: DirectiveContext) -> Body:
     """The tree after the directive. Raises Refusal if that is illegal or cannot be done."""
     return still_flat(_apply(body, directive, setting))
 
@@ -95,7 +95,7 @@ def still_flat(body: Body) -> Body:
     return body
 
 
-def _apply(body: Body, directive: Directive, setting: Setting) -> Body:
+def _apply(body: Body, directive: Directive, setting: DirectiveContext) -> Body:
     known = loop_names(body)
     for name in directive.loops:
         if name not in known:
@@ -118,7 +118,7 @@ def _apply(body: Body, directive: Directive, setting: Setting) -> Body:
     return tidy(map_loops(body, chosen))
 
 
-def _change(directive: Directive, setting: Setting, taken: list[str]) -> Change:
+def _change(directive: Directive, setting: DirectiveContext, taken: list[str]) -> Change:
     """What a directive that works on one loop at a time does to each."""
     factor = next(iter(directive.numbers), None)
     changes: dict[str, Change] = {
@@ -158,7 +158,7 @@ def _fuse(body: Body, names: Sequence[str]) -> Body:
     return body
 
 
-def _reorder(body: Body, directive: Directive, setting: Setting) -> Body:
+def _reorder(body: Body, directive: Directive, setting: DirectiveContext) -> Body:
     """Carries out `interchange`, or `tile`: strip-mining each loop, then an interchange.
 
     Before:  for i { for j { S } }
@@ -217,9 +217,11 @@ def _specialize(body: Body, trips: int) -> Body:
     if not (spans := open_spans(body)):
         return body
     ends = [
-        statement for statement in body if isinstance(statement, Other) and is_handover(statement)
+        statement
+        for statement in body
+        if isinstance(statement, Other) and is_stage_yield(statement)
     ]
-    code = tuple(statement for statement in body if not is_handover(statement))
+    code = tuple(statement for statement in body if not is_stage_yield(statement))
     if any(isinstance(statement, Other | Allocate) for statement in walk(code)):
         raise Refusal("it holds an op that cannot be copied", "give estimates instead")
     origin, out = loops_in(code)[0].origin, list[Statement]()
@@ -239,7 +241,7 @@ def _specialize(body: Body, trips: int) -> Body:
         *out,
         *(
             replace(statement, operands=tuple(map(use, results)))
-            for statement in handover(free)
+            for statement in stage_yield(free)
             if isinstance(statement, Other)
         ),
     )

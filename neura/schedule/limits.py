@@ -11,7 +11,7 @@ from neura.schedule.tree import Loop, extremes, variables_in
 Lasts = Callable[[Loop], list[Linear]]
 
 
-def lasts_of(loop: Loop) -> list[Linear]:
+def last_indices(loop: Loop) -> list[Linear]:
     """Sums that the loop's index never passes."""
     if loop.level.trips and len(loop.lower) == 1:
         return [loop.lower[0] + loop.step * (loop.level.trips - 1)]
@@ -42,7 +42,7 @@ def shared_limits(
     subscripts: Iterable[tuple[Linear, Sequence[Loop]]],
     changing: set[SSAValue],
     upper: bool,
-    lasts: Lasts = lasts_of,
+    lasts: Lasts = last_indices,
 ) -> list[Linear]:
     """Sums without `changing` that no subscript is above, or else below, in the loops around it."""
     common: dict[Linear, int] | None = None

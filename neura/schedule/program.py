@@ -19,7 +19,14 @@ from neura.dialects.writer import erase
 from neura.errors import NeuraError
 from neura.rewrite.dead_code import remove_dead_code
 from neura.rewrite.tasks import connect, disconnect, top_level_tasks
-from neura.schedule.apply import Setting, apply, is_handover, loop_names, still_flat, tidy
+from neura.schedule.apply import (
+    DirectiveContext,
+    apply,
+    is_stage_yield,
+    loop_names,
+    still_flat,
+    tidy,
+)
 from neura.schedule.directives import PLACING, Directive
 from neura.schedule.from_ir import Names
 from neura.schedule.legality import roots_touched
@@ -71,14 +78,14 @@ class Program:
             raise Refusal(f"there is no stage '{name}'", suggestion(name, self.stages))
         return self.stages[name]
 
-    def setting(self, stage: Stage, array: int | None = None) -> Setting:
+    def setting(self, stage: Stage, array: int | None = None) -> DirectiveContext:
         """For that array, or else for the one that the stage has been put on."""
         buffers = (
             value for value in free_values(stage.tasks) if self._is_private(value, stage.tasks)
         )
         if array is None:
             array = stage.arrays[0] if stage.arrays else 0
-        return Setting(fabric_of(self.arch, array), self.fast_math, frozenset(buffers))
+        return DirectiveContext(fabric_of(self.arch, array), self.fast_math, frozenset(buffers))
 
     def _is_private(self, buffer: SSAValue, ops: Sequence[Operation]) -> bool:
         if not isinstance(buffer.owner, Operation) or buffer.owner.name not in ALLOCATIONS:
@@ -122,7 +129,7 @@ class Program:
         elif len(stages) == 2 and directive.kind == "fuse":
             first, second = stages
             self.check_move(first, second)
-            ends = tuple(filter(is_handover, first.body))
+            ends = tuple(filter(is_stage_yield, first.body))
             body = (
                 *(statement for statement in first.body if statement not in ends),
                 *second.body,

@@ -23,7 +23,7 @@ from neura.dialects.taskflow import TaskOp
 from neura.dialects.writer import Writer, clone, erase
 from neura.errors import Location
 from neura.rewrite.tasks import outline
-from neura.schedule.apply import is_handover
+from neura.schedule.apply import is_stage_yield
 from neura.schedule.directives import Directive
 from neura.schedule.from_ir import read_task
 from neura.schedule.to_ir import TreeWriter
@@ -79,7 +79,7 @@ def write_task(
     inside = writer.inside()
     tree_writer, old, new = kind(inside), list[SSAValue](), list[SSAValue]()
     for statement in body:
-        if isinstance(statement, Other) and is_handover(statement):
+        if isinstance(statement, Other) and is_stage_yield(statement):
             old += statement.free
             new += map(tree_writer.operand, statement.operands)
         else:

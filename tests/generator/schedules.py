@@ -11,7 +11,7 @@ from neura.errors import NeuraError
 from neura.passes.base import functions
 from neura.passes.schedule_tasks import ScheduleTasks
 from neura.placement.placer import Placer, nearest_arrays
-from neura.placement.traffic import Traffic
+from neura.placement.traffic import TransferCosts
 from neura.schedule.apply import loop_names
 from neura.schedule.directives import FIELDS, PLACING, Directive
 from neura.schedule.program import Program
@@ -100,7 +100,7 @@ class RandomSchedule(ScheduleTasks):
         if ctx.architecture.is_lone:
             return
         # Forecasts drawn at random make any way of tiling as likely as any other.
-        with patch.object(Traffic, "tiled", lambda *_: random.random()):
+        with patch.object(TransferCosts, "tiled", lambda *_: random.random()):
             for _ in range(5):
                 with suppress(Refusal, NeuraError):
                     return _place(ctx, module, random)

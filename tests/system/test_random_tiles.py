@@ -6,7 +6,7 @@ from random import Random
 
 from neura import NeuraError
 from neura.placement.tile_pipeline import Tiling
-from neura.placement.traffic import Traffic
+from neura.placement.traffic import TransferCosts
 from tests.system.programs import ONE, QUAD, checked, function, scheduled, scratchpad
 
 GRID = "memref<44x44xi32>"
@@ -37,7 +37,7 @@ def test_any_tiling_gives_the_same_result(monkeypatch):
         return real(tiling)
 
     monkeypatch.setattr(Tiling, "code", code)
-    monkeypatch.setattr(Traffic, "tiled", lambda *_: 1000 + 1000 * random.random())
+    monkeypatch.setattr(TransferCosts, "tiled", lambda *_: 1000 + 1000 * random.random())
     for _ in range(30):
         text = function(
             ", ".join(f"%{x}: {GRID}" for x in "abc"), nest(random, *"ab"), nest(random, *"bc")

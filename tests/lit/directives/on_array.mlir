@@ -35,7 +35,7 @@ func.func @split(%a: memref<64xi32>, %x: i32) {
 
 // ARCHITECTURE: quad_4x4
 // SCHEDULE: {do: on_array, stage: a, arrays: [1, 2]}
-// CHECK: error: cannot on_array(a, 1, 2): it has no loop whose iterations write boxes of their own
+// CHECK: error: cannot on_array(a, 1, 2): it has no loop whose iterations write apart
 func.func @serial(%a: memref<64xi32>) {
   affine.for %i = 1 to 64 {
     %x = affine.load %a[%i - 1] : memref<64xi32>

@@ -82,7 +82,7 @@ func.func @too_large(%a: memref<256xi32>) {
 // -----
 
 func.func @recurrence_on_two_arrays(%a: memref<256xi32>) {
-  // expected-error @below {{it has no loop whose iterations write boxes of their own}}
+  // expected-error @below {{it has no loop whose iterations write apart}}
   %0 = taskflow.task @T read_memrefs(%a : memref<256xi32>) write_memrefs(%a : memref<256xi32>) {arrays = array<i64: 0, 1>} : (memref<256xi32>, memref<256xi32>) -> (memref<256xi32>) {
   ^bb0(%in: memref<256xi32>, %out: memref<256xi32>):
     affine.for %i = 1 to 256 {
