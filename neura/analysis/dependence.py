@@ -17,6 +17,7 @@ from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.ir.affine import AffineConstraintKind
 
+from neura.analysis.affine_sum import AffineSum
 from neura.analysis.linear import Atom, Floor, Linear, Linearizer, expression, values_in
 from neura.analysis.loops import Level, is_loop, level_of, loop_indexed_by
 from neura.analysis.memory import Access, Root, has_distinct_elements, may_overlap
@@ -33,11 +34,8 @@ EARLIER: Range = (-math.inf, -1)
 _MAX_DEPTH = 24
 _MAX_CONJUNCTION = 6
 
-_Factors = dict[int, int]
-"""A row of the solver's constraints in the making: factors by variable, the constant under -1.
-
-It is not a `Linear`, whose atoms are values of the IR: the solver's variables are numbers.
-"""
+_SolverSum = AffineSum[int]
+"""A sum of the solver's variables, which are numbers."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -293,7 +291,7 @@ class _ConstraintSystem:
         self.shared = next((k for k, allowed in enumerate(box) if allowed != SAME), len(box))
         self.count = len(box)
         self.rows: set[Row] = set()
-        self.known: dict[tuple[Atom, int], _Factors] = {}
+        self.known: dict[tuple[Atom, int], _SolverSum] = {}
 
     def solve(
         self,
@@ -303,9 +301,9 @@ class _ConstraintSystem:
     ) -> tuple[Range, ...] | None:
         for k, (low, high) in enumerate(self.box):
             if low > -math.inf:
-                self._at_least_zero({k: 1, -1: -int(low)})
+                self._at_least_zero(AffineSum(-int(low), {k: 1}))
             if high < math.inf:
-                self._at_least_zero({k: -1, -1: int(high)})
+                self._at_least_zero(AffineSum(int(high), {k: -1}))
             level = self.owner.levels[k]
             if level.index:
                 self._atom(level.index, 1)
@@ -315,31 +313,30 @@ class _ConstraintSystem:
                 and low > 0
                 and all(self.owner.depth(atom) <= self.shared for atom in fixed)
             ):
-                self._at_least_zero(_add_scaled({k: 1}, self._factors(level.step, 0), -1))
+                self._at_least_zero(AffineSum(0, {k: 1}) - self._sum(level.step, 0))
         for a, b in pairs:
-            gap = _add_scaled(self._factors(a, 0), self._factors(b, 1), -1)
+            gap = self._sum(a, 0) - self._sum(b, 1)
             self._at_least_zero(gap)
-            self._at_least_zero(_add_scaled({}, gap, -1))
+            self._at_least_zero(gap * -1)
         for side, conditions in enumerate((first, second)):
             for condition in conditions:
-                self._at_least_zero(self._factors(condition, side))
+                self._at_least_zero(self._sum(condition, side))
         return solve(frozenset(self.rows), len(self.box))
 
-    def _at_least_zero(self, total: _Factors) -> None:
-        factors = {variable: factor for variable, factor in total.items() if variable >= 0}
-        self.rows.add(row(factors, total.get(-1, 0)))
+    def _at_least_zero(self, total: _SolverSum) -> None:
+        self.rows.add(row(total.terms, total.constant))
 
-    def _fresh(self) -> _Factors:
+    def _fresh(self) -> _SolverSum:
         self.count += 1
-        return {self.count - 1: 1}
+        return AffineSum(0, {self.count - 1: 1})
 
-    def _factors(self, linear: Linear, side: int) -> _Factors:
-        total = {-1: linear.constant}
+    def _sum(self, linear: Linear, side: int) -> _SolverSum:
+        total: _SolverSum = AffineSum(linear.constant)
         for atom, factor in linear.terms.items():
-            total = _add_scaled(total, self._atom(atom, side), factor)
+            total += self._atom(atom, side) * factor
         return total
 
-    def _atom(self, atom: Atom, side: int) -> _Factors:
+    def _atom(self, atom: Atom, side: int) -> _SolverSum:
         """The atom's value at the first (0) or the second (1) access."""
         if self.owner.depth(atom) <= self.shared:
             side = 0
@@ -347,16 +344,16 @@ class _ConstraintSystem:
             self.known[atom, side] = self._define(atom, side)
         return self.known[atom, side]
 
-    def _define(self, atom: Atom, side: int) -> _Factors:
+    def _define(self, atom: Atom, side: int) -> _SolverSum:
         """Gives the atom a value in the solver's variables, and adds what is known of it."""
         if isinstance(atom, Floor):
             value = self._fresh()
             if side and self.owner.depth(atom) <= len(self.box):
                 # The variable is the change since the first access, so that this has a range.
-                value = _add_scaled(self._atom(atom, 0), value, 1)
-            rest = _add_scaled(self._factors(atom.dividend, side), value, -atom.divisor)
+                value = self._atom(atom, 0) + value
+            rest = self._sum(atom.dividend, side) - value * atom.divisor
             self._at_least_zero(rest)
-            self._at_least_zero(_add_scaled({-1: atom.divisor - 1}, rest, -1))
+            self._at_least_zero(rest * -1 + (atom.divisor - 1))
             return value
         if not isinstance(atom, SSAValue):
             return self._fresh()
@@ -367,21 +364,13 @@ class _ConstraintSystem:
         step = level.step.value or 0
         if k is not None and side:
             stride = step if self.owner.counts_trips(k) else 1
-            value = _add_scaled(self._atom(atom, 0), {k: 1}, stride)
+            value = self._atom(atom, 0) + AffineSum(0, {k: stride})
         elif len(level.lower) == 1 and step > 1:
-            value = _add_scaled(self._factors(level.lower[0], side), self._fresh(), step)
+            value = self._sum(level.lower[0], side) + self._fresh() * step
         else:
             value = self._fresh()
         for lower in level.lower:
-            self._at_least_zero(_add_scaled(value, self._factors(lower, side), -1))
+            self._at_least_zero(value - self._sum(lower, side))
         for upper in level.upper:
-            self._at_least_zero(_add_scaled(self._factors(upper - 1, side), value, -1))
+            self._at_least_zero(self._sum(upper - 1, side) - value)
         return value
-
-
-def _add_scaled(a: _Factors, b: _Factors, scale: int) -> _Factors:
-    """`a` + `scale` × `b`."""
-    total = dict(a)
-    for variable, factor in b.items():
-        total[variable] = total.get(variable, 0) + scale * factor
-    return total

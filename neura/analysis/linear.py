@@ -10,6 +10,7 @@ from xdsl.ir.affine import (
     AffineMap,
 )
 
+from neura.analysis.affine_sum import AffineSum
 from neura.analysis.values import integer_of, through_kernel, through_task
 from neura.dialects import affine, neura, taskflow
 from neura.dialects.expressions import evaluate
@@ -43,47 +44,10 @@ class Opaque:
 Atom = SSAValue | Floor | Opaque
 
 
-class Linear:
-    """An affine expression, or "sum": `constant` + Σ factor × atom.
+class Linear(AffineSum[Atom]):
+    """An affine expression, or "sum", of the IR's values."""
 
-    The terms keep the order in which they were met.
-    """
-
-    __slots__ = ("_hash", "constant", "terms")
-
-    def __init__(self, constant: int = 0, terms: dict[Atom, int] | None = None) -> None:
-        self.constant, self.terms = constant, terms or {}
-        self._hash = 0
-
-    def __add__(self, other: "Linear | int") -> "Linear":
-        if isinstance(other, int):
-            return Linear(self.constant + other, self.terms)
-        terms = dict(self.terms)
-        for atom, factor in other.terms.items():
-            terms[atom] = terms.get(atom, 0) + factor
-        return Linear(self.constant + other.constant, {a: f for a, f in terms.items() if f})
-
-    def __mul__(self, scale: int) -> "Linear":
-        terms = {atom: factor * scale for atom, factor in self.terms.items() if scale}
-        return Linear(self.constant * scale, terms)
-
-    def __sub__(self, other: "Linear | int") -> "Linear":
-        return self + other * -1
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Linear) and (self.constant, self.terms) == (
-            other.constant,
-            other.terms,
-        )
-
-    def __hash__(self) -> int:
-        self._hash = self._hash or hash((self.constant, frozenset(self.terms.items())))
-        return self._hash
-
-    @property
-    def value(self) -> int | None:
-        """The sum, if it is a constant."""
-        return None if self.terms else self.constant
+    __slots__ = ()
 
     def values(self) -> Iterator[SSAValue]:
         """The SSA values that the sum depends on."""

@@ -136,6 +136,7 @@ def written_roots(ops: Iterable[Operation]) -> set[Root]:
     return found
 
 
-def is_written(buffer: SSAValue, roots: set[Root]) -> bool:
+def overlaps(buffer: SSAValue, roots: set[Root]) -> bool:
+    """Whether the buffer may share memory with any of `roots`."""
     root = root_of(buffer)
     return bool(roots) if root is None else root in roots or None in roots

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from xdsl.ir import Operation, SSAValue
 
 from neura.analysis.linear import Linear
+from neura.analysis.memory import overlaps
 from neura.arch.model import Architecture
 from neura.cost.kernel_estimate import Crowded, KernelEstimate, Pipeline, estimate_kernel
 from neura.cost.model import CostModel
@@ -13,7 +14,7 @@ from neura.cost.timing import Branch, Estimates, Item, Launch, LikelyValues, Rep
 from neura.dataflow.fit import ROUTE_STRETCH, Estimate, coalescing_pays
 from neura.isa.types import TRUE
 from neura.schedule.editing import alias, compute
-from neura.schedule.legality import overlaps, roots_touched
+from neura.schedule.legality import roots_touched
 from neura.schedule.tree import (
     Allocate,
     Body,

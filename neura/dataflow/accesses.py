@@ -1,17 +1,28 @@
 """Loads and stores, with as much of the address as the memory unit can compute folded in."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
+from neura.analysis.affine_sum import AffineSum
 from neura.arch.model import MAX_OPERANDS, Architecture
 from neura.dataflow.builder import DraftBuilder, GraphBuilder
 from neura.dataflow.graph import GraphValue, Node, is_immediate
 from neura.dataflow.limits import obeyed
 from neura.isa.types import TRUE, BufferType, Constant, index
 
-Sum = tuple[int, dict[GraphValue, int]]
-"""A constant, and a factor for each value."""
+Sum = AffineSum[GraphValue]
+
+
+def sum_of(constant: int, terms: Iterable[tuple[GraphValue, int]]) -> Sum:
+    """The sum of these values times their factors, with those that are constants folded."""
+    total: Sum = AffineSum(constant)
+    for value, factor in terms:
+        if isinstance(value, Constant):
+            total += value.signed * factor
+        else:
+            total += AffineSum(0, {value: factor})
+    return total
 
 
 def access(
@@ -31,8 +42,8 @@ def access(
     room = _most_operands(b.arch) - _routed([*head, b.guard])
     room = min(room, room_for_indices(b.arch, stored is not None, b.guard != TRUE))
     sums = list(subscripts)
-    if _routed(_indices(sums)) > room >= sum(bool(_routed(list(terms))) for _, terms in sums):
-        for position in sorted(range(len(sums)), key=lambda n: -len(sums[n][1])):
+    if _routed(_indices(sums)) > room >= sum(bool(_routed(list(total.terms))) for total in sums):
+        for position in sorted(range(len(sums)), key=lambda n: -len(sums[n].terms)):
             spare = room - _routed(_indices(sums[:position] + sums[position + 1 :]))
             if _routed(_indices(sums)) > room:
                 sums[position] = _shorten(b, sums[position], max(spare, 1))
@@ -62,9 +73,9 @@ def _indexed(
     node.subscripts = tuple(
         tuple(
             Constant.of(b.index_type, n).signed
-            for n in (constant, *(terms.get(index, 0) for index in indices))
+            for n in (total.constant, *(total.terms.get(index, 0) for index in indices))
         )
-        for constant, terms in sums
+        for total in sums
     )
     return node
 
@@ -96,12 +107,12 @@ def _routed(values: Sequence[GraphValue]) -> int:
 
 
 def _indices(sums: Sequence[Sum]) -> list[GraphValue]:
-    return list(dict.fromkeys(value for _, terms in sums for value in terms))
+    return list(dict.fromkeys(value for total in sums for value in total.terms))
 
 
 def _total(b: GraphBuilder, total: Sum) -> GraphValue:
-    result: GraphValue = Constant.of(b.index_type, total[0])
-    for value, factor in sorted(total[1].items(), key=lambda term: not is_immediate(term[0])):
+    result: GraphValue = Constant.of(b.index_type, total.constant)
+    for value, factor in sorted(total.terms.items(), key=lambda term: not is_immediate(term[0])):
         result = (
             b("sub", result, value) if factor == -1 else b("add", result, b("mul", value, factor))
         )
@@ -110,28 +121,24 @@ def _total(b: GraphBuilder, total: Sum) -> GraphValue:
 
 def _shorten(b: GraphBuilder, total: Sum, room: int) -> Sum:
     """The same sum with at most `room` values that are not immediates."""
-    constant, terms = total[0], dict(total[1])
+    constant, terms = total.constant, dict(total.terms)
     while len(routed := [value for value in terms if not is_immediate(value)]) > room:
-        x, y = sorted(routed, key=lambda value: abs(terms[value]))[:2]
-        p, q = terms.pop(x), terms.pop(y)
+        first, second = sorted(routed, key=lambda value: abs(terms[value]))[:2]
+        p, q = terms.pop(first), terms.pop(second)
         common = p if q % p == 0 else 1
-        merged = _total(b, (0, {x: p // common, y: q // common}))
+        merged = _total(b, AffineSum(0, {first: p // common, second: q // common}))
         terms[merged] = terms.get(merged, 0) + common
-    return constant, terms
+    return AffineSum(constant, terms)
 
 
 def _flatten(b: GraphBuilder, buffer: GraphValue, subscripts: Sequence[Sum]) -> Sum:
     """The distance in elements from the buffer's first."""
     assert isinstance(buffer.type, BufferType)
-    constant, terms = 0, dict[GraphValue, int]()
+    total: Sum = AffineSum()
     for dimension, (subscript, stride) in enumerate(zip(subscripts, buffer.type.strides)):
         if stride is None:
             known = _from_host(b, "stride", buffer, index(dimension))
-            subscript, stride = (0, {b("mul", _total(b, subscript), known): 1}), 1
-        constant += subscript[0] * stride
-        for value, factor in subscript[1].items():
-            if isinstance(value, Constant):
-                constant += value.signed * factor * stride
-            else:
-                terms[value] = terms.get(value, 0) + factor * stride
-    return constant, {value: factor for value, factor in terms.items() if factor}
+            total += sum_of(0, [(b("mul", _total(b, subscript), known), 1)])
+        else:
+            total += sum_of(subscript.constant, subscript.terms.items()) * stride
+    return total

@@ -13,7 +13,7 @@ from neura.analysis.loops import counted, level_of
 from neura.analysis.memory import accesses_in
 from neura.analysis.values import constant_of, integer_of, through_kernel
 from neura.arch.model import Architecture
-from neura.dataflow.accesses import Sum, access
+from neura.dataflow.accesses import Sum, access, sum_of
 from neura.dataflow.builder import DraftBuilder, GraphBuilder
 from neura.dataflow.graph import (
     Carried,
@@ -272,7 +272,7 @@ class _Lowering:
     def _access(self, op: memref.LoadOp | memref.StoreOp) -> None:
         stored = self._value(op.value) if isinstance(op, memref.StoreOp) else None
         subscripts, guard = list(map(self._sum, op.indices)), self.b.guard
-        indices = (value for _, terms in subscripts for value in terms)
+        indices = (value for subscript in subscripts for value in subscript.terms)
         if (
             self.repeats
             and guard is self.repeats[0]
@@ -298,15 +298,11 @@ class _Lowering:
 
     def _sum(self, subscript: SSAValue) -> Sum:
         linear = self.sums.of(subscript)
-        constant, terms = linear.constant, dict[GraphValue, int]()
+        terms: list[tuple[GraphValue, int]] = []
         for atom, factor in linear.terms.items():
             assert isinstance(atom, SSAValue)
-            value = self._value(atom)
-            if isinstance(value, Constant):
-                constant += factor * value.signed
-            else:
-                terms[value] = terms.get(value, 0) + factor
-        return constant, {value: factor for value, factor in terms.items() if factor}
+            terms.append((self._value(atom), factor))
+        return sum_of(linear.constant, terms)
 
     def _give_carried_values_ops(self, roots: list[GraphValue], results: list[Carried]) -> None:
         """Adds a move wherever a carried value or a result would have no op to come from."""

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from xdsl.ir import Operation
 
 from neura.dataflow import halves
-from neura.dataflow.accesses import access
+from neura.dataflow.accesses import access, sum_of
 from neura.dataflow.builder import GraphBuilder
 from neura.dataflow.graph import (
     Carried,
@@ -167,13 +167,7 @@ class Narrowing:
         for constant, *factors in node.subscripts:
             if self._is_far_out(constant, factors, node.indices):
                 raise _unproved(node.origin)
-            terms: dict[GraphValue, int] = {}
-            for index, factor in zip(indices, factors):
-                if isinstance(index, Constant):
-                    constant += index.signed * factor
-                else:
-                    terms[index] = terms.get(index, 0) + factor
-            sums.append((constant, {index: factor for index, factor in terms.items() if factor}))
+            sums.append(sum_of(constant, zip(indices, factors)))
         return access(self.b, buffer, sums, stored)
 
     def _is_far_out(

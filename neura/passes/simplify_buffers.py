@@ -20,7 +20,7 @@ from neura.analysis.loops import (
     is_for,
     level_of,
 )
-from neura.analysis.memory import ALLOCATIONS, Root, is_written, root_of, touched, written_roots
+from neura.analysis.memory import ALLOCATIONS, Root, overlaps, root_of, touched, written_roots
 from neura.analysis.values import constant_of, integer_of, is_inside, is_pure, is_speculatable
 from neura.codegen.layouts import kept_dimensions
 from neura.dialects import affine
@@ -91,7 +91,7 @@ def _can_precede(op: Operation, loop: Operation) -> bool:
         return True
     surely_runs = op.parent_op() is loop and bool(level_of(loop, Linearizer()).trips)
     if op.name == "memref.reshape":
-        return surely_runs and not is_written(op.operands[1], written_roots([loop]))
+        return surely_runs and not overlaps(op.operands[1], written_roots([loop]))
     return surely_runs and is_pure(op)
 
 

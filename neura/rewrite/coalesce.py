@@ -17,7 +17,7 @@ from neura.analysis.loops import (
     holds_loop,
     inits_of,
 )
-from neura.analysis.memory import is_written, written_roots
+from neura.analysis.memory import overlaps, written_roots
 from neura.analysis.values import free_values, is_inside, is_pure, is_speculatable
 from neura.dialects import neura, taskflow
 from neura.dialects.scalars import is_memref
@@ -133,7 +133,7 @@ class Coalescing:
         steady: list[Operation] = []
         once: dict[Operation, None] = {}
         for op in self.before:
-            reads = op.name in _LOADS and not is_written(op.operands[0], written)
+            reads = op.name in _LOADS and not overlaps(op.operands[0], written)
             if (reads or is_pure(op)) and not any(x.owner in once for x in op.operands):
                 steady.append(op)
             else:

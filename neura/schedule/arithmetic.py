@@ -8,11 +8,12 @@ from itertools import count
 
 from xdsl.ir import SSAValue
 
+from neura.analysis.memory import overlaps
 from neura.arch.model import Architecture
 from neura.isa.ops import ENTRIES
 from neura.isa.types import Constant
 from neura.schedule.editing import alias, compute
-from neura.schedule.legality import overlaps, roots_touched
+from neura.schedule.legality import roots_touched
 from neura.schedule.rfactor import ASSOCIATIVE, ASSOCIATIVE_WITH_FAST_MATH
 from neura.schedule.tree import (
     Body,

@@ -8,11 +8,11 @@ from typing import Any
 from xdsl.ir import SSAValue
 
 from neura.analysis.linear import Linear
-from neura.analysis.memory import Root, has_distinct_elements, root_of
+from neura.analysis.memory import Root, has_distinct_elements, overlaps, root_of
 from neura.dialects.scalars import scalar_type
 from neura.isa.ops import OPS
 from neura.schedule.editing import bind, rebound, simplified
-from neura.schedule.legality import overlaps, roots_touched
+from neura.schedule.legality import roots_touched
 from neura.schedule.tree import (
     Bindings,
     Body,

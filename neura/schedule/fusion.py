@@ -6,9 +6,10 @@ from dataclasses import replace
 from xdsl.ir import SSAValue
 
 from neura.analysis.dependence import EARLIER, LATER, SAME
+from neura.analysis.memory import overlaps
 from neura.mapper.components import components
 from neura.schedule.editing import bind, copy, prune
-from neura.schedule.legality import BodyDependences, overlaps, roots_touched
+from neura.schedule.legality import BodyDependences, roots_touched
 from neura.schedule.tree import (
     Bindings,
     Body,

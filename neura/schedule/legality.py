@@ -60,12 +60,6 @@ def roots_touched(body: Sequence[Statement], writes: bool) -> set[Root]:
     return found
 
 
-def overlaps(buffer: SSAValue, roots: set[Root]) -> bool:
-    """Whether the buffer may share memory with any of `roots`."""
-    root = root_of(buffer)
-    return bool(roots) if root is None else root in roots or None in roots
-
-
 class BodyDependences(Dependences):
     """The dependences in `body`, which runs in each iteration of `loops`.
 

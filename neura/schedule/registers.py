@@ -6,10 +6,10 @@ from dataclasses import replace
 from functools import lru_cache
 
 from neura.analysis.linear import Floor, Linear
-from neura.analysis.memory import may_overlap
+from neura.analysis.memory import may_overlap, overlaps
 from neura.dialects.scalars import buffer_type, mlir_type
 from neura.schedule.editing import alias, bind_sum
-from neura.schedule.legality import BodyDependences, TreeAccess, overlaps, roots_touched
+from neura.schedule.legality import BodyDependences, TreeAccess, roots_touched
 from neura.schedule.tree import (
     Body,
     Carry,
