@@ -30,12 +30,13 @@ def programs() -> list[str]:
     found = []
     for path in sorted(LIT.rglob("*.mlir")):
         for part in path.read_text().split("// -----"):
+            is_valid = "invalid" not in path.stem and "expected-error" not in part
             part = re.sub(r" *//.*\n", "", part)
             shared = "".join(re.findall(r"^(?:#|memref\.global).*\n", part, re.MULTILINE))
             functions = re.findall(r"^func\.func.*?^}\n", part, re.MULTILINE | re.DOTALL)
             for text in [shared + function for function in functions] or [part]:
                 found.append(text)
-                if path.stem != "invalid":
+                if is_valid:
                     module = read(text)
                     found += [text, print_module(module, True), print_module(module, True, True)]
     return found

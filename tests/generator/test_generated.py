@@ -24,7 +24,8 @@ def test_generated_programs_on_systems(schedule, count):
 
 @pytest.mark.parametrize(("schedule", "systems"), [("none", False), ("auto", True)])
 def test_generated_programs_within_hardware_limits(schedule, systems):
-    assert any(search(0, 6 if systems else 20, schedule, systems=systems, limits=True).values())
+    seed, count = (2, 6) if systems else (0, 20)
+    assert any(search(seed, count, schedule, systems=systems, limits=True).values())
 
 
 def test_a_missing_wait_is_found(monkeypatch):

@@ -4,7 +4,7 @@ import os
 import pytest
 
 from neura.tools import compiler, rtl
-from tests.hardware.support import PROGRAM, SMALL
+from tests.hardware.support import BOTH_ON_THE_ARRAY, PROGRAM, SMALL
 
 
 @pytest.fixture(scope="session")
@@ -23,6 +23,8 @@ def small(tmp_path_factory):
             (folder / "mix.c").write_text(PROGRAM)
             spec = ["--architecture-spec", str(folder / "small.yaml")]
             assert rtl.main([*spec, "-o", str(folder / "hw")]) == 0
+            (folder / "both.yaml").write_text(BOTH_ON_THE_ARRAY)
+            spec += ["--schedule", str(folder / "both.yaml")]
             firmware = ["--target", "firmware", "-o", str(folder / "out")]
             assert compiler.main([str(folder / "mix.c"), *spec, *firmware, "--simulate"]) == 0
     return folder

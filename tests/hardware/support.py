@@ -34,6 +34,9 @@ int mix(int a[40][21], signed char b[21], short c[21][9]) {
 }
 """
 
+BOTH_ON_THE_ARRAY = "{format_version: 1, auto: true, directives: [{do: on_array, stage: sum}]}"
+"""The second loop is too short to pay for its launch."""
+
 STRICT = ("-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-O2")
 
 
