@@ -51,19 +51,25 @@ class Options:
 
 @dataclass(frozen=True)
 class _TransferOverhead:
-    """A factor on a tree's forecast: its cycles with transfers, over those with data in reach."""
+    """A factor on a tree's forecast: its cycles with transfers, over those with data in reach.
+
+    If the stage `must_spread` over its arrays, it is infinite for a tree that cannot.
+    """
 
     arch: Architecture
     arrays: tuple[int, ...]
     model: CostModel
     estimates: Estimates
+    must_spread: bool
 
     def __call__(self, body: Body) -> float:
         arch, first = self.arch, self.arrays[0]
         plain = forecast(body, fabric_of(arch, first), self.model, self.estimates, False).parts
         plan = TransferPlanner(body, arch, first, self.model, self.estimates).plan(
-            PlanRules(self.arrays)
+            PlanRules(self.arrays, must_spread=self.must_spread)
         )
+        if self.must_spread and not plan.spread:
+            return math.inf
         overhead = plan.cycles / max(sum(plain), 1)
         return (
             1
@@ -79,7 +85,9 @@ def autoschedule(
     fixed = frozenset(name for directive in given for name in directive.loops)
     arch = program.arch
     untouched = {
-        stage.name for stage in program.standing() if stage.changed is None and not stage.placing
+        stage.name
+        for stage in program.standing()
+        if stage.changed is None and not stage.placing and not stage.has_transfers
     }
     added = fuse_neighbours(program, options.mappings)
     estimates = with_starts((stage.body for stage in program.standing()), estimates)
@@ -92,7 +100,8 @@ def autoschedule(
     total = sum(costs.values())
 
     def schedule(within: Program, stage: Stage, cost: float) -> tuple[float, list[Directive]]:
-        if cost <= _NOT_WORTH_IT or stage.directive("on_host") or is_largely_wide(stage.body, arch):
+        is_settled = stage.directive("on_host") or stage.has_transfers
+        if cost <= _NOT_WORTH_IT or is_settled or is_largely_wide(stage.body, arch):
             return cost, []
         if options.progress:
             options.progress(f"scheduling {stage.name}")
@@ -112,7 +121,7 @@ def autoschedule(
         trials = 1 if futile else trials
         alike = [n for n in nearest_arrays(arch) if fabric_of(arch, n) == setting.arch]
         arrays = stage.arrays or ((*alike[:4],) if cost > _LARGE else (array,))
-        overhead = _TransferOverhead(arch, arrays, options.model, estimates)
+        overhead = _TransferOverhead(arch, arrays, options.model, estimates, len(stage.arrays) > 1)
         in_reach = len(arrays) == 1 and arch.reaches_home(arrays[0])
         return _choose(
             stage, search, ranked, trials, None if in_reach else overhead, options.mappings

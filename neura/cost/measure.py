@@ -86,9 +86,8 @@ class _Reader:
                     Repeat(level_of(op, self.sums), self.items(list(children(op)))),
                 ]
             elif op.regions:
-                then, otherwise = (
-                    self.items(list(arm.block.ops)) if arm.blocks else [] for arm in op.regions
-                )
+                arms = [self.items(list(arm.block.ops)) for arm in op.regions if arm.blocks]
+                then, otherwise = [*arms, [], []][:2]
                 condition = use(op.cond) if isinstance(op, scf.IfOp) else TRUE
                 found.append(Branch(condition, (then, otherwise)))
             elif op.next_op and op.name not in _FREE and not constant_made_by(op):

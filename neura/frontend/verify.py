@@ -12,6 +12,7 @@ from neura.dialects.taskflow import TaskOp
 from neura.errors import NeuraError
 from neura.frontend.refusals import BRANCHES, type_refusal
 from neura.frontend.stock_checks import check_stock_op
+from neura.frontend.task_order import check_task_order
 
 
 def verify_module(module: ModuleOp) -> None:
@@ -33,6 +34,7 @@ def verify_module(module: ModuleOp) -> None:
                 f"invalid '{op.name}': {cause[:1].lower()}{cause[1:]}",
                 "correct the operation's operands, types or attributes",
             ) from None
+    check_task_order(structure.ops)
 
 
 class _Structure:

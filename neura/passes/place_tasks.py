@@ -20,7 +20,7 @@ class PlaceTasks(Pass):
               scf.for ... {...} {tiling = #taskflow.tiling<tiles [16] double spread>}
 
     A task that has `arrays` or `on_host` already keeps it. The others go, in program order, where a
-    forecast says that they would end first. No code changes.
+    forecast says that they would end first. The loops stay as they are.
     """
 
     name = "place-tasks"

@@ -73,12 +73,16 @@ def choose_places(placer: Placer) -> list[Directive]:
     following = dict(pairwise(ordered))
     taken: set[Stage] = set()
     for op in program.graph.position:
-        if op not in stages or stages[op].as_written:
+        if op not in stages or stages[op].as_written or stages[op].has_transfers:
             timeline.add([op], (), 0, 0)
         elif (stage := stages[op]) not in taken:
             choice, tasks = _choose(placer, stage, timeline), stage.tasks
             second = following.get(stage)
-            if second and (both := _pipelined(placer, stage, second, choice)):
+            if (
+                second
+                and not second.has_transfers
+                and (both := _pipelined(placer, stage, second, choice))
+            ):
                 choice = both
             for directive in choice.directives:
                 program.apply(directive)

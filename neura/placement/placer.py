@@ -13,8 +13,7 @@ from neura.arch.transfers import route
 from neura.cost.lacking import lacking_share
 from neura.cost.model import CostModel
 from neura.cost.timing import Estimates, with_starts
-from neura.dialects.location import location_of
-from neura.dialects.system import OnOp
+from neura.dialects.location import error_at, location_of
 from neura.dialects.tiling import TILING, TilingAttr
 from neura.errors import Diagnostic, NeuraError
 from neura.frontend.context import NeuraContext
@@ -26,6 +25,7 @@ from neura.schedule.apply import loop_names
 from neura.schedule.directives import Directive
 from neura.schedule.estimates import read_estimates
 from neura.schedule.program import Program
+from neura.schedule.schedule import suggestion
 from neura.schedule.stage import Stage
 from neura.schedule.tree import Body, Refusal
 
@@ -104,11 +104,7 @@ class Placer(AbstractContextManager["Placer"]):
 
     def groups(self) -> Iterator[tuple[Stage, Stage | None]]:
         """Each stage that still needs its transfers, with the next one if it overlaps that."""
-        stages = (
-            stage
-            for stage in self.program.standing()
-            if not any(isinstance(op, OnOp) for op in stage.task.walk())
-        )
+        stages = (stage for stage in self.program.standing() if not stage.has_transfers)
         for stage in stages:
             yield stage, next(stages, None) if stage.directive("overlap") else None
 
@@ -120,8 +116,9 @@ class Placer(AbstractContextManager["Placer"]):
 
     def _rules(self, stage: Stage, arrays: Sequence[int], forced: bool) -> PlanRules:
         at = frozenset(given.loops[0] for given in stage.placing if given.kind == "transfer_at")
-        if gone := sorted(at.difference(loop_names(self.planner(stage, arrays[0]).body))):
-            raise Refusal(f"later directives leave no loop {gone[0]}", "name one that remains")
+        known = loop_names(self.planner(stage, arrays[0]).body)
+        if gone := sorted(at.difference(known)):
+            raise Refusal(f"the stage ends up with no loop {gone[0]}", suggestion(gone[0], known))
         return PlanRules(
             tuple(arrays),
             at,
@@ -196,8 +193,11 @@ class Placer(AbstractContextManager["Placer"]):
             raise self._refused(stage, blamed or stage.placing[0], *refusal.args) from None
 
     def _refused(self, stage: Stage, directive: Directive, reason: str, fix: str) -> NeuraError:
-        where = directive.where or location_of(stage.task)
-        return NeuraError(f"cannot {directive}: {reason}", where, fix)
+        if directive.where:
+            return NeuraError(f"cannot {directive}: {reason}", directive.where, fix)
+        attribute = "arrays" if directive.kind == "on_array" else directive.kind
+        cause = f"cannot carry out '{attribute}' of {stage.task.task_name.data}: {reason}"
+        return error_at(stage.task, cause, fix)
 
     def _check_units(self, stage: Stage) -> None:
         if (forced := self._forcing(stage)) is None:

@@ -18,6 +18,7 @@ from neura.analysis.placement import fabric_of
 from neura.cost.timing import Launch
 from neura.dialects.location import error_at
 from neura.dialects.tiling import Kind, TilingChoice, tiling_of
+from neura.errors import NeuraError
 from neura.placement import local_copies
 from neura.placement.accesses import is_closed_loop
 from neura.placement.footprints import Footprint
@@ -161,6 +162,13 @@ class TransferPlanner(TilingSpace):
         self, nest: Statement, choice: TilingChoice, around: Sequence[Loop], rules: PlanRules
     ) -> TransferPlan:
         """The plan that the nest's `tiling` names. Raises NeuraError if that cannot be."""
+
+        def refused(reason: str) -> NeuraError:
+            cause = f"cannot carry out the tiling '{choice}': {reason}"
+            return error_at(nest.origin, cause, "change it, or remove it to have one chosen")
+
+        if reason := _misfit(nest, choice, rules):
+            raise refused(reason)
         if choice.kind == "host":
             return self._on_host(nest)
         if choice.kind == "inside" and isinstance(nest, Loop):
@@ -179,11 +187,8 @@ class TransferPlanner(TilingSpace):
         if plans:
             return plans[0]
         if needs and min(needs) > self.room(rules):
-            reason = f"it needs {min(needs):,} bytes, and the array has {self.room(rules):,}"
-        else:
-            reason = "it would break a dependence, or the loop's data cannot be moved that way"
-        cause = f"cannot carry out the tiling '{choice}': {reason}"
-        raise error_at(nest.origin, cause, "change it, or remove it to have one chosen")
+            raise refused(f"it needs {min(needs):,} bytes, and the array has {self.room(rules):,}")
+        raise refused("it would break a dependence, or the loop's data cannot be moved that way")
 
     def _chosen_tile_loop(
         self, loop: Loop, choice: TilingChoice, around: Sequence[Loop], rules: PlanRules
@@ -428,6 +433,22 @@ def _holds_loop(statement: Statement) -> bool:
 
 def _last_nest(body: Body) -> int:
     return max(position for position, statement in enumerate(body) if _holds_loop(statement))
+
+
+def _misfit(nest: Statement, choice: TilingChoice, rules: PlanRules) -> str | None:
+    """Why the tiling does not suit the nest's shape or the task's `transfer_at`, if it does not."""
+    if not isinstance(nest, Loop):
+        return None
+    needs_inner_loop = choice.kind in ("inside", "bands") or len(choice.sizes) > 1
+    if needs_inner_loop and not any(map(_holds_loop, nest.body)):
+        return "there is no loop inside this one"
+    if nest.name in rules.at:
+        wanted = "iterations"
+    elif not rules.at.isdisjoint(loop.name for loop in loops_in(nest.body)):
+        wanted = "inside"
+    else:
+        return None
+    return None if choice.kind == wanted else f"the task's 'transfer_at' asks for '{wanted}' here"
 
 
 def _shortfall(loop: Loop, needed: int | None, room: int) -> tuple[str, str]:

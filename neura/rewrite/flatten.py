@@ -28,6 +28,8 @@ def flatten_marked(parent: Operation) -> None:
 
 def flatten(outer: Operation) -> None:
     """Code between the loops runs under a test for the first or the last inner iteration."""
+    if not is_for(outer):
+        raise error_at(outer, f"'{FLATTEN}' is on '{outer.name}'", "put it on a for loop")
     loop, *others = innermost_loops(outer)
     failure = error_at(
         outer,

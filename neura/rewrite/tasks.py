@@ -9,7 +9,6 @@ from xdsl.ir import Block, Region, SSAValue
 from neura.analysis.memory import Root, may_overlap, origin, root_of, touched, written_roots
 from neura.analysis.task_graph import TaskGraph
 from neura.analysis.values import free_values
-from neura.dialects.location import error_at
 from neura.dialects.scalars import is_memref
 from neura.dialects.taskflow import TaskOp, YieldOp
 from neura.dialects.writer import Values, Writer, mapped
@@ -65,21 +64,8 @@ def outline(
 
 
 def disconnect(function: func.FuncOp) -> None:
-    """Has every op use the buffers themselves, not the tasks' results, so that tasks can be redone.
-
-    Refuses an order that the IR asks for and does not keep.
-    """
-    earlier: set[str] = set()
+    """Has every op use the buffers themselves, not tasks' results, so that tasks can be redone."""
     for task in top_level_tasks(function):
-        for name in task.after or ():
-            if name.string_value() not in earlier:
-                raise error_at(
-                    task,
-                    f"{task.task_name.data} must follow {name.string_value()}, "
-                    "which does not come before it",
-                    "keep the tasks in an order that their 'after' lists allow",
-                )
-        earlier.add(task.task_name.data)
         for result, buffer in zip(task.write_outputs, task.write_memrefs):
             result.replace_all_uses_with(buffer)
 

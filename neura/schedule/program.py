@@ -13,7 +13,7 @@ from neura.analysis.placement import arrays_of_task, fabric_of, unusable
 from neura.analysis.task_graph import TaskGraph, effects_of
 from neura.analysis.values import free_values
 from neura.arch.model import Architecture
-from neura.dialects.location import location_of
+from neura.dialects.location import error_at, location_of
 from neura.dialects.taskflow import TaskOp
 from neura.dialects.writer import erase
 from neura.errors import NeuraError
@@ -53,9 +53,7 @@ class Program:
             is_named = task.stage is not None and task.stage.data not in self.stages
             name = task.stage.data if task.stage and is_named else names.take(_hint(task))
             arrays_of_task(task, arch)
-            self.stages[name] = self._at[task] = Stage(
-                name, [task], placing=placing_of(task, name), as_written=task.as_written is not None
-            )
+            self.stages[name] = self._at[task] = _stage_of(task, name)
 
     def standing(self) -> list[Stage]:
         """The stages that have not moved into another, in order."""
@@ -266,6 +264,19 @@ def _hint(task: TaskOp) -> str:
     results = [result for op in task.body.block.ops if op.regions for result in op.results]
     named = origin(written[-1]) if written else next(iter(results), None)
     return (named and named.name_hint) or "stage"
+
+
+def _stage_of(task: TaskOp, name: str) -> Stage:
+    """Refuses decisions on the task that contradict each other, or that come too late."""
+    try:
+        placing = _agreed(placing_of(task, name))
+    except Refusal as refusal:
+        raise error_at(task, *refusal.args) from None
+    stage = Stage(name, [task], placing=placing, as_written=task.as_written is not None)
+    if placing and stage.has_transfers:
+        cause = f"{task.task_name.data} has its transfers already, so it cannot be placed again"
+        raise error_at(task, cause, "edit the IR from before insert-transfers")
+    return stage
 
 
 def _agreed(placing: tuple[Directive, ...]) -> tuple[Directive, ...]:

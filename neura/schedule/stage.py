@@ -19,6 +19,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import SSAValue
 
 from neura.analysis.memory import Root
+from neura.dialects.system import OnOp
 from neura.dialects.taskflow import TaskOp
 from neura.dialects.writer import Writer, clone, erase
 from neura.errors import Location
@@ -58,6 +59,11 @@ class Stage:
         """Those that `on_array` names; none if there is no such directive."""
         directive = self.directive("on_array")
         return directive.numbers if directive else ()
+
+    @property
+    def has_transfers(self) -> bool:
+        """Whether `insert-transfers` has carried out its placement already."""
+        return any(isinstance(op, OnOp) for op in self.task.walk())
 
     @cached_property
     def original(self) -> Body:

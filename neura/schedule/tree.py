@@ -246,6 +246,9 @@ def defined_in(body: Iterable[Statement]) -> set[SSAValue]:
 class Refusal(Exception):
     """The error that a directive cannot be carried out. It holds the reason and a way out."""
 
+    def __init__(self, reason: str, fix: str) -> None:
+        super().__init__(reason, fix)
+
 
 def extremes(bounds: Sequence[Linear], pick: Callable[[int, int], int]) -> tuple[Linear, ...]:
     """Of bounds that differ by a constant, only the one that counts."""

@@ -43,7 +43,7 @@ def _directive(program, random, kinds):
     stages = program.standing()
     stage, kind = random.choice(stages), random.choice(kinds)
     if not (names := loop_names(stage.body)):
-        raise Refusal
+        raise Refusal("it cannot be drawn", "draw another")
     fields, first = FIELDS[kind], random.choice(names)
     if kind == "fuse":
         others = [

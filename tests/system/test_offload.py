@@ -52,7 +52,7 @@ def test_a_stage_computed_inside_another_goes_with_it():
         ([("overlap", {"stage": "out", "tiles": 2})], "needs a next stage"),
         ([("overlap", {"stage": "rows", "tiles": 2})], "one array of their own"),
         ([("transfer_at", {"loop": "out.y"}), ("on_host", {"stage": "out"})], "for one stage"),
-        ([(x, {"loop": "out.x"}) for x in ("transfer_at", "unroll")], "leave no loop out.x"),
+        ([(x, {"loop": "out.x"}) for x in ("transfer_at", "unroll")], "no loop out.x"),
         ([("transfer_at", {"loop": "out.z"})], "there is no loop out.z"),
     ],
 )

@@ -7,7 +7,7 @@ import pytest
 from xdsl.dialects import func, memref
 
 from benchmarks.cases import cases
-from neura import NeuraError, compile
+from neura import NeuraError, Schedule, compile
 from neura.analysis.loops import holds_loop
 from neura.analysis.memory import root_of
 from neura.analysis.tasks import describe_tasks
@@ -17,7 +17,7 @@ from neura.frontend.parser import parse_module
 from neura.frontend.printer import print_module
 from neura.passes.generate_code import generate_bundle, reference_bundle
 from neura.passes.pipeline import default_pipeline, preparation
-from neura.passes.schedule_tasks import ScheduleTasks
+from neura.passes.schedule_tasks import ScheduleTasks, ScheduleTasksAsGiven
 from neura.sim.compare import differences
 from neura.sim.machine import Machine
 from neura.sim.made_inputs import make_inputs
@@ -143,7 +143,7 @@ def test_an_edit_to_a_tiling_changes_the_bundle():
 def test_an_edit_that_breaks_a_dependence_is_refused_at_its_task():
     text = function(buffers("ab", 1024), filtering("a", "b"))
     with pytest.raises(
-        NeuraError, match=r"k.mlir:2:1: error: cannot on_array\(b, 0, 1\): it has no"
+        NeuraError, match=r"k.mlir:2:1: error: cannot carry out 'arrays' of Task_0: it has no"
     ):
         edited(text, ARRAYS, "arrays = array<i64: 0, 1>")
 
@@ -155,3 +155,26 @@ def test_arrays_that_no_pass_has_carried_out_are_not_ignored():
     module = parse_module(ctx, print_module(module).replace("<i64: 0>", "<i64: 1>"), "k.mlir")
     with pytest.raises(NeuraError, match="run insert-transfers first"):
         run(PIPELINE[up_to("insert-transfers") :], ctx, module)
+
+
+@pytest.mark.parametrize("spec", ["scratchpad_4x4", "quad_4x4"])
+def test_the_task_passes_leave_placed_tasks_alone(spec):
+    ctx = make_context(load_architecture(spec))
+    module = parse_module(ctx, CHAIN, "k.mlir")
+    reference = Machine(reference_bundle(ctx, module))
+    on_two = Schedule().add("on_array", stage="b", arrays=[0, 1] if spec == "quad_4x4" else [0])
+    once = default_pipeline(None, ScheduleTasksAsGiven("given", given=on_two))
+    again = default_pipeline(None, ScheduleTasks("auto"))[len(preparation()) :]
+    run([*once[: up_to("insert-transfers")], *again], ctx, module)
+    bundle, inputs = generate_bundle(ctx, module), make_inputs(reference, 10**6)
+    assert not differences(Machine(bundle).run(inputs).outputs, reference.run(inputs).outputs)
+
+
+def test_the_search_keeps_a_stage_fit_for_the_arrays_that_it_is_given(tmp_path):
+    (tmp_path / "k.c").write_text(
+        "void f(int b[256], int c[256]) { for (int j = 0; j < 250; j++) c[j] = b[j + 6] + b[j]; }"
+    )
+    schedule = Schedule(auto=True).add("on_array", stage="c", arrays=[0, 1])
+    compiled = compile(tmp_path / "k.c", architecture="quad_4x4", schedule=schedule)
+    assert {kernel.array for kernel in compiled.bundle.kernels.values()} == {0, 1}
+    assert not compiled.check().differences

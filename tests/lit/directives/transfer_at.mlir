@@ -34,7 +34,7 @@ func.func @long_rows(%a: memref<8x8192xi32>, %x: i32) {
 // ARCHITECTURE: scratchpad_4x4
 // SCHEDULE: {do: transfer_at, loop: a.i}
 // SCHEDULE: {do: tile, loops: [a.i], sizes: [4]}
-// CHECK: error: cannot transfer_at(a.i): later directives leave no loop a.i
+// CHECK: error: cannot transfer_at(a.i): the stage ends up with no loop a.i
 func.func @loop_is_gone(%a: memref<8xi32>, %x: i32) {
   affine.for %i = 0 to 8 { affine.store %x, %a[%i] : memref<8xi32> }
   return

@@ -102,3 +102,11 @@ func.func @counter_and_exit(%more: i1) {
   }
   return
 }
+
+// -----
+
+func.func @placed() {
+  // expected-remark @below {{the placement of T is dropped}}
+  taskflow.task @T {on_host} : () -> () { taskflow.yield }
+  return
+}

@@ -118,3 +118,54 @@ func.func @no_size() {
   affine.for %i = 0 to 8 {} {tiling = #taskflow.tiling<tiles [0] single>}
   return
 }
+
+// -----
+
+func.func @no_inner_loop(%a: memref<64xi32>, %x: i32) {
+  %0 = taskflow.task @T write_memrefs(%a : memref<64xi32>) value_inputs(%x : i32) {arrays = array<i64: 1>} : (memref<64xi32>, i32) -> (memref<64xi32>) {
+  ^bb0(%m: memref<64xi32>, %v: i32):
+    // expected-error @below {{cannot carry out the tiling 'inside': there is no loop inside this one}}
+    affine.for %i = 0 to 64 { affine.store %v, %m[%i] : memref<64xi32> } {tiling = #taskflow.tiling<inside>}
+    taskflow.yield writes(%m : memref<64xi32>)
+  }
+  return
+}
+
+// -----
+
+func.func @against_transfer_at(%a: memref<64xi32>, %x: i32) {
+  %0 = taskflow.task @T write_memrefs(%a : memref<64xi32>) value_inputs(%x : i32) {stage = "a", arrays = array<i64: 1>, transfer_at = ["a.i"]} : (memref<64xi32>, i32) -> (memref<64xi32>) {
+  ^bb0(%m: memref<64xi32>, %v: i32):
+    // expected-error @below {{the task's 'transfer_at' asks for 'iterations' here}}
+    affine.for %i = 0 to 64 { affine.store %v, %m[%i] : memref<64xi32> } {tiling = #taskflow.tiling<whole>}
+    taskflow.yield writes(%m : memref<64xi32>)
+  }
+  return
+}
+
+// -----
+
+func.func @contradiction() {
+  // expected-error @below {{transfer_at and on_host are for one stage}}
+  taskflow.task @T {on_host, transfer_at = ["a.i"]} : () -> () { taskflow.yield }
+  return
+}
+
+// -----
+
+func.func @too_late() {
+  // expected-error @below {{T has its transfers already}}
+  taskflow.task @T {on_host} : () -> () {
+    neura.on array 1 { neura.on_yield }
+    taskflow.yield
+  }
+  return
+}
+
+// -----
+
+func.func @misspelled() {
+  // expected-warning @below {{the attribute 'onhost' has no effect}}
+  taskflow.task @T {onhost} : () -> () { taskflow.yield }
+  return
+}

@@ -3,7 +3,7 @@
 // RUN: echo '  {do: on_array, stage: d, arrays: [2]}, {do: transfer_at, loop: d.k}]' >> %t.yaml
 // RUN: echo 'format_version: 1' >> %t.yaml
 // RUN: echo 'estimates: {d: [100]}' >> %t.yaml
-// RUN: neura-opt %s --split-input-file --verify-diagnostics --architecture-spec=quad_4x4 -p 'convert-affine-to-taskflow,schedule-tasks{schedule=%t.yaml}' | filecheck %s
+// RUN: neura-opt %s --architecture-spec=quad_4x4 -p 'convert-affine-to-taskflow,schedule-tasks{schedule=%t.yaml}' | filecheck %s
 
 // CHECK:      neura.schedule = "{{.*}}{do: fuse, loops: [b.i, c.j]}
 // CHECK:      func.func @three({{.*}} attributes {neura.estimates = {arg2 = array<i64: 100>}}
@@ -24,14 +24,5 @@ func.func @three(%b: memref<8xi32>, %c: memref<8xi32>, %d: memref<?xi32>, %x: i3
     %v = affine.load %b[%k] : memref<8xi32>
     affine.store %v, %d[%k] : memref<?xi32>
   }
-  return
-}
-
-// -----
-
-func.func @out_of_order(%d: memref<?xi32>) {
-  // expected-error @below {{Task_0 must follow Task_1, which does not come before it}}
-  taskflow.task @Task_0 {after = [@Task_1]} : () -> () { taskflow.yield }
-  taskflow.task @Task_1 : () -> () { taskflow.yield }
   return
 }

@@ -97,3 +97,12 @@ func.func @f(%x: i32) {
   }) : (i32) -> ()
   return
 }
+
+// -----
+
+func.func @out_of_order() {
+  // expected-error @below {{Task_0 must follow Task_1, which does not come before it}}
+  taskflow.task @Task_0 {after = [@Task_1]} : () -> () { taskflow.yield }
+  taskflow.task @Task_1 : () -> () { taskflow.yield }
+  return
+}
