@@ -1,7 +1,7 @@
 """C's conversions and operators on numbers, as gcc has them on x86-64 with -fwrapv."""
 
-from neura.frontend.c.builder import Builder
-from neura.frontend.c.graph import Form, Ref, Value
+from neura.frontend.c.builder import Drafter
+from neura.frontend.c.graph import DraftValue, Form, Ref
 from neura.frontend.c.model import BOOL, INT, LONG, Number, Scalar, common, promoted
 from neura.isa.types import Constant
 
@@ -32,7 +32,9 @@ _MOST_TERMS = 16
 _MOST_BOUND = 1 << 61
 
 
-class Arithmetic(Builder):
+class Arithmetic(Drafter):
+    """The layer of the translator that converts numbers and applies C's operators to them."""
+
     def form(self, value: Scalar) -> Form:
         """An integer as a sum that equals it modulo 2³².
 
@@ -56,7 +58,7 @@ class Arithmetic(Builder):
         wide = self.convert(Scalar(value.type, value.ref), LONG).ref
         if value.type.bits == 64 and not value.type.signed:
             wide = self.op("minu", "i64", wide, Constant("i64", _MOST_BOUND))
-            if isinstance(wide, Value):
+            if isinstance(wide, DraftValue):
                 wide.low = 0
         return Form.of(wide)
 
@@ -68,7 +70,7 @@ class Arithmetic(Builder):
     def truth(self, value: Scalar) -> Ref:
         if value.type == BOOL:
             return value.ref
-        node = value.ref.node if isinstance(value.ref, Value) else None
+        node = value.ref.node if isinstance(value.ref, DraftValue) else None
         if node and node.kind == "zext" and node.operands[0].type == "i1":
             return node.operands[0]
         opcode = "fcmp_une" if value.type.real else "icmp_ne"
@@ -100,7 +102,7 @@ class Arithmetic(Builder):
             ref = self.op("trunc", type.ir, ref)
         elif type.bits > old.bits:
             ref = self.op("sext" if old.signed else "zext", type.ir, ref)
-            if not old.signed and isinstance(ref, Value):
+            if not old.signed and isinstance(ref, DraftValue):
                 ref.low, ref.high = 0, (1 << old.bits) - 1
         if isinstance(ref, Constant) or type.bits < 32:
             return Scalar(type, ref)
@@ -118,7 +120,9 @@ class Arithmetic(Builder):
         type = common(left.type, right.type)
         if symbol in ("<<", ">>") and not type.real:
             type = promoted(left.type)
-        opcode = _OPCODES[symbol][2 if type.real else not type.signed]
+        for_signed, for_unsigned, for_floats = _OPCODES[symbol]
+        for_integers = for_signed if type.signed else for_unsigned
+        opcode = for_floats if type.real else for_integers
         if opcode is None:
             fix = "use fmod" if symbol == "%" else "cast the operands to an integer type"
             raise self.error(f"'{symbol}' needs integers", fix)
@@ -146,7 +150,10 @@ class Arithmetic(Builder):
                 return left - right
             case "*":
                 # A product of two values from memory is data, and left to wrap round.
-                if any(all(a.counter or a.affine for a, _ in x.terms) for x in (left, right)):
+                if any(
+                    all(atom.counter or atom.affine for atom, _ in side.terms)
+                    for side in (left, right)
+                ):
                     return self.product(left, right)
             case "<<" if number is not None and 0 <= number < 24:
                 return left * (1 << number)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from neura.errors import Location, NeuraError
-from neura.frontend.c.graph import Block, Form, Node, Ref, Value, atoms
+from neura.frontend.c.graph import DraftBlock, DraftValue, Form, Node, Ref, atoms
 from neura.frontend.c.model import TRUE
 from neura.frontend.limits import MAX_REGION_DEPTH
 from neura.isa.folding import fold
@@ -27,11 +27,13 @@ def is_harmless(node: Node) -> bool:
     return node.kind in ("sum", "quotient", "cast") or (node.kind in OPS and OPS[node.kind].exact)
 
 
-class Builder:
+class Drafter:
+    """The lowest layer of the translator, which appends nodes to the current block."""
+
     def __init__(self, where: Location) -> None:
         self.where = where
-        self.body = self.block = Block()
-        self.known: ChainMap[object, Value] = ChainMap()
+        self.body = self.block = DraftBlock()
+        self.known: ChainMap[object, DraftValue] = ChainMap()
         self.loop_depth = self.steps = 0
 
     def error(self, cause: str, fix: str) -> NeuraError:
@@ -43,13 +45,14 @@ class Builder:
             raise self.error(*TOO_LONG)
 
     @contextmanager
-    def inside(self, block: Block, loop: bool = False) -> Iterator[None]:
+    def inside(self, block: DraftBlock, loop: bool = False) -> Iterator[None]:
         if len(self.known.maps) >= MAX_REGION_DEPTH:
             cause = f"loops and conditions nest deeper than {MAX_REGION_DEPTH} levels"
             raise self.error(cause, "flatten the code; a long else-if chain can be a switch")
         before = self.block, self.known, self.loop_depth, self.where
         self.block, self.known = block, self.known.new_child()
-        self.loop_depth += loop
+        if loop:
+            self.loop_depth += 1
         try:
             yield
         finally:
@@ -60,8 +63,8 @@ class Builder:
         self.block.nodes.append(node := Node(kind, self.where, list(operands), list(forms)))
         return node
 
-    def result(self, node: Node, type: str) -> Value:
-        value = Value(type, node, top=self.block is self.body, affine=not self.loop_depth)
+    def result(self, node: Node, type: str) -> DraftValue:
+        value = DraftValue(type, node, top=self.block is self.body, affine=not self.loop_depth)
         node.results.append(value)
         return value
 
@@ -73,15 +76,15 @@ class Builder:
         if (value := self.known.get(key)) is None:
             node = self.add(kind, operands, forms)
             value = self.known[key] = self.result(node, type)
-            inputs = [x for x in (*operands, *atoms(forms)) if isinstance(x, Value)]
-            if all(x.top for x in inputs) and is_harmless(node):
+            inputs = [ref for ref in (*operands, *atoms(forms)) if isinstance(ref, DraftValue)]
+            if all(source.top for source in inputs) and is_harmless(node):
                 self.body.nodes.append(self.block.nodes.pop())
                 value.top = value.affine = True
                 self.known.maps[-1][key] = value
         return value
 
     def negated(self, flag: Ref) -> Ref:
-        node = flag.node if isinstance(flag, Value) else None
+        node = flag.node if isinstance(flag, DraftValue) else None
         if node and node.kind == "xor" and node.operands[1] == TRUE:
             return node.operands[0]
         return self.op("xor", "i1", flag, TRUE)
@@ -109,9 +112,10 @@ class Builder:
         if divisor is None or divisor <= 0:
             return self.combined("floordiv", left, right)
         if all(factor % divisor == 0 for _, factor in left.terms):
-            return Form(left.constant // divisor, tuple((a, f // divisor) for a, f in left.terms))
+            terms = tuple((atom, factor // divisor) for atom, factor in left.terms)
+            return Form(left.constant // divisor, terms)
         result = self.op("quotient", "index", forms=[left, right])
-        assert isinstance(result, Value)
+        assert isinstance(result, DraftValue)
         result.affine, result.counter = left.affine, not result.top
         result.low, result.high = left.low / divisor - 1, left.high / divisor
         if left.low >= 0:

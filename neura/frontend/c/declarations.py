@@ -69,7 +69,7 @@ def file_names(unit: Unit) -> dict[str, Syntax]:
             continue
         for enum in walk(declaration.type):
             if isinstance(enum, c_ast.Enum) and enum.values:
-                names.update({each.name: enum for each in enum.values.enumerators})
+                names.update({member.name: enum for member in enum.values.enumerators})
                 names[f"enum {enum.name}"] = enum
         if (old := names.get(declaration.name)) and rank(old) == rank(item) == 3:
             if not isinstance(item, c_ast.Typedef):
@@ -83,6 +83,8 @@ def file_names(unit: Unit) -> dict[str, Syntax]:
 
 
 class Declarations(Memory, ABC):
+    """The layer of the translator that keeps scopes, looks up names and reads types."""
+
     def __init__(self, unit: Unit, names: dict[str, Syntax]) -> None:
         super().__init__(Location(unit.name))
         self.unit, self.names = unit, names
@@ -217,11 +219,11 @@ class Declarations(Memory, ABC):
             assert isinstance(declared, Number)
             return declared
         type, value = UINT, -1
-        for each in node.values.enumerators:
-            value = self.constant(each.value) if each.value else value + 1
+        for member in node.values.enumerators:
+            value = self.constant(member.value) if member.value else value + 1
             if not INT.holds(value):
-                raise self.error(f"'{each.name}' does not fit in an int", "use a const variable")
+                raise self.error(f"'{member.name}' does not fit in an int", "use a const variable")
             type = INT if value < 0 else type
-            self.bind(each.name, Scalar.of(INT, value))
+            self.bind(member.name, Scalar.of(INT, value))
         self.bind(f"enum {node.name}", type)
         return type

@@ -17,8 +17,7 @@ from xdsl.dialects.builtin import (
     UnitAttr,
 )
 from xdsl.dialects.math import Math
-from xdsl.ir import Attribute, Operation, Region, SSAValue
-from xdsl.ir import Block as IRBlock
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineExpr, AffineMap
 
 from neura.dialects import affine
@@ -29,13 +28,13 @@ from neura.dialects.scalars import mlir_type
 from neura.dialects.writer import Writer
 from neura.errors import Location
 from neura.frontend.c.graph import (
-    Block,
+    DraftBlock,
+    DraftValue,
     Form,
     Function,
     Global,
     Node,
     Ref,
-    Value,
     atoms,
     live_parts,
 )
@@ -66,27 +65,29 @@ def _type(value: Ref) -> Attribute:
 
 
 class _Emitter:
-    def __init__(self, module: IRBlock, symbols: set[str], function: Function) -> None:
+    """A writer of one translated function, and the globals that it uses, into a module."""
+
+    def __init__(self, module: Block, symbols: set[str], function: Function) -> None:
         self.module, self.symbols, self.function = module, symbols, function
         self.live = live_parts(function.body)
         self.values: dict[Ref, SSAValue] = {}
-        self.entry = IRBlock(arg_types=map(_type, function.body.arguments))
+        self.entry = Block(arg_types=map(_type, function.body.arguments))
         self.last_constant: Operation | None = None
 
     def run(self) -> None:
         function, body = self.function, self.function.body
-        for each in function.globals:
-            if each.value in self.live:
-                self._global(each)
+        for global_ in function.globals:
+            if global_.value in self.live:
+                self._global(global_)
         w = self._writer(self.entry, function.where)
         self._define(w, body.arguments, self.entry.args)
         self._nodes(self.entry, body)
         w.add(func.ReturnOp(*self._all(w, body.yields)))
-        types = ([_type(x) for x in body.arguments], [_type(x) for x in body.yields])
+        types = ([_type(value) for value in body.arguments], [_type(ref) for ref in body.yields])
         op = func.FuncOp(function.name, types, Region(self.entry))
         self._writer(self.module, function.where).add(op)
 
-    def _writer(self, block: IRBlock, where: Location) -> Writer:
+    def _writer(self, block: Block, where: Location) -> Writer:
         origin = scf.YieldOp()
         origin.location = _location(where)
         return Writer(block, origin)
@@ -113,7 +114,7 @@ class _Emitter:
         w = self._writer(self.entry, data.where)
         self._define(w, [value], w.add(memref.GetGlobalOp(name, _type(value))).results)
 
-    def _define(self, w: Writer, values: Iterable[Value], made: Iterable[SSAValue]) -> None:
+    def _define(self, w: Writer, values: Iterable[DraftValue], made: Iterable[SSAValue]) -> None:
         for value, result in zip(values, made, strict=True):
             self.values[value] = result
             if value.name and SSAValue.is_valid_name(value.name):
@@ -139,7 +140,10 @@ class _Emitter:
         leaves |= {atom: AffineExpr.symbol(n) for n, atom in enumerate(symbols)}
         results = []
         for form in forms:
-            parts = [leaves[atom] if f == 1 else leaves[atom] * f for atom, f in form.terms]
+            parts = [
+                leaves[atom] if factor == 1 else leaves[atom] * factor
+                for atom, factor in form.terms
+            ]
             if form.constant or not parts:
                 parts.append(AffineExpr.constant(Constant.of("index", form.constant).signed))
             results.append(sum(parts[1:], parts[0]))
@@ -160,7 +164,7 @@ class _Emitter:
             return w.op("add", total, number(form.constant))
         return total or number(form.constant)
 
-    def _nodes(self, target: IRBlock, block: Block) -> None:
+    def _nodes(self, target: Block, block: DraftBlock) -> None:
         for node in block.nodes:
             if node in self.live:
                 w = self._writer(target, node.where)
@@ -216,10 +220,10 @@ class _Emitter:
     def _structure(self, w: Writer, node: Node, kept: list[int]) -> Sequence[SSAValue]:
         types = [_type(node.results[n]) for n in kept]
 
-        def region(block: Block, end: type[Operation], first: Sequence[Ref] = ()) -> Region:
-            extra = node.kind == "for"
-            arguments = block.arguments[:extra]
-            arguments += [block.arguments[n + extra] for n in kept if block.arguments]
+        def region(block: DraftBlock, end: type[Operation], first: Sequence[Ref] = ()) -> Region:
+            counters = 1 if node.kind == "for" else 0
+            arguments = block.arguments[:counters]
+            arguments += [block.arguments[n + counters] for n in kept if block.arguments]
             inner = w.inside(map(_type, arguments))
             self._define(inner, arguments, inner.block.args)
             self._nodes(inner.block, block)

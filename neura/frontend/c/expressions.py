@@ -7,7 +7,7 @@ from pycparser import c_ast
 
 from neura.frontend.c import literals
 from neura.frontend.c.arithmetic import COMPARISONS
-from neura.frontend.c.graph import Ref, Value
+from neura.frontend.c.graph import DraftValue, Ref
 from neura.frontend.c.model import (
     BOOL,
     FALSE,
@@ -33,6 +33,8 @@ from neura.frontend.c.syntax import Syntax
 
 
 class Expressions(Objects):
+    """The layer of the translator that gives expressions their values and addresses."""
+
     @abstractmethod
     def call(self, node: Syntax) -> Datum | None: ...
 
@@ -72,7 +74,7 @@ class Expressions(Objects):
                     self.evaluate(node.expr)
                     return None
                 case c_ast.ExprList():
-                    return [self.evaluate(each) for each in node.exprs][-1]
+                    return [self.evaluate(operand) for operand in node.exprs][-1]
                 case c_ast.FuncCall():
                     return self.call(node)
             raise self.refusal(node)
@@ -156,20 +158,23 @@ class Expressions(Objects):
             spine.append(node)
             node = node.left
         value = self.value(node)
-        for each in reversed(spine):
-            with self.at(each):
-                if each.op in ("&&", "||"):
-                    value = self._logical(each.op == "&&", self.test(value), each.right)
+        for operation in reversed(spine):
+            with self.at(operation):
+                if operation.op in ("&&", "||"):
+                    value = self._logical(operation.op == "&&", self.test(value), operation.right)
                 else:
-                    value = self.binary(each.op, value, self.value(each.right))
+                    value = self.binary(operation.op, value, self.value(operation.right))
         return value
 
     def _logical(self, both: bool, first: Ref, second: Syntax) -> Scalar:
-        arms = [
-            lambda: Scalar(BOOL, self.condition(second)),
-            lambda: Scalar(BOOL, FALSE if both else TRUE),
-        ]
-        return self.from_truth(self.test(self.choose(first, arms[not both], arms[both])))
+        def evaluated() -> Scalar:
+            return Scalar(BOOL, self.condition(second))
+
+        def skipped() -> Scalar:
+            return Scalar(BOOL, FALSE if both else TRUE)
+
+        then, otherwise = (evaluated, skipped) if both else (skipped, evaluated)
+        return self.from_truth(self.test(self.choose(first, then, otherwise)))
 
     def _conditional(self, node: Syntax) -> Datum | None:
         yes, no = self._type(node.iftrue), self._type(node.iffalse)
@@ -184,7 +189,7 @@ class Expressions(Objects):
             self.branch(condition, lambda: self.evaluate(arms[0]), lambda: self.evaluate(arms[1]))
             return None
         if self.only_type and isinstance(type, Number):  # Or a nest would take exponential time.
-            return Scalar(type, Value(type.ir))
+            return Scalar(type, DraftValue(type.ir))
         return self.choose(
             condition,
             lambda: self.coerce(self.value(node.iftrue), type),
@@ -200,7 +205,9 @@ class Expressions(Objects):
             right = self.coerce(right, PointerTo(left.target))
             assert isinstance(right, Pointer)
             if NULL in (left.lost, right.lost):
-                return Scalar.of(INT, (self.test(left) == self.test(right)) == (symbol == "=="))
+                equal = self.test(left) == self.test(right)
+                holds = equal if symbol == "==" else not equal
+                return Scalar.of(INT, 1 if holds else 0)
         if isinstance(left, Pointer) and isinstance(right, Scalar):
             if symbol in ("+", "-") and not right.type.real:
                 return self.moved(left, self.form(right) * (1 if symbol == "+" else -1))
@@ -208,7 +215,7 @@ class Expressions(Objects):
             if self.base_of(left) is not self.base_of(right):
                 cause = "comparing or subtracting pointers into two arrays is not supported"
                 raise self.error(cause, "compare indices instead")
-            first, second = (self.from_form(self.offset(each), LONG) for each in (left, right))
+            first, second = (self.from_form(self.offset(side), LONG) for side in (left, right))
             if symbol in COMPARISONS:
                 return self.arithmetic(symbol, first, second)
             if symbol == "-":

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from neura.errors import Location
 from neura.frontend.c.arithmetic import Arithmetic
 from neura.frontend.c.builder import is_harmless
-from neura.frontend.c.graph import Block, Form, Ref, Value
+from neura.frontend.c.graph import DraftBlock, DraftValue, Form, Ref
 from neura.frontend.c.model import (
     BOOL,
     FALSE,
@@ -35,6 +35,8 @@ BROKE, CONTINUED, RETURNED = JUMPS = tuple(
 
 @dataclass
 class Effects:
+    """The variables and arrays that a stretch of code reads and writes."""
+
     reads: set[Variable | Buffer] = field(default_factory=set)
     writes: set[Variable | Buffer] = field(default_factory=set)
 
@@ -44,6 +46,8 @@ def unset(type: Number | PointerTo) -> Datum:
 
 
 class Flow(Arithmetic):
+    """The layer of the translator that holds variables in SSA values and joins branches."""
+
     def __init__(self, where: Location) -> None:
         super().__init__(where)
         self.state: State = {}
@@ -60,7 +64,7 @@ class Flow(Arithmetic):
     def write(self, variable: Variable, value: Datum) -> None:
         self.effects.writes.add(variable)
         self.state[variable] = value
-        if isinstance(value, Scalar) and isinstance(value.ref, Value):
+        if isinstance(value, Scalar) and isinstance(value.ref, DraftValue):
             value.ref.name = value.ref.name or variable.name
 
     def forget(self, variable: Variable) -> None:
@@ -85,7 +89,7 @@ class Flow(Arithmetic):
         state, effects = self.state, self.effects
         self.state, self.effects = dict(state), Effects()
         try:
-            with self.inside(Block()):
+            with self.inside(DraftBlock()):
                 yield
         finally:
             self.state, self.effects = state, effects
@@ -118,7 +122,7 @@ class Flow(Arithmetic):
         if isinstance(condition, Constant):
             (then if condition.word else otherwise)()
             return
-        before, blocks, states = self.state, [Block(), Block()], []
+        before, blocks, states = self.state, [DraftBlock(), DraftBlock()], []
         for block, action in zip(blocks, (then, otherwise)):
             self.state = dict(before)
             with self.inside(block):
@@ -139,19 +143,25 @@ class Flow(Arithmetic):
         for variable, (yes, no) in pairs.items():
             if isinstance(yes, Scalar):
                 self.state[variable] = Scalar(yes.type, ref := next(joined))
-                if isinstance(ref, Value):
+                if isinstance(ref, DraftValue):
                     ref.name = ref.name or variable.name
             else:
                 assert isinstance(no, Pointer)
                 forms = [
-                    (a, b, Form.of(next(joined))) for a, b in zip(yes.subscripts, no.subscripts)
+                    (if_yes, if_no, Form.of(next(joined)))
+                    for if_yes, if_no in zip(yes.subscripts, no.subscripts)
                 ]
-                subscripts = tuple(a if a == b else either for a, b, either in forms)
+                subscripts = tuple(
+                    if_yes if if_yes == if_no else either for if_yes, if_no, either in forms
+                )
                 self.state[variable] = replace(yes, subscripts=subscripts, flat=yes.flat or no.flat)
 
-    def _joined(self, condition: Ref, blocks: list[Block]) -> list[Ref]:
+    def _joined(self, condition: Ref, blocks: list[DraftBlock]) -> list[Ref]:
         choices = list(zip(blocks[0].yields, blocks[1].yields))
-        if all(len(b.nodes) <= _MOST_SPECULATED and all(map(is_harmless, b.nodes)) for b in blocks):
+        if all(
+            len(arm.nodes) <= _MOST_SPECULATED and all(map(is_harmless, arm.nodes))
+            for arm in blocks
+        ):
             self.block.nodes += blocks[0].nodes + blocks[1].nodes
             return [self._chosen(condition, yes, no) for yes, no in choices]
         node = self.add("if", [condition])
@@ -196,7 +206,7 @@ def _agreed(yes: Datum, no: Datum) -> list[Datum]:
     for one, other in ((yes, no), (no, yes)):
         if one == Pointer(one.target):
             zeros = replace(other, subscripts=(Form(),) * len(other.subscripts))
-            return [zeros if each is one else each for each in (yes, no)]
+            return [zeros if pointer is one else pointer for pointer in (yes, no)]
     if yes.base is no.base and yes.base is not None:
         return [yes, no]
     return [Pointer(yes.target, lost=why_lost(yes, no))] * 2

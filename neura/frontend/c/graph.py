@@ -12,7 +12,9 @@ _SERIALS = count()
 
 
 @dataclass(eq=False)
-class Value:
+class DraftValue:
+    """An SSA value before it is emitted: a node's result, a block's argument or an array."""
+
     type: str
     """A scalar type, or a memref's element if `shape` is set."""
     node: "Node | None" = None
@@ -27,29 +29,29 @@ class Value:
     counter: bool = False
     low: float = -math.inf
     high: float = math.inf
-    twin: "Value | None" = None
+    twin: "DraftValue | None" = None
     serial: int = field(default_factory=_SERIALS.__next__)
 
-    def as_index(self) -> "Value":
+    def as_index(self) -> "DraftValue":
         """The value, sign-extended just where it is defined, so that every use shares the cast."""
         if self.type == "index":
             return self
         if self.twin is None:
             half = 1 << WIDTH[self.type] - 1
-            self.twin = Value("index", needs=[self], top=self.top, affine=self.affine)
+            self.twin = DraftValue("index", needs=[self], top=self.top, affine=self.affine)
             self.twin.low, self.twin.high = max(self.low, -half), min(self.high, half - 1)
         return self.twin
 
 
-Ref = Value | Constant
+Ref = DraftValue | Constant
 
 
 @dataclass(frozen=True)
 class Form:
-    """`constant` + Σ factor × index value."""
+    """An affine sum: `constant` + Σ factor × index value."""
 
     constant: int = 0
-    terms: tuple[tuple[Value, int], ...] = ()
+    terms: tuple[tuple[DraftValue, int], ...] = ()
     wraps: bool = field(default=False, compare=False)
     """Whether the C value that it stands for may differ from it by a multiple of 2³²."""
 
@@ -62,7 +64,9 @@ class Form:
         factors = dict(self.terms)
         for atom, factor in other.terms:
             factors[atom] = factors.get(atom, 0) + factor
-        terms = sorted((term for term in factors.items() if term[1]), key=lambda t: t[0].serial)
+        terms = sorted(
+            (term for term in factors.items() if term[1]), key=lambda term: term[0].serial
+        )
         return Form(self.constant + other.constant, tuple(terms), self.wraps or other.wraps)
 
     def __mul__(self, scale: int) -> "Form":
@@ -82,43 +86,52 @@ class Form:
 
     @property
     def low(self) -> float:
-        return self.constant + sum(f * (a.low if f > 0 else a.high) for a, f in self.terms)
+        least = (factor * (atom.low if factor > 0 else atom.high) for atom, factor in self.terms)
+        return self.constant + sum(least)
 
     @property
     def high(self) -> float:
         return -(self * -1).low
 
 
-def atoms(forms: Iterable[Form]) -> list[Value]:
+def atoms(forms: Iterable[Form]) -> list[DraftValue]:
     return list(dict.fromkeys(atom for form in forms for atom, _ in form.terms))
 
 
 @dataclass(eq=False)
-class Block:
-    arguments: list[Value] = field(default_factory=list)
+class DraftBlock:
+    """A block before it is emitted: its arguments, its nodes and what it yields."""
+
+    arguments: list[DraftValue] = field(default_factory=list)
     nodes: list["Node"] = field(default_factory=list)
     yields: list[Ref] = field(default_factory=list)
 
 
 @dataclass(eq=False)
 class Node:
-    """`kind` is an opcode of the table, or one of the cases in `emit`."""
+    """An operation before it is emitted.
+
+    `kind` is an opcode of the table, or one of the cases in `emit`.
+    """
 
     kind: str
     where: Location
     operands: list[Ref] = field(default_factory=list)
     forms: list[Form] = field(default_factory=list)
     """Subscripts, sizes, or a loop's start, end and step."""
-    results: list[Value] = field(default_factory=list)
-    blocks: list[Block] = field(default_factory=list)
+    results: list[DraftValue] = field(default_factory=list)
+    blocks: list[DraftBlock] = field(default_factory=list)
     inits: list[Ref] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Global:
-    """`words` has the elements that are not zero, by their row-major positions."""
+    """An array with static contents, which becomes a `memref.global`.
 
-    value: Value
+    `words` has the elements that are not zero, by their row-major positions.
+    """
+
+    value: DraftValue
     where: Location
     words: dict[int, int]
     constant: bool
@@ -126,27 +139,30 @@ class Global:
 
 @dataclass
 class Function:
+    """A translated function with its calls inlined, which becomes a `func.func`."""
+
     name: str
     where: Location
-    body: Block
+    body: DraftBlock
     globals: list[Global]
 
 
-def live_parts(body: Block) -> set[Value | Node]:
+def live_parts(body: DraftBlock) -> set[DraftValue | Node]:
     """The nodes and values that a store, a while loop, a check or the result depends on."""
     pending: list[Ref | Node] = list(body.yields)
 
-    def acts(block: Block) -> bool:
-        found = [
-            node
-            for node in block.nodes
-            if sum(map(acts, node.blocks)) or node.kind in ("store", "copy", "while", "step")
-        ]
+    def acts(block: DraftBlock) -> bool:
+        found = []
+        for node in block.nodes:
+            # Every inner block must be visited, since the visit adds to `pending`.
+            acting_blocks = [inner for inner in node.blocks if acts(inner)]
+            if acting_blocks or node.kind in ("store", "copy", "while", "step"):
+                found.append(node)
         pending.extend(found)
         return bool(found)
 
     acts(body)
-    live: set[Value | Node] = set()
+    live: set[DraftValue | Node] = set()
     while pending:
         part = pending.pop()
         if isinstance(part, Constant) or part in live:

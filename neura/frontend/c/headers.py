@@ -11,12 +11,13 @@ def _macros(values: Mapping[str, object]) -> str:
 
 
 def _limits(name: str, bits: int) -> str:
-    most, long = (1 << bits - 1) - 1, "L" * (bits == 64)
+    most, long = (1 << bits - 1) - 1, "L" if bits == 64 else ""
+    unsigned = "U" if bits >= 32 else ""
     return _macros(
         {
             f"{name}_MAX": f"{most}{long}",
             f"{name}_MIN": f"(-{most}{long} - 1)",
-            f"U{name}_MAX": f"{2 * most + 1}{'U' * (bits >= 32)}{long}",
+            f"U{name}_MAX": f"{2 * most + 1}{unsigned}{long}",
         }
     )
 
@@ -24,8 +25,8 @@ def _limits(name: str, bits: int) -> str:
 def _sized(bits: int, type: str) -> str:
     names = {"": type, "_least": type, "_fast": type if bits == 8 else "long"}
     text = "".join(
-        f"typedef signed {each} int{kind}{bits}_t; typedef unsigned {each} uint{kind}{bits}_t;\n"
-        for kind, each in names.items()
+        f"typedef signed {base} int{kind}{bits}_t; typedef unsigned {base} uint{kind}{bits}_t;\n"
+        for kind, base in names.items()
     )
     signed, unsigned = {32: ("", "##U"), 64: ("##L", "##UL")}.get(bits, ("", ""))
     constants = {f"INT{bits}_C(x)": f"x{signed}", f"UINT{bits}_C(x)": f"x{unsigned}"}

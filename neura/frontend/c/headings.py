@@ -14,7 +14,10 @@ _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "!=": "!="}
 
 @dataclass(frozen=True)
 class Heading:
-    """An index goes from `start` to below `end`. The counter is `origin` + `direction` × index."""
+    """The counter, bounds and step of a `for` loop that counts.
+
+    An index goes from `start` to below `end`. The counter is `origin` + `direction` × index.
+    """
 
     counter: Variable
     start: Form
@@ -37,7 +40,7 @@ def heading_of(b: Expressions, loop: Syntax) -> Heading | None:
     sides = (test.left, test.op, test.right), (test.right, _MIRRORED[test.op], test.left)
     for name, relation, bound in sides:
         for update in updates if isinstance(name, c_ast.ID) else ():
-            others = [each for each in updates if each is not update]
+            others = [other for other in updates if other is not update]
             if (change := _change(update, name.name)) and not _mention(others, name.name):
                 counter = b.lookup(name.name)
                 if isinstance(counter, Variable) and not counter.constant:
@@ -46,8 +49,8 @@ def heading_of(b: Expressions, loop: Syntax) -> Heading | None:
 
 
 def _mention(nodes: list[Syntax], name: str) -> bool:
-    found = (each for node in nodes for each in walk(node))
-    return any(_is(each, name) or isinstance(each, c_ast.FuncCall) for each in found)
+    found = (inner for node in nodes for inner in walk(node))
+    return any(_is(node, name) or isinstance(node, c_ast.FuncCall) for node in found)
 
 
 def _is(node: Syntax, name: str) -> bool:
@@ -84,7 +87,7 @@ def _measured(
         return None
     with b.watched() as effects:
         stride = b.value(amount) if amount else Scalar.of(INT, 1)
-        if any(isinstance(each, Buffer) for each in effects.reads):
+        if any(isinstance(source, Buffer) for source in effects.reads):
             return None  # A loop of no trips never loads its step.
         limit = b.value(bound)
     if not isinstance(limit, Scalar) or not isinstance(stride, Scalar):
@@ -114,7 +117,7 @@ def _measured(
     assumed = type.bits >= 32 and beyond.value is None and (type.signed or direction > 0)
     if not assumed and not type.holds(extreme):
         return None
-    if any(abs(x.constant) >= 1 << 60 for x in (begin, last)):
+    if any(abs(edge.constant) >= 1 << 60 for edge in (begin, last)):
         return None
     inputs = effects.reads | {counter}
     if direction > 0:

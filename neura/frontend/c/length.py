@@ -23,10 +23,19 @@ def check_length(text: str, name: str) -> None:
     conditionals = braces = statements = 0
     for found in _MARKS.finditer(text):
         if directive := found["directive"]:
-            conditionals += directive.startswith("if") - (directive == "endif")
+            if directive.startswith("if"):
+                conditionals += 1
+            elif directive == "endif":
+                conditionals -= 1
         elif found["mark"] and not conditionals:
-            braces += (found["mark"] == "{") - (found["mark"] == "}")
-            statements = statements + (found["mark"] == ";") if braces > 0 else 0
+            if found["mark"] == "{":
+                braces += 1
+            elif found["mark"] == "}":
+                braces -= 1
+            if braces <= 0:
+                statements = 0
+            elif found["mark"] == ";":
+                statements += 1
         if statements == MAX_STEPS:
             at = found.start()
             where = Location(name, text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at))

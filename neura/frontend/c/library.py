@@ -93,17 +93,18 @@ def call(b: Memory, name: str, arguments: list[Datum]) -> Datum:
     name = name if name in _PURE else name.removeprefix("__builtin_")
     arity = _PURE[name][1] if name in _PURE else 3 if name in _BYTES else 1
     if len(arguments) != arity:
-        cause = f"'{name}' takes {arity} argument{'s' * (arity != 1)}, not {len(arguments)}"
+        noun = "argument" if arity == 1 else "arguments"
+        cause = f"'{name}' takes {arity} {noun}, not {len(arguments)}"
         raise b.error(cause, "correct the call")
     if name in _BYTES:
         return _bytes(b, name, arguments)
-    numbers = [each for each in arguments if isinstance(each, Scalar)]
+    numbers = [argument for argument in arguments if isinstance(argument, Scalar)]
     if len(numbers) < arity:
         raise b.error(f"'{name}' takes numbers, not pointers", "add a subscript")
     if name in _CLASSES:
         return _classify(b, name, numbers[0])
     opcode, _, type, result = _PURE[name]
-    refs = [b.convert(each, type).ref for each in numbers]
+    refs = [b.convert(number, type).ref for number in numbers]
     return b.convert(Scalar(type, b.op(opcode, type.ir, *refs)), result)
 
 
@@ -120,9 +121,9 @@ def _classify(b: Memory, name: str, value: Scalar) -> Scalar:
 def _bytes(b: Memory, name: str, arguments: list[Datum]) -> Datum:
     """memset and memcpy, as loops over whole elements."""
     target, source, length = arguments
+    proviso = ", with a constant byte" if name == "memset" else ""
     wrong = b.error(
-        f"'{name}' is supported only on whole elements of arrays of one type"
-        + ", with a constant byte" * (name == "memset"),
+        f"'{name}' is supported only on whole elements of arrays of one type{proviso}",
         "write it as a loop",
     )
     if not isinstance(target, Pointer) or not isinstance(length, Scalar) or length.type.real:
@@ -131,7 +132,7 @@ def _bytes(b: Memory, name: str, arguments: list[Datum]) -> Datum:
         raise wrong
     type = BOOL if base.value.type == "i1" else Number(base.value.type)
     size, total = byte_size(type.ir), b.form(length)
-    if any(factor % size for factor in (total.constant, *(f for _, f in total.terms))):
+    if any(part % size for part in (total.constant, *(factor for _, factor in total.terms))):
         raise wrong
     count = b.quotient(total, Form(size))
 

@@ -23,7 +23,8 @@ def number(text: str) -> Scalar:
     digits, suffix = match.groups()
     base = {"0x": 16, "0b": 2}.get(digits[:2], 8 if digits[0] == "0" else 10)
     value = int(digits, base) if len(digits) < 100 else 1 << 64
-    for type in (INT, UINT, LONG, ULONG)[2 * ("l" in suffix) :]:
+    candidates = (LONG, ULONG) if "l" in suffix else (INT, UINT, LONG, ULONG)
+    for type in candidates:
         allowed = not type.signed if "u" in suffix else type.signed or base != 10
         if allowed and type.holds(value):
             return Scalar.of(type, value)
@@ -54,7 +55,7 @@ def characters(text: str) -> list[int]:
     if "\ufffd" in text or re.search(r"(?<!\\)\\[uU]", text):
         raise ValueError("a character that is not written in UTF-8")
     codes: list[int] = []
-    found = (each for _, part in _QUOTED.findall(text) for each in _CHARACTER.findall(part))
+    found = (groups for _, part in _QUOTED.findall(text) for groups in _CHARACTER.findall(part))
     for hexadecimal, octal, escaped, plain in found:
         if hexadecimal or octal:
             codes.append((int(hexadecimal, 16) if hexadecimal else int(octal, 8)) & 255)

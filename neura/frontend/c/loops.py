@@ -12,7 +12,7 @@ from pycparser import c_ast
 
 from neura.frontend.c.expressions import Expressions
 from neura.frontend.c.flow import BROKE, CONTINUED, RETURNED, State
-from neura.frontend.c.graph import Block, Form, Node, Ref, Value
+from neura.frontend.c.graph import DraftBlock, DraftValue, Form, Node, Ref
 from neura.frontend.c.headings import Heading, heading_of
 from neura.frontend.c.model import (
     BOOL,
@@ -33,6 +33,8 @@ _Strides = tuple[int, ...]
 
 @dataclass
 class _Notes:
+    """What the tries at translating one loop have found out about it."""
+
     counts: bool = True
     changed: dict[Variable, None] = field(default_factory=dict)
     strides: dict[Variable, _Strides | None] = field(default_factory=dict)
@@ -44,6 +46,8 @@ class _Notes:
 
 
 class Loops(Expressions):
+    """The layer of the translator that makes `for` and `while` nodes of C's loops."""
+
     def __init__(self, *arguments: Syntax) -> None:
         super().__init__(*arguments)
         self._notes: dict[Syntax, _Notes] = {}
@@ -62,7 +66,7 @@ class Loops(Expressions):
         while not done:
             self.state, notes.counts = dict(entry), notes.counts and isinstance(node, c_ast.For)
             if notes.counts:
-                with self.inside(trial := Block()):
+                with self.inside(trial := DraftBlock()):
                     heading = heading_of(self, node)
                 self.block.nodes += trial.nodes if heading else []
                 notes.counts = heading is not None
@@ -75,8 +79,10 @@ class Loops(Expressions):
     def _start(self, notes: _Notes) -> State:
         """The first values of the changing variables that are alive here."""
         alive = {*self.state, *self.lasting.values(), *self.results(), BROKE, RETURNED}
-        first = {each: self.current(each) for each in notes.changed if each in alive}
-        first |= {each: start for each, start in notes.aimed.items() if each in first}
+        first = {
+            variable: self.current(variable) for variable in notes.changed if variable in alive
+        }
+        first |= {variable: start for variable, start in notes.aimed.items() if variable in first}
         for variable, value in first.items():
             if isinstance(value, Pointer) and variable in notes.mixed:
                 first[variable] = Pointer(value.target, lost=notes.mixed[variable])
@@ -88,7 +94,7 @@ class Loops(Expressions):
     def results(self) -> list[Variable]:
         """The variables that hold what the functions being called will return."""
 
-    def _renew(self, first: State, make: Callable[[str], Value]) -> None:
+    def _renew(self, first: State, make: Callable[[str], DraftValue]) -> None:
         """Gives each of the variables new SSA values."""
         for variable, value in first.items():
             if isinstance(value, Scalar):
@@ -98,9 +104,9 @@ class Loops(Expressions):
                 subscripts = tuple(Form.of(make("index")) for _ in value.subscripts)
                 self.state[variable] = replace(value, subscripts=subscripts)
 
-    def _enter(self, block: Block, first: State) -> None:
-        def argument(type: str) -> Value:
-            block.arguments.append(Value(type))
+    def _enter(self, block: DraftBlock, first: State) -> None:
+        def argument(type: str) -> DraftValue:
+            block.arguments.append(DraftValue(type))
             return block.arguments[-1]
 
         self.forget_loads()
@@ -136,7 +142,7 @@ class Loops(Expressions):
                     holds = False
         return holds
 
-    def _finish(self, node: Node, first: State, blocks: list[Block]) -> None:
+    def _finish(self, node: Node, first: State, blocks: list[DraftBlock]) -> None:
         node.blocks = blocks
         self._renew(first, lambda type: self.result(node, type))
         for n, result in enumerate(node.results):
@@ -149,11 +155,11 @@ class Loops(Expressions):
         self.statement(body)
         self.clear(CONTINUED)
         if updates:
-            self.unless_jumped(lambda: [self.evaluate(each) for each in updates])
+            self.unless_jumped(lambda: [self.evaluate(update) for update in updates])
 
     def _open(self, node: Syntax, notes: _Notes) -> bool:
         """A while loop."""
-        first, before, after = self._start(notes), Block(), Block()
+        first, before, after = self._start(notes), DraftBlock(), DraftBlock()
         entry, tests_last = self.state | first, isinstance(node, c_ast.DoWhile)
         self.state = dict(entry)
         inits = self._passed(first)
@@ -215,7 +221,7 @@ class Loops(Expressions):
             for variable, stride in strides.items():
                 self.state[variable] = self._advanced(first[variable], stride, position - start)
 
-        with self.inside(body := Block([index]), loop=True):
+        with self.inside(body := DraftBlock([index]), loop=True):
             self._enter(body, carried)
             reach(Form.of(index))
             begun = dict(self.state)
@@ -240,7 +246,9 @@ class Loops(Expressions):
 
     def _advanced(self, value: Datum, strides: _Strides, trips: Form) -> Datum:
         if isinstance(value, Pointer):
-            moved = (each + trips * stride for each, stride in zip(value.subscripts, strides))
+            moved = (
+                subscript + trips * stride for subscript, stride in zip(value.subscripts, strides)
+            )
             return replace(value, subscripts=tuple(moved))
         return self.arithmetic("+", value, self.from_form(trips * strides[0], value.type))
 
@@ -251,14 +259,15 @@ class Loops(Expressions):
             old, new = before[variable], self.current(variable)
             moves: list[int | None] = []
             if isinstance(old, Pointer) and isinstance(new, Pointer) and old.base is new.base:
-                moves = [(b - a).value for a, b in zip(old.subscripts, new.subscripts)]
+                moves = [(end - start).value for start, end in zip(old.subscripts, new.subscripts)]
             elif isinstance(old, Scalar) and isinstance(new, Scalar) and old.type.ir == "i32":
                 moves = [(self.form(new) - self.form(old)).value]
             strides = tuple(move for move in moves if move is not None and abs(move) < 1 << 20)
             found = strides if strides and len(strides) == len(moves) else None
             if variable not in notes.strides:
                 notes.strides[variable] = found
-                steady &= found is None
+                if found is not None:
+                    steady = False
             elif notes.strides[variable] not in (None, found):
                 notes.strides[variable], steady = None, False
         return steady

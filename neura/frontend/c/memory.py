@@ -7,7 +7,7 @@ from itertools import count
 
 from neura.errors import Location
 from neura.frontend.c.flow import Flow
-from neura.frontend.c.graph import Block, Form, Global, Ref, Value
+from neura.frontend.c.graph import DraftBlock, DraftValue, Form, Global, Ref
 from neura.frontend.c.model import (
     BOOL,
     FALSE,
@@ -42,6 +42,8 @@ def start_of(type: Type, buffer: Buffer) -> Pointer:
 
 
 class Memory(Flow):
+    """The layer of the translator that moves pointers, and loads and stores through them."""
+
     def __init__(self, where: Location) -> None:
         super().__init__(where)
         self.globals: list[Global] = []
@@ -58,13 +60,13 @@ class Memory(Flow):
         if not isinstance(element, Number):
             raise self.error(f"'{name}' has elements of type void", "give them their real type")
         shape = tuple(None if size is None else size.value for size in sizes)
-        total = reduce(lambda a, b: a * (b or 1), shape, byte_size(element.ir))
+        total = reduce(lambda product, size: product * (size or 1), shape, byte_size(element.ir))
         if any(size is not None and size < 0 for size in shape):
             raise self.error(f"'{name}' has a negative size", "correct the size")
         if total > MAX_BUFFER_BYTES or len(shape) > MAX_RANK:
             limits = f"{MAX_BUFFER_BYTES:,} bytes and {MAX_RANK} dimensions"
             raise self.error(f"'{name}' passes the limits of {limits}", "make it smaller")
-        return Buffer(name, Value(element.ir, name=name, shape=shape, top=True), sizes)
+        return Buffer(name, DraftValue(element.ir, name=name, shape=shape, top=True), sizes)
 
     def count_of(self, sizes: Sequence[Form | None]) -> Form:
         if any(size is None for size in sizes):
@@ -184,10 +186,10 @@ class Memory(Flow):
         cause = "converting between a pointer and a number is not supported"
         raise self.error(cause, "keep an index into the array instead")
 
-    def counter(self, name: str | None, start: Form, end: Form, step: Form) -> Value:
+    def counter(self, name: str | None, start: Form, end: Form, step: Form) -> DraftValue:
         affine = start.affine and end.affine and step.value is not None
         low, high = start.low, max(end.high - 1, start.low)
-        return Value("index", name=name, affine=affine, counter=True, low=low, high=high)
+        return DraftValue("index", name=name, affine=affine, counter=True, low=low, high=high)
 
     def repeat(self, sizes: Sequence[Form], body: Callable[..., object], *indices: Form) -> None:
         """A nest that carries nothing. `body` takes its indices."""
@@ -195,7 +197,7 @@ class Memory(Flow):
             body(*indices)
             return
         bounds = (Form(), sizes[0], Form(1))
-        block = Block([self.counter(None, *bounds)])
+        block = DraftBlock([self.counter(None, *bounds)])
         self.forget_loads()
         with self.inside(block, loop=True):
             self.repeat(sizes[1:], body, *indices, Form.of(block.arguments[0]))

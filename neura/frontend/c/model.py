@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from neura.frontend.c.graph import Form, Ref, Value
+from neura.frontend.c.graph import DraftValue, Form, Ref
 from neura.isa.types import Constant, is_float
 
 
@@ -22,24 +22,30 @@ class Number:
         return is_float(self.ir)
 
     def holds(self, value: float) -> bool:
-        span = 1 << self.bits - self.signed
-        return -span * self.signed <= value < span
+        if self.signed:
+            half = 1 << self.bits - 1
+            return -half <= value < half
+        return 0 <= value < 1 << self.bits
 
 
 @dataclass(frozen=True)
 class Array:
+    """An array type. `size` is None if the declaration leaves it out."""
+
     element: "Type"
     size: Form | None
 
 
 @dataclass(frozen=True)
 class PointerTo:
+    """A pointer type."""
+
     target: "Type"
 
 
 @dataclass(frozen=True)
 class Void:
-    pass
+    """The type `void`."""
 
 
 Type = Number | Array | PointerTo | Void
@@ -56,7 +62,9 @@ def promoted(type: Number) -> Number:
 
 def common(left: Number, right: Number) -> Number:
     """The usual arithmetic conversions."""
-    return max(promoted(left), promoted(right), key=lambda t: (t.real, t.bits, not t.signed))
+    return max(
+        promoted(left), promoted(right), key=lambda type: (type.real, type.bits, not type.signed)
+    )
 
 
 def peeled(type: Type) -> tuple[Type, list[Form | None]]:
@@ -70,7 +78,10 @@ def peeled(type: Type) -> tuple[Type, list[Form | None]]:
 
 @dataclass(frozen=True)
 class Scalar:
-    """`form` is an integer as a sum, if nothing in its arithmetic overflows."""
+    """A number that an expression stands for: an SSA value or a constant, with its C type.
+
+    `form` is an integer as a sum, if nothing in its arithmetic overflows.
+    """
 
     type: Number
     ref: Ref
@@ -90,8 +101,10 @@ class Scalar:
 
 @dataclass(eq=False)
 class Buffer:
+    """The storage of one C array, which becomes a memref."""
+
     name: str
-    value: Value
+    value: DraftValue
     sizes: list[Form | None]
     constant: bool = False
     version: int = 0
@@ -110,7 +123,10 @@ class Variable:
 
 @dataclass(frozen=True)
 class Pointer:
-    """Which array a pointer is in is known when compiling; only the subscripts vary."""
+    """An address that an expression stands for: an array and subscripts, or a variable.
+
+    Which array a pointer is in is known when compiling; only the subscripts vary.
+    """
 
     target: Type
     base: Buffer | Variable | None = None

@@ -44,6 +44,8 @@ def _is_string(node: Syntax) -> bool:
 
 
 class Objects(Declarations):
+    """The layer of the translator that defines variables and arrays, and initialises them."""
+
     def declare(self, node: Syntax) -> None:
         if isinstance(node.type, c_ast.FuncDecl):
             return
@@ -82,7 +84,7 @@ class Objects(Declarations):
             )
             return
         type, elements = self._elements(node, type)
-        fixed = all(isinstance(each.ref, Constant) for each in elements.values())
+        fixed = all(isinstance(element.ref, Constant) for element in elements.values())
         if node.init and fixed and _is_const(node.type):
             self.bind(node.name, start_of(type, self._global(node, type, elements, True)))
             return
@@ -106,7 +108,11 @@ class Objects(Declarations):
         shape = [size.constant for size in sizes]
         if len(elements) < math.prod(shape):
             self.repeat(sizes, lambda *indices: put(Scalar.of(INT, 0), *indices))
-            elements = {n: x for n, x in elements.items() if x != Scalar.of(x.type, 0)}
+            elements = {
+                position: value
+                for position, value in elements.items()
+                if value != Scalar.of(value.type, 0)
+            }
         for position, value in elements.items():
             strides = (math.prod(shape[n + 1 :]) for n in range(len(shape)))
             put(value, *(Form(position // stride % size) for stride, size in zip(strides, shape)))
@@ -128,11 +134,15 @@ class Objects(Declarations):
         buffer.constant = constant
         if None in (buffer.value.shape or ()):
             raise self.error(f"'{node.name}' needs a constant size", "use a number or a macro")
-        words = {n: x.ref.word for n, x in elements.items() if isinstance(x.ref, Constant)}
+        words = {
+            position: value.ref.word
+            for position, value in elements.items()
+            if isinstance(value.ref, Constant)
+        }
         if len(words) < len(elements):
             fix = "write the values out, or assign them in the code"
             raise self.error(f"'{node.name}' needs a constant initialiser", fix)
-        words = {n: word for n, word in words.items() if word}
+        words = {position: word for position, word in words.items() if word}
         self.globals.append(Global(buffer.value, self.where, words, constant))
         return buffer
 
@@ -172,7 +182,7 @@ class Objects(Declarations):
             if isinstance(item, c_ast.NamedInitializer):
                 if len(item.name) > len(strides):
                     raise self.error("a designator has too many subscripts", "remove the last")
-                indices = [self.constant(getattr(each, "expr", each)) for each in item.name]
+                indices = [self.constant(getattr(part, "expr", part)) for part in item.name]
                 position = sum(index * stride for index, stride in zip(indices, strides))
                 item, level = item.expr, len(indices) - 1
             with self.at(item):

@@ -32,6 +32,8 @@ _COMMAND_LINE = Location("<command line>")
 
 
 class Token(NamedTuple):
+    """A preprocessed token of C, with its place in the source."""
+
     text: str
     where: Location
 
@@ -70,8 +72,9 @@ def _quotient(left: Any, right: Any) -> Any:
         if operand.exception is not None:
             return operand
     unsigned = left.unsigned or right.unsigned
-    a, b = (int(Value(int(operand), unsigned)) for operand in (left, right))
-    return Value(abs(a) // abs(b) * (-1 if (a < 0) != (b < 0) else 1), unsigned)
+    dividend, divisor = (int(Value(int(operand), unsigned)) for operand in (left, right))
+    sign = -1 if (dividend < 0) != (divisor < 0) else 1
+    return Value(abs(dividend) // abs(divisor) * sign, unsigned)
 
 
 def _remainder(left: Any, right: Any) -> Any:
@@ -103,7 +106,10 @@ class _Lexer:
 
 
 class _Preprocessor(Preprocessor):  # type: ignore[misc]
-    """Each token's `source` is a Location, which pcpp copies to what a macro there expands to."""
+    """pcpp's preprocessor, with Neura's headers, limits and errors.
+
+    Each token's `source` is a Location, which pcpp copies to what a macro there expands to.
+    """
 
     def __init__(self, folders: Sequence[str]) -> None:
         super().__init__(_Lexer(default_lexer()))
@@ -163,13 +169,18 @@ class _Preprocessor(Preprocessor):  # type: ignore[misc]
             raise self._runaway(f"macros nest deeper than {MAX_MACRO_DEPTH} levels")
         result = super().expand_macros(tokens, list(expanding_from))
         self.depth -= 1
-        self.made += (len(result) + 4) * (self.depth > 0)
+        if self.depth > 0:
+            self.made += len(result) + 4
         if self.made > MAX_MACRO_TOKENS:
             raise self._runaway(f"macros expand to more than {MAX_MACRO_TOKENS:,} tokens")
         return result
 
     def _runaway(self, cause: str) -> NeuraError:
-        waiting = (t for t in self.outermost if t.value in self.macros and not t.expanded_from)
+        waiting = (
+            token
+            for token in self.outermost
+            if token.value in self.macros and not token.expanded_from
+        )
         where = next((token.source for token in waiting), self.where)
         return NeuraError(cause, where, "use a loop or a function instead")
 

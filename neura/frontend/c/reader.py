@@ -57,36 +57,42 @@ def _entries(
 
     def attempt(candidates: Sequence[str]) -> list[Function]:
         found = []
-        for each in candidates:
+        for candidate in candidates:
             try:
-                found.append(translate(unit, names, each))
+                found.append(translate(unit, names, candidate))
             except NeuraError as error:
-                errors[each] = error
+                errors[candidate] = error
         return found
 
     if "main" in defined and (found := attempt(["main"])):
         return found
-    others = [each for each in defined if each != "main"]
+    others = [name for name in defined if name != "main"]
     uses = {
-        each: {node.name for node in walk(defined[each].body) if isinstance(node, c_ast.ID)}
-        for each in defined
+        name: {node.name for node in walk(defined[name].body) if isinstance(node, c_ast.ID)}
+        for name in defined
     }
-    roots = [each for each in others if not any(each in uses[x] for x in others if x != each)]
+    roots = [
+        name
+        for name in others
+        if not any(name in uses[caller] for caller in others if caller != name)
+    ]
     # A static function that main does not call is a spare helper, as from a header.
     wanted = [
-        x for x in roots if "static" not in defined[x].decl.storage or x in uses.get("main", ())
+        root
+        for root in roots
+        if "static" not in defined[root].decl.storage or root in uses.get("main", ())
     ]
     found = attempt(wanted or roots or others)
     if not found:
-        raise errors[next((each for each in errors if each != "main"), "main")]
+        raise errors[next((name for name in errors if name != "main"), "main")]
     chosen = ", ".join(function.name for function in found)
     if "main" in errors and len(found) > 1:
         cause = errors["main"].diagnostic
         fix = f"main cannot be compiled, so choose one of {chosen} with --entry"
         raise NeuraError(cause.cause, cause.where, fix)
-    for each, error in errors.items():
+    for name, error in errors.items():
         cause = error.diagnostic
-        text = f"compiling '{found[0].name}', not '{each}', in which {cause.cause}"
+        text = f"compiling '{found[0].name}', not '{name}', in which {cause.cause}"
         fix = "choose a function with --entry"
-        warn(Diagnostic("remark" if each == "main" else "warning", text, cause.where, fix))
+        warn(Diagnostic("remark" if name == "main" else "warning", text, cause.where, fix))
     return found

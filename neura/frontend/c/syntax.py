@@ -65,7 +65,7 @@ def parse(tokens: list[Token], name: str) -> Unit:
         words[start + 1 : ends[start]] = [""] * (ends[start] - start - 1)
     functions = [item.decl for item in unit.items if isinstance(item, c_ast.FuncDef)]
     for start, error in errors.items():
-        owners = [unit.place(each) for each in functions if each.coord.line <= start]
+        owners = [unit.place(function) for function in functions if function.coord.line <= start]
         if not owners or owners[-1] is None:
             raise error
         unit.broken[owners[-1]] = error
@@ -90,7 +90,7 @@ def _explained(failure: Exception, tokens: list[Token], at: int) -> NeuraError:
         if feature := _FOREIGN.get(near.text.strip("_")):
             return NeuraError(f"{feature} is not supported", near.where, "write it in plain C")
     for first, second in (tokens[n : n + 2] for n in (at - 1, at) if 0 <= n < len(tokens) - 1):
-        if all(each.text.isidentifier() for each in (first, second)) and _is_name(first.text):
+        if all(token.text.isidentifier() for token in (first, second)) and _is_name(first.text):
             fix = "if it is a type or a macro, include its header or define it with -D"
             return NeuraError(f"syntax error after '{first.text}'", first.where, fix)
     return NeuraError(f"syntax error at '{text[:40]}'", where, "correct the C here or just before")
@@ -128,11 +128,15 @@ def _without_attributes(tokens: list[Token]) -> Iterator[Token]:
     depth = 0
     for token, following in zip(tokens, [*tokens[1:], None]):
         if depth:
-            depth += (token.text == "(") - (token.text == ")")
+            if token.text == "(":
+                depth += 1
+            elif token.text == ")":
+                depth -= 1
             if token.text.strip("_") in _MEANINGFUL and depth == 3:
                 cause = f"the attribute '{token.text}' is not supported"
                 raise NeuraError(cause, token.where, "write it in plain C")
-            depth *= depth > 1
+            if depth <= 1:  # The attribute's last bracket has closed.
+                depth = 0
         elif token.text in _IGNORED and following and following.text == "(":
             depth = 1
         elif token.text in ("#", "##"):

@@ -8,7 +8,7 @@ from pycparser import c_ast
 from neura.frontend.c import library
 from neura.frontend.c.declarations import FUNCTION_POINTER
 from neura.frontend.c.flow import BROKE, CONTINUED, RETURNED
-from neura.frontend.c.graph import Form, Function, Ref, Value
+from neura.frontend.c.graph import DraftValue, Form, Function, Ref
 from neura.frontend.c.loops import Loops
 from neura.frontend.c.memory import start_of
 from neura.frontend.c.model import (
@@ -43,6 +43,8 @@ def translate(unit: Unit, names: dict[str, Syntax], name: str) -> Function:
 
 
 class _Translator(Loops):
+    """The whole translator of one entry function, whose own layer is statements and calls."""
+
     def __init__(self, unit: Unit, names: dict[str, Syntax]) -> None:
         super().__init__(unit, names)
         self._calls: dict[Syntax, Variable | None] = {}
@@ -79,16 +81,18 @@ class _Translator(Loops):
         if function in self._calls:
             raise self.error(f"recursion is not supported: '{name}' calls itself", "use a loop")
         # gcc evaluates arguments from the right.
-        arguments = [self.value(each) for each in (node.args.exprs if node.args else [])[::-1]]
+        arguments = [
+            self.value(argument) for argument in (node.args.exprs if node.args else [])[::-1]
+        ]
         if defined:
             return self._inline(function, arguments[::-1])
         return library.call(self, name, arguments[::-1])
 
     def _parameters(self, function: Syntax) -> list[Syntax]:
         listed = function.decl.type.args.params if function.decl.type.args else []
-        if any(isinstance(each, c_ast.EllipsisParam) for each in listed):
+        if any(isinstance(parameter, c_ast.EllipsisParam) for parameter in listed):
             raise self.error("variadic functions are not supported", "list the parameters")
-        if any(isinstance(each, c_ast.ID) for each in listed):
+        if any(isinstance(parameter, c_ast.ID) for parameter in listed):
             raise self.error("old-style parameters are not supported", "give each its type")
         if len(listed) == 1 and not listed[0].name and self.type_of(listed[0].type) == VOID:
             return []
@@ -104,25 +108,26 @@ class _Translator(Loops):
         self.scopes, self._jumps = [], []
         parameters = self._parameters(function)
         if arguments is not None and len(arguments) != len(parameters):
-            wanted = f"{len(parameters)} argument{'s' * (len(parameters) != 1)}"
+            noun = "argument" if len(parameters) == 1 else "arguments"
+            wanted = f"{len(parameters)} {noun}"
             raise self.error(f"'{name}' takes {wanted}, not {len(arguments)}", "correct the call")
         type = self.type_of(function.decl.type.type)
         result = self._calls[function] = (
             None if type == VOID else self.variable(function, None, type)
         )
         with self.scope(), self.typing(False):
-            for n, each in enumerate(parameters):
-                declared = self.type_of(each.type)
+            for n, parameter in enumerate(parameters):
+                declared = self.type_of(parameter.type)
                 type = PointerTo(declared.element) if isinstance(declared, Array) else declared
-                variable = self.variable(each, each.name, type)
+                variable = self.variable(parameter, parameter.name, type)
                 if arguments is None:
-                    with self.at(each):
-                        self.write(variable, self._argument(each.name or f"arg{n}", declared))
+                    with self.at(parameter):
+                        self.write(variable, self._argument(parameter.name or f"arg{n}", declared))
                 else:
                     self.write(variable, self.coerce(arguments[n], type))
-                self.bind(each.name or str(n), variable)
+                self.bind(parameter.name or str(n), variable)
             if result and only_type and isinstance(result.type, Number):
-                self.write(result, Scalar(result.type, Value(result.type.ir)))
+                self.write(result, Scalar(result.type, DraftValue(result.type.ir)))
             else:
                 self.statement(function.body)
         self.clear(RETURNED)
@@ -136,7 +141,7 @@ class _Translator(Loops):
 
     def _argument(self, name: str, type: Type) -> Datum:
         if isinstance(type, Number):
-            self.body.arguments.append(Value(type.ir, name=name, top=True, affine=True))
+            self.body.arguments.append(DraftValue(type.ir, name=name, top=True, affine=True))
             return Scalar(type, self.body.arguments[-1])
         assert isinstance(type, Array | PointerTo)
         array = type if isinstance(type, Array) else Array(type.target, None)
@@ -189,8 +194,8 @@ class _Translator(Loops):
                     self._sequence(node.decls)
                 case c_ast.If():
                     arms = [
-                        partial(self._sequence, [x] if x else [])
-                        for x in (node.iftrue, node.iffalse)
+                        partial(self._sequence, [arm] if arm else [])
+                        for arm in (node.iftrue, node.iffalse)
                     ]
                     self.branch(self.condition(node.cond), *arms)
                 case c_ast.For() | c_ast.While() | c_ast.DoWhile():
@@ -265,7 +270,7 @@ class _Translator(Loops):
                     with self.at(item):
                         raise self.error("an array is declared directly in a case", "add braces")
             ends = bool(items) and isinstance(items[-1], c_ast.Break)
-            run = partial(self._sequence, items[: len(items) - ends])
+            run = partial(self._sequence, items[:-1] if ends else items)
             self.branch(entered, run, lambda: None)
             entered = FALSE if ends else entered
         self.clear(BROKE)
