@@ -35,3 +35,7 @@ def fused_latencies(given: Mapping[str, int]) -> dict[str, int]:
         for unit, parts in FUSED_PARTS.items()
         if any(given.get(part, 1) > 1 for part in parts)
     }
+
+
+MEMORY_UNITS = frozenset({"mem", "mem_indexed"})
+"""The units that load and store."""

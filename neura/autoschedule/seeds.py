@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from xdsl.ir import SSAValue
 
 from neura.arch.model import Architecture
+from neura.arch.units import MEMORY_UNITS
 from neura.schedule.tree import (
     Compute,
     Loop,
@@ -62,7 +63,7 @@ def seeds(
         isinstance(op, Compute) and op.opcode in ("fadd", "fsub") for op in walk(leaf.body)
     )
     tiles = len(arch.tiles)
-    memory_tiles = max(sum(bool(tile.units & {"mem", "mem_indexed"}) for tile in arch.tiles), 1)
+    memory_tiles = max(sum(bool(tile.units & MEMORY_UNITS) for tile in arch.tiles), 1)
     control, ops_per_index = (0, 1) if arch.support_counter else (4, 2)
 
     def cost(factors: Factors) -> float:

@@ -8,6 +8,7 @@ from xdsl.ir import Operation, SSAValue
 from neura.analysis.linear import Linear
 from neura.analysis.memory import overlaps
 from neura.arch.model import Architecture
+from neura.arch.units import MEMORY_UNITS
 from neura.cost.kernel_estimate import Crowded, KernelEstimate, Pipeline, estimate_kernel
 from neura.cost.model import CostModel
 from neura.cost.timing import Branch, Estimates, Item, Launch, LikelyValues, Repeat, cycles_of
@@ -206,7 +207,7 @@ def _additions(total: Linear) -> int:
 
 def _stalls(estimate: KernelEstimate, ii: float, banks: int) -> float:
     """For each iteration: what too few banks force, and half of what chance would add."""
-    accesses = sum(node.unit in ("mem", "mem_indexed") for node in estimate.graph.nodes) / ii
+    accesses = sum(node.unit in MEMORY_UNITS for node in estimate.graph.nodes) / ii
     share = estimate.words / ii / banks
     return ii * (max(share - 1, 0) + min(share * max(accesses - 1, 0) / 2, 2) / 2)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Protocol
 
 from neura.arch.model import Architecture
+from neura.arch.units import MEMORY_UNITS
 from neura.cost.kernel_estimate import KernelEstimate
 from neura.cost.prices import configuration
 from neura.cost.timing import PARTS
@@ -58,8 +59,8 @@ def features(estimate: KernelEstimate, arch: Architecture) -> list[float]:
     graph, ii, tiles = estimate.graph, estimate.least_ii, len(arch.tiles)
     ops, data = max(len(graph.nodes), 1), [edge for edge in graph.edges if edge.kind == "data"]
     fill = ops / (tiles * ii)
-    memory_tiles = sum(bool(tile.units & {"mem", "mem_indexed"}) for tile in arch.tiles)
-    memory = sum(node.unit in ("mem", "mem_indexed") for node in graph.nodes)
+    memory_tiles = sum(bool(tile.units & MEMORY_UNITS) for tile in arch.tiles)
+    memory = sum(node.unit in MEMORY_UNITS for node in graph.nodes)
     operands = [0] * ops
     for edge in data:
         operands[edge.target] += 1

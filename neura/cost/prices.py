@@ -4,6 +4,7 @@ import math
 
 from neura.arch.model import Architecture
 from neura.arch.transfers import WORD_BYTES, transfer_cycles
+from neura.arch.units import MEMORY_UNITS
 from neura.dataflow.fit import WAIT_CYCLES
 from neura.encoding import costs
 from neura.encoding.control_word import control_word
@@ -27,8 +28,8 @@ def configuration(graph: Graph, ii: float, slots: float, arch: Architecture) -> 
     if not arch.buses:
         return slots * arch.costs.config_slot
     parts = -(-control_word(arch).bits // arch.buses.control_width)
-    accesses = sum(node.unit in ("mem", "mem_indexed") for node in graph.nodes)
-    tiles = sum(bool(tile.units & {"mem", "mem_indexed"}) for tile in arch.tiles)
+    accesses = sum(node.unit in MEMORY_UNITS for node in graph.nodes)
+    tiles = sum(bool(tile.units & MEMORY_UNITS) for tile in arch.tiles)
     entries = min(_ENTRIES_PER_ACCESS * accesses, _ENTRIES_PER_MEMORY_TILE * tiles)
     return (ii + slots + (parts - 1) * len(graph.nodes) + entries) * costs.WRITE_CYCLES
 

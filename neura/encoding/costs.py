@@ -5,6 +5,7 @@ Each figure counts what `neura_driver.c` does, and what the Verilog takes to ans
 
 from neura.arch.model import LEAST_BUS_LATENCY, Architecture
 from neura.arch.transfers import route
+from neura.arch.units import MEMORY_UNITS
 from neura.encoding.assembler import Configuration
 from neura.encoding.launch_values import Base, LaunchValue, Stride
 from neura.encoding.registers import TALLY_BITS
@@ -81,7 +82,7 @@ def link_latency(arch: Architecture, array: int) -> int:
 
 def cycles_to_banks(array: Architecture) -> int:
     """How long after its op starts an access reaches the memory. The rest is for the answer."""
-    latencies = [array.latency(unit) for unit in ("mem", "mem_indexed") if unit in array.units]
+    latencies = [array.latency(unit) for unit in sorted(MEMORY_UNITS & array.units)]
     return max(min(latencies, default=1) - 2, 0)
 
 

@@ -2,6 +2,7 @@
 
 from neura.arch.model import Architecture
 from neura.arch.transfers import route
+from neura.arch.units import MEMORY_UNITS
 from neura.encoding.descriptors import lanes_of
 from neura.encoding.registers import REGISTER_BITS, register_map
 from neura.encoding.sizes import buses_of, sizes_of
@@ -9,8 +10,6 @@ from neura.hardware.verilog.text import Signal
 
 COMMAND_BITS = 1 + 3 + 4 + 32
 """A burst: whether it writes, its beats' size, its length and its address."""
-
-MEMORY_UNITS = frozenset({"mem", "mem_indexed"})
 
 
 def beat_bits(arch: Architecture) -> int:
