@@ -103,7 +103,7 @@ class Dependences:
             if key not in self._patterns:
                 # A view made inside the loops may move, so its subscripts say nothing.
                 still = access.buffer is access.root or not self.depth(access.buffer)
-                distinct = still and has_distinct_elements(access.buffer)
+                distinct = bool(terms) and still and has_distinct_elements(access.buffer)
                 grids = tuple(map(self._grid, terms))
                 self._patterns[key] = _Pattern(terms, key[2], distinct, grids)
             self._patterns[access] = self._patterns[key]

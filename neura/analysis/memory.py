@@ -10,6 +10,7 @@ from xdsl.traits import IsTerminator
 from neura.analysis.linear import Linear, Linearizer
 from neura.analysis.values import is_pure, through_kernel
 from neura.dialects import affine, taskflow
+from neura.dialects.cf import AssertOp
 from neura.dialects.dataflow import DataflowOp
 from neura.dialects.scalars import buffer_type, is_memref
 from neura.dialects.system import Transfer, TransferOutOp
@@ -111,6 +112,15 @@ def touched(op: Operation) -> Iterator[tuple[SSAValue, bool]]:
             if op.name not in ("memref.store", "affine.store"):
                 yield operand, False
             yield operand, True
+
+
+def holds_assertion(op: Operation) -> bool:
+    """Whether `op` is a `cf.assert` or has one inside.
+
+    An assertion may be all that keeps a later access in bounds, so no access may pass one. Whatever
+    reorders code takes it for a write that could be to any memory.
+    """
+    return any(isinstance(inner, AssertOp) for inner in op.walk())
 
 
 def accesses_in(ops: Iterable[Operation], sums: Linearizer) -> list[Access]:

@@ -13,7 +13,7 @@ from typing import Literal
 from xdsl.dialects import func
 from xdsl.ir import Operation, SSAValue
 
-from neura.analysis.memory import Root, origin, root_of, touched
+from neura.analysis.memory import Root, holds_assertion, origin, root_of, touched
 from neura.analysis.values import free_values
 from neura.dialects.taskflow import TaskOp
 
@@ -78,6 +78,8 @@ class TaskGraph:
 
     def _memory_edges(self, op: Operation) -> list[Edge]:
         (reads, writes), edges = effects_of(op), []
+        if holds_assertion(op):
+            writes.append(None)
         for root in dict.fromkeys((*reads, *writes)):
             for other in self._overlapping(root):
                 carrier = other if root is None else root

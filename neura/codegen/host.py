@@ -18,6 +18,7 @@ from neura.codegen.locals import Places
 from neura.codegen.statements import Statements
 from neura.codegen.waits import ByteRange, place_waits
 from neura.dialects import affine, neura, taskflow
+from neura.dialects.cf import AssertOp
 from neura.dialects.dataflow import DataflowOp
 from neura.dialects.expressions import AFFINE_RELATIONS, evaluate
 from neura.dialects.location import error_at
@@ -153,6 +154,8 @@ class _Translation:
                 return [self._allocate(op, operands)]
             case memref.DeallocOp():
                 s.add("free", (), operands)
+            case AssertOp():
+                s.add("check", (), operands, name=f"assertion failed: {op.msg.data}")
             case taskflow.TaskOp():
                 return self.block(op.body.block, operands[: len(op.body.block.args)])
             case OnOp():

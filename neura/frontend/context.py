@@ -18,6 +18,7 @@ _DIALECTS = {
     "affine": ("neura.dialects.affine", "Affine"),
     "arith": ("neura.dialects.arith", "Arith"),
     "builtin": ("xdsl.dialects.builtin", "Builtin"),
+    "cf": ("neura.dialects.cf", "Cf"),
     "func": ("xdsl.dialects.func", "Func"),
     "linalg": ("neura.dialects.linalg", "Linalg"),
     "llvm": ("neura.dialects.undefined", "LLVM"),

@@ -39,7 +39,6 @@ _WAYS_OUT = {
     "affine.vector_load": _VECTORS,
     "affine.vector_store": _VECTORS,
     "builtin.unrealized_conversion_cast": "remove it with mlir-opt --reconcile-unrealized-casts",
-    "cf.assert": "remove the assertion",
     "func.call_indirect": "call the function by name",
     "func.constant": "call the function by name",
     "linalg.fill_rng_2d": "rewrite it with mlir-opt --linalg-generalize-named-ops",

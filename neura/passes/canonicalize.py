@@ -12,6 +12,7 @@ from neura.analysis.linear import Linearizer
 from neura.analysis.loops import inits_of, is_for, level_of
 from neura.analysis.values import constant_of, integer_of
 from neura.dialects import neura
+from neura.dialects.cf import AssertOp
 from neura.dialects.patterns import apply_patterns
 from neura.dialects.scalars import buffer_type, opcodes_of, scalar_type
 from neura.dialects.writer import Writer, move_body
@@ -35,8 +36,12 @@ class Canonicalize(Pass):
 
     def run(self, ctx: NeuraContext, module: ModuleOp) -> None:
         for function in functions(module):
-            apply_patterns(function, _PATTERNS)
-            remove_dead_code(function)
+            simplify(function)
+
+
+def simplify(function: Operation) -> None:
+    apply_patterns(function, _PATTERNS)
+    remove_dead_code(function)
 
 
 class FoldScalarOp(RewritePattern):
@@ -86,7 +91,22 @@ class RemoveZeroTripLoop(RewritePattern):
             rewriter.replace(op, (), inits_of(op))
 
 
-_PATTERNS = (FoldScalarOp(), FoldStaticDim(), InlineDecidedIf(), RemoveZeroTripLoop())
+class RemoveTrueAssertion(RewritePattern):
+    """Erases a `cf.assert` that cannot fail."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: AssertOp, rewriter: PatternRewriter, /) -> None:
+        if integer_of(op.arg):
+            rewriter.erase(op)
+
+
+_PATTERNS = (
+    FoldScalarOp(),
+    FoldStaticDim(),
+    InlineDecidedIf(),
+    RemoveZeroTripLoop(),
+    RemoveTrueAssertion(),
+)
 
 
 def _is_in_dataflow_kernel(op: Operation) -> bool:

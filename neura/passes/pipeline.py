@@ -21,7 +21,7 @@ def preparation(entry: str | None = None) -> list[ModulePass]:
         *_passes("dissolve-tasks"),
         Inline(entry),
         *_passes("normalize-loops", "canonicalize", "simplify-buffers", "cse"),
-        *_passes("convert-affine-to-taskflow"),
+        *_passes("defer-assertions", "convert-affine-to-taskflow"),
     ]
 
 

@@ -19,6 +19,7 @@ PASSES: dict[str, tuple[str, str, str]] = dict(
         _ours("canonicalize", "fold constants and remove dead code"),
         _ours("simplify-buffers", "move allocations and views out of innermost loops"),
         ("cse", (*_CSE, "merge equal operations")),
+        _ours("defer-assertions", "move assertions out of innermost loops"),
         _ours("convert-affine-to-taskflow", "put each top-level nest in a task"),
         _ours("schedule-tasks", "fuse tasks and transform loops (schedule=none|auto|FILE)"),
         _ours("place-tasks", "choose each task's arrays and each loop's tiling"),

@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
-from neura.analysis.dependence import Dependences
+from neura.analysis.bounds import asked_sizes, stays_below
 from neura.analysis.linear import Linearizer
 from neura.analysis.loops import (
     body_of,
@@ -20,7 +20,15 @@ from neura.analysis.loops import (
     is_for,
     level_of,
 )
-from neura.analysis.memory import ALLOCATIONS, Root, overlaps, root_of, touched, written_roots
+from neura.analysis.memory import (
+    ALLOCATIONS,
+    Root,
+    holds_assertion,
+    overlaps,
+    root_of,
+    touched,
+    written_roots,
+)
 from neura.analysis.values import constant_of, integer_of, is_inside, is_pure, is_speculatable
 from neura.codegen.layouts import kept_dimensions
 from neura.dialects import affine
@@ -86,10 +94,14 @@ def _drop_unchanged(loop: Operation) -> None:
                 name.replace_all_uses_with(first)
 
 
+def _runs_each_trip(op: Operation, loop: Operation) -> bool:
+    return op.parent_op() is loop and not holds_assertion(loop)
+
+
 def _can_precede(op: Operation, loop: Operation) -> bool:
     if is_speculatable(op):
         return True
-    surely_runs = op.parent_op() is loop and bool(level_of(loop, Linearizer()).trips)
+    surely_runs = _runs_each_trip(op, loop) and bool(level_of(loop, Linearizer()).trips)
     if op.name == "memref.reshape":
         return surely_runs and not overlaps(op.operands[1], written_roots([loop]))
     return surely_runs and is_pure(op)
@@ -109,7 +121,7 @@ def _hoist_from(loop: Operation, ops: list[Operation], allocations: bool) -> Non
             # One buffer can serve every iteration if none hands it on to the next.
             users = [use.operation for use in op.results[0].uses]
             plain = all(isinstance(user, _Access | memref.DeallocOp) for user in users)
-            if not allocations or not plain or (op.operands and op.parent_op() is not loop):
+            if not allocations or not plain or (op.operands and not _runs_each_trip(op, loop)):
                 continue
             for user in users:
                 if isinstance(user, memref.DeallocOp):
@@ -219,7 +231,7 @@ def _access(
             steps = [w.op("mul", index, stride) for index, stride in zip(indices, strides)]
             position = w.reduce("add", [w.index(offset), *steps])
             for n, (index, size) in enumerate(zip(indices, sizes)):
-                if not _stays_below(index, [size, *_asked_sizes(view.result, n)], op):
+                if not stays_below(index, [size, *asked_sizes(view.result, n)], op):
                     position = _guarded(position, index, size, w)
             indices, buffer = [position], whole_allocation(buffer, w)
             break
@@ -237,8 +249,8 @@ def _in_source(
     found = {n: w.index(start) for n, start in enumerate(starts)}
     for dimension, (n, index) in enumerate(zip(kept, indices)):
         found[n] = w.op("add", found[n], w.op("mul", index, steps[n]))
-        limits = [sizes[n], *_asked_sizes(view.result, dimension)]
-        if not _spans_source(view, n) and not _stays_below(index, limits, access):
+        limits = [sizes[n], *asked_sizes(view.result, dimension)]
+        if not _spans_source(view, n) and not stays_below(index, limits, access):
             found[n] = _guarded(found[n], index, sizes[n], w)
     return list(found.values())
 
@@ -247,28 +259,8 @@ def _spans_source(view: memref.SubviewOp, n: int) -> bool:
     """Whether the view has all of dimension `n`, so that the source's bounds are its own."""
     start, size, step = (figures[n] for figures in _figures(view))
     known = buffer_type(view.source.type).shape[n]
-    whole = size in _asked_sizes(view.source, n) if known is None else integer_of(size) == known
+    whole = size in asked_sizes(view.source, n) if known is None else integer_of(size) == known
     return whole and (integer_of(start), integer_of(step)) == (0, 1)
-
-
-def _asked_sizes(buffer: SSAValue, dimension: int) -> list[SSAValue]:
-    """The results of `memref.dim` for that dimension of the buffer, or of a cast of it."""
-    sizes: list[SSAValue] = []
-    for use in buffer.uses:
-        if isinstance(user := use.operation, memref.CastOp):
-            sizes += _asked_sizes(user.dest, dimension)
-        elif isinstance(user, memref.DimOp) and integer_of(user.index) == dimension:
-            sizes.append(user.result)
-    return sizes
-
-
-def _stays_below(index: SSAValue, sizes: Sequence[int | SSAValue], access: Operation) -> bool:
-    """Whether `index` is surely from 0 up to a size, which each of `sizes` is a name for."""
-    sums = Linearizer()
-    facts, value = Dependences((), sums), sums.of(index)
-    return facts.is_never_negative(value, access) and any(
-        facts.is_never_negative(sums.of(size) - value - 1, access) for size in sizes
-    )
 
 
 def _guarded(folded: SSAValue, index: SSAValue, size: int | SSAValue, w: Writer) -> SSAValue:

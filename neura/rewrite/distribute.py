@@ -15,11 +15,11 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from neura.analysis.dependence import Dependences, conflicts
 from neura.analysis.linear import Linearizer
 from neura.analysis.loops import body_of, level_of
-from neura.analysis.memory import accesses_in
+from neura.analysis.memory import accesses_in, holds_assertion
 from neura.analysis.ranges import Ranges
-from neura.analysis.values import free_values, is_speculatable
+from neura.analysis.values import free_values
 from neura.dialects.scalars import constant_made_by, is_memref, opcodes_of
-from neura.dialects.writer import Values, Writer, body_ops, mapped, move_body, replace, yielded
+from neura.dialects.writer import Values, Writer, body_ops, mapped, replace, yielded
 from neura.isa.intervals import whole
 from neura.isa.types import WORD
 from neura.mapper.components import components
@@ -31,38 +31,9 @@ Part = Operation | int
 """An op of the loop's body, or the position of a value that the loop carries."""
 
 
-def flatten_conditionals(loop: scf.ForOp) -> None:
-    """Leaves one op in each conditional, so that the ops can go separate ways."""
-    for op in body_ops(body_of(loop)):
-        if isinstance(op, scf.IfOp):
-            _flatten(op, None)
-
-
-def _flatten(op: scf.IfOp, outer: SSAValue | None) -> None:
-    w, arms = Writer.before(op), []
-    for region in (region for region in op.regions if region.blocks):
-        guard = op.cond if region is op.true_region else w.op("xor", op.cond, 1)
-        guard = w.op("and", outer, guard) if outer else guard
-        ops, terminator = body_ops(region.block), region.block.last_op
-        move_body(region.block, [], w)
-        for inner in ops:
-            if isinstance(inner, scf.IfOp):
-                _flatten(inner, guard)
-            elif not is_speculatable(inner):
-                _guard(inner, guard)
-        arms.append(tuple(terminator.operands) if terminator else ())
-    replace(op, [w.select(op.cond, *choices) for choices in zip(*arms)])
-
-
-def _guard(op: Operation, guard: SSAValue) -> None:
-    results = Writer.before(op).branch(
-        guard, lambda w: w.add(op.clone()).results, lambda w: [w.zero(x) for x in op.result_types]
-    )
-    replace(op, results)
-
-
 def can_distribute(loop: scf.ForOp) -> bool:
-    return not any(is_memref(result) for op in loop.walk() for result in op.results)
+    makes_memref = any(is_memref(result) for op in loop.walk() for result in op.results)
+    return not makes_memref and not holds_assertion(loop)
 
 
 class Distribution:

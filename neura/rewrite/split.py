@@ -17,7 +17,8 @@ from neura.dialects.writer import Writer, clone, erase, replace
 from neura.isa.support import is_narrow
 from neura.mapper.memo import MappingMemo
 from neura.rewrite.dead_code import remove_dead_code
-from neura.rewrite.distribute import Distribution, Part, can_distribute, flatten_conditionals
+from neura.rewrite.distribute import Distribution, Part, can_distribute
+from neura.rewrite.guards import flatten_conditionals
 from neura.rewrite.lower_affine import lower_affine_in, to_scf, write_bounds
 
 _Components = Sequence[tuple[Part, ...]]
@@ -68,7 +69,7 @@ def _split(original: Operation, arch: Architecture, mappings: MappingMemo) -> No
     loop = _plain_copy(original)
     assert isinstance(loop, scf.ForOp)
     if _failure(loop, arch, mappings) and can_distribute(loop):
-        flatten_conditionals(loop)
+        flatten_conditionals(loop.body.block)
         distribution = Distribution(loop, is_narrow(arch))
         if len(groups := _plan(distribution, arch, mappings)) > 1:
             replace(original, loop.results)

@@ -8,8 +8,9 @@ from xdsl.ir import SSAValue
 from neura.analysis.dependence import Dependences, conflicts, implied
 from neura.analysis.linear import Atom, Linear, Linearizer, values_in
 from neura.analysis.loops import Level
-from neura.analysis.memory import Access, Root, root_of, touched
+from neura.analysis.memory import Access, Root, holds_assertion, root_of, touched
 from neura.analysis.solver import Range
+from neura.dialects.cf import AssertOp
 from neura.dialects.location import location_of
 from neura.isa.ops import ENTRIES
 from neura.schedule.tree import (
@@ -57,6 +58,8 @@ def roots_touched(body: Sequence[Statement], writes: bool) -> set[Root]:
         elif isinstance(statement, Other):
             pairs = (pair for op in statement.origin.walk() for pair in touched(op))
             found.update(root_of(buffer) for buffer, written in pairs if written == writes)
+            if writes and holds_assertion(statement.origin):
+                found.add(None)
     return found
 
 
@@ -117,6 +120,8 @@ class BodyDependences(Dependences):
                     )
             elif isinstance(statement, Other):
                 for op in statement.origin.walk():
+                    if isinstance(op, AssertOp):
+                        self.accesses.append(TreeAccess(op, op.arg, None, True, None, here, guards))
                     for buffer, writes in touched(op):
                         self.accesses.append(
                             TreeAccess(op, buffer, root_of(buffer), writes, None, here, guards)
@@ -165,7 +170,8 @@ class BodyDependences(Dependences):
         """Refuses if `b` may depend on `a` at such a distance."""
         if (found := self.distances(a, b, within)) is not None:
             distance = ", ".join(map(_describe, found))
-            buffer = f"%{a.buffer.name_hint}" if a.buffer.name_hint else "a buffer"
+            named = b.buffer if isinstance(a.op, AssertOp) else a.buffer
+            buffer = f"%{named.name_hint}" if named.name_hint else "a buffer"
             raise Refusal(
                 f"it would reverse the dependence on {buffer} from {a} to {b}, "
                 f"at distance ({distance})",

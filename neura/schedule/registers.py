@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from neura.analysis.linear import Floor, Linear
-from neura.analysis.memory import may_overlap, overlaps
+from neura.analysis.memory import holds_assertion, may_overlap, overlaps
 from neura.dialects.scalars import buffer_type, mlir_type
 from neura.schedule.editing import alias, bind_sum
 from neura.schedule.legality import BodyDependences, TreeAccess, roots_touched
@@ -16,6 +16,7 @@ from neura.schedule.tree import (
     Compute,
     Load,
     Loop,
+    Other,
     Statement,
     Store,
     defined_in,
@@ -27,6 +28,7 @@ from neura.schedule.tree import (
     use,
     variable,
     variables_in,
+    walk,
 )
 
 _FARTHEST = 4
@@ -82,6 +84,10 @@ def hoist(loop: Loop, around: Sequence[Loop]) -> Body:
     safe.
     """
     changing, written = defined_in([loop]), roots_touched(loop.body, writes=True)
+    may_stop = any(
+        isinstance(statement, Other) and holds_assertion(statement.origin)
+        for statement in walk(loop.body)
+    )
     dependences = lru_cache(lambda: BodyDependences([loop], loop.body, around))
     before: list[Statement] = []
     rest: list[Statement] = []
@@ -90,7 +96,7 @@ def hoist(loop: Loop, around: Sequence[Loop]) -> Body:
             variables_in(operands_of(statement))
         )
         if moves and isinstance(statement, Compute):
-            moves = not statement.can_fault or bool(loop.level.trips)
+            moves = not statement.can_fault or (bool(loop.level.trips) and not may_stop)
         elif moves and isinstance(statement, Load):
             moves = _is_safe_before(statement, loop, around)
             if moves and overlaps(statement.buffer, written):

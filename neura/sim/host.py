@@ -105,6 +105,7 @@ class Host:
     def _check(self, statement: Statement, site: Site) -> None:
         failed = self._f.op("icmp eq", self._read(statement.operands[0]), 0)
         self._f.fault_if(failed, replace(site, message=statement.name))
+        self._charge()
 
     def _layout(self, statement: Statement, site: Site) -> None:
         charged, self._charged = self._charged, False

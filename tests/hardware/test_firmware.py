@@ -222,3 +222,22 @@ def test_a_kernel_past_the_generous_sizes_is_refused_by_name(capsys):
 def test_a_target_needs_a_folder(capsys):
     assert compiler.main(["k.c", "--target", "firmware"]) == 2
     assert "add -o DIR" in capsys.readouterr().err
+
+
+@needs("cc")
+def test_the_driver_names_the_assertion_that_failed():
+    text = 'func.func @f(%ok: i1) { cf.assert %ok, "a \\"size\\"??/\\n" return }'
+    Path("k.mlir").write_text(text)
+    options = ["--architecture-spec", "silicon_4x4", "--target", "firmware", "-o", "out"]
+    assert compiler.main(["k.mlir", *options]) == 0
+    Path("main.c").write_text("""#include <stdio.h>
+        #include "neura_program.h"
+        int main(void) {
+          static neura_device device;
+          device.program = NEURA_PROGRAM;
+          if (neura_run(&device, 0) != NEURA_CHECK_FAILED) return 1;
+          fputs(neura_failed_check(&device), stdout);
+          return neura_run(&device, 1) != NEURA_OK || neura_failed_check(&device);
+        }\n""")
+    tool("cc", *STRICT, "-Iout", "main.c", *Path("out").glob("*.c"), "-lm", "-o", "main", cwd=".")
+    assert tool("./main", cwd=".") == 'k.mlir:1:25: assertion failed: a "size"??/\n'

@@ -7,6 +7,13 @@ void neura_fail(neura_device *device, neura_status status) {
   if (device->status == NEURA_OK) device->status = status;
 }
 
+void neura_fail_check(neura_device *device, const char *message) {
+  if (device->status == NEURA_OK) device->failed_check = message;
+  neura_fail(device, NEURA_CHECK_FAILED);
+}
+
+const char *neura_failed_check(const neura_device *device) { return device->failed_check; }
+
 void neura_write(neura_device *device, uint32_t address, uint64_t value, int wide) {
   const neura_platform *platform = &device->platform;
   if (device->status) return;
@@ -77,6 +84,7 @@ void neura_await_transfer(neura_device *device, int array, uint64_t number) {
 
 void neura_begin(neura_device *device, uint32_t program) {
   if (device->status >= NEURA_BAD_ARGUMENT) device->status = NEURA_OK;
+  device->failed_check = NULL;
   if (program != device->program) neura_fail(device, NEURA_OTHER_PROGRAM);
   neura_clear_arena(device);
 }

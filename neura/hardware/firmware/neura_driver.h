@@ -30,7 +30,7 @@ typedef enum {
   NEURA_OUT_OF_BOUNDS,     /* Only the host's own accesses are checked. */
   NEURA_DIVISION_BY_ZERO,  /* Likewise. */
   NEURA_BAD_LOOP,          /* A step is not positive, or a counter has too many trips. */
-  NEURA_CHECK_FAILED,      /* A view or a size is not what its type says. */
+  NEURA_CHECK_FAILED,      /* An assertion failed, or a view or a size is not what its type says. */
   NEURA_RESULT_LOST        /* Another kernel was launched before a result was read. */
 } neura_status;
 
@@ -61,6 +61,7 @@ neura_buffer neura_dense(void *data, int rank, const int64_t *sizes);
 typedef struct {
   neura_platform platform;
   neura_status status;
+  const char *failed_check;
   uint32_t program;
   const uint8_t *records;
   uint8_t *arena;
@@ -79,6 +80,9 @@ typedef struct {
 neura_status neura_open(neura_device *device, const neura_platform *platform,
                         const void *bitstream, size_t bitstream_bytes, void *arena,
                         size_t arena_bytes);
+
+/* The source place and the message of the assertion or the view that ended the last run, or NULL. */
+const char *neura_failed_check(const neura_device *device);
 
 #ifdef __cplusplus
 }

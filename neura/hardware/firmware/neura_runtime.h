@@ -26,6 +26,7 @@ void neura_switch(neura_activity activity);
 /* neura_bus.c: registers have 64 bits, of which a 32-bit bus moves the upper only if `wide`. */
 
 void neura_fail(neura_device *device, neura_status status);
+void neura_fail_check(neura_device *device, const char *message);
 void neura_write(neura_device *device, uint32_t address, uint64_t value, int wide);
 uint64_t neura_read(neura_device *device, uint32_t address, int wide);
 int neura_polls_again(neura_device *device);

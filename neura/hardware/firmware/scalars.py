@@ -58,3 +58,10 @@ def in_memory(type: str, value: str) -> str:
     if 1 < WIDTH[type] < 8 * byte_size(type):
         return f"({c_type(type)}){signed(type, value)}"
     return value
+
+
+def string_literal(text: str) -> str:
+    """Any text as C. A question mark is escaped too, since it could begin a trigraph."""
+    data = text.encode(errors="backslashreplace")
+    plain = (chr(x) if 32 <= x < 127 and x not in b'"\\?' else f"\\{x:03o}" for x in data)
+    return f'"{"".join(plain)}"'

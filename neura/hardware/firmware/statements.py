@@ -9,7 +9,14 @@ from contextlib import contextmanager
 from neura.arch.model import Costs
 from neura.hardware.firmware import operations
 from neura.hardware.firmware.launches import Launch
-from neura.hardware.firmware.scalars import c_type, from_word, in_memory, literal, to_word
+from neura.hardware.firmware.scalars import (
+    c_type,
+    from_word,
+    in_memory,
+    literal,
+    string_literal,
+    to_word,
+)
 from neura.isa.host import HostProgram, Operand, Statement, StatementList
 from neura.isa.kernel import Argument
 from neura.isa.locals import local_arrays, place_of
@@ -124,7 +131,11 @@ class Body:
 
     def _check(self, statement: Statement) -> None:
         condition = self._value(statement.operands[0])
-        self._line(f"if (!{condition}) neura_fail(device, NEURA_CHECK_FAILED);")
+        message = (
+            f"{statement.location}: {statement.name}" if statement.location else statement.name
+        )
+        self._line(f"if (!{condition}) neura_fail_check(device, {string_literal(message)});")
+        self._charge()
 
     def _layout(self, statement: Statement) -> None:
         charged, self._charged = self._charged, False
