@@ -28,6 +28,9 @@ class Statement:
 
 StatementList = tuple[Statement, ...]
 
+ALIASING = ("set", "view", "view_bytes")
+"""The statements whose results share memory with the operands at the same positions."""
+
 
 @dataclass(frozen=True, slots=True)
 class HostProgram:
@@ -65,7 +68,7 @@ def roots_of(program: HostProgram) -> dict[Operand, set[int | str]]:
     roots: dict[Operand, set[int | str]] = defaultdict(set)
     roots.update((n, {n}) for n in range(program.arguments))
     for statement in walk(program.body):
-        if statement.op in ("set", "view"):
+        if statement.op in ALIASING:
             for result, operand in zip(statement.results, statement.operands):
                 if isinstance(program.variables[result], BufferType):
                     sources[result].append(operand)

@@ -92,7 +92,7 @@ def _signature(
             return [buffer.element, buffer, *["index"] * buffer.rank], []
         case (("size" | "stride"), [BufferType() as buffer, *_], _):
             return [buffer, "index"], ["index"]
-        case "offset", [BufferType() as buffer], _:
+        case (("offset" | "base"), [BufferType() as buffer], _):
             return [buffer], ["index"]
         case "free", [BufferType() as buffer], _:
             return [buffer], []
@@ -101,4 +101,6 @@ def _signature(
         case "view", [BufferType() as source, *_], [BufferType() as view]:
             if source.element == view.element:
                 return [source, *["index"] * (1 + 2 * view.rank)], [view]
+        case "view_bytes", [BufferType(element="i8") as source, *_], [BufferType() as view]:
+            return [source, *["index"] * (2 + 2 * view.rank)], [view]
     raise ValueError(f"the host has no '{statement.op}' for these operands")

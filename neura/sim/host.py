@@ -197,6 +197,10 @@ class Host:
         self._give(statement, self._f.get(self.slot(statement.operands[0]).offset))
         self._charge()
 
+    def _base(self, statement: Statement, site: Site) -> None:
+        self._give(statement, self._f.get(self.slot(statement.operands[0]).at))
+        self._charge()
+
     def _describe(self, statement: Statement, words: list[str]) -> Slot:
         """Fills the last words of the statement's descriptor."""
         slot = self.slot(statement.results[0])
@@ -208,6 +212,22 @@ class Host:
         source = self.slot(statement.operands[0])
         allocation = [self._f.get(source.at), self._f.get(source.extent)]
         self._describe(statement, [*allocation, *map(self._read, statement.operands[1:])])
+
+    def _view_bytes(self, statement: Statement, site: Site) -> None:
+        """What lies past the shift is the view's allocation, so no access can leave the source."""
+        f, source = self._f, self.slot(statement.operands[0])
+        shift, *layout = map(self._read, statement.operands[1:])
+        size = byte_size(self.slot(statement.results[0]).buffer.element)
+        fix, extent = "correct the view's shift", f.get(source.extent)
+        outside = replace(site, message="the view begins outside of its source", fix=fix)
+        f.fault_if(f.op("icmp ugt", shift, extent), outside)
+        address = f.op("add", f.get(source.at), shift)
+        askew = replace(
+            site, message=f"the view does not begin at a multiple of {size} bytes", fix=fix
+        )
+        f.fault_if(f.op("icmp ne", f.op("urem", address, size), 0), askew)
+        elements = f.op("udiv", f.op("sub", extent, shift), size)
+        self._describe(statement, [address, elements, *layout])
 
     def _ask(self, statement: Statement, site: Site, words: int = 0) -> None:
         """Has Python serve the statement. A refusal comes back as the site's number."""

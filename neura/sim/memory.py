@@ -62,7 +62,11 @@ class Memory:
             self._spare[len(self._blocks[address])].append(address)
 
     def block(self, address: int) -> Array:
-        return self._blocks[address]
+        """The bytes from `address` to the end of the allocation that it is in."""
+        if address in self._blocks:
+            return self._blocks[address]
+        start = max(start for start in self._blocks if start < address)
+        return self._blocks[start][address - start :]
 
     def fill(self, address: int, data: bytes) -> None:
         block = self._blocks[address]
@@ -100,7 +104,7 @@ class Memory:
         try:
             if 0 in shape:
                 return np.empty(shape, dtype)
-            block = self._blocks[address][: extent * dtype.itemsize]
+            block = self.block(address)[: extent * dtype.itemsize]
             view = np.ndarray(shape, dtype, block.data, offset * dtype.itemsize, strides)
         except (ValueError, TypeError, KeyError, OverflowError):
             raise Refused(

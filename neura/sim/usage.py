@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from neura.arch.model import Coord
-from neura.isa.host import HostProgram, Operand, walk
+from neura.isa.host import ALIASING, HostProgram, Operand, walk
 
 SpanKind = Literal["config", "launch", "kernel", "transfer_in", "transfer_out", "wait"]
 """Only a trace has the host's waits."""
@@ -45,7 +45,7 @@ def buffer_names(program: HostProgram) -> list[str]:
     sources: dict[int, set[Operand | None]] = {}
     for statement in walk(program.body):
         for n, result in enumerate(statement.results):
-            source = statement.operands[n] if statement.op in ("set", "view") else None
+            source = statement.operands[n] if statement.op in ALIASING else None
             sources.setdefault(result, set()).add(source)
     names = [f"{'arg' if n < program.arguments else 'v'}{n}" for n in range(len(program.variables))]
     for variable, (source, *others) in sources.items():

@@ -52,6 +52,17 @@ neura_buffer neura_view(void *data, int rank, const int64_t *layout) {
   return view;
 }
 
+neura_buffer neura_view_bytes(neura_device *device, const neura_buffer *bytes, int rank, int size,
+                              const int64_t *layout) {
+  neura_buffer view = neura_view(bytes->data, rank, layout);
+  const uint64_t shift = (uint64_t)layout[0];
+  if (shift > (uint64_t)bytes->elements || ((uintptr_t)bytes->data + shift) % (uint64_t)size)
+    neura_fail(device, NEURA_CHECK_FAILED);
+  view.elements = device->status ? 0 : (bytes->elements - layout[0]) / size;
+  if (view.elements) view.data = (uint8_t *)bytes->data + shift;
+  return view;
+}
+
 neura_buffer neura_dense(void *data, int rank, const int64_t *sizes) {
   neura_buffer dense = {data, 1, 0, {0}, {0}};
   while (rank--) {

@@ -88,6 +88,9 @@ void neura_clear_arena(neura_device *device);
 void neura_check_argument(neura_device *device, const neura_buffer *buffer, int rank, int is_dense,
                           const int64_t *type);
 neura_buffer neura_view(void *data, int rank, const int64_t *layout);
+/* Here the layout begins with a shift in bytes, in place of the number of elements. */
+neura_buffer neura_view_bytes(neura_device *device, const neura_buffer *bytes, int rank, int size,
+                              const int64_t *layout);
 neura_buffer neura_allocate(neura_device *device, int rank, int size, const int64_t *layout);
 neura_buffer neura_scratch(neura_device *device, void **kept, int rank, int size,
                            const int64_t *layout);

@@ -217,11 +217,20 @@ class Body:
         self._give(statement, f"(uint64_t)v{statement.operands[0]}.offset")
         self._charge()
 
+    def _base(self, statement: Statement) -> None:
+        self._give(statement, f"(uint64_t)(uintptr_t)v{statement.operands[0]}.data")
+        self._charge()
+
     def _view(self, statement: Statement) -> None:
         source, *layout = statement.operands
         figures = self._indices(layout, f"v{source}.elements")
         rank = self._buffer(statement.results[0]).rank
         self._give(statement, f"neura_view(v{source}.data, {rank}, {figures})")
+
+    def _view_bytes(self, statement: Statement) -> None:
+        source, *figures = statement.operands
+        given = f"&v{source}, {self._shape(statement.results[0])}, {self._indices(figures)}"
+        self._give(statement, f"neura_view_bytes(device, {given})")
 
     def _layout_of(self, statement: Statement) -> str:
         return f"{self._shape(statement.results[0])}, {self._indices(statement.operands)}"
