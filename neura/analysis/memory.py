@@ -18,7 +18,10 @@ from neura.isa.ops import ENTRIES
 
 VIEWS = frozenset(
     f"memref.{name}"
-    for name in ("subview", "cast", "collapse_shape", "expand_shape", "reshape", "reinterpret_cast")
+    for name in (
+        *("subview", "cast", "collapse_shape", "expand_shape"),
+        *("reshape", "reinterpret_cast", "view"),
+    )
 )
 ALLOCATIONS = ("memref.alloc", "memref.alloca", "neura.local")
 

@@ -14,6 +14,7 @@ _DESCRIBING = frozenset(
         *("affine.apply", "affine.min", "affine.max", "arith.select", "memref.get_global"),
         *("memref.dim", "memref.rank", "neura.stride", "neura.offset", "memref.subview"),
         *("memref.cast", "memref.collapse_shape", "memref.expand_shape", "memref.reinterpret_cast"),
+        *("memref.view", "memref.extract_aligned_pointer_as_index"),
     )
 )
 
@@ -64,6 +65,8 @@ def is_speculatable(op: Operation) -> bool:
             return source == BufferType.row_major(source.element, source.shape)
         known, claimed = ((type.offset, *type.shape, *type.strides) for type in (source, view))
         return all(claim in (None, figure) for figure, claim in zip(known, claimed))
+    if op.name == "memref.view":
+        return False
     if op.name == "memref.dim":
         return constant_of(op.operands[1]) is not None
     if op.dialect_name() == "affine" and is_pure(op):

@@ -135,6 +135,8 @@ class _Translation:
                 return self._if(op, operands[0], lambda arm: [operands[1 + arm]])
             case memref.DimOp():
                 return [s.value("size", "index", operands)]
+            case memref.ExtractAlignedPointerAsIndexOp():
+                return [s.value("base", "index", operands)]
             case memref.RankOp():
                 return [index(buffer_type(op.source.type).rank)]
             case DataflowOp() if op.opcode in ("offset", "gep") and operands[0] in self.spans:

@@ -66,6 +66,18 @@ def kept_dimensions(op: memref.SubviewOp) -> list[int]:
 
 def describe_view(s: Statements, op: Operation, operands: list[Operand]) -> int:
     type = buffer_type(op.results[0].type)
+    if op.name == "memref.view":
+        _, *layout = describe_allocation(s, type, operands[2:])
+        view = s.value("view_bytes", type, [*operands[:2], *layout])
+    else:
+        view = s.value("view", type, [operands[0], *_checked_layout(s, op, operands, type)])
+    s.origins[view] = s.origins[operands[0]]
+    return view
+
+
+def _checked_layout(
+    s: Statements, op: Operation, operands: list[Operand], type: BufferType
+) -> list[Operand]:
     with s.layout():
         source = _layout_of(s, operands[0], buffer_type(op.operands[0].type))
         offset, sizes, strides = _view(s, op, source, operands, type)
@@ -77,9 +89,7 @@ def describe_view(s: Statements, op: Operation, operands: list[Operand]) -> int:
                 holds = _op(s, "or", _op(s, "icmp_eq", actual, index(claimed)), unused)
                 if holds != TRUE:
                     s.add("check", (), [holds], name=f"the view is not a {type}")
-    view = s.value("view", type, [operands[0], offset, *sizes, *strides])
-    s.origins[view] = s.origins[operands[0]]
-    return view
+    return [offset, *sizes, *strides]
 
 
 def _view(

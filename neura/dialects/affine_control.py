@@ -7,7 +7,6 @@ from typing import Self
 from xdsl.dialects.builtin import (
     AffineMapAttr,
     AffineSetAttr,
-    AnyFloat,
     ArrayAttr,
     DenseIntOrFPElementsAttr,
     IndexType,
@@ -38,6 +37,7 @@ from xdsl.utils.exceptions import VerifyException
 from neura.dialects.affine_syntax import ValueExpressions, print_map, print_results, print_set
 from neura.dialects.affine_values import check_inputs, parse_applied_map, parse_inputs, print_inputs
 from neura.dialects.checks import expect_terminator, expect_types
+from neura.dialects.reductions import KINDS, can_reduce, parse_kind
 from neura.dialects.syntax import (
     parse_body,
     parse_iter_args,
@@ -260,13 +260,6 @@ class IfOp(IRDLOperation):
         print_attributes(printer, self.attributes)
 
 
-REDUCTIONS = (
-    *("addf", "addi", "assign", "maximumf", "maxs", "maxu", "minimumf", "mins", "minu"),
-    *("mulf", "muli", "ori", "andi", "maxnumf", "minnumf"),
-)
-"""The reductions of `affine.parallel`, each at its number in the generic form."""
-
-
 def _parse_bound_groups(
     parser: Parser, keyword: str
 ) -> tuple[AffineMapAttr, Attribute, list[SSAValue]]:
@@ -343,7 +336,7 @@ class ParallelOp(IRDLOperation):
 
     @property
     def reductions(self) -> tuple[str, ...]:
-        return tuple(REDUCTIONS[kind.value.data] for kind in self.reduction_list)
+        return tuple(KINDS[kind.value.data] for kind in self.reduction_list)
 
     def verify_(self) -> None:
         loops = len(self.body.block.args)
@@ -362,27 +355,19 @@ class ParallelOp(IRDLOperation):
             raise VerifyException(f"it needs a step for each of its {loops} indices")
         for step in self.steps:
             _check_step(step)
-        if any(kind.value.data not in range(len(REDUCTIONS)) for kind in self.reduction_list):
-            raise VerifyException(f"reductions are numbered from 0 to {len(REDUCTIONS) - 1}")
+        if any(kind.value.data not in range(len(KINDS)) for kind in self.reduction_list):
+            raise VerifyException(f"reductions are numbered from 0 to {len(KINDS) - 1}")
         if len(self.reductions) != len(self.results):
             raise VerifyException("it needs one reduction for each result")
         for kind, type in zip(self.reductions, self.result_types):
             if kind == "assign":
                 raise VerifyException("'assign' has no defined result, as iterations have no order")
-            if not isinstance(type, AnyFloat if kind.endswith("f") else IntegerType | IndexType):
+            if not can_reduce(kind, type):
                 raise VerifyException(f"'{kind}' cannot reduce {type}")
         _check_yield(self.body, self.result_types)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        def reduction() -> IntegerAttr:
-            start = parser.pos
-            if (kind := parser.parse_str_literal()) not in REDUCTIONS:
-                parser.raise_error(
-                    f"unknown reduction '{kind}'\nuse one of {', '.join(REDUCTIONS)}", start
-                )
-            return IntegerAttr(REDUCTIONS.index(kind), i64)
-
         indices = parser.parse_comma_separated_list(
             _PAREN, lambda: parser.parse_argument(expect_type=False).resolve(IndexType())
         )
@@ -395,7 +380,7 @@ class ParallelOp(IRDLOperation):
             steps = parser.parse_comma_separated_list(_PAREN, parser.parse_integer)
         reductions = []
         if parser.parse_optional_keyword("reduce"):
-            reductions = parser.parse_comma_separated_list(_PAREN, reduction)
+            reductions = parser.parse_comma_separated_list(_PAREN, lambda: parse_kind(parser))
         return cls.create(
             operands=[*lower_operands, *upper_operands],
             result_types=parse_result_types(parser),

@@ -27,20 +27,7 @@ from xdsl.parser import Parser
 from xdsl.utils.exceptions import VerifyException
 
 from neura.dialects.affine_syntax import parse_subscripts
-from neura.dialects.syntax import parse_values
-
-
-def _parse_basis(parser: Parser) -> tuple[DenseArrayBase, list[SSAValue]]:
-    dynamic: list[SSAValue] = []
-
-    def size() -> int:
-        if (value := parser.parse_optional_operand(IndexType())) is None:
-            return parser.parse_integer(allow_boolean=False)
-        dynamic.append(value)
-        return DYNAMIC_INDEX
-
-    static = parser.parse_comma_separated_list(Parser.Delimiter.PAREN, size)
-    return DenseArrayBase.from_list(i64, static), dynamic
+from neura.dialects.syntax import parse_cache_hints, parse_figures, parse_values
 
 
 def inner_sizes(op: "DelinearizeIndexOp | LinearizeIndexOp") -> Sequence[int | SSAValue]:
@@ -75,7 +62,7 @@ class DelinearizeIndexOp(IRDLOperation):
     def parse(cls, parser: Parser) -> Self:
         index = parser.parse_operand(IndexType())
         parser.parse_keyword("into")
-        static, dynamic = _parse_basis(parser)
+        static, dynamic = parse_figures(parser)
         parser.parse_optional_attr_dict()
         parser.parse_punctuation(":")
         types = parser.parse_comma_separated_list(Parser.Delimiter.NONE, parser.parse_type)
@@ -104,7 +91,7 @@ class LinearizeIndexOp(IRDLOperation):
         disjoint = UnitAttr() if parser.parse_optional_keyword("disjoint") else None
         indices = parse_values(parser, IndexType(), Parser.Delimiter.SQUARE)
         parser.parse_keyword("by")
-        static, dynamic = _parse_basis(parser)
+        static, dynamic = parse_figures(parser)
         parser.parse_optional_attr_dict()
         parser.parse_punctuation(":")
         return cls(
@@ -130,14 +117,7 @@ class PrefetchOp(IRDLOperation):
     def parse(cls, parser: Parser) -> Self:
         memref = parser.parse_unresolved_operand()
         _, indices = parse_subscripts(parser)
-        parser.parse_punctuation(",")
-        parser.parse_keyword_in(("read", "write"))
-        parser.parse_punctuation(",")
-        parser.parse_keyword("locality")
-        with parser.in_angle_brackets():
-            parser.parse_integer()
-        parser.parse_punctuation(",")
-        parser.parse_keyword_in(("data", "instr"))
+        parse_cache_hints(parser)
         parser.parse_optional_attr_dict()
         parser.parse_punctuation(":")
         return cls(operands=[parser.resolve_operand(memref, parser.parse_type()), indices])

@@ -11,11 +11,14 @@ from xdsl.parser import Parser
 from xdsl.traits import NoMemoryEffect, Pure
 from xdsl.utils.exceptions import VerifyException
 
-from neura.dialects.syntax import Syntax
+from neura.dialects.syntax import Syntax, parse_conversion
 
 # xDSL declares no effects for these two, which would keep `cse` and `dce` from them.
 arith.ExtSIOp.traits.add_trait(Pure())
 arith.RemUIOp.traits.add_trait(NoMemoryEffect())
+
+RENAMED = {"arith.maxf": "arith.maximumf", "arith.minf": "arith.minimumf"}
+"""MLIR 17's names, with those that the same operations have had since."""
 
 ROUNDING_MODES = ("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away")
 
@@ -91,7 +94,48 @@ def _parse_float_cast(
     return op
 
 
+def _parse_select(parser: Parser) -> Operation:
+    names = parser.parse_comma_separated_list(
+        Parser.Delimiter.NONE, parser.parse_unresolved_operand
+    )
+    attributes = parser.parse_optional_attr_dict()
+    parser.parse_punctuation(":")
+    condition: Attribute = i1
+    type = parser.parse_type()
+    if parser.parse_optional_punctuation(","):
+        condition, type = type, parser.parse_type()
+    operands = parser.resolve_operands(names, [condition, type, type], parser.pos)
+    return arith.SelectOp.create(operands=operands, result_types=[type], attributes=attributes)
+
+
+def _parse_trunci(parser: Parser) -> Operation:
+    operand = parser.parse_unresolved_operand()
+    if parser.parse_optional_keyword("overflow"):
+        arith.IntegerOverflowAttr.parse_parameter(parser)
+    attributes, source, result = parse_conversion(parser)
+    operands = [parser.resolve_operand(operand, source)]
+    return arith.TruncIOp.create(operands=operands, result_types=[result], attributes=attributes)
+
+
+def _parse_maybe_exact(kind: type[Operation], parser: Parser) -> Operation:
+    names = parser.parse_comma_separated_list(
+        Parser.Delimiter.NONE, parser.parse_unresolved_operand
+    )
+    parser.parse_optional_keyword("exact")
+    attributes = parser.parse_optional_attr_dict()
+    parser.parse_punctuation(":")
+    type = parser.parse_type()
+    operands = parser.resolve_operands(names, [type, type], parser.pos)
+    return kind.create(operands=operands, result_types=[type], attributes=attributes)
+
+
 SYNTAX = {
+    **{
+        kind.name: Syntax(partial(_parse_maybe_exact, kind))
+        for kind in (arith.DivSIOp, arith.DivUIOp, arith.ShRSIOp, arith.ShRUIOp)
+    },
+    "arith.select": Syntax(_parse_select),
+    "arith.trunci": Syntax(_parse_trunci),
     "arith.cmpi": Syntax(
         partial(_parse_comparison, arith.CmpiOp, arith.CMPI_COMPARISON_OPERATIONS)
     ),

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
-from xdsl.ir import Attribute, Operation, Region
+from xdsl.dialects.builtin import MemRefType
+from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
 OpT = TypeVar("OpT", bound=Operation)
@@ -20,6 +21,12 @@ def expect_terminator(region: Region, kind: type[OpT]) -> OpT:
     if not isinstance(last, kind):
         raise VerifyException(f"its region must be one block that ends with '{kind.name}'")
     return last
+
+
+def memref_type(value: SSAValue) -> MemRefType:
+    if not isinstance(value.type, MemRefType):
+        raise VerifyException(f"expected a memref, not {value.type}")
+    return value.type
 
 
 def _listed(types: Iterable[Attribute]) -> str:

@@ -1,6 +1,7 @@
 """The structured operations of linalg, on memrefs. They are read, and never kept or printed."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import ClassVar, Self
 
 from xdsl.dialects.builtin import (
@@ -15,10 +16,13 @@ from xdsl.utils.exceptions import VerifyException
 
 from neura.dialects import linalg_syntax as syntax
 from neura.dialects.elements import dense_bytes
-from neura.dialects.linalg_bodies import Body, first_input
+from neura.dialects.linalg_bodies import Body, apply, first_input, multiply_add
 from neura.dialects.linalg_named import ELEMENTWISE, NAMED, Named
 from neura.dialects.linalg_shapes import rank
 from neura.dialects.linalg_structured import SEGMENTS, IndexOp, StructuredOp, YieldOp
+
+GROUPED_CONVOLUTION = "linalg.conv_2d_ngchw_fgchw"
+_WITH_MAPS = ("linalg.matmul", "linalg.batch_matmul", "linalg.batch_reduce_matmul")
 
 
 class GenericOp(StructuredOp):
@@ -164,17 +168,44 @@ class _ElementwiseOp(_NamedOp):
         return [whole if rank(operand) else scalar for operand in self.operands]
 
 
-class _TabledOp(_NamedOp):
+class _ContractOp(_NamedOp):
+    """A named op whose loops and subscripts are those of the maps that it states."""
+
+    def maps(self) -> list[AffineMap]:
+        return self._stated_maps()
+
+
+class ElementwiseOp(StructuredOp):
+    """Applies the function that `kind` names. Maps may transpose and broadcast the operands."""
+
+    name = "linalg.elementwise"
+
+    def maps(self) -> list[AffineMap]:
+        return super().maps() if self.setting("indexing_maps") is None else self._stated_maps()
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        parser.parse_keyword("kind")
+        parser.parse_punctuation("=")
+        function = syntax.choice(parser.parse_attribute())
+        op = cls._parse_operands(parser, syntax.parse_indexing_maps(parser))
+        op._imply_body(partial(apply, function))
+        return op
+
+
+class TabledOp(_NamedOp):
     """A named op whose loops and subscripts come from its `entry` in the table of such ops."""
 
-    entry: ClassVar[Named]
+    entry: Named
 
     def maps(self) -> list[AffineMap]:
         if self.setting("indexing_maps") is None:
             return self.entry.maps(self._steps("strides"), self._steps("dilations"))
         maps = self._stated_maps()
-        if self.name != "linalg.matmul" or maps[0].num_dims != 3:
-            raise VerifyException("only a matmul takes 'indexing_maps', of three loops")
+        if self.name not in _WITH_MAPS:
+            raise VerifyException(f"only {', '.join(_WITH_MAPS)} take 'indexing_maps'")
+        if maps[0].num_dims != len(self.entry.loops):
+            raise VerifyException(f"its 'indexing_maps' must have {len(self.entry.loops)} loops")
         return maps
 
     def loop_names(self) -> Sequence[str]:
@@ -200,10 +231,11 @@ def _named(name: str, base: type[_NamedOp], inputs: int, body: Body, **more: Nam
 Linalg = Dialect(
     "linalg",
     [
-        *(BroadcastOp, GenericOp, IndexOp, MapOp, ReduceOp, TransposeOp, YieldOp),
+        *(BroadcastOp, ElementwiseOp, GenericOp, IndexOp, MapOp, ReduceOp, TransposeOp, YieldOp),
+        _named("contract", _ContractOp, 2, multiply_add),
         *(_named(name, _ElementwiseOp, *entry) for name, entry in ELEMENTWISE.items()),
         *(
-            _named(name, _TabledOp, entry.subscripts.count(","), entry.body, entry=entry)
+            _named(name, TabledOp, entry.subscripts.count(","), entry.body, entry=entry)
             for name, entry in NAMED.items()
         ),
     ],

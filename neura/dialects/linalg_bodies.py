@@ -79,7 +79,7 @@ class BodyBuilder:
             return self._add(arith.SelectOp, values, type)
         if values[0].type != type:
             raise VerifyException(f"its inputs must have one type, not {values[0].type} and {type}")
-        if function not in (UNARY if len(values) == 1 else _BINARY):
+        if function not in {1: UNARY, 2: _BINARY}.get(len(values), ()):
             raise VerifyException(f"it has no function '{function}'")
         if len(values) == 2:
             on_floats, on_integers, on_i1 = _BINARY[function]
@@ -125,6 +125,11 @@ def convert_and_apply(default: str, b: BodyBuilder) -> SSAValue:
 def multiply_add(b: BodyBuilder) -> SSAValue:
     left, right, total = b.block.args
     return b.call("add", total, b.call("mul", b.cast(left), b.cast(right)))
+
+
+def unsigned_multiply_add(b: BodyBuilder) -> SSAValue:
+    b.unsigned = True
+    return multiply_add(b)
 
 
 def quantized_multiply_add(b: BodyBuilder) -> SSAValue:

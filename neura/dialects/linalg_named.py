@@ -53,6 +53,7 @@ _PRODUCTS = {
     "matvec": Named("ik", "ik,k,i"),
     "vecmat": Named("jk", "k,kj,j"),
     "matmul": Named("ijk", "ik,kj,ij"),
+    "matmul_unsigned": Named("ijk", "ik,kj,ij", bodies.unsigned_multiply_add),
     "matmul_transpose_a": Named("ijk", "ki,kj,ij"),
     "matmul_transpose_b": Named("ijk", "ik,jk,ij"),
     "batch_matvec": Named("bik", "bik,bk,bi"),
@@ -136,5 +137,6 @@ ELEMENTWISE: dict[str, tuple[int, bodies.Body]] = {
 CASTING = (
     *("copy", "elemwise_unary", "elemwise_binary"),
     *("matmul", "matmul_transpose_a", "matmul_transpose_b"),
+    *("batch_matmul", "batch_reduce_matmul", "contract"),
 )
 """The operations that heed the attribute `cast`."""

@@ -8,6 +8,8 @@ from xdsl.irdl import IRDLOperation
 from xdsl.parser import Parser
 from xdsl.utils.exceptions import VerifyException
 
+from neura.dialects.arith import RENAMED
+
 Payload = Callable[[Sequence[SSAValue], Attribute], Operation]
 """Makes the one operation of a short form, from its operands and its result's type."""
 
@@ -61,7 +63,8 @@ def parse_payload(parser: Parser) -> Payload | None:
     if parser.parse_optional_punctuation("{") is None:
         return None
     start = parser.pos
-    kind = parser.ctx.get_optional_op(name := parser.parse_identifier())
+    name = parser.parse_identifier()
+    kind = parser.ctx.get_optional_op(RENAMED.get(name, name))
     if kind is None or not issubclass(kind, IRDLOperation):
         parser.raise_error(f"unknown operation '{name}'\nname an operation of arith or math", start)
     attributes = parser.parse_optional_attr_dict()

@@ -5,7 +5,6 @@ from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
     DenseResourceAttr,
     IndexType,
-    IntegerAttr,
     MemRefType,
     StringAttr,
     TensorType,
@@ -20,6 +19,7 @@ from xdsl.dialects.memref import (
     DeallocOp,
     DimOp,
     ExpandShapeOp,
+    ExtractStridedMetaDataOp,
     GetGlobalOp,
     GlobalOp,
     LoadOp,
@@ -28,34 +28,43 @@ from xdsl.dialects.memref import (
     StoreOp,
     SubviewOp,
 )
-from xdsl.ir import Attribute, Dialect, Operation
+from xdsl.ir import Attribute, Dialect, Operation, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
     irdl_op_definition,
     operand_def,
-    prop_def,
     result_def,
     traits_def,
+    var_operand_def,
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.traits import MemoryReadEffect
+from xdsl.traits import MemoryReadEffect, NoMemoryEffect
 
 from neura.dialects.dense import print_dense
 from neura.dialects.elements import dense_bytes
-from neura.dialects.syntax import Syntax, print_attributes
+from neura.dialects.memref_shorthand import SHORTHANDS
+from neura.dialects.syntax import (
+    Syntax,
+    parse_conversion,
+    parse_figures,
+    parse_typed_values,
+    print_attributes,
+    print_typed_values,
+    with_attributes,
+)
 
 __all__ = [
     "SYNTAX",
     "AllocOp",
     "AllocaOp",
-    "AssumeAlignmentOp",
     "CastOp",
     "CollapseShapeOp",
     "CopyOp",
     "DeallocOp",
     "DimOp",
     "ExpandShapeOp",
+    "ExtractStridedMetaDataOp",
     "GetGlobalOp",
     "GlobalOp",
     "LoadOp",
@@ -65,6 +74,7 @@ __all__ = [
     "ReshapeOp",
     "StoreOp",
     "SubviewOp",
+    "ViewOp",
     "global_bytes",
 ]
 
@@ -88,22 +98,18 @@ class ReshapeOp(IRDLOperation):
 
 
 @irdl_op_definition
-class AssumeAlignmentOp(IRDLOperation):
-    """A hint, which the front end drops. As in MLIR 20, it has no result."""
+class ViewOp(IRDLOperation):
+    """The bytes of `source` from `shift` on, as a row-major memref of any element type."""
 
-    name = "memref.assume_alignment"
-    memref = operand_def(MemRefType)
-    alignment = prop_def(IntegerAttr)
-
-    @classmethod
-    def parse(cls, parser: Parser) -> "AssumeAlignmentOp":
-        operand = parser.parse_unresolved_operand()
-        parser.parse_punctuation(",")
-        alignment = IntegerAttr(parser.parse_integer(), IndexType())
-        parser.parse_optional_attr_dict()
-        parser.parse_punctuation(":")
-        value = parser.resolve_operand(operand, parser.parse_type())
-        return cls(operands=[value], properties={"alignment": alignment})
+    name = "memref.view"
+    source = operand_def(MemRefType)
+    shift = operand_def(IndexType)
+    sizes = var_operand_def(IndexType)
+    result = result_def(MemRefType)
+    traits = traits_def(NoMemoryEffect())
+    assembly_format = (
+        "$source `[` $shift `]` `` `[` $sizes `]` attr-dict `:` type($source) `to` type($result)"
+    )
 
 
 def _parse_global(parser: Parser) -> Operation:
@@ -150,29 +156,36 @@ def _print_global(printer: Printer, op: GlobalOp) -> None:
     print_attributes(printer, op.attributes | alignment)
 
 
-def _parse_conversion(parser: Parser) -> tuple[dict[str, Attribute], Attribute, Attribute]:
-    """`{attributes} : type to type`."""
-    attributes = parser.parse_optional_attr_dict()
-    parser.parse_punctuation(":")
-    source = parser.parse_type()
-    parser.parse_keyword("to")
-    return attributes, source, parser.parse_type()
-
-
 def _parse_copy(parser: Parser) -> Operation:
     source = parser.parse_unresolved_operand()
     parser.parse_punctuation(",")
     target = parser.parse_unresolved_operand()
-    attributes, *types = _parse_conversion(parser)
+    attributes, *types = parse_conversion(parser)
     operands = parser.resolve_operands([source, target], types, parser.pos)
     return CopyOp.create(operands=operands, attributes=attributes)
 
 
 def _parse_cast(parser: Parser) -> Operation:
     operand = parser.parse_unresolved_operand()
-    attributes, source, result = _parse_conversion(parser)
+    attributes, source, result = parse_conversion(parser)
     operands = [parser.resolve_operand(operand, source)]
     return CastOp.create(operands=operands, result_types=[result], attributes=attributes)
+
+
+def _parse_expand_shape(parser: Parser) -> Operation:
+    """Before MLIR 19 it has no `output_shape`."""
+    operand = parser.parse_unresolved_operand()
+    properties = {"reassociation": parser.parse_attribute()}
+    sizes: list[SSAValue] = []
+    if parser.parse_optional_keyword("output_shape"):
+        properties["static_output_shape"], sizes = parse_figures(parser, Parser.Delimiter.SQUARE)
+    attributes, source, result = parse_conversion(parser, "into")
+    return ExpandShapeOp.create(
+        operands=[parser.resolve_operand(operand, source), *sizes],
+        result_types=[result],
+        properties=properties,
+        attributes=attributes,
+    )
 
 
 def _parse_rank(parser: Parser) -> Operation:
@@ -181,6 +194,21 @@ def _parse_rank(parser: Parser) -> Operation:
     parser.parse_punctuation(":")
     operands = [parser.resolve_operand(operand, parser.parse_type())]
     return RankOp.create(operands=operands, result_types=[IndexType()], attributes=attributes)
+
+
+def _parse_pointer(parser: Parser) -> Operation:
+    operands = parse_typed_values(parser)
+    parser.parse_punctuation("->")
+    kind = memref.ExtractAlignedPointerAsIndexOp
+    return with_attributes(
+        parser, kind.create(operands=operands, result_types=[parser.parse_type()])
+    )
+
+
+def _print_pointer(printer: Printer, op: Operation) -> None:
+    with printer.delimited(" ", " -> index"):
+        print_typed_values(printer, op.operands)
+    print_attributes(printer, op.attributes)
 
 
 def _print_operands_and_types(printer: Printer, op: Operation) -> None:
@@ -197,6 +225,8 @@ SYNTAX = {
     "memref.copy": Syntax(_parse_copy, _print_operands_and_types),
     "memref.cast": Syntax(_parse_cast, _print_operands_and_types),
     "memref.memory_space_cast": Syntax(_parse_cast),
+    "memref.expand_shape": Syntax(_parse_expand_shape),
+    "memref.extract_aligned_pointer_as_index": Syntax(_parse_pointer, _print_pointer),
     "memref.rank": Syntax(_parse_rank, _print_operands_and_types),
 }
 
@@ -205,21 +235,24 @@ MemRef = Dialect(
     [
         AllocOp,
         AllocaOp,
-        AssumeAlignmentOp,
         CastOp,
         CollapseShapeOp,
         CopyOp,
         DeallocOp,
         DimOp,
         ExpandShapeOp,
+        ExtractStridedMetaDataOp,
         GetGlobalOp,
         GlobalOp,
         LoadOp,
+        memref.ExtractAlignedPointerAsIndexOp,
         memref.MemorySpaceCastOp,
         RankOp,
         ReinterpretCastOp,
         ReshapeOp,
         StoreOp,
         SubviewOp,
+        ViewOp,
+        *SHORTHANDS,
     ],
 )

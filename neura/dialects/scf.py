@@ -1,11 +1,12 @@
-"""MLIR's syntax for the scf dialect, where xDSL reads less of it."""
+"""The scf dialect, with MLIR's syntax where xDSL reads less of it."""
 
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import DenseArrayBase, IndexType, i1, i64
-from xdsl.ir import Operation, Region
+from xdsl.dialects.builtin import DenseArrayBase, IndexType, UnitAttr, i1, i64
+from xdsl.ir import Dialect, Operation, Region
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
+from neura.dialects.scf_forall import ForallOp, InParallelOp
 from neura.dialects.syntax import (
     Syntax,
     parse_assignment,
@@ -13,7 +14,6 @@ from neura.dialects.syntax import (
     parse_iter_args,
     parse_keyword_attributes,
     parse_result_types,
-    parse_typed_values,
     parse_values,
     print_attributes,
     print_typed_values,
@@ -25,8 +25,12 @@ from neura.dialects.syntax import (
 
 _PAREN = Parser.Delimiter.PAREN
 
+UNSIGNED = "unsignedCmp"
+"""The mark of an `scf.for` whose bounds are unsigned. The front end leaves no such loop."""
+
 
 def _parse_for(parser: Parser) -> Operation:
+    is_unsigned = parser.parse_optional_keyword("unsigned")
     index = parser.parse_argument(expect_type=False)
     parser.parse_punctuation("=")
     bounds = [parser.parse_unresolved_operand()]
@@ -37,7 +41,10 @@ def _parse_for(parser: Parser) -> Operation:
     type = parser.parse_type() if parser.parse_optional_punctuation(":") else IndexType()
     lower, upper, step = (parser.resolve_operand(bound, type) for bound in bounds)
     body = parse_body(parser, scf.YieldOp, [index.resolve(type), *carried])
-    return with_attributes(parser, scf.ForOp(lower, upper, step, inits, body))
+    op = scf.ForOp(lower, upper, step, inits, body)
+    if is_unsigned:
+        op.attributes[UNSIGNED] = UnitAttr()
+    return with_attributes(parser, op)
 
 
 def _parse_if(parser: Parser) -> Operation:
@@ -99,8 +106,15 @@ def _print_parallel(printer: Printer, op: scf.ParallelOp) -> None:
 def _parse_reduce(parser: Parser) -> Operation:
     if parser.parse_optional_punctuation("(") is None:
         return with_attributes(parser, scf.ReduceOp())
-    values = parse_typed_values(parser)
-    parser.parse_punctuation(")")
+    names = parser.parse_comma_separated_list(
+        Parser.Delimiter.NONE, parser.parse_unresolved_operand
+    )
+    is_closed = parser.parse_optional_punctuation(")")  # MLIR 17 has the type outside.
+    parser.parse_punctuation(":")
+    types = parser.parse_comma_separated_list(Parser.Delimiter.NONE, parser.parse_type)
+    values = parser.resolve_operands(names, types, parser.pos)
+    if not is_closed:
+        parser.parse_punctuation(")")
     regions = parser.parse_comma_separated_list(Parser.Delimiter.NONE, parser.parse_region)
     return with_attributes(parser, scf.ReduceOp(values, regions))
 
@@ -111,6 +125,12 @@ def _print_reduce(printer: Printer, op: scf.ReduceOp) -> None:
             print_typed_values(printer, op.args)
         printer.print_list(op.reductions, printer.print_region)
     print_attributes(printer, op.attributes)
+
+
+def _parse_execute_region(parser: Parser) -> Operation:
+    types = parse_result_types(parser)
+    parser.parse_optional_keyword("no_inline")
+    return with_attributes(parser, scf.ExecuteRegionOp(types, parser.parse_region()))
 
 
 def _parse_index_switch(parser: Parser) -> Operation:
@@ -137,5 +157,8 @@ SYNTAX = {
     "scf.while": Syntax(_parse_while),
     "scf.parallel": Syntax(_parse_parallel, _print_parallel),
     "scf.reduce": Syntax(_parse_reduce, _print_reduce),
+    "scf.execute_region": Syntax(_parse_execute_region),
     "scf.index_switch": Syntax(_parse_index_switch),
 }
+
+Scf = Dialect("scf", [*scf.Scf.operations, ForallOp, InParallelOp])

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, IndexType, i64
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
@@ -159,3 +160,42 @@ def with_attributes(parser: Parser, op: Operation) -> Operation:
     """`op`, given the attribute dictionary that comes next."""
     op.attributes |= parser.parse_optional_attr_dict()
     return op
+
+
+def parse_conversion(
+    parser: Parser, keyword: str = "to"
+) -> tuple[dict[str, Attribute], Attribute, Attribute]:
+    """`{attributes} : type to type`."""
+    attributes = parser.parse_optional_attr_dict()
+    parser.parse_punctuation(":")
+    source = parser.parse_type()
+    parser.parse_keyword(keyword)
+    return attributes, source, parser.parse_type()
+
+
+def parse_figures(
+    parser: Parser, delimiter: Parser.Delimiter = Parser.Delimiter.PAREN
+) -> tuple[DenseArrayBase, list[SSAValue]]:
+    """`(4, %n)`: the figures, with a mark for each that is a value, and those values."""
+    dynamic: list[SSAValue] = []
+
+    def figure() -> int:
+        if (value := parser.parse_optional_operand(IndexType())) is None:
+            return parser.parse_integer(allow_boolean=False)
+        dynamic.append(value)
+        return DYNAMIC_INDEX
+
+    static = parser.parse_comma_separated_list(delimiter, figure)
+    return DenseArrayBase.from_list(i64, static), dynamic
+
+
+def parse_cache_hints(parser: Parser) -> None:
+    """`, read, locality<3>, data`."""
+    parser.parse_punctuation(",")
+    parser.parse_keyword_in(("read", "write"))
+    parser.parse_punctuation(",")
+    parser.parse_keyword("locality")
+    with parser.in_angle_brackets():
+        parser.parse_integer()
+    parser.parse_punctuation(",")
+    parser.parse_keyword_in(("data", "instr"))

@@ -1,4 +1,4 @@
-"""The undefined scalars that C front ends leave. The front end replaces each with zero."""
+"""The undefined values that other compilers leave. The front end gives each a definite one."""
 
 from xdsl.dialects import ub
 from xdsl.ir import Dialect
@@ -23,7 +23,17 @@ class PoisonOp(IRDLOperation):
     assembly_format = "attr-dict `:` type($result)"
 
 
-UNDEFINED = (UndefOp, PoisonOp, ub.PoisonOp)
+@irdl_op_definition
+class PolygeistUndefOp(IRDLOperation):
+    """Any value of its type."""
+
+    name = "polygeist.undef"
+    result = result_def()
+    assembly_format = "attr-dict `:` type($result)"
+
+
+UNDEFINED = (UndefOp, PoisonOp, PolygeistUndefOp, ub.PoisonOp)
 
 LLVM = Dialect("llvm", [UndefOp, PoisonOp])
 UB = Dialect("ub", [ub.PoisonOp], [ub.PoisonAttr])
+Polygeist = Dialect("polygeist", [PolygeistUndefOp])

@@ -4,20 +4,31 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from xdsl.dialects import arith, scf
-from xdsl.dialects.builtin import AnyFloat, FloatAttr, IndexType, IntegerAttr, IntegerType, ModuleOp
-from xdsl.dialects.memref import MemorySpaceCastOp
+from xdsl.dialects.builtin import IndexType, IntegerAttr, MemRefType, ModuleOp
 from xdsl.ir import Block, BlockArgument, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineBinaryOpExpr, AffineExpr, AffineMap
 from xdsl.ir.affine import AffineBinaryOpKind as Kind
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from neura.dialects import affine, memref, taskflow
+from neura.dialects import affine, taskflow
 from neura.dialects.affine_shorthand import inner_sizes
 from neura.dialects.affine_syntax import in_order_of_use
-from neura.dialects.location import error_at
+from neura.dialects.memref_shorthand import AllocaScopeOp
 from neura.dialects.patterns import apply_patterns
 from neura.dialects.undefined import UNDEFINED
+from neura.dialects.writer import Writer
+from neura.frontend.expand_loops import ExpandForall, ExpandUnsignedFor
+from neura.frontend.expand_memrefs import (
+    DropMemorySpace,
+    EraseHint,
+    ExpandAtomic,
+    ExpandClone,
+    ExpandRealloc,
+    ExpandTranspose,
+    empty_view,
+)
+from neura.frontend.expand_scalars import ExpandScalarOp
 from neura.frontend.linalg_loops import ExpandLinalg
 
 OpT = TypeVar("OpT", bound=Operation)
@@ -30,7 +41,14 @@ def expand_shorthands(module: ModuleOp) -> None:
         ExpandDelinearizeIndex(),
         ExpandLinearizeIndex(),
         DropMemorySpace(),
-        InlineExecuteRegion(),
+        ExpandAtomic(),
+        ExpandClone(),
+        ExpandRealloc(),
+        ExpandTranspose(),
+        ExpandScalarOp(),
+        ExpandForall(),
+        ExpandUnsignedFor(),
+        InlineRegion(),
         ExpandIndexSwitch(),
         ExpandLinalg(),
         DropReadOutputs(),
@@ -46,30 +64,13 @@ def _insert(new: OpT, before: Operation) -> OpT:
     return new
 
 
-class EraseHint(RewritePattern):
-    """Erases a prefetch or a promise of alignment, which change no result."""
+class InlineRegion(RewritePattern):
+    """Replaces an `scf.execute_region` or a `memref.alloca_scope` by its body."""
 
     @op_type_rewrite_pattern
     def match_and_rewrite(
-        self, op: affine.PrefetchOp | memref.AssumeAlignmentOp, rewriter: PatternRewriter, /
+        self, op: scf.ExecuteRegionOp | AllocaScopeOp, rewriter: PatternRewriter, /
     ) -> None:
-        rewriter.erase(op)
-
-
-class DropMemorySpace(RewritePattern):
-    """Turns a cast between memory spaces into a plain `memref.cast`."""
-
-    @op_type_rewrite_pattern
-    def match_and_rewrite(self, op: MemorySpaceCastOp, rewriter: PatternRewriter, /) -> None:
-        cast = memref.CastOp.create(operands=op.operands, result_types=op.result_types)
-        rewriter.replace(op, (), _insert(cast, op).results)
-
-
-class InlineExecuteRegion(RewritePattern):
-    """Replaces an `scf.execute_region` by its body."""
-
-    @op_type_rewrite_pattern
-    def match_and_rewrite(self, op: scf.ExecuteRegionOp, rewriter: PatternRewriter, /) -> None:
         rewriter.replace(op, (), _inline(op.region, op, rewriter))
 
 
@@ -91,19 +92,14 @@ class OrderSubscripts(RewritePattern):
 
 
 class ZeroUndefined(RewritePattern):
-    """Replaces an undefined scalar by zero."""
+    """Replaces an undefined scalar by zero, and an undefined memref by one with no memory."""
 
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
         if not isinstance(op, UNDEFINED):
             return
-        type = op.results[0].type
-        if isinstance(type, AnyFloat):
-            zero = arith.ConstantOp(FloatAttr(0.0, type))
-        elif isinstance(type, IntegerType | IndexType):
-            zero = arith.ConstantOp(IntegerAttr(0, type))
-        else:
-            raise error_at(op, f"an undefined {type} is not supported", "use 'memref.alloca'")
-        rewriter.replace(op, (), _insert(zero, op).results)
+        w, type = Writer.before(op), op.results[0].type
+        value = empty_view(type, w) if isinstance(type, MemRefType) else w.zero(type)
+        rewriter.replace(op, (), [value])
 
 
 def _apply(

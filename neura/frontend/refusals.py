@@ -30,6 +30,8 @@ Refusal = tuple[str, str]
 _VECTORS = "give the program from before vectorization (mlir-opt --affine-super-vectorize)"
 _COMPLEX = "lower with mlir-opt --convert-complex-to-standard, and keep the two parts as floats"
 _TOO_LOW = "give the program from before it was lowered to LLVM, in affine, scf and memref"
+_SCALING = "keep the values and the scale in f32 or f64, and multiply or divide by the scale"
+_PACKING = "write it with 'memref.expand_shape' and 'linalg.transpose'"
 BRANCHES = "turn branches into structured control flow with mlir-opt --lift-cf-to-scf"
 BEFORE_DATAFLOW = "give the IR from before the kernel was lowered to predicated dataflow"
 
@@ -38,30 +40,27 @@ _WAYS_OUT = {
     "affine.dma_wait": "use 'memref.copy'",
     "affine.vector_load": _VECTORS,
     "affine.vector_store": _VECTORS,
+    "arith.scaling_extf": _SCALING,
+    "arith.scaling_truncf": _SCALING,
+    "bufferization.dealloc": "lower it with mlir-opt --bufferization-lower-deallocations",
     "builtin.unrealized_conversion_cast": "remove it with mlir-opt --reconcile-unrealized-casts",
     "func.call_indirect": "call the function by name",
     "func.constant": "call the function by name",
     "linalg.fill_rng_2d": "rewrite it with mlir-opt --linalg-generalize-named-ops",
+    "linalg.pack": _PACKING,
+    "linalg.unpack": _PACKING,
     "linalg.softmax": "write it with 'linalg.reduce' and 'linalg.generic'",
     **dict.fromkeys(
         (f"linalg.winograd_{part}_transform" for part in ("filter", "input", "output")),
         "give the convolution from before its Winograd transform",
     ),
-    "memref.alloca_scope": "inline its body with mlir-opt --canonicalize",
-    "memref.atomic_rmw": "use a load, an arith op and a store",
     "memref.dma_start": "use 'memref.copy'",
     "memref.dma_wait": "use 'memref.copy'",
-    "memref.extract_aligned_pointer_as_index": _TOO_LOW,
-    "memref.extract_strided_metadata": "give the program from before --expand-strided-metadata",
-    "memref.generic_atomic_rmw": "use a load, arith ops and a store",
-    "memref.realloc": "lower it with mlir-opt --expand-realloc",
-    "memref.transpose": "swap the subscripts, or use 'memref.reinterpret_cast'",
-    "memref.view": "allocate a memref of the element type that you need",
-    "scf.forall": "lower it with mlir-opt --scf-forall-to-for",
+    "memref.tensor_store": BUFFERIZE,
+    "ub.unreachable": "use a 'cf.assert' of false, and end the block as usual",
     "bufferization": BUFFERIZE,
     "cf": BRANCHES,
     "complex": _COMPLEX,
-    "index": "use the arith operation of the same meaning, on index values",
     "llvm": _TOO_LOW,
     "polygeist": "remove it with polygeist-opt --canonicalize-polygeist, or avoid pointer casts",
     "stablehlo": f"lower it with stablehlo-opt --stablehlo-legalize-to-linalg, then {BUFFERIZE}",
@@ -79,7 +78,7 @@ def op_refusal(name: str, known: Iterable[str]) -> Refusal:
     name = name[:80]
     near = [other for other in names if other.partition(".")[2] == name]
     near = near or get_close_matches(name, names, n=1)
-    fix = "Neura reads func, affine, scf, linalg, arith, math, memref, taskflow and neura"
+    fix = "Neura reads func, affine, scf, linalg, arith, math, index, memref, taskflow and neura"
     return f"unknown operation '{name}'", f"did you mean '{near[0]}'?" if near else fix
 
 

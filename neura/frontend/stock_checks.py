@@ -11,15 +11,17 @@ from xdsl.dialects.builtin import (
     NoneAttr,
     i1,
 )
+from xdsl.dialects.memref import ExtractAlignedPointerAsIndexOp
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.irdl import IRDLOperation
 from xdsl.utils.exceptions import VerifyException
 
 from neura.dialects import memref
-from neura.dialects.checks import expect_terminator, expect_types
+from neura.dialects.checks import expect_terminator, expect_types, memref_type
 from neura.dialects.elements import bit_width, element_size, is_scalar
+from neura.dialects.memref_shorthand import TransposeOp
+from neura.dialects.scf import UNSIGNED
 from neura.frontend import view_checks
-from neura.frontend.view_checks import memref_type
 
 _REPLACED = (
     arith.AddUIExtendedOp,
@@ -43,6 +45,8 @@ def check_stock_op(op: Operation) -> None:
             _check_arith(op)
         case "scf":
             _check_scf(op)
+        case "bufferization":
+            view_checks.check_cast(memref_type(op.operands[0]), memref_type(op.results[0]))
         case "memref":
             _check_memref(op)
     if isinstance(op, ModuleOp):
@@ -117,7 +121,10 @@ def _check_scf(op: Operation) -> None:
         case scf.ForOp() | scf.ParallelOp():
             for value in [op.step] if isinstance(op, scf.ForOp) else op.step:
                 step = _constant(value)
-                _require(step is None or step > 0, f"the step must be positive, not {step}")
+                is_large = step and UNSIGNED in op.attributes
+                _require(
+                    step is None or step > 0 or is_large, f"the step must be positive, not {step}"
+                )
             if isinstance(op, scf.ForOp):
                 expect_types("the results", op.result_types, op.iter_args.types)
         case scf.IfOp():
@@ -167,6 +174,14 @@ def _check_memref(op: Operation) -> None:
             view_checks.check_regrouping(op)
         case memref.ReshapeOp():
             view_checks.check_reshape(op)
+        case ExtractAlignedPointerAsIndexOp():
+            memref_type(op.source)
+        case TransposeOp():
+            view_checks.check_transpose(op)
+        case memref.ViewOp():
+            view_checks.check_view(op)
+        case memref.ExtractStridedMetaDataOp():
+            view_checks.check_metadata(op)
 
 
 def _check_global(op: memref.GlobalOp) -> None:

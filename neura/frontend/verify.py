@@ -8,6 +8,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from neura.dialects.checks import expect_types
 from neura.dialects.location import error_at
+from neura.dialects.scf_forall import InParallelOp
 from neura.dialects.taskflow import TaskOp
 from neura.errors import NeuraError
 from neura.frontend.refusals import BRANCHES, type_refusal
@@ -79,7 +80,8 @@ class _Structure:
         for value in defined:
             del self._visible[value]
         last = block.last_op
-        if not isinstance(owner, ModuleOp) and (last is None or not last.has_trait(IsTerminator)):
+        needs_end = not isinstance(owner, ModuleOp | InParallelOp)
+        if needs_end and (last is None or not last.has_trait(IsTerminator)):
             end = "'return'" if isinstance(owner, func.FuncOp) else "its yield"
             raise error_at(
                 owner, f"the body of '{owner.name}' has no terminator", f"end it with {end}"

@@ -13,18 +13,14 @@ from xdsl.dialects.builtin import (
     IntegerType,
     MemRefType,
     NoneAttr,
+    i8,
 )
-from xdsl.ir import SSAValue
 from xdsl.utils.exceptions import VerifyException
 
 from neura.dialects import memref
+from neura.dialects.checks import expect_types, memref_type
+from neura.dialects.memref_shorthand import TransposeOp
 from neura.frontend.layouts import Figure, figure, offset_of, plus, sizes_of, strides_of, times
-
-
-def memref_type(value: SSAValue) -> MemRefType:
-    if not isinstance(value.type, MemRefType):
-        raise VerifyException(f"expected a memref, not {value.type}")
-    return value.type
 
 
 def _agree(a: Figure, b: Figure) -> bool:
@@ -176,3 +172,30 @@ def check_reshape(op: memref.ReshapeOp) -> None:
     one: Figure = 1
     if not _agree(reduce(times, sizes_of(source), one), reduce(times, sizes_of(result), one)):
         raise VerifyException(f"{source} and {result} must have as many elements")
+
+
+def check_transpose(op: TransposeOp) -> None:
+    source, result = memref_type(op.source), memref_type(op.result)
+    _check_elements(source, result)
+    sizes, strides = (
+        [figures[n] for n in op.order] for figures in (sizes_of(source), strides_of(source))
+    )
+    if not _all_agree(sizes, sizes_of(result)):
+        raise VerifyException(f"a view of sizes {_shown(sizes)} cannot have type {result}")
+    _check_layout(result, strides, offset_of(source))
+
+
+def check_view(op: memref.ViewOp) -> None:
+    source, result = memref_type(op.source), memref_type(op.result)
+    if (source.element_type, source.get_num_dims()) != (i8, 1):
+        raise VerifyException(f"the source must be a memref of i8 of rank 1, not {source}")
+    if not all(isinstance(type.layout, NoneAttr) for type in (source, result)):
+        raise VerifyException("the source and the result cannot have layouts")
+    if sizes_of(result).count(None) != len(op.sizes):
+        raise VerifyException("it needs one operand for each dynamic size")
+
+
+def check_metadata(op: memref.ExtractStridedMetaDataOp) -> None:
+    source = memref_type(op.source)
+    figures = [IndexType()] * (1 + 2 * source.get_num_dims())
+    expect_types("the results", op.result_types, [MemRefType(source.element_type, []), *figures])

@@ -7,7 +7,7 @@ can still run. Only a division by zero faults.
 import math
 import operator
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 
 from neura.isa import meanings as m
 from neura.isa.types import WIDTH, is_float, real, signed, to_word
@@ -335,6 +335,7 @@ _TABLE = (
     Op("rsqrt", None, "math.rsqrt", "f>f", lambda w, r, a: m.divide(1.0, m.libm("sqrt", w, a)),
        "call {t} @llvm.sqrt.{s}({t} {a}); fdiv {t} 1.0, {0}"),
     *map(_function, ("cbrt", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "erf")),
+    replace(_function("erfc"), unit=None),
     *map(_function, ("sin", "cos", "tan", "asin", "acos", "atan")),
     *map(_function, ("sinh", "cosh", "tanh", "asinh", "acosh", "atanh")),
     *(_function(name, exact=True) for name in ("floor", "ceil", "trunc", "round")),

@@ -12,7 +12,9 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewri
 
 from neura.analysis.loops import body_of
 from neura.dialects import affine
+from neura.dialects.dataflow import BY_OPCODE
 from neura.dialects.patterns import apply_patterns
+from neura.dialects.reductions import OPCODES
 from neura.dialects.scalars import buffer_type, scalar_type
 from neura.dialects.writer import Writer, move_body
 from neura.frontend.context import NeuraContext
@@ -22,23 +24,23 @@ from neura.passes.base import Pass
 _Bound = tuple[AffineMap, Sequence[SSAValue]]
 _Body = Callable[[Writer, list[SSAValue], Sequence[SSAValue]], Sequence[SSAValue]]
 
-# The op of each kind of reduction, and its identity given half the type's range.
-_REDUCTIONS: dict[str, tuple[str, Callable[[int], float]]] = {
-    "addi": ("add", lambda half: 0),
-    "addf": ("fadd", lambda half: 0),
-    "muli": ("mul", lambda half: 1),
-    "mulf": ("fmul", lambda half: 1),
-    "andi": ("and", lambda half: -1),
-    "ori": ("or", lambda half: 0),
-    "xori": ("xor", lambda half: 0),
-    "maxs": ("max", lambda half: -half),
-    "mins": ("min", lambda half: half - 1),
-    "maxu": ("maxu", lambda half: 0),
-    "minu": ("minu", lambda half: -1),
-    "maximumf": ("fmax", lambda half: -math.inf),
-    "minimumf": ("fmin", lambda half: math.inf),
-    "maxnumf": ("fmaxnum", lambda half: math.nan),
-    "minnumf": ("fminnum", lambda half: math.nan),
+# The identity of each kind of reduction, given half the type's range.
+_IDENTITIES: dict[str, Callable[[int], float]] = {
+    "addi": lambda half: 0,
+    "addf": lambda half: 0,
+    "muli": lambda half: 1,
+    "mulf": lambda half: 1,
+    "andi": lambda half: -1,
+    "ori": lambda half: 0,
+    "xori": lambda half: 0,
+    "maxs": lambda half: -half,
+    "mins": lambda half: half - 1,
+    "maxu": lambda half: 0,
+    "minu": lambda half: -1,
+    "maximumf": lambda half: -math.inf,
+    "minimumf": lambda half: math.inf,
+    "maxnumf": lambda half: math.nan,
+    "minnumf": lambda half: math.nan,
 }
 
 
@@ -47,14 +49,14 @@ class NormalizeLoops(Pass):
     """Leaves no loops but for loops over `index`, and while loops.
 
     Parallel loops become nests that run, and reduce, in row-major order. `memref.copy` becomes
-    a nest.
+    a nest, and `memref.extract_strided_metadata` one op for each figure that is used.
     """
 
     name = "normalize-loops"
 
     def run(self, ctx: NeuraContext, module: ModuleOp) -> None:
         patterns = [SerializeAffineParallel(), SerializeScfParallel(), ExpandCopy(), CountInIndex()]
-        apply_patterns(module, patterns)
+        apply_patterns(module, [*patterns, SplitMetadata()])
 
 
 def _affine_nest(
@@ -81,15 +83,13 @@ class SerializeAffineParallel(RewritePattern):
         w, inits = Writer.before(op), []
         for kind, result in zip(op.reductions, op.results):
             type = scalar_type(result.type)
-            inits.append(w.constant(Constant.of(type, _REDUCTIONS[kind][1](1 << WIDTH[type] - 1))))
+            inits.append(w.constant(Constant.of(type, _IDENTITIES[kind](1 << WIDTH[type] - 1))))
 
         def body(
             inner: Writer, indices: list[SSAValue], totals: Sequence[SSAValue]
         ) -> list[SSAValue]:
             values = move_body(body_of(op), indices, inner)
-            return [
-                inner.op(_REDUCTIONS[k][0], a, b) for k, a, b in zip(op.reductions, totals, values)
-            ]
+            return [inner.op(OPCODES[k], a, b) for k, a, b in zip(op.reductions, totals, values)]
 
         rewriter.replace(
             op,
@@ -170,3 +170,30 @@ class CountInIndex(RewritePattern):
             ),
         )
         rewriter.replace(op, (), loop.results)
+
+
+class SplitMetadata(RewritePattern):
+    """Turns each result of a `memref.extract_strided_metadata` into a constant or an op."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(
+        self, op: memref.ExtractStridedMetaDataOp, rewriter: PatternRewriter, /
+    ) -> None:
+        w, source, type = Writer.before(op), op.source, buffer_type(op.source.type)
+
+        def read(position: int) -> SSAValue:
+            if 1 <= position <= type.rank:
+                return w.size(source, position - 1)
+            operands = [source, w.index(position - 1 - type.rank)] if position else [source]
+            kind = BY_OPCODE["stride" if position else "offset"]
+            return w.add(kind.of(operands, IndexType())).results[0]
+
+        base, *figures = op.results
+        if base.uses:
+            view = memref.ReinterpretCastOp.from_dynamic(source, [0], [], [], base.type)
+            base.replace_all_uses_with(w.add(view).result)
+        for position, known in enumerate((type.offset, *type.shape, *type.strides)):
+            if figures[position].uses:
+                found = read(position) if known is None else w.index(known)
+                figures[position].replace_all_uses_with(found)
+        rewriter.erase(op)

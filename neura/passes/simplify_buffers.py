@@ -38,6 +38,7 @@ from neura.dialects.writer import Writer, body_ops, erase, yielded
 from neura.frontend.context import NeuraContext
 from neura.isa.types import OUTSIDE_VIEW
 from neura.passes.base import Pass, functions
+from neura.rewrite.arenas import split_arenas
 from neura.rewrite.dead_code import remove_dead_code
 from neura.rewrite.dissolve import whole_allocation
 
@@ -52,13 +53,15 @@ class SimplifyBuffers(Pass):
     the subview's source instead if the view is made in the loop, or if the loop also reaches that
     memory another way and writes it: only then can the two be told apart. Unless its indices
     are proved to stay in the view, a compare and a select make it fault when they leave. An access
-    to a memref that the loop chooses becomes a choice between accesses.
+    to a memref that the loop chooses becomes a choice between accesses. The `memref.view`s of an
+    allocation get an allocation each, if they do not overlap.
     """
 
     name = "simplify-buffers"
 
     def run(self, ctx: NeuraContext, module: ModuleOp) -> None:
         for function in functions(module):
+            split_arenas(function)
             for loop in innermost_loops(function):
                 _drop_unchanged(loop)
                 _hoist(loop, allocations=False)

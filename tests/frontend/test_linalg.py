@@ -94,7 +94,7 @@ def test_products_widen_their_inputs_and_accumulate(name):
     check(name, [*inputs, *zeros], start + np.einsum(PRODUCTS[name], *shifted), start)
 
 
-@pytest.mark.parametrize("name", sorted(NAMED.keys() - PRODUCTS.keys()))
+@pytest.mark.parametrize("name", sorted(NAMED.keys() - PRODUCTS.keys() - {"matmul_unsigned"}))
 def test_windows_follow_the_layouts_in_their_names(name):
     plain = re.fullmatch(r"conv_(\d)d", name)
     if plain:
@@ -222,6 +222,32 @@ def test_dynamic_sizes_that_disagree_fault(rows):
     check("matmul", [X, Y.T], X @ Y.T, dynamic=True)
     with pytest.raises(NeuraError, match=r"mlir:2:3.*out of bounds"):
         result("matmul", [numbers(2, 3), numbers(rows, 2)], numbers(2, 2), dynamic=True)
+
+
+def indexing_maps(loops, *subscripts):
+    maps = (f"affine_map<({', '.join(loops)}) -> ({', '.join(each)})>" for each in subscripts)
+    return f"indexing_maps = [{', '.join(maps)}]"
+
+
+def test_products_that_only_some_versions_have():
+    wide = A.view(np.uint8).astype(np.int32) @ B.T.view(np.uint8)
+    check("matmul_unsigned", [A, B.T], wide)
+    check(f"contract {indexing_maps('ijk', 'ik', 'jk', 'ij')} {UNSIGNED}", [A, B], wide)
+    a, b = numbers(2, 3, 4), numbers(3, 5)
+    maps = indexing_maps("bijk", "bki", "kj", "bij")
+    check(f"batch_matmul {maps}", [a, b], np.einsum("bki,kj->bij", a, b))
+    maps = indexing_maps("bijk", "bki", "kj", "ij")
+    check(f"batch_reduce_matmul {maps}", [a, b], np.einsum("bki,kj->ij", a, b))
+
+
+def test_elementwise_names_its_function():
+    def op(kind):
+        return f"elementwise kind=#linalg.elementwise_kind<{kind}>"
+
+    check(op("exp"), [X], np.exp(X))
+    check(op("max_signed"), [A, B], np.maximum(A, B))
+    check(op("select"), [P, X, Y], np.where(P, X, Y))
+    check(f"{op('sub')} {indexing_maps('ij', 'ji', 'j', 'ij')}", [X.T, Y[0]], X - Y[0])
 
 
 def test_a_scheduled_matmul_runs_on_the_array():

@@ -66,6 +66,30 @@ def test_a_bundle_without_firmware_runs_and_the_build_is_kept(small, capsys):
     assert capsys.readouterr().err == ""
 
 
+def test_the_driver_makes_views_of_bytes(small):
+    Path("views.mlir").write_text("""func.func @f(%bytes: memref<80xi8>) -> i1 {
+      %shift = arith.constant 8 : index
+      %words = memref.view %bytes[%shift][] : memref<80xi8> to memref<16xi32>
+      affine.for %i = 0 to 16 {
+        %x = affine.load %words[%i] : memref<16xi32>
+        %y = arith.muli %x, %x : i32
+        affine.store %y, %words[%i] : memref<16xi32>
+      }
+      %other = memref.alloc() : memref<4xi8>
+      %p = memref.extract_aligned_pointer_as_index %bytes : memref<80xi8> -> index
+      %q = memref.extract_aligned_pointer_as_index %other : memref<4xi8> -> index
+      %differ = arith.cmpi ne, %p, %q : index
+      return %differ : i1 }""")
+    spec = ["--architecture-spec", str(small / "small.yaml")]
+    assert compiler.main(["views.mlir", *spec, "--schedule", "none", "-o", "views"]) == 0
+    data = np.arange(80, dtype=np.int8)
+    np.savez("in.npz", arg0=data)
+    assert sim.main(["views", "--rtl", "hw", "--inputs", "in.npz", "--outputs", "got.npz"]) == 0
+    data[8:72].view(np.int32)[:] **= 2
+    got = np.load("got.npz")
+    assert np.array_equal(got["arg0"], data) and got["result0"]
+
+
 def test_the_waveform_is_the_circuits():
     assert sim.main(["out", "--rtl", "hw", "--vcd", "w.vcd", "--window", "10:900"]) == 0
     waves = VCDVCD("w.vcd")

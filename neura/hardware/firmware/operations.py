@@ -20,7 +20,8 @@ def _float_compare(predicate: str) -> str:
 
 _LIBRARY_NAMES = {"ftrunc": "trunc", "roundeven": "rint", "powf": "pow", "frem": "fmod"}
 _LIBRARY_OPS = (
-    *("sqrt", "cbrt", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "erf", "fabs"),
+    *("sqrt", "cbrt", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "erf", "erfc"),
+    "fabs",
     *("sin", "cos", "tan", "asin", "acos", "atan", "atan2"),
     *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
     *("floor", "ceil", "round", "copysign", "fma", *_LIBRARY_NAMES),

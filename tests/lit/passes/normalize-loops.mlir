@@ -45,3 +45,16 @@ func.func @narrow(%a: memref<i32>, %low: i32, %high: i32, %step: i32) {
 // CHECK:       scf.for %[[I:.+]] = %{{.+}} to %[[HIGH]] step
 // CHECK-NEXT:    %[[NARROW:.+]] = arith.index_cast %[[I]] : index to i32
 // CHECK-NEXT:    memref.store %[[NARROW]], %a[]
+
+func.func @metadata(%a: memref<4x?xi8>) -> (index, index, index) {
+  %base, %offset, %sizes:2, %strides:2 = memref.extract_strided_metadata %a
+      : memref<4x?xi8> -> memref<i8>, index, index, index, index, index
+  return %sizes#0, %sizes#1, %strides#0 : index, index, index
+}
+// CHECK-LABEL: @metadata
+// CHECK-NEXT:  %[[ROWS:.+]] = arith.constant 4
+// CHECK-NEXT:  %[[ONE:.+]] = arith.constant 1
+// CHECK-NEXT:  %[[COLUMNS:.+]] = memref.dim %a, %[[ONE]]
+// CHECK-NEXT:  %[[ZERO:.+]] = arith.constant 0
+// CHECK-NEXT:  %[[STRIDE:.+]] = neura.stride %a, %[[ZERO]]
+// CHECK-NEXT:  return %[[ROWS]], %[[COLUMNS]], %[[STRIDE]]

@@ -57,3 +57,21 @@ func.func @choice(%a: memref<8xi32>, %b: memref<8xi32>, %x: i32, %k: index) {
 // CHECK-NEXT:    memref.store %x, %a[
 // CHECK-NEXT:  } else {
 // CHECK-NEXT:    memref.store %x, %b[
+
+func.func @arenas() {
+  %zero = arith.constant 0 : index
+  %eight = arith.constant 8 : index
+  %apart = memref.alloc() : memref<16xi8>
+  %a = memref.view %apart[%zero][] : memref<16xi8> to memref<2xi32>
+  %b = memref.view %apart[%eight][] : memref<16xi8> to memref<2xi32>
+  memref.copy %a, %b : memref<2xi32> to memref<2xi32>
+  %shared = memref.alloc() : memref<20xi8>
+  %c = memref.view %shared[%zero][] : memref<20xi8> to memref<3xi32>
+  %d = memref.view %shared[%eight][] : memref<20xi8> to memref<3xi32>
+  memref.copy %c, %d : memref<3xi32> to memref<3xi32>
+  return
+}
+// CHECK-LABEL:   @arenas
+// CHECK-COUNT-2: memref.alloc() : memref<2xi32>
+// CHECK-NEXT:    memref.copy
+// CHECK-COUNT-2: memref.view %shared
