@@ -18,6 +18,7 @@ from neura.dialects.memref_shorthand import AllocaScopeOp
 from neura.dialects.patterns import apply_patterns
 from neura.dialects.undefined import UNDEFINED
 from neura.dialects.writer import Writer
+from neura.frontend.affine_symbols import is_symbol
 from neura.frontend.expand_loops import ExpandForall, ExpandUnsignedFor
 from neura.frontend.expand_memrefs import (
     DropMemorySpace,
@@ -113,6 +114,8 @@ def _apply(
     if plus is not None:
         expr += AffineExpr.dimension(1)
     map = AffineMap(len(dims), len(symbols), (expr,))
+    if not all(is_symbol(symbol) for symbol in symbols):
+        return Writer.before(op).apply(map, [*dims, *symbols])[0]
     return _insert(affine.ApplyOp(map, [*dims, *symbols]), op).result
 
 

@@ -38,3 +38,33 @@ func.func @transpose(%a: memref<2x3xi8>) {
   %t = memref.transpose %a (i, j) -> (j, i) : memref<2x3xi8> to memref<3x2xi8, strided<[1, 3]>>
   return
 }
+
+// For mlir-opt, a size that a loop changes is no symbol, and so can bound no affine loop.
+// CHECK-LABEL: @tiles
+// CHECK:       affine.for %k
+// CHECK:         affine.for
+// CHECK-NEXT:      affine.store %x, %fixed
+// CHECK:         %[[SIZE:.+]] = memref.dim %growing
+// CHECK:         scf.for %[[I:.+]] = %{{.+}} to %[[SIZE]]
+// CHECK-NEXT:      memref.store %x, %growing[%[[I]]]
+func.func @tiles(%x: i32, %n: index) {
+  affine.for %k = 0 to 4 {
+    %fixed = memref.alloc(%n) : memref<?xi32>
+    linalg.fill ins(%x : i32) outs(%fixed : memref<?xi32>)
+    %growing = memref.alloc(%k) : memref<?xi32>
+    linalg.fill ins(%x : i32) outs(%growing : memref<?xi32>)
+  }
+  return
+}
+
+// CHECK-LABEL: @basis
+// CHECK:       affine.apply {{.+}}[%n]
+// CHECK-NEXT:  %[[ROWS:.+]] = arith.muli %k, %k
+// CHECK-NEXT:  arith.addi %[[ROWS]], %n
+func.func @basis(%n: index) {
+  affine.for %k = 1 to 4 {
+    %fixed = affine.linearize_index [%k, %k] by (4, %n) : index
+    %growing = affine.linearize_index [%k, %n] by (4, %k) : index
+  }
+  return
+}
