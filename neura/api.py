@@ -13,7 +13,7 @@ from neura.arch.model import Architecture
 from neura.arch.reader import load_architecture
 from neura.compiled import Compiled, Verdict
 from neura.errors import Diagnostic, Mismatch, NeuraError
-from neura.files import Preprocessing
+from neura.files import MLIR_VERSIONS, Preprocessing
 from neura.frontend.context import NeuraContext, make_context
 from neura.frontend.parser import parse_program, read_source
 from neura.passes.generate_code import generate_bundle, reference_bundle
@@ -64,6 +64,7 @@ def compile(
     defines: Mapping[str, object] | None = None,
     include: Sequence[str | Path] | Path = (),
     example_inputs: Sequence[object] | None = None,
+    mlir_version: int | None = None,
 ) -> Compiled:
     """Compiles an MLIR file, a C file or a PyTorch module, as `neura-compiler` does.
 
@@ -76,6 +77,8 @@ def compile(
         )
     if not isinstance(defines or {}, Mapping):
         raise NeuraError("defines is not a dict", fix="pass defines={'N': 64}")
+    if mlir_version not in (None, *MLIR_VERSIONS):
+        raise NeuraError(f"mlir_version is {mlir_version!r}", fix="pass a number from 17 to 22")
     chosen = ScheduleTasks(str(schedule), fast_math=fast_math)
     if isinstance(schedule, Schedule):
         chosen = ScheduleTasksAsGiven("given", fast_math=fast_math, given=schedule)
@@ -90,7 +93,7 @@ def compile(
         path, text = f"{type(path).__name__}.mlir", lower_module(path, example_inputs)
     macros = tuple(f"{name}={value}" for name, value in (defines or {}).items())
     folders = [include] if isinstance(include, str | os.PathLike) else include
-    flags = Preprocessing(macros, tuple(map(str, folders)))
+    flags = Preprocessing(macros, tuple(map(str, folders)), mlir_version)
     compiled = compile_program(os.fspath(path), arch, entry, text, chosen, preprocessing=flags)
     compiled.diagnostics[:0] = warnings
     return compiled

@@ -15,6 +15,8 @@ from neura.overwrites import check_outputs, note_inputs
 
 _CHUNK_BYTES = 1 << 20
 
+MLIR_VERSIONS = range(17, 23)
+
 
 @dataclass(frozen=True)
 class Preprocessing:
@@ -22,6 +24,8 @@ class Preprocessing:
 
     defines: tuple[str, ...] = ()
     folders: tuple[str, ...] = ()
+    mlir_version: int | None = None
+    """For MLIR: the version that wrote the text, if the user has said."""
 
 
 def read_bytes(path: str | Path, limit: int) -> bytes:

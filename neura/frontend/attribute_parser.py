@@ -96,6 +96,14 @@ class AttributeParser(Parser):
             self._memrefs[match[0]] = type
         return type
 
+    def parse_ranked_shape(self) -> tuple[list[int], Attribute]:
+        # xDSL's loses the last `x` if a space follows it.
+        sizes = []
+        while self._current_token.kind in (MLIRTokenKind.INTEGER_LIT, MLIRTokenKind.QUESTION):
+            sizes.append(self.parse_shape_dimension())
+            self.parse_shape_delimiter()
+        return sizes, self.expect(self.parse_optional_type, "expected the type of the elements")
+
     # Aliases. Each records its depth and length in full, so that none can grow without bound.
 
     def _parse_alias_def(self) -> None:

@@ -23,6 +23,7 @@ from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Input, Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
+from neura.dialects.arith import RENAMED
 from neura.errors import Location, NeuraError
 from neura.frontend.attribute_parser import AttributeParser
 from neura.frontend.lexer import LinearTimeLexer
@@ -53,6 +54,8 @@ class OperationParser(AttributeParser):
         super().__init__(ctx, "", name)
         self.stated: dict[int, tuple[FileLineColLoc, FusedLoc]] = {}
         """Each `loc(...)` in the text, by the id of the place that its operation has for now."""
+        self.generic: list[Operation] = []
+        """The operations that the text has in generic form."""
         self._input = Input(text, name)
         self._file = StringAttr(name)
         self._first_line = first_line
@@ -131,6 +134,7 @@ class OperationParser(AttributeParser):
         else:
             op = self._parse_generic_operation(kind)
             stated = op.location
+            self.generic.append(op)
         self._open.pop()
         place = op.location = self.place(start)
         if isinstance(stated, FusedLoc):
@@ -161,7 +165,7 @@ class OperationParser(AttributeParser):
 
     def _operation_named(self, name: str, position: int) -> type[Operation]:
         full = name if "." in name else "builtin.module" if name == "module" else f"func.{name}"
-        kind = self.ctx.get_optional_op(full)
+        kind = self.ctx.get_optional_op(RENAMED.get(full, full))
         if kind is not None and _is_supported(kind):
             return kind
         dialects = map(self.ctx.get_dialect, list(self.ctx.registered_dialect_names))

@@ -48,6 +48,11 @@ def format_locations(ops: Sequence[Operation]) -> str:
     return _MARK + " ".join(entries)
 
 
+def is_printed(text: str) -> bool:
+    """Whether Neura printed the text, though it may have been edited since."""
+    return f"\n{_MARK}" in text
+
+
 def read_locations(text: str, ops: Sequence[Operation]) -> list[LocationAttr] | None:
     """The location of each operation, if the text has a comment that still fits them."""
     if (start := text.rfind(f"\n{_MARK}")) < 0:

@@ -3,20 +3,15 @@
 import sys
 from pathlib import Path, PurePath
 
-from xdsl.context import Context
-from xdsl.dialects.builtin import LocationAttr, ModuleOp, UnknownLoc
+from xdsl.dialects.builtin import ModuleOp
 
 from neura import files
 from neura.errors import Location, NeuraError, UsageError
 from neura.files import Preprocessing
 from neura.frontend.context import NeuraContext
-from neura.frontend.expand import expand_shorthands
 from neura.frontend.limits import MAX_FILE_BYTES
-from neura.frontend.operation_parser import OperationParser
-from neura.frontend.origins import StatedLocations, read_locations
+from neura.frontend.mlir import read_mlir
 from neura.frontend.printer import print_module
-from neura.frontend.spellings import fold_counter_bounds, respell
-from neura.frontend.verify import verify_module
 from neura.overwrites import note_inputs
 
 STDIN = "<stdin>"
@@ -64,9 +59,9 @@ def parse_program(
     if PurePath(name).suffix.lower() in (".py", ".pt", ".pth"):
         fix = "compile a PyTorch module in Python, with neura.compile(module, example_inputs=...)"
         raise NeuraError("the commands read only C and MLIR", Location(name), fix)
-    if preprocessing != Preprocessing():
+    if preprocessing.defines or preprocessing.folders:
         raise UsageError("-D and -I are for C, and this is MLIR", Location(name), "leave them out")
-    return parse_module(ctx, text, name, first_line)
+    return parse_module(ctx, text, name, first_line, preprocessing.mlir_version)
 
 
 def portable_source(
@@ -74,7 +69,7 @@ def portable_source(
 ) -> tuple[str, str]:
     """A program as MLIR, and its name. A worker may not see C's headers, and they may change."""
     text, name = read_source(path)
-    if is_c(name):
+    if is_c(name) or preprocessing.mlir_version:
         text = print_module(parse_program(ctx, text, name, entry, preprocessing))
     return text, name
 
@@ -84,41 +79,16 @@ def mlir_name(name: str) -> str:
     return f"{name}.mlir" if is_c(name) else name
 
 
-def parse_module(ctx: Context, text: str, name: str, first_line: int = 1) -> ModuleOp:
-    """The verified module in `text`, which starts at `first_line` of the file `name`.
-
-    An error points into `text`. Only then do operations take the locations that the text gives
-    them, with `loc(...)` or with the printer's closing comment.
-    """
+def parse_module(
+    ctx: NeuraContext,
+    text: str,
+    name: str,
+    first_line: int = 1,
+    mlir_version: int | None = None,
+) -> ModuleOp:
+    """The verified module in `text`, which starts at `first_line` of the file `name`."""
     _check_size(len(text), name)
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    name = name.encode(errors="backslashreplace").decode()  # A path need not be UTF-8.
-    parser = OperationParser(ctx, text, name, first_line)
-    module = parser.read()
-
-    # An operation that replaces another shares its location object, and so finds its origin.
-    ops = list(module.walk())
-    places = [op.location for op in ops]
-    printed = read_locations(text, ops)
-    origins: dict[int, LocationAttr] = dict(zip(map(id, places), printed or ()))
-    stated = StatedLocations(parser.location_aliases)
-    for key, (_, location) in parser.stated.items():
-        if (origin := stated.resolve(location)) is not None:
-            origins[key] = origin
-
-    respell(module, parser.resources)
-    verify_module(module)
-    expand_shorthands(module)
-    if printed is None:  # What Neura printed must come back as it was.
-        fold_counter_bounds(module)
-
-    for op in module.walk():
-        op.location = origins.get(id(op.location), op.location)
-        for region in op.regions:
-            for block in region.blocks:
-                for argument in block.args:
-                    argument.location = UnknownLoc()
-    return module
+    return read_mlir(ctx, text, name, first_line, mlir_version)
 
 
 def _check_size(size: int, name: str) -> None:

@@ -22,6 +22,7 @@ from xdsl.printer import Printer
 from neura.dialects.affine_syntax import print_map, print_set
 from neura.dialects.dense import float_text, print_dense
 from neura.dialects.elements import float_bits, is_scalar
+from neura.frontend.meanings import numbered_for
 from neura.frontend.origins import format_locations
 from neura.frontend.syntax import SYNTAX
 
@@ -104,13 +105,19 @@ def _has_short_name(op: Operation) -> bool:
     return isinstance(op, func.ReturnOp | func.CallOp) and isinstance(op.parent_op(), func.FuncOp)
 
 
-def print_module(module: ModuleOp, generic: bool = False, debuginfo: bool = False) -> str:
-    """The module's text. Locations are in a closing comment, or with `debuginfo` in `loc(...)`."""
+def print_module(
+    module: ModuleOp, generic: bool = False, debuginfo: bool = False, version: int | None = None
+) -> str:
+    """The module's text. Locations are in a closing comment, or with `debuginfo` in `loc(...)`.
+
+    `version` is the MLIR whose numbers generic reductions take.
+    """
+    module, numbering = numbered_for(version, module) if generic else (module, "")
     stream = StringIO()
     printer = _Printer(stream, print_generic_format=generic)
     printer.with_locations = debuginfo
     printer.print_op(module)
-    stream.write("\n")
+    stream.write(f"\n{numbering}")
     if not debuginfo:
         stream.write(f"{format_locations(list(module.walk()))}\n")
     return stream.getvalue()

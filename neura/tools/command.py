@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
 from neura.errors import Diagnostic, Mismatch, NeuraError, UsageError
-from neura.files import Preprocessing
+from neura.files import MLIR_VERSIONS, Preprocessing
 from neura.overwrites import input_scope
 from neura.tools.launch import report_interrupt
 
@@ -79,7 +79,14 @@ def add_preprocessor_options(parser: ArgumentParser) -> None:
         parser.add_argument(
             flag, dest=name, metavar=metavar, action="append", default=[], help=meaning
         )
+    parser.add_argument(
+        "--mlir-version",
+        metavar="N",
+        type=int,
+        choices=MLIR_VERSIONS,
+        help="the version of MLIR that wrote the file, where the meaning depends on it",
+    )
 
 
 def preprocessing(options: Namespace) -> Preprocessing:
-    return Preprocessing(tuple(options.defines), tuple(options.folders))
+    return Preprocessing(tuple(options.defines), tuple(options.folders), options.mlir_version)

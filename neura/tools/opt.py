@@ -38,7 +38,10 @@ _SWITCHES = {
     "--mlir-print-debuginfo": "print each operation's location as loc(...)",
     "--mlir-print-ir-after-all": "print the IR to standard error after each pass",
 }
-_LONG_OPTIONS = (*_SWITCHES, "--pass-pipeline", "--architecture-spec", "--output", "--help")
+_LONG_OPTIONS = (
+    *_SWITCHES,
+    *("--pass-pipeline", "--architecture-spec", "--mlir-version", "--output", "--help"),
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -168,7 +171,7 @@ def _process(
         (vars(module_pass)["entry"] for module_pass in passes if module_pass.name == "inline"), None
     )
     module = parse_program(ctx, text, name, entry, flags, first_line)
-    style = arguments.mlir_print_op_generic, arguments.mlir_print_debuginfo
+    style = arguments.mlir_print_op_generic, arguments.mlir_print_debuginfo, arguments.mlir_version
     for pass_ in passes:
         pass_.apply(ctx, module)
         try:

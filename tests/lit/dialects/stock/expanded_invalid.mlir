@@ -80,6 +80,14 @@ func.func @f(%a: memref<4xi32>) {
 
 // -----
 
+func.func @f(%a: memref<?xi32>) {
+  // expected-error @below {{expanded into more than one dynamic size}}
+  %b = memref.expand_shape %a [[0, 1]] : memref<?xi32> into memref<?x?xi32>
+  return
+}
+
+// -----
+
 func.func @f() {
   // expected-error @below {{each step must be positive}}
   scf.forall (%i) = (0) to (4) step (0) {}
