@@ -94,7 +94,7 @@ def load_workload(
     """Refuses what would fail on every design."""
     ctx = make_context(parse_architecture("", "array.yaml"))
     text, name = portable_source(ctx, path, entry, preprocessing)
-    module = parse_module(ctx, text, name)
+    module = parse_module(ctx, text, name, entry=entry)
     host = reference_bundle(ctx, module, entry).host
     arrays = None
     if inputs:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from neura.arch.model import Architecture
     from neura.mapper.memo import MappingMemo
 
-_DIALECTS = {
+DIALECTS = {
     "affine": ("neura.dialects.affine", "Affine"),
     "arith": ("neura.dialects.arith", "Arith"),
     "bufferization": ("neura.dialects.bufferization", "Bufferization"),
@@ -44,6 +44,8 @@ class NeuraContext(Context):
         self.diagnostics: list[Diagnostic] = []
         self.progress: Callable[[str], None] | None = None
         """Told what a slow pass is doing."""
+        self.needs_every_function = False
+        """Set when no function is the entry, so that the reader may pass over none."""
 
     @property
     def architecture(self) -> "Architecture":
@@ -64,7 +66,7 @@ class NeuraContext(Context):
 
 def make_context(architecture: "Architecture | None" = None) -> NeuraContext:
     context = NeuraContext(architecture)
-    for name, (module, variable) in _DIALECTS.items():
+    for name, (module, variable) in DIALECTS.items():
         context.register_dialect(name, partial(_load, module, variable))
     return context
 

@@ -1,25 +1,56 @@
 """MLIR text to a verified module."""
 
+from dataclasses import replace
+
 from xdsl.dialects.builtin import LocationAttr, ModuleOp, UnknownLoc
 
+from neura.errors import Location, NeuraError
 from neura.frontend.context import NeuraContext
 from neura.frontend.expand import expand_shorthands
 from neura.frontend.meanings import settle_meanings
 from neura.frontend.operation_parser import OperationParser
 from neura.frontend.origins import StatedLocations, read_locations
+from neura.frontend.reach import Outline
 from neura.frontend.spellings import fold_counter_bounds, respell
 from neura.frontend.verify import verify_module
 from neura.frontend.versions import update_forms
 
 
 def read_mlir(
+    ctx: NeuraContext, text: str, name: str, first_line: int, entry: str | None, version: int | None
+) -> ModuleOp:
+    """The whole module if all of it can be read, and otherwise what the entry reaches."""
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    name = name.encode(errors="backslashreplace").decode()  # A path need not be UTF-8.
+    try:
+        return _read(ctx, text, name, first_line, version)
+    except NeuraError as error:
+        failure = error
+    outline = Outline(text)
+    if not (functions := outline.function_names):
+        raise failure
+    if entry is None:
+        entries = functions if ctx.needs_every_function else outline.likely_entries()
+    elif (entries := [entry.removeprefix("@")])[0] not in functions:
+        fix = f"choose from {', '.join(functions)}"
+        raise NeuraError(f"there is no function '{entry}'", Location(name, first_line, 1), fix)
+    if (reached := outline.text_reached_from(entries)) != text:
+        try:
+            return _read(ctx, reached, name, first_line, version)
+        except NeuraError as error:
+            failure = error
+    if entry is None and len(functions) > 1 and not ctx.needs_every_function:
+        fix = f"{failure.diagnostic.fix}; or compile one function and what it calls, with --entry"
+        failure.diagnostic = replace(failure.diagnostic, fix=fix)
+    raise failure
+
+
+def _read(
     ctx: NeuraContext, text: str, name: str, first_line: int, version: int | None
 ) -> ModuleOp:
     """An error points into `text`. Only then do operations take the locations that the text gives
     them, with `loc(...)` or with the printer's closing comment.
     """
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    name = name.encode(errors="backslashreplace").decode()  # A path need not be UTF-8.
     parser = OperationParser(ctx, text, name, first_line)
     module = parser.read()
 

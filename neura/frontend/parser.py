@@ -61,7 +61,7 @@ def parse_program(
         raise NeuraError("the commands read only C and MLIR", Location(name), fix)
     if preprocessing.defines or preprocessing.folders:
         raise UsageError("-D and -I are for C, and this is MLIR", Location(name), "leave them out")
-    return parse_module(ctx, text, name, first_line, preprocessing.mlir_version)
+    return parse_module(ctx, text, name, first_line, entry, preprocessing.mlir_version)
 
 
 def portable_source(
@@ -84,11 +84,12 @@ def parse_module(
     text: str,
     name: str,
     first_line: int = 1,
+    entry: str | None = None,
     mlir_version: int | None = None,
 ) -> ModuleOp:
     """The verified module in `text`, which starts at `first_line` of the file `name`."""
     _check_size(len(text), name)
-    return read_mlir(ctx, text, name, first_line, mlir_version)
+    return read_mlir(ctx, text, name, first_line, entry, mlir_version)
 
 
 def _check_size(size: int, name: str) -> None:

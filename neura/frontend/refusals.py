@@ -47,6 +47,10 @@ _WAYS_OUT = {
     "func.call_indirect": "call the function by name",
     "func.constant": "call the function by name",
     "linalg.fill_rng_2d": "rewrite it with mlir-opt --linalg-generalize-named-ops",
+    **dict.fromkeys(
+        ("llvm.call", "llvm.func", "llvm.mlir.addressof", "llvm.mlir.global", "vector.print"),
+        "keep printing and library calls to functions that the entry does not reach",
+    ),
     "linalg.pack": _PACKING,
     "linalg.unpack": _PACKING,
     "linalg.softmax": "write it with 'linalg.reduce' and 'linalg.generic'",

@@ -12,6 +12,7 @@ from neura.dialects.writer import Values, Writer, body_ops, erase, mapped, repla
 from neura.errors import Diagnostic, NeuraError
 from neura.frontend.context import NeuraContext
 from neura.frontend.limits import MAX_REGION_DEPTH
+from neura.frontend.reach import entry_rank
 from neura.passes.base import Pass, functions
 
 MAX_OPS = 1_000_000
@@ -65,10 +66,8 @@ class Inline(Pass):
 
         def rank(name: str) -> tuple[bool, bool, bool]:
             visibility = known[name].sym_visibility
-            return (
-                visibility is not None and visibility.data != "public",
-                name != "main",
-                name in called,
+            return entry_rank(
+                name, visibility is None or visibility.data == "public", name in called
             )
 
         best, *others = sorted(known, key=rank)

@@ -170,6 +170,7 @@ def _process(
     entry = next(
         (vars(module_pass)["entry"] for module_pass in passes if module_pass.name == "inline"), None
     )
+    ctx.needs_every_function = all(module_pass.name != "inline" for module_pass in passes)
     module = parse_program(ctx, text, name, entry, flags, first_line)
     style = arguments.mlir_print_op_generic, arguments.mlir_print_debuginfo, arguments.mlir_version
     for pass_ in passes:
