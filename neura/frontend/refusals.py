@@ -30,12 +30,25 @@ Refusal = tuple[str, str]
 _VECTORS = "give the program from before vectorization (mlir-opt --affine-super-vectorize)"
 _COMPLEX = "lower with mlir-opt --convert-complex-to-standard, and keep the two parts as floats"
 _TOO_LOW = "give the program from before it was lowered to LLVM, in affine, scf and memref"
+_BEFORE_NEURA = "give the program from before the C++ Neura lowered it, in arith and memref"
 _SCALING = "keep the values and the scale in f32 or f64, and multiply or divide by the scale"
 _PACKING = "write it with 'memref.expand_shape' and 'linalg.transpose'"
 BRANCHES = "turn branches into structured control flow with mlir-opt --lift-cf-to-scf"
 BEFORE_DATAFLOW = "give the IR from before the kernel was lowered to predicated dataflow"
 
+_CPP_NEURA_OPS = (
+    *("alloca", "br", "cast", "cond_br", "ctrl_mov", "data_mov", "extract_predicate"),
+    *("false_steer", "fcmp", "fused_op", "grant_always", "grant_once", "grant_predicate", "icmp"),
+    *("invariant", "loop_control", "memset", "merge", "mul_add", "not", "phi", "phi_start"),
+    *("reserve", "return", "return_value", "return_void", "true_steer"),
+    *("vadd", "vector.reduce.add", "vfadd", "vfmul", "vmul"),
+)
+"""The operations of the C++ Neura's dialect that ours lacks, but for `constant`."""
+
 _WAYS_OUT = {
+    **dict.fromkeys((f"neura.{name}" for name in _CPP_NEURA_OPS), _BEFORE_NEURA),
+    "neura.constant": f"write 'arith.constant', or {_BEFORE_NEURA}",
+    "taskflow.channel": "pass the one task's result to the other, as an operand",
     "affine.dma_start": "use 'memref.copy'",
     "affine.dma_wait": "use 'memref.copy'",
     "affine.vector_load": _VECTORS,

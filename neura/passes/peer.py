@@ -1,6 +1,7 @@
 """The pass names and options of the C++ Neura, in terms of ours."""
 
 from collections.abc import Sequence
+from typing import NoReturn
 
 from neura.errors import UsageError
 
@@ -10,11 +11,14 @@ _TO_KERNELS = (
     *("convert-affine-to-taskflow", "construct-hyperblock-from-task", "convert-taskflow-to-neura"),
 )
 
+_BUFFERIZE = "bufferize with mlir-opt --one-shot-bufferize=bufferize-function-boundaries"
+
 SAME_STEP: dict[str, tuple[str, ...]] = {
     "fold-subview": ("simplify-buffers",),
     "convert-copy-to-affine-loops": ("normalize-loops",),
     "fold-constant": ("canonicalize",),
     "assign-accelerator": _TO_KERNELS,
+    "taskflow-conversion": _TO_KERNELS,
     "transform-ctrl-to-data-flow": (*_TO_KERNELS, "lower-kernel-to-dataflow"),
 }
 """The passes of ours that each one runs."""
@@ -57,6 +61,32 @@ INSTEAD: dict[str, str] = {
         "compare sets of units with neura-explore",
     ),
     "view-op-graph": "pass --dot to neura-compiler",
+    "neura-conversion": "run neura-compiler, or the passes that its --print-pipeline lists",
+    **dict.fromkeys(
+        ("linalg-to-affine-conversion", "one-shot-bufferize"),
+        f"{_BUFFERIZE}; linalg on memrefs becomes loops as it is read",
+    ),
+    **dict.fromkeys(
+        (
+            *("tosa-to-affine-conversion", "tosa-infer-shapes", "tosa-make-broadcastable"),
+            *(f"tosa-to-{target}" for target in ("linalg-named", "linalg", "arith", "tensor")),
+        ),
+        f"lower tosa with mlir-opt --tosa-to-linalg-pipeline, then {_BUFFERIZE}",
+    ),
+    **dict.fromkeys(
+        (
+            "linalg-generalize-named-ops",
+            *("convert-linalg-to-affine-loops", "convert-linalg-to-loops"),
+        ),
+        "leave it out: linalg on memrefs becomes loops as it is read",
+    ),
+    **dict.fromkeys(
+        (
+            *("convert-scf-to-cf", "finalize-memref-to-llvm", "reconcile-unrealized-casts"),
+            *(f"convert-{dialect}-to-llvm" for dialect in ("arith", "cf", "func", "index", "math")),
+        ),
+        "leave it out: the passes here take affine, scf, arith and memref as they are",
+    ),
 }
 """Steps that we do not have as a pass, and what to do."""
 
@@ -65,6 +95,12 @@ NAMES = (*SAME_STEP, *PART_OF, *INSTEAD)
 _TUNING = ("backtrack-config", "sort-strategy", "dump-mapping-table")
 """These steer or print its search, and mean nothing to ours."""
 _ONLY = {"mapping-strategy": "heuristic", "mapping-mode": "spatial-temporal"}
+
+
+def refuse_in_compiler(name: str) -> NoReturn:
+    """There, `neura-compiler` takes any pass, and prints IR. Ours runs one pipeline."""
+    fix = f"leave it out to compile the program, or run neura-opt --{name} to see the IR"
+    raise UsageError(f"neura-compiler does not take the pass '{name}'", fix=INSTEAD.get(name, fix))
 
 
 def translate(name: str, options: Options) -> Sequence[tuple[str, Options]]:

@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from neura.api import Compiled, compile_program, prepared
@@ -13,6 +14,7 @@ from neura.isa.bundle import add_files
 from neura.overwrites import note_inputs
 from neura.passes.generate_code import GenerateCode
 from neura.passes.map_to_accelerator import MapToAccelerator
+from neura.passes.peer import NAMES, refuse_in_compiler
 from neura.passes.pipeline import default_pipeline
 from neura.passes.spec import format_pipeline
 from neura.sim.inputs import write_arrays
@@ -73,7 +75,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     # The C++ Neura needs this to run its pipeline, which we always do.
     parser.add_argument("--neura-conversion", action="store_true", help=argparse.SUPPRESS)
-    options = parser.parse_args(argv)
+    options, unknown = parser.parse_known_args(argv)
+    for argument in unknown:
+        if argument.startswith("-") and (name := argument.lstrip("-").partition("=")[0]) in NAMES:
+            return run(partial(refuse_in_compiler, name))
+    if unknown:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     return run(lambda: _compile(options))
 
 

@@ -42,6 +42,8 @@ _LONG_OPTIONS = (
     *_SWITCHES,
     *("--pass-pipeline", "--architecture-spec", "--mlir-version", "--output", "--help"),
 )
+_VERIFY_EACH = "--verify-each"
+"""Accepted with any value, since the IR is always verified after each pass."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -91,7 +93,7 @@ def _parse_arguments(argv: Sequence[str]) -> tuple[Namespace, list[ModulePass]]:
     # The flags of passes are taken out first: argparse would give `--cse FILE` the file.
     flags: list[tuple[str, str]] = []
     rest: list[str] = []
-    known = [*_LONG_OPTIONS, *(f"--{name}" for name in (*PASSES, *NAMES))]
+    known = [*_LONG_OPTIONS, _VERIFY_EACH, *(f"--{name}" for name in (*PASSES, *NAMES))]
     for index, argument in enumerate(argv):
         if argument == "--":
             rest += argv[index:]
@@ -99,6 +101,8 @@ def _parse_arguments(argv: Sequence[str]) -> tuple[Namespace, list[ModulePass]]:
         if f"-{argument.partition('=')[0]}" in known:  # MLIR's tools also take one dash.
             argument = f"-{argument}"
         flag, _, options = argument.partition("=")
+        if flag == _VERIFY_EACH:
+            continue
         if not flag.startswith("--") or flag in _LONG_OPTIONS:
             rest.append(argument)
         elif flag in known:
