@@ -75,6 +75,28 @@ def test_the_dot_language():
         ("load_indexed_2", "mem_indexed"),
         ("load [op=mul]", "mul"),
         ("n [op=load, fu=any]", None),
+        ('n [label="%add = fadd float %mul, %0"]', "fadd"),
+        ('add [label="(4) %mul = shl nsw i32 %i, 4"]', "shift"),
+        ('n [label="store float %add, ptr %max, align 4"]', "mem"),
+        ('n [label="br i1 %cmp, label %for.inc, label %exit"]', None),
+        ('n [label="%add = tail call float @llvm.fmuladd.f32(float %a)"]', "fmul_fadd"),
+        ('n [label="%t = call float @llvm.trunc.f32(float %a)"]', "trunc"),
+        ('n [label="%div = call float @sqrtf(float %a)"]', "sqrt"),
+        (r'n [label="%sub = \"arith.maxnumf\"(%a, %b)"]', "cmp"),
+        ('n [label="store float %call, ptr @sin"]', "mem"),
+        ('n [label="(5) llvm.trunc.f32_0"]', "trunc"),
+        ('n [label="(5) expf_0"]', "exp"),
+        ('n [op="math.trunc"]', "trunc"),
+        ('n [op="math.rsqrt"]', "sqrt"),
+        ('n [label="add = max(a, b)"]', "cmp"),
+        ('n [label="name=add op=fmul"]', "fmul"),
+        ('n [shape=record, label="{<input> x|fmul|<output> y}"]', "fmul"),
+        ('n [shape=record, label="<add> load"]', "mem"),
+        ("n [label=<<b>load</b> &lt;4&gt;>]", "mem"),
+        ('Node5fmul [label="×"]', "fmul"),
+        ("Node3exp2_0", "exp2"),
+        ("n [opcode=SRA]", "shift"),
+        ("n [opcode=mulu_half_hi]", "mul"),
     ],
 )
 def test_units_are_inferred_from_names(node, unit):
@@ -82,12 +104,38 @@ def test_units_are_inferred_from_names(node, unit):
     assert (file.graph.nodes[0].unit, warnings) == (unit, [])
 
 
+@pytest.mark.parametrize(
+    ("node", "unit", "warning"),
+    [
+        ('n [label="mul add"]', "mul", "guessing the op mul for 'mul add'"),
+        ('n [label="kernel in for.inc"]', "add", "guessing the op inc"),
+        ('n [label="kernel, block=for.inc"]', "add", "guessing the op inc"),
+        ('n [label="max_pool"]', "cmp", "guessing the op max"),
+        ('n [label="add f32"]', "fadd", "guessing the op fadd"),
+        ("f_add", "add", "guessing the op add"),
+        ('n [op="complex.mul"]', "mul", "guessing the op mul"),
+        ('load1 [label="max"]', "cmp", "guessing the op max"),
+        ('n [label="%add"]', "add", "guessing the op add"),
+        ('n [label="add = a * b"]', None, "no unit is known"),
+        ('add [label="%add = atomicrmw add ptr %p"]', None, "no unit is known for 'atomicrmw'"),
+        ('n [label="%r = call i32 @add(i32 %a)"]', None, "no unit is known for 'call add'"),
+        (r'n [label="%a = add i32 %x, 1\l%b = mul i32 %a, 2"]', None, "no unit is known"),
+        ("Node0x7f3add10", None, "no unit is known"),
+    ],
+)
+def test_a_doubtful_name_gets_a_warning_unless_fu_is_given(node, unit, warning):
+    file, [given] = read(f"digraph {{ {node} }}")
+    assert file.graph.nodes[0].unit == unit
+    assert given.startswith(f"g:1:11: warning: {warning}")
+    assert read(f"digraph {{ {node} [fu=sel] }}")[1] == []
+
+
 def test_what_may_be_a_slip_gets_one_warning():
-    _, warnings = read("digraph { a [op=foo] b [op=foo] c [op=bar] a -> add [dist=1] }")
+    _, warnings = read("digraph { a [op=foo] b [op=foo] c [op=bar] a -> add [distanse=1] }")
     assert [warning.splitlines()[0] for warning in warnings] == [
         "g:1:11: warning: no unit is known for 'foo', 'bar', so any tile will do",
         "g:1:49: warning: only edges name 'add'",
-        "g:1:54: warning: ignoring 'dist'",
+        "g:1:54: warning: ignoring 'distanse'",
     ]
     _, warnings = read('{"nodes": [{"id": 0, "unit": 1}, {"id": 1, "unit": 1}], "edges": []}')
     assert len(warnings) == 1 and warnings[0].startswith("g:1:12: warning: ignoring 'unit'")
@@ -117,6 +165,8 @@ BAD = [
     (with_edge('"from": 0, "to": 1, "kind": "ctrl"'), "'ctrl' is no kind"),
     (with_edge('"from": 0, "to": 1, "delay": 3'), "only an order edge takes a delay"),
     ("digraph {\n a -> }", "g:2:7: error: invalid DOT: unexpected '}'"),
+    ("digraph { a [add] }", "g:1:14: error: invalid DOT: 'add' has no value"),
+    ("digraph {}", "g: error: the graph has no nodes"),
     ("digraph { a", "unexpected end of the file"),
     ('digraph { "a }', "g:1:11: error: invalid DOT: unexpected a string that never ends"),
     ("graph { a -- b }", "g:1:1: error: a dataflow graph's edges need a direction"),

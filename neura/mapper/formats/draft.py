@@ -1,7 +1,7 @@
 """A graph as a file gives it, and the checks that do not depend on the file's format."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -52,6 +52,12 @@ def shown(value: object) -> str:
     if isinstance(value, list | dict):
         return "a list" if isinstance(value, list) else "an object"
     return "null" if value is None else plain(str(value).lower())
+
+
+def listed(items: Sequence[str]) -> str:
+    """The first few of `items`, and the number of the rest."""
+    rest = f" and {len(items) - 8} more" if len(items) > 8 else ""
+    return ", ".join(items[:8]) + rest
 
 
 def too_deep(where: Location) -> NeuraError:
