@@ -30,7 +30,8 @@ NODE: "node"i
 EDGE: "edge"i
 BRACE: "{"
 ARROW: "->" | "--"
-WORD: /-?[\w.]+/
+// Graphviz leaves any character past ASCII unquoted. An arrow among them is a slip for "->".
+WORD: /-?(?:[\w.]|(?![\s←-⇿⟰-⟿])[¡-\U0010ffff])++/
 QUOTED: /"(?:[^"\\]|\\.)*+"/s
 HTML: /<(?:[^<>]|<[^<>]*+>)*+>/
 %ignore /\s+/
