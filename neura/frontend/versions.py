@@ -4,6 +4,7 @@ This runs before the verifier, so it may assume little.
 """
 
 import math
+import re
 
 from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import (
@@ -14,6 +15,7 @@ from xdsl.dialects.builtin import (
     IntegerAttr,
     MemRefType,
     ModuleOp,
+    UnregisteredAttr,
     i32,
     i64,
 )
@@ -36,12 +38,17 @@ _HINTS = {
 }
 """Properties that some versions lack. None changes a result that is defined."""
 
+_LAYOUT = "dlti.dl_spec"
+_NARROW_FIGURES = re.compile(r"(:\s*+vector<\s*+\d++\s*+x\s*+)i32\b")
+
 
 def update_forms(module: ModuleOp) -> None:
     for op in list(module.walk()):
         for name in _HINTS.get(op.name, ()):
             op.properties.pop(name, None)
         match op:
+            case ModuleOp():
+                _widen_layout(op)
             case affine.ForOp() if "lower_bound" in op.attributes:
                 _name_bounds(op)
             case affine.DelinearizeIndexOp() if "static_basis" not in op.properties:
@@ -53,6 +60,15 @@ def update_forms(module: ModuleOp) -> None:
                 op.attributes[UNSIGNED] = op.properties.pop(UNSIGNED)
             case scf.ParallelOp() if len(op.regions) == 1 and len(op.body.blocks) == 1:
                 _end_with_reduce(op)
+
+
+def _widen_layout(op: ModuleOp) -> None:
+    """MLIR 17 and Polygeist give a data layout's alignments as i32, where later ones demand i64."""
+    if isinstance(layout := op.attributes.get(_LAYOUT), UnregisteredAttr):
+        text = _NARROW_FIGURES.sub(r"\1i64", layout.value.data)
+        op.attributes[_LAYOUT] = type(layout)(
+            layout.attr_name, layout.is_type, layout.is_opaque, text
+        )
 
 
 def _name_bounds(op: affine.ForOp) -> None:

@@ -8,6 +8,7 @@ import pytest
 
 import neura
 from neura.errors import NeuraError
+from neura.frontend.printer import print_module
 from neura.sim.compare import differences
 from neura.sim.inputs import read_arrays
 from neura.tools import compiler, opt
@@ -156,6 +157,18 @@ def test_the_extremes_of_17_keep_a_nan(name):
       %r = arith.{name} %x, %y : f32
       return %r : f32 }}"""
     assert math.isnan(outputs(text, np.float32("nan"), np.float32(1), on_array=False)["result0"])
+
+
+def test_the_data_layout_of_17_is_printed_as_later_versions_demand():
+    def layout(type):
+        return (
+            f"#dlti.dl_spec<#dlti.dl_entry<i32, dense<32> : vector<2x{type}>>, "
+            f"#dlti.dl_entry<!llvm.ptr, dense<64> : vector<4x{type}>>, "
+            '#dlti.dl_entry<"dlti.stack_alignment", 128 : i32>>'
+        )
+
+    module = read(f"module attributes {{dlti.dl_spec = {layout('i32')}}} {{ {function('')} }}")
+    assert layout("i64") in print_module(module)
 
 
 @pytest.mark.parametrize(
