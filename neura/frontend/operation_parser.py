@@ -34,6 +34,11 @@ from neura.frontend.syntax import SYNTAX
 
 _PREDICATED = re.compile(r"\bdataflow_mode\s*=")
 _CARRIED = re.compile(r"\biter_args_init\s*\(([^:)]*)")
+_JUMP = re.compile(
+    r"""cf\.br \s*+ (\^[\w$.-]++)
+    | "cf\.br" \(\) \s*+ \[ (\^[\w$.-]++) \] \s*+ : \s*+ \(\) \s*+ -> \s*+ \(\)""",
+    re.VERBOSE,
+)
 
 
 @dataclass
@@ -204,8 +209,7 @@ class OperationParser(AttributeParser):
             carried = _CARRIED.search(text, owner_start, start)
             parse_predicated_body(self, block, carried[1].count("%") if carried else 0)
         else:
-            while (op := self.parse_optional_operation()) is not None:
-                block.add_op(op)
+            self._parse_straight_line(block)
         if self._current_token.kind is MLIRTokenKind.CARET_IDENT:
             self.raise_error(f"a region may have only one block\n{BRANCHES}")
         self.parse_punctuation("}", " or an operation")
@@ -215,6 +219,31 @@ class OperationParser(AttributeParser):
             else:
                 self.ssa_values[name] = outer
         return Region(block) if labelled or arguments is not None or block.ops else Region()
+
+    def _parse_straight_line(self, block: Block) -> None:
+        """Reads into one block all those that only jump to the next."""
+        labels: set[str] = set()
+        while True:
+            if self._parse_jump_to_next(labels):
+                continue
+            if (op := self.parse_optional_operation()) is None:
+                return
+            block.add_op(op)
+
+    def _parse_jump_to_next(self, labels: set[str]) -> bool:
+        """A `cf.br` without operands, and the label that it names, if that is new and follows."""
+        start = self.pos
+        if (jump := _JUMP.match(self._input.content, start)) is None:
+            return False
+        label = jump[1] or jump[2]
+        self._resume_from(jump.end())
+        self.parse_optional_location()
+        follows = label not in labels and self._consume_token().text == label
+        if follows and self.parse_optional_punctuation(":"):
+            labels.add(label)
+            return True
+        self._resume_from(start)
+        return False
 
     def _register_ssa_definition(self, name: str, values: Sequence[SSAValue], span: Span) -> None:
         if (outer := self.ssa_values.get(name)) is not None:

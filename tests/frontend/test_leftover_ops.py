@@ -8,6 +8,7 @@ import pytest
 
 import neura
 from neura.sim.faults import Fault
+from tests.frontend.reading import function, refusal
 from tests.support import i32, named, outputs
 
 on_every_kind_of_array = pytest.mark.parametrize(
@@ -38,8 +39,8 @@ def mapped(op, source, result, *arrays):
     return outputs(text, *arrays, start, on_array=False)[f"arg{len(arrays)}"]
 
 
-def unsigned(function):
-    return lambda a, b: function(a % 2**64, b % 2**64)
+def unsigned(operation):
+    return lambda a, b: operation(a % 2**64, b % 2**64)
 
 
 INDEX_OPS = {
@@ -306,3 +307,33 @@ def test_an_undefined_memref_has_no_elements():
       return %x : i32 }"""
     with pytest.raises(Fault, match=r"k\.mlir:3:7"):
         outputs(text, 0, on_array=False)
+
+
+@pytest.mark.parametrize(
+    "jump", ["cf.br ^bb1", 'cf.br ^bb1 loc("k.c":1:2)', '"cf.br"()[^bb1] : () -> () loc(unknown)']
+)
+def test_blocks_that_only_jump_to_the_next_are_one(jump):
+    text = f"""func.func @f(%x: i32) -> i32 {{
+      {jump}
+    ^bb1:  // pred: ^bb0
+      %y = arith.addi %x, %x : i32
+      cf.br ^bb2
+    ^bb2:
+      %z = arith.muli %y, %x : i32
+      return %z : i32 }}"""
+    assert outputs(text, np.int32(3), on_array=False)["result0"] == 18
+
+
+@pytest.mark.parametrize(
+    ("body", "line"),
+    [
+        ("cf.br ^a\n^a:\ncf.br ^a\n^b:", 4),
+        ("cf.br ^a\n^a:\ncf.br ^a\n^a:", 4),
+        ("cf.br ^a\n^ab:", 2),
+        ("cf.br ^a(%x : i32)\n^a(%y: i32):", 2),
+        ("cf.br ^a\n^a(%y: i32):", 2),
+    ],
+)
+def test_any_other_jump_is_refused(body, line):
+    diagnostic = refusal(function(body, "%x: i32"))
+    assert (diagnostic.cause, diagnostic.where.line) == ("'cf.br' is not supported", line)

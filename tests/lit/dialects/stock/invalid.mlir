@@ -21,8 +21,10 @@ func.func @f(%a: memref<4xf32>) {
 func.func @f() {
   // expected-note @below {{--lift-cf-to-scf}}
   // expected-error @below {{'cf.br' is not supported}}
-  cf.br ^next
+  cf.br ^last
   ^next:
+  return
+  ^last:
   return
 }
 
