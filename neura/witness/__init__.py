@@ -1,0 +1,1 @@
+"""Running LLVM IR natively, as a witness that shares nothing with its raising."""

@@ -1,0 +1,46 @@
+"""A program in LLVM IR, with what it takes to call its entry function."""
+
+from dataclasses import dataclass
+
+from neura.isa.layout import Layout
+from neura.isa.signature import Signature
+
+
+@dataclass(frozen=True)
+class Passed:
+    """One of the LLVM function's parameters, in terms of a region of its signature.
+
+    It is the region's address if there is no `offset`, and otherwise the value that lies there.
+    A region of one number is converted to `type`, which is wider for an old-style parameter.
+    """
+
+    region: int
+    type: Layout
+    offset: int | None = None
+
+
+@dataclass(frozen=True)
+class Watched:
+    """The numbers of a global variable that one `memref.global` holds."""
+
+    memref: str
+    symbol: str
+    offset: int
+    dimensions: tuple[tuple[int, int], ...]
+    """The count and the stride in bytes of each, outermost first."""
+    element: str
+
+
+@dataclass(frozen=True)
+class NativeProgram:
+    """A module of LLVM IR and the call to make in it. Symbols are as in the text, with their `@`."""
+
+    text: str
+    entry: str
+    signature: Signature
+    parameters: tuple[Passed, ...]
+    constructors: tuple[str, ...] = ()
+    """What initialises C++'s globals, to be called first."""
+    dropped: frozenset[str] = frozenset()
+    """Functions that only print, whose calls do nothing and give back their first pointer."""
+    watched: tuple[Watched, ...] = ()
