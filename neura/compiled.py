@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from neura.analysis.tasks import Task
-from neura.calling import bind_arguments, bind_inputs, written_arguments
+from neura.calling import bind_arguments, bind_inputs, name_arguments, write_back, written_arguments
 from neura.errors import Diagnostic, Location, Mismatch, NeuraError
 from neura.isa.bundle import Bundle, parse_bundle, write_bundle
 from neura.isa.host import stored_to, walk
@@ -24,6 +24,7 @@ from neura.sim.limits import DEFAULT_MAX_CYCLES, MOST_CYCLES
 from neura.sim.machine import Machine, Run
 from neura.sim.made_inputs import make_inputs
 from neura.sim.memory import Array, dtype_of
+from neura.sim.regions import comparable, named_outputs
 from neura.views.report import Report
 from neura.views.scene import Scene
 
@@ -97,7 +98,8 @@ class Compiled:
 
     def __call__(self, *arguments: object, max_cycles: int = DEFAULT_MAX_CYCLES) -> Any:
         """Simulates, changes the arrays as the program does, and returns what it returns."""
-        given = bind_arguments(self.bundle.host, arguments)
+        values = name_arguments(self.bundle.host, arguments)
+        given = bind_arguments(self.bundle.host, values)
         inputs = check_inputs(self.bundle.host, given)
         # Another thread may set these at any time, so no run reads them back.
         self.arguments, self._latest = inputs, None
@@ -106,9 +108,11 @@ class Compiled:
         with self._named():
             run = self._machine.run(inputs, max_cycles)
         self._latest = self._report(run, None, {"simulate": time.perf_counter() - started})
+        outputs = named_outputs(self.bundle.host, run.outputs, given)
         for name in written:
-            given[name][...] = run.outputs[name]
-        results = [run.outputs[f"result{n}"][()] for n in range(len(self.bundle.host.results))]
+            write_back(values, name, given[name], outputs[name])
+        returned = (array for name, array in outputs.items() if name.startswith("result"))
+        results = [array[()] if array.dtype.names is None else array for array in returned]
         return tuple(results) if len(results) > 1 else next(iter(results), None)
 
     def check(
@@ -142,8 +146,9 @@ class Compiled:
         started = time.perf_counter()
         machine = self._machine
         seconds = time.perf_counter() - started
-        if inputs is not None:
-            arguments = check_inputs(self.bundle.host, bind_inputs(self.bundle.host, inputs), where)
+        given = None if inputs is None else bind_inputs(self.bundle.host, inputs)
+        if given is not None:
+            arguments = check_inputs(self.bundle.host, given, where)
         else:
             try:
                 arguments = make_inputs(reference, max_cycles)
@@ -164,11 +169,15 @@ class Compiled:
         allowed = max_cycles + 16 * tiles * run.cycles.total
         expected = reference.run(arguments, min(allowed, MOST_CYCLES))
         found, wanted = (self._effects(side) for side in (run, expected))
+        run, expected = (
+            replace(side, outputs=named_outputs(self.bundle.host, side.outputs, given))
+            for side in (run, expected)
+        )
         return Verdict(run, expected, differences(found, wanted, self.fast_math), seconds)
 
     def _effects(self, run: Run) -> dict[str, Array]:
         """The outputs, and each global that the program may write."""
-        host, effects = self.source.host, dict(run.outputs)
+        host, effects = self.source.host, comparable(self.source.host, run.outputs)
         written = stored_to(host)
         for statement in walk(host.body):
             if statement.op == "global" and statement.name in written:

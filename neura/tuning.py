@@ -20,6 +20,7 @@ from neura.autoschedule.auto import Options, autoschedule
 from neura.autoschedule.exercises import exercise
 from neura.autoschedule.sampling import KernelSample, draw, kernel_samples
 from neura.autoschedule.training import Sample
+from neura.codegen.host import signature_of
 from neura.cost.forecast import Forecast, forecast
 from neura.cost.model import FEATURES, Analytic, CostModel
 from neura.cost.timing import PARTS, Estimates
@@ -31,6 +32,7 @@ from neura.schedule.reader import parse_schedule
 from neura.schedule.schedule import Schedule, schedule_of
 from neura.sim.limits import DEFAULT_MAX_CYCLES
 from neura.sim.memory import Array
+from neura.sim.regions import split_inputs
 from neura.workers.children import Lost
 from neura.workers.journal import append, open_journal
 from neura.workers.pool import Workers
@@ -63,8 +65,12 @@ class Subject:
         ctx, module = prepared(mlir_name(self.name), self.arch, self.entry, self.text)
         program = ScheduleTasksAsGiven("given", given=schedule).scheduled(ctx, module)
         arguments, estimates = program.function.body.block.args, dict[SSAValue, tuple[int, ...]]()
+        inputs = self.inputs or {}
+        if inputs and (signature := signature_of(program.function)):
+            parts = split_inputs(program.function.sym_name.data, signature, inputs)
+            inputs = {f"arg{n}": part for n, part in enumerate(parts)}
         for n, argument in enumerate(arguments):
-            array = (self.inputs or {}).get(f"arg{n}")
+            array = inputs.get(f"arg{n}")
             if array is not None and (array.ndim or array.dtype.kind in "iu"):
                 estimates[argument] = array.shape or (int(array),)
         return program, estimates

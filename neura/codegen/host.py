@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from xdsl.dialects import func, memref, scf
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.ir.affine import (
     AffineExpr,
@@ -30,6 +30,8 @@ from neura.errors import Location
 from neura.isa import host
 from neura.isa.host import HostProgram, Operand
 from neura.isa.kernel import Kernel
+from neura.isa.signature import SIGNATURE_ATTRIBUTE, Signature
+from neura.isa.signature_check import read_signature
 from neura.isa.types import TRUE, index
 
 
@@ -49,10 +51,24 @@ def generate_host(
     s.assign(results, returned)
     body = translation.settle_allocations(tuple(s.current))
     name, data = function.sym_name.data, dict(translation.data.values())
-    program = HostProgram(name, tuple(s.variables), len(arguments), tuple(results), body, data)
+    program = HostProgram(
+        name, tuple(s.variables), len(arguments), tuple(results), body, data, signature_of(function)
+    )
     if overlapped is None:
         return program
     return place_waits(program, overlapped, translation.spans, translation.disjoint)
+
+
+def signature_of(function: func.FuncOp) -> Signature | None:
+    if (text := function.attributes.get(SIGNATURE_ATTRIBUTE)) is None:
+        return None
+    fix = f"make the IR from its source again, or remove the attribute {SIGNATURE_ATTRIBUTE}"
+    if not isinstance(text, StringAttr):
+        raise error_at(function, "the signature is not a string", fix)
+    try:
+        return read_signature(text.data, [type_of(x) for x in function.body.block.args])
+    except ValueError as error:
+        raise error_at(function, str(error), fix) from None
 
 
 class _Translation:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from neura.errors import Location
+from neura.isa.signature import Signature
 from neura.isa.types import BufferType, Constant, Type
 
 Operand = int | Constant
@@ -39,6 +40,8 @@ class HostProgram:
     The first `arguments` variables are the function's arguments.
 
     `data` has the first contents of each global, by name.
+
+    With a `signature`, the arguments are parts of the structs that the caller has.
     """
 
     name: str
@@ -47,6 +50,7 @@ class HostProgram:
     results: tuple[int, ...]
     body: StatementList
     data: dict[str, bytes]
+    signature: Signature | None = None
 
     def type_of(self, operand: Operand) -> Type:
         return operand.type if isinstance(operand, Constant) else self.variables[operand]

@@ -17,6 +17,7 @@ from neura.isa.records import (
     reading,
     records,
 )
+from neura.isa.signature_check import read_signature
 from neura.isa.types import WIDTH, Constant, parse_type
 
 
@@ -30,6 +31,7 @@ def host_to_yaml(program: HostProgram) -> str:
         f"format_version: {FORMAT_VERSION}",
         f"function: {quote(program.name)}",
         f"arguments: {program.arguments}",
+        *([f"signature: {quote(program.signature.text())}"] if program.signature else []),
         f"results: {_spell(program.results)}",
         f"data: [{', '.join(program.data)}]",
         "body:" if program.body else "body: []",
@@ -102,13 +104,15 @@ def read_host(
             parse_type(top["variables"][f"v{n}"]) for n in range(len(top["variables"]))
         )
         data = {name: read_data(name) for name in top["data"]}
+        arguments = number(top["arguments"], 0, len(variables))
         program = HostProgram(
             str(top["function"]),
             variables,
-            number(top["arguments"], 0, len(variables)),
+            arguments,
             tuple(map(variable, top["results"])),
             tuple(map(statement, records(top["body"]))),
             data,
+            read_signature(top["signature"], variables[:arguments]) if "signature" in top else None,
         )
     arrays = local_arrays(program)
     # A fault in a `local` would make the statements that use it look wrong, so they come first.

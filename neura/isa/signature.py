@@ -5,10 +5,13 @@ and what a pointer member points to as one more.
 """
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
-from neura.isa.layout import Array, Layout, Member, Number, Struct
+from neura.isa.layout import Array, Layout, Member, Number, Struct, leaves
+
+SIGNATURE_ATTRIBUTE = "neura.signature"
+"""On a `func.func`: the text of its signature, unless that is plain."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,10 @@ class Part:
     offset: int
     dimensions: tuple[tuple[int, int], ...]
     element: str
+
+    def as_pointers(self) -> "Part":
+        """The pointers that a part of links stands for."""
+        return replace(self, element="ptr")
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,16 @@ class Region:
     """Whether its layout was inferred from the accesses, for want of a declared type."""
     holder: Part | None = None
     """The pointers to it. If there are several, each points to one row."""
+
+    @property
+    def key(self) -> str:
+        """Its name to the caller, who gives the rows of a `float **` in the pointers' place."""
+        return self.name.replace(".*", "")
+
+    @property
+    def extent(self) -> tuple[int | None, ...]:
+        """The shape that its parts start with."""
+        return () if self.single else self.shape
 
 
 @dataclass(frozen=True)
@@ -60,6 +77,21 @@ class Signature:
             isinstance(region.element, Number) and region.element.type != "ptr"
             for region in self.regions
         ) and not any(region.guessed for region in self.regions)
+
+    @property
+    def parameters(self) -> list[Region]:
+        return [x for x in self.regions if x.holder is None and x.passed != "result"]
+
+    def shape_of(self, part: Part) -> tuple[int | None, ...]:
+        return (*self.regions[part.region].extent, *(count for count, _ in part.dimensions))
+
+    def name_of(self, part: Part) -> str:
+        """As in `arg0.x`: its region, and its member if it lies in only one."""
+        region = self.regions[part.region]
+        for leaf in leaves(region.element):
+            if (leaf.offset, leaf.dimensions) == (part.offset, part.dimensions):
+                return ".".join(filter(None, (region.key, *leaf.names)))
+        return region.key
 
     def text(self) -> str:
         return json.dumps(asdict(self), separators=(",", ":"))

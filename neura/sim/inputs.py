@@ -14,6 +14,7 @@ from neura.isa.host import HostProgram
 from neura.isa.types import WIDTH, BufferType, Type, element_of
 from neura.sim.limits import MAX_BYTES
 from neura.sim.memory import Array, dtype_of
+from neura.sim.regions import split_inputs
 
 _SAVE = "save it with numpy.savez(FILE, arg0=..., arg1=...)"
 
@@ -52,7 +53,13 @@ def write_arrays(path: str | Path, arrays: Mapping[str, Array]) -> None:
 def check_inputs(
     program: HostProgram, arrays: Mapping[str, Array], where: Location | None = None
 ) -> list[Array]:
-    """The arrays in the order of the arguments."""
+    """The arrays in the order of the arguments. Structs are split into their parts."""
+    if program.signature:
+        try:
+            parts = split_inputs(program.name, program.signature, arrays)
+        except NeuraError as error:
+            raise NeuraError(error.diagnostic.cause, where, error.diagnostic.fix) from None
+        arrays = {f"arg{n}": part for n, part in enumerate(parts)}
     types = {f"arg{n}": type for n, type in enumerate(program.variables[: program.arguments])}
     wanted = ", ".join(f"{name}: {type}" for name, type in types.items()) or "no arguments"
     if missing := [name for name in types if name not in arrays]:

@@ -4,7 +4,7 @@ import ctypes
 import math
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import llvmlite.binding as llvm
@@ -243,6 +243,10 @@ class Execution:
         for n, slot in enumerate(arguments):
             if fault.overrun and fault.overrun[0] == self.state[slot.at]:
                 fault.argument = n
+        if (signature := self.program.signature) and fault.argument is not None:
+            name = signature.name_of(signature.parts[fault.argument])
+            cause = fault.diagnostic.cause.replace("access", f"access to {name}", 1)
+            fault.diagnostic = replace(fault.diagnostic, cause=cause)
         return fault
 
     def _value(self, slot: Slot) -> Array:

@@ -18,6 +18,7 @@ from neura.overwrites import note_inputs
 from neura.sim.limits import DEFAULT_MAX_CYCLES, DEFAULT_WINDOW
 from neura.sim.machine import Run
 from neura.sim.memory import Array
+from neura.sim.regions import comparable
 from neura.tools.command import report
 from neura.views.progress import progress_line
 
@@ -68,7 +69,11 @@ class OnVerilog:
         if waves and run.cycles.total <= waves.window.start:
             cause = f"the run stops before cycle {waves.window.start:,}, so the window is empty"
             report(Diagnostic("warning", cause, fix="choose an earlier --window"))
-        found = disagreements(run, simulated, arch)
+        circuit, model = (
+            replace(side, outputs=comparable(self._bundle.host, side.outputs))
+            for side in (run, simulated)
+        )
+        found = disagreements(circuit, model, arch)
         # The room that the locals take is the program's, and no counter has it.
         arrays = tuple(
             replace(use, peak_scratchpad_bytes=other.peak_scratchpad_bytes)

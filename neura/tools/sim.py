@@ -12,6 +12,7 @@ from neura.overwrites import note_inputs
 from neura.sim.inputs import check_inputs, write_arrays
 from neura.sim.machine import Machine
 from neura.sim.made_inputs import make_inputs
+from neura.sim.regions import named_outputs
 from neura.tools.command import DIFFERENT, report, run
 from neura.tools.running import add_run_options, check_run_outputs, read_inputs, write_reports
 from neura.tools.viewing import add_view_options, write_views
@@ -50,10 +51,11 @@ def _simulate(options: argparse.Namespace) -> int:
     started = time.perf_counter()
     machine = Machine(bundle)
     seconds = time.perf_counter() - started
-    if options.inputs is None:
+    given = None if options.inputs is None else read_inputs(options)
+    if given is None:
         arguments = make_inputs(machine, options.max_cycles)
     else:
-        arguments = check_inputs(bundle.host, read_inputs(options), Location(options.inputs))
+        arguments = check_inputs(bundle.host, given, Location(options.inputs))
     started = time.perf_counter()
     try:
         result = machine.run(arguments, options.max_cycles)
@@ -65,7 +67,7 @@ def _simulate(options: argparse.Namespace) -> int:
         result, differences = circuit.run(arguments, result)
     seconds += time.perf_counter() - started
     if options.outputs:
-        write_arrays(options.outputs, result.outputs)
+        write_arrays(options.outputs, named_outputs(bundle.host, result.outputs, given))
     times = {"compile": 0.0, "map": 0.0, "simulate": seconds}
     write_reports(views, Report(Scene(bundle.host.name, bundle, result), times), arguments)
     print(summary(bundle, result), flush=True)

@@ -33,7 +33,7 @@ class Watched:
 
 @dataclass(frozen=True)
 class NativeProgram:
-    """A module of LLVM IR and the call to make in it. Symbols are as in the text, with their `@`."""
+    """A module of LLVM IR and the call to make in it. Symbols are as in the text, with `@`."""
 
     text: str
     entry: str
