@@ -50,7 +50,10 @@ def compile_program(
     files, tasks = generate_bundle(ctx, module).files(), describe_tasks(module)
     seconds = {"compile": time.perf_counter() - started, "map": ctx.mappings.seconds}
     diagnostics = list(dict.fromkeys(ctx.diagnostics))
-    return Compiled(name, files, source, diagnostics, seconds, schedule.fast_math, text, tasks)
+    witness = ctx.witnesses.get(source.host.name)
+    return Compiled(
+        name, files, source, diagnostics, seconds, schedule.fast_math, text, tasks, witness
+    )
 
 
 def compile(

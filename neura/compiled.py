@@ -2,12 +2,12 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path, PurePath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -28,12 +28,24 @@ from neura.sim.regions import comparable, named_outputs
 from neura.views.report import Report
 from neura.views.scene import Scene
 
+if TYPE_CHECKING:
+    from neura.witness.program import NativeProgram
+    from neura.witness.run import NativeRun, Witness
+
+_CAUSES = (
+    "the likely causes are undefined behaviour in the program, such as reading an uninitialised "
+    "array, or else a bug in Neura"
+)
+_CYCLES_AFTER_A_FAULT = 30_000_000
+"""What a native run's work is bounded by when no simulation has ended: a few seconds' worth."""
+
 
 @dataclass(frozen=True)
 class Verdict:
     """A run of a bundle, compared with a run of the program itself.
 
-    `differences` has a line for each output that is not the reference's.
+    `differences` has a line for each output that is not the reference's, and for a program that has
+    a witness, says how the native run differs.
     """
 
     run: Run
@@ -48,6 +60,7 @@ class Compiled:
     """A compiled program, which can be written out, run and checked.
 
     `files` are those of the bundle. `source` is the program as it was read, from `text`.
+    If it was raised from LLVM IR, `witness` is that IR, which `check` also runs.
     """
 
     name: str
@@ -58,6 +71,7 @@ class Compiled:
     fast_math: bool = False
     text: str = ""
     tasks: tuple[Task, ...] = ()
+    witness: "NativeProgram | None" = None
     arguments: list[Array] | None = field(default=None, init=False)
     """Those of the latest run, even if it faulted."""
     _latest: Report | None = field(default=None, init=False)
@@ -123,10 +137,21 @@ class Compiled:
     ) -> Verdict:
         """Runs the bundle and the reference on `inputs`, or on seeded ones."""
         self.arguments = self._latest = None
-        with self._named():
-            found = self._check(inputs, max_cycles, Location(inputs_name) if inputs_name else None)
+        where = Location(inputs_name) if inputs_name else None
+        with self._named(), self._witnessed() as witness:
+            found = self._check(inputs, max_cycles, where, witness)
         self._latest = self._report(found.run, not found.differences, {"simulate": found.seconds})
         return found
+
+    @contextmanager
+    def _witnessed(self) -> "Iterator[Witness | None]":
+        if self.witness is None:
+            yield None
+            return
+        from neura.witness.run import Witness
+
+        with Witness(self.witness) as witness:
+            yield witness
 
     @contextmanager
     def _named(self) -> Iterator[None]:
@@ -140,7 +165,11 @@ class Compiled:
             raise
 
     def _check(
-        self, inputs: Mapping[str, Array] | None, max_cycles: int, where: Location | None
+        self,
+        inputs: Mapping[str, Array] | None,
+        max_cycles: int,
+        where: Location | None,
+        witness: "Witness | None",
     ) -> Verdict:
         reference = Machine(self.source)
         started = time.perf_counter()
@@ -150,15 +179,13 @@ class Compiled:
         if given is not None:
             arguments = check_inputs(self.bundle.host, given, where)
         else:
-            try:
-                arguments = make_inputs(reference, max_cycles)
-            except NeuraError:
-                arguments = make_inputs(machine, max_cycles)  # Its message has the tile.
+            arguments = self._seeded(reference, max_cycles, witness)
         self.arguments, started = arguments, time.perf_counter()
         try:
             run = machine.run(arguments, max_cycles)
         except Fault as fault:
             if fault.kind == "limit" or _faults(lambda: reference.run(arguments, max_cycles)):
+                _confirm(fault, arguments, witness)
                 raise
             cause = f"the simulation faults and the reference does not: {fault.diagnostic.cause}"
             raise Mismatch(cause, fault.diagnostic.where, "report this as a bug in Neura") from None
@@ -168,16 +195,34 @@ class Compiled:
         tiles = sum(len(self.bundle.arch.arrays[n].tiles) for n in used)
         allowed = max_cycles + 16 * tiles * run.cycles.total
         expected = reference.run(arguments, min(allowed, MOST_CYCLES))
-        found, wanted = (self._effects(side) for side in (run, expected))
+        found = differences(self._effects(run), self._effects(expected), self.fast_math)
+        if witness:
+            found += self._against_native(run, witness.run(arguments, expected.cycles.total))
         run, expected = (
             replace(side, outputs=named_outputs(self.bundle.host, side.outputs, given))
             for side in (run, expected)
         )
-        return Verdict(run, expected, differences(found, wanted, self.fast_math), seconds)
+        return Verdict(run, expected, found, seconds)
+
+    def _seeded(
+        self, reference: Machine, max_cycles: int, witness: "Witness | None"
+    ) -> list[Array]:
+        with suppress(NeuraError):
+            return make_inputs(reference, max_cycles)
+        try:
+            return make_inputs(self._machine, max_cycles)  # Its message has the tile.
+        except Fault as fault:
+            _confirm(fault, fault.made_inputs or (), witness)
+            raise
 
     def _effects(self, run: Run) -> dict[str, Array]:
         """The outputs, and each global that the program may write."""
-        host, effects = self.source.host, comparable(self.source.host, run.outputs)
+        written = {f"the global {name}": array for name, array in self._globals(run).items()}
+        return comparable(self.source.host, run.outputs) | written
+
+    def _globals(self, run: Run) -> dict[str, Array]:
+        """Those that the program may write, by the names of their data."""
+        host, found = self.source.host, {}
         written = stored_to(host)
         for statement in walk(host.body):
             if statement.op == "global" and statement.name in written:
@@ -185,10 +230,41 @@ class Compiled:
                 assert isinstance(type, BufferType)
                 size = math.prod(n or 0 for n in type.shape) * byte_size(type.element)
                 data = run.globals.get(statement.name, host.data[statement.name]).ljust(size, b"\0")
-                effects[f"the global {statement.name}"] = np.frombuffer(
-                    data[:size], dtype_of(type.element)
-                )
-        return effects
+                found[statement.name] = np.frombuffer(data[:size], dtype_of(type.element))
+        return found
+
+    def _against_native(self, run: Run, native: "NativeRun") -> list[str]:
+        if native.failure:
+            return [f"the simulation ends, but run natively the program {native.failure}", _CAUSES]
+        host = self.source.host
+        outputs = {f"arg{n}": x for n, x in enumerate(native.arguments) if f"arg{n}" in run.outputs}
+        if host.results:
+            outputs["result0"] = np.ndarray((), run.outputs["result0"].dtype, native.result)
+        found, wanted = comparable(host, run.outputs), comparable(host, outputs)
+        for name, array in self._globals(run).items():
+            if (symbol := host.symbols.get(name)) in native.globals:
+                key, theirs = f"the global {symbol}", native.globals[symbol]
+                found[key] = array.reshape(theirs.shape) if array.size == theirs.size else array
+                wanted[key] = theirs != 0 if array.dtype == np.bool_ else theirs
+        lines = differences(found, wanted, self.fast_math)
+        return (
+            [*(f"against the program run natively, {x}" for x in lines), _CAUSES] if lines else []
+        )
+
+
+def _confirm(fault: Fault, arguments: Sequence[Array], witness: "Witness | None") -> None:
+    """Raises a mismatch if the program, run natively, does not stop where it should."""
+    if witness is None or not fault.is_stop:
+        return
+    try:
+        native = witness.run(arguments, _CYCLES_AFTER_A_FAULT)
+    except NeuraError:
+        return  # The fault is more use to the user than this error is.
+    if native.failure is None:
+        cause = (
+            f"the simulation faults, but run natively the program ends: {fault.diagnostic.cause}"
+        )
+        raise Mismatch(cause, fault.diagnostic.where, _CAUSES) from None
 
 
 def _faults(run: Callable[[], Run]) -> bool:

@@ -51,8 +51,10 @@ def generate_host(
     s.assign(results, returned)
     body = translation.settle_allocations(tuple(s.current))
     name, data = function.sym_name.data, dict(translation.data.values())
+    symbols = {file: symbol for symbol, (file, _) in translation.data.items()}
+    variables, signature = tuple(s.variables), signature_of(function)
     program = HostProgram(
-        name, tuple(s.variables), len(arguments), tuple(results), body, data, signature_of(function)
+        name, variables, len(arguments), tuple(results), body, data, signature, symbols
     )
     if overlapped is None:
         return program

@@ -13,6 +13,7 @@ from neura.errors import Diagnostic
 if TYPE_CHECKING:
     from neura.arch.model import Architecture
     from neura.mapper.memo import MappingMemo
+    from neura.witness.program import NativeProgram
 
 DIALECTS = {
     "affine": ("neura.dialects.affine", "Affine"),
@@ -46,6 +47,8 @@ class NeuraContext(Context):
         """Told what a slow pass is doing."""
         self.needs_every_function = False
         """Set when no function is the entry, so that the reader may pass over none."""
+        self.witnesses: dict[str, NativeProgram] = {}
+        """For each function that was raised from LLVM IR, how to run that IR natively."""
 
     @property
     def architecture(self) -> "Architecture":

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from neura.errors import Location
 from neura.isa.signature import Signature
@@ -51,6 +51,8 @@ class HostProgram:
     body: StatementList
     data: dict[str, bytes]
     signature: Signature | None = None
+    symbols: dict[str, str] = field(default_factory=dict, compare=False)
+    """For each name in `data`, that of its `memref.global`. A bundle's files do not keep them."""
 
     def type_of(self, operand: Operand) -> Type:
         return operand.type if isinstance(operand, Constant) else self.variables[operand]

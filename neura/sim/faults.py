@@ -7,6 +7,7 @@ from typing import Literal
 from neura.errors import Location, NeuraError
 from neura.isa.kernel import Instruction, Kernel
 from neura.isa.types import OUTSIDE_VIEW
+from neura.sim.memory import Array
 from neura.sim.state import Mark, Slot, Word
 
 Kind = Literal[
@@ -45,6 +46,13 @@ class Fault(NeuraError):
     argument: int | None = None
     kernel: str | None = None
     """The kernel, if it was one of its instructions that faulted."""
+    made_inputs: Sequence[Array] | None = None
+    """The arguments of the run, if they were seeded."""
+
+    @property
+    def is_stop(self) -> bool:
+        """Whether it is a failed assertion or a division by zero, which stop a native run too."""
+        return self.kind == "division" or self.diagnostic.cause.startswith("assertion failed")
 
 
 def out_of_bounds(index: int, dimension: int, size: int) -> str:

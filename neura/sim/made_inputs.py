@@ -90,12 +90,14 @@ class _Search:
     def inputs(self) -> list[Array]:
         sizes = dict(self.least)
         while True:
+            arrays = self._arrays(sizes)
             try:
-                cycles = self.machine.run(self._arrays(sizes), self.max_cycles).cycles.total
+                cycles = self.machine.run(arrays, self.max_cycles).cycles.total
                 break
             except Fault as fault:
+                fault.made_inputs = arrays
                 self._grow(sizes, fault)
-        runs = _TRIMMING_CYCLES // (cycles + 10_000 + sum(a.size for a in self._arrays(sizes)))
+        runs = _TRIMMING_CYCLES // (cycles + 10_000 + sum(a.size for a in arrays))
         for key, least in self.least.items():
             while least < sizes[key] and (runs := runs - 1) >= 0:
                 middle = (least + sizes[key]) // 2

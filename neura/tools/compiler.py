@@ -142,10 +142,12 @@ def _simulate(compiled: Compiled, options: argparse.Namespace) -> int:
     write_reports(options, compiled.report, compiled.arguments)
     print(summary(compiled.bundle, verdict.run, options.explain), end="\n\n", flush=True)
     if verdict.differences:
-        heading = "error: the simulation differs from the reference run"
+        other = "program itself" if compiled.witness else "reference run"
+        heading = f"error: the simulation differs from the {other}"
         print(heading, *verdict.differences, sep="\n  ", file=sys.stderr)
         return DIFFERENT
     source = "seeded inputs" if inputs is None else options.inputs
     how = "floats up to rounding" if compiled.fast_math else "bit for bit"
-    print(f"Verified: every output equals the reference run's, {how}, on {source}.")
+    whose = "that of the program run natively" if compiled.witness else "the reference run's"
+    print(f"Verified: every output equals {whose}, {how}, on {source}.")
     return 0

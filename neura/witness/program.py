@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from neura.isa.layout import Layout
+from neura.isa.layout import Layout, Number
 from neura.isa.signature import Signature
 
 
@@ -29,6 +29,12 @@ class Watched:
     dimensions: tuple[tuple[int, int], ...]
     """The count and the stride in bytes of each, outermost first."""
     element: str
+
+    @property
+    def end(self) -> int:
+        """The offset past its last byte."""
+        last = sum(max(count - 1, 0) * stride for count, stride in self.dimensions)
+        return self.offset + last + Number(self.element).size
 
 
 @dataclass(frozen=True)
