@@ -1,6 +1,6 @@
 """The machine's meaning for what LLVM leaves undefined, as functions on scalars and vectors.
 
-They are written from docs/machine.md, not made from the operation table, which they check.
+They repeat what the operation table says, and import none of it, so that they check it too.
 """
 
 import re

@@ -25,6 +25,8 @@ from neura.witness.program import NativeProgram
 from neura.witness.text import name_of, symbol
 
 _STACK_SIZES = (512 << 20, 64 << 20)
+_LIBRARIES = ("libm.so.6", "libgcc_s.so.1")
+"""What Python may not have loaded on Linux."""
 
 
 def main(parent: int) -> NoReturn:
@@ -71,7 +73,7 @@ def _start_of(memory: mmap.mmap) -> int:
 
 def _borrow(name: str) -> Any:
     """The C library's function, or the compiler's for complex numbers. None if neither has it."""
-    for source in (None, "libm.so.6", "libgcc_s.so.1"):
+    for source in (None, *_LIBRARIES):
         with suppress(OSError, AttributeError):
             return ctypes.CDLL(source)[name]
     return None
@@ -91,6 +93,10 @@ def _serve(program: NativeProgram, parent: int) -> NoReturn:
     for n, name in enumerate(harness.absent):
         llvm.add_symbol(name[1:], 64 + 8 * n)  # In the first page, which is never mapped.
 
+    # Code generation makes calls of its own, as for `llvm.sin` or a division of 128 bits.
+    for source in _LIBRARIES:
+        with suppress(RuntimeError):
+            llvm.load_library_permanently(source)
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     llvm.initialize_native_asmparser()

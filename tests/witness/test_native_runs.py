@@ -200,6 +200,11 @@ def test_values_are_passed_as_the_function_takes_them():
     assert np.frombuffer(done.result).tolist() == [109.5]
 
 
+def test_the_compilers_own_routines_are_found():
+    body = "%x = load i128, ptr %a, align 4\n%r = udiv i128 %x, 7\nstore i128 %r, ptr %a, align 4"
+    assert words_after(program(body), 0, 0, 0, 14) == [0, 0, 0, 2]
+
+
 def test_what_cannot_be_compiled_is_an_error():
     with pytest.raises(NeuraError, match="cannot be run natively"):
         run(program("nonsense"), np.int32([0]))
