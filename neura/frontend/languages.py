@@ -1,0 +1,30 @@
+"""The language of a file, which its name gives."""
+
+from pathlib import PurePath
+
+
+def _suffix(name: str) -> str:
+    return PurePath(name).suffix.lower()
+
+
+def is_cpp(name: str) -> bool:
+    return _suffix(name) in (".cc", ".cpp", ".cxx", ".c++")
+
+
+def is_c(name: str) -> bool:
+    """Whether Clang reads it: C or C++."""
+    return _suffix(name) == ".c" or is_cpp(name)
+
+
+def is_bitcode(name: str) -> bool:
+    return _suffix(name) == ".bc"
+
+
+def is_raised(name: str) -> bool:
+    """Whether it becomes LLVM IR, which is then raised to loops."""
+    return is_c(name) or is_bitcode(name) or _suffix(name) == ".ll"
+
+
+def decode_c(data: bytes) -> str:
+    """The text of a C file, to be shown. Bytes that are not UTF-8 do no harm in a comment."""
+    return data.decode("utf-8-sig", errors="replace")

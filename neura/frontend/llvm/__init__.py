@@ -1,0 +1,1 @@
+"""Reading LLVM IR: its functions, data, debug information and control flow."""
