@@ -170,7 +170,7 @@ def with_padding(layout: Layout) -> Layout:
     members, end = [], 0
     for member in (*layout.storage, Member("", layout.size, VOID)):
         if member.offset > end:
-            members.append(Member(f"padding{end}", end, words(member.offset - end)))
+            members.append(Member(f"padding {end}", end, words(member.offset - end)))
         members.append(replace(member, type=with_padding(member.type)))
         end = member.end
     return Struct(tuple(members[:-1]), layout.size, layout.align)

@@ -85,7 +85,8 @@ class Harness:
             else:
                 continue
             pending += re.findall(SYMBOL, pieces[-1])
-        return pieces
+        # The address of a numbered block can be taken only before its function.
+        return sorted(pieces, key=lambda piece: not piece.startswith("@"))
 
     def _global(self, name: str) -> str:
         if name not in self._undefined:
@@ -149,6 +150,8 @@ class Harness:
             operand, _, type = rest.rpartition(" to ")
             types = f"{arithmetic.suffix(type)}.{arithmetic.suffix(words(operand)[0])}"
             return [f"{result} = call {type} @llvm.{op}.sat.{types}({operand})"]
+        if op == "alloca" and (scalar := re.fullmatch(r"(i\d+|float|double)(, align \d+)?", rest)):
+            return [line, f"store {scalar[1]} zeroinitializer, ptr {result}"]
         if op in ("unreachable", "resume"):
             return [self._stop("reaches code that is marked unreachable"), "unreachable"]
         if op in ("load", "store"):

@@ -61,6 +61,12 @@ class Memory:
             index, rest = np.divmod(links - start, size)
             is_index = (rest == 0) & (abs(index) < -_STRAY)
             links[...] = np.where(links == 0, -1, np.where(is_index, index, _STRAY))
+        for n, region in enumerate(self._signature.regions):
+            if region.holder and images[n].size and not region.single:
+                pointers = numbers_in(images[region.holder.region], region.holder)
+                if pointers.ndim == 1:  # The caller's rows go where their pointers have gone.
+                    rows = (pointers - self.addresses[n]) // images[n][0].size
+                    images[n] = images[n].take(rows, axis=0, mode="clip")
         found = split(self._signature, images)
         return [after.view(before.dtype) for after, before in zip(found, self._arguments)]
 
