@@ -68,11 +68,13 @@ def compile(
     include: Sequence[str | Path] | Path = (),
     example_inputs: Sequence[object] | None = None,
     mlir_version: int | None = None,
+    link: Sequence[str | Path] | Path = (),
+    clang: str | Path | None = None,
 ) -> Compiled:
-    """Compiles an MLIR file, a C file or a PyTorch module, as `neura-compiler` does.
+    """Compiles C, C++, LLVM IR, MLIR or a PyTorch module, as `neura-compiler` does.
 
     Given `text`, that is the program, and `path` only names it. `defines` and `include` are C's -D
-    and -I. A module needs `example_inputs`, which fix its shapes.
+    and -I, and `link` has its other files. A module needs `example_inputs`, which fix its shapes.
     """
     if not isinstance(schedule, Schedule | str | os.PathLike):
         raise NeuraError(
@@ -95,11 +97,15 @@ def compile(
 
         path, text = f"{type(path).__name__}.mlir", lower_module(path, example_inputs)
     macros = tuple(f"{name}={value}" for name, value in (defines or {}).items())
-    folders = [include] if isinstance(include, str | os.PathLike) else include
-    flags = Preprocessing(macros, tuple(map(str, folders)), mlir_version)
+    own_clang = None if clang is None else str(clang)
+    flags = Preprocessing(macros, _paths(include), mlir_version, _paths(link), own_clang)
     compiled = compile_program(os.fspath(path), arch, entry, text, chosen, preprocessing=flags)
     compiled.diagnostics[:0] = warnings
     return compiled
+
+
+def _paths(given: Sequence[str | Path] | Path) -> tuple[str, ...]:
+    return (str(given),) if isinstance(given, str | os.PathLike) else tuple(map(str, given))
 
 
 def prepared(

@@ -26,6 +26,10 @@ class Preprocessing:
     folders: tuple[str, ...] = ()
     mlir_version: int | None = None
     """For MLIR: the version that wrote the text, if the user has said."""
+    linked: tuple[str, ...] = ()
+    """More files of C, C++ or LLVM IR that are part of the program."""
+    clang: str | None = None
+    """The user's own Clang, if it is to be run in place of the installed one."""
 
 
 def read_bytes(path: str | Path, limit: int) -> bytes:

@@ -1,4 +1,4 @@
-"""The text of a program, in MLIR or in C, to a verified module."""
+"""The text of a program, in MLIR, C, C++ or LLVM IR, to a verified module."""
 
 import sys
 from pathlib import Path, PurePath
@@ -9,6 +9,7 @@ from neura import files
 from neura.errors import Location, NeuraError, UsageError
 from neura.files import Preprocessing
 from neura.frontend.context import NeuraContext
+from neura.frontend.languages import decode_c, is_bitcode, is_c, is_raised
 from neura.frontend.limits import MAX_FILE_BYTES
 from neura.frontend.mlir import read_mlir
 from neura.frontend.printer import print_module
@@ -30,14 +31,10 @@ def read_source(path: str | Path) -> tuple[str, str]:
             "this is MLIR bytecode, not text", Location(name), "convert it with mlir-opt FILE"
         )
     if is_c(name):
-        from neura.frontend.c.preprocess import decode
-
-        return decode(data), name
+        return decode_c(data), name
+    if is_bitcode(name):
+        return "", name
     return files.decode(data, name), name
-
-
-def is_c(name: str) -> bool:
-    return PurePath(name).suffix.lower() == ".c"
 
 
 def parse_program(
@@ -48,19 +45,20 @@ def parse_program(
     preprocessing: Preprocessing = Preprocessing(),
     first_line: int = 1,
 ) -> ModuleOp:
-    """It is C if `name` ends in `.c`, and otherwise MLIR."""
-    if is_c(name):
-        from neura.frontend.c.reader import read_c  # MLIR needs no C parser.
+    """The end of `name` gives its language, which is MLIR by default."""
+    if is_raised(name):
+        from neura.frontend.c.reader import read_c  # MLIR needs neither Clang nor LLVM.
 
-        defines, folders = preprocessing.defines, preprocessing.folders
-        return read_c(text, name, defines, folders, entry, ctx.diagnostics.append)
-    if PurePath(name).suffix.lower() in (".cc", ".cpp", ".cxx"):
-        raise NeuraError("C++ is not supported", Location(name), "if it is plain C, name it .c")
+        module, ctx.witnesses = read_c(text, name, entry, preprocessing, ctx.diagnostics.append)
+        return module
     if PurePath(name).suffix.lower() in (".py", ".pt", ".pth"):
         fix = "compile a PyTorch module in Python, with neura.compile(module, example_inputs=...)"
-        raise NeuraError("the commands read only C and MLIR", Location(name), fix)
+        raise NeuraError("the commands read only C, C++, LLVM IR and MLIR", Location(name), fix)
     if preprocessing.defines or preprocessing.folders:
         raise UsageError("-D and -I are for C, and this is MLIR", Location(name), "leave them out")
+    if preprocessing.linked:
+        cause = "only C, C++ and LLVM IR can be given as several files"
+        raise UsageError(cause, Location(preprocessing.linked[0]), "name one MLIR file")
     return parse_module(ctx, text, name, first_line, entry, preprocessing.mlir_version)
 
 
@@ -69,14 +67,14 @@ def portable_source(
 ) -> tuple[str, str]:
     """A program as MLIR, and its name. A worker may not see C's headers, and they may change."""
     text, name = read_source(path)
-    if is_c(name) or preprocessing.mlir_version:
+    if is_raised(name) or preprocessing.mlir_version:
         text = print_module(parse_program(ctx, text, name, entry, preprocessing))
     return text, name
 
 
 def mlir_name(name: str) -> str:
     """The name under which to read what `portable_source` gave."""
-    return f"{name}.mlir" if is_c(name) else name
+    return f"{name}.mlir" if is_raised(name) else name
 
 
 def parse_module(

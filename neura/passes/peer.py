@@ -44,7 +44,7 @@ PART_OF: dict[str, str] = {
 """These are accepted and change nothing, since the pass named beside them does their work."""
 
 INSTEAD: dict[str, str] = {
-    "lower-llvm-to-neura": "give neura-compiler the C file itself",
+    "lower-llvm-to-neura": "give neura-compiler the C file or the LLVM IR",
     **dict.fromkeys(
         ("fuse-task", "memory-access-streaming-fusion"),
         "schedule-tasks fuses tasks, by itself or with 'fuse' and 'compute_at'",

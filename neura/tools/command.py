@@ -71,6 +71,13 @@ def add_architecture_option(parser: ArgumentParser) -> None:
     )
 
 
+def add_linked_files(parser: ArgumentParser) -> None:
+    """They follow the first file. Only `parse_intermixed_args` lets options stand between."""
+    parser.add_argument(
+        "linked", metavar="MORE", nargs="*", default=[], help="more files of C, C++ or LLVM IR"
+    )
+
+
 def add_preprocessor_options(parser: ArgumentParser) -> None:
     for flag, name, metavar, meaning in (
         ("-D", "defines", "NAME[=VALUE]", "define a macro for a C file"),
@@ -79,6 +86,9 @@ def add_preprocessor_options(parser: ArgumentParser) -> None:
         parser.add_argument(
             flag, dest=name, metavar=metavar, action="append", default=[], help=meaning
         )
+    parser.add_argument(
+        "--clang", metavar="PROGRAM", help="read C and C++ with your own Clang, and its headers"
+    )
     parser.add_argument(
         "--mlir-version",
         metavar="N",
@@ -89,4 +99,6 @@ def add_preprocessor_options(parser: ArgumentParser) -> None:
 
 
 def preprocessing(options: Namespace) -> Preprocessing:
-    return Preprocessing(tuple(options.defines), tuple(options.folders), options.mlir_version)
+    defines, folders = tuple(options.defines), tuple(options.folders)
+    linked = tuple(vars(options).get("linked", ()))
+    return Preprocessing(defines, folders, options.mlir_version, linked, options.clang)

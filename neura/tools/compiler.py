@@ -21,6 +21,7 @@ from neura.sim.inputs import write_arrays
 from neura.tools.command import (
     DIFFERENT,
     add_architecture_option,
+    add_linked_files,
     add_preprocessor_options,
     preprocessing,
     report,
@@ -37,14 +38,17 @@ from neura.views.report import summary
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         "neura-compiler",
-        description="Compile a loop program, in MLIR or C, for a CGRA.",
+        description="Compile a loop program, in C, C++, LLVM IR or MLIR, for a CGRA.",
         epilog="Exit status: 0 success, 1 bad input or a fault in the program, 2 wrong usage, "
         "3 the simulation and the reference differ.",
         allow_abbrev=False,
     )
     parser.add_argument(
-        "file", metavar="FILE", help="a .c file, an MLIR file, or - for MLIR on standard input"
+        "file",
+        metavar="FILE",
+        help="a .c, .cpp, .ll or .bc file, an MLIR file, or - for MLIR on standard input",
     )
+    add_linked_files(parser)
     add_architecture_option(parser)
     parser.add_argument("-o", dest="output", metavar="DIR", help="write the bundle to this folder")
     parser.add_argument(
@@ -75,7 +79,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     # The C++ Neura needs this to run its pipeline, which we always do.
     parser.add_argument("--neura-conversion", action="store_true", help=argparse.SUPPRESS)
-    options, unknown = parser.parse_known_args(argv)
+    options, unknown = parser.parse_known_intermixed_args(argv)
     for argument in unknown:
         if argument.startswith("-") and (name := argument.lstrip("-").partition("=")[0]) in NAMES:
             return run(partial(refuse_in_compiler, name))
@@ -95,7 +99,7 @@ def _compile(options: argparse.Namespace) -> int:
     if options.target and options.output is None:
         raise UsageError("--target needs a folder to write to", fix="add -o DIR")
     flags = preprocessing(options)
-    note_inputs(options.file)
+    note_inputs(options.file, *options.linked)
     arch = load_architecture(options.architecture_spec, report)
     check_run_outputs(options)
     if options.list_loops:

@@ -23,6 +23,7 @@ from neura.passes.registry import PASSES
 from neura.passes.spec import parse_pass, parse_pipeline
 from neura.tools.command import (
     add_architecture_option,
+    add_linked_files,
     add_preprocessor_options,
     preprocessing,
     report,
@@ -40,7 +41,7 @@ _SWITCHES = {
 }
 _LONG_OPTIONS = (
     *_SWITCHES,
-    *("--pass-pipeline", "--architecture-spec", "--mlir-version", "--output", "--help"),
+    *("--pass-pipeline", "--architecture-spec", "--mlir-version", "--clang", "--output", "--help"),
 )
 _VERIFY_EACH = "--verify-each"
 """Accepted with any value, since the IR is always verified after each pass."""
@@ -62,8 +63,8 @@ def _argument_parser() -> ArgumentParser:
     listing = "\n".join(f"  --{name:{width}}  {entry[2]}" for name, entry in PASSES.items())
     parser = _Arguments(
         prog="neura-opt",
-        usage="%(prog)s [FILE] [-p PIPELINE | --PASS ...] [options]",
-        description="Read MLIR or C, run passes on it, and print the result.",
+        usage="%(prog)s [FILE [MORE ...]] [-p PIPELINE | --PASS ...] [options]",
+        description="Read MLIR, C, C++ or LLVM IR, run passes on it, and print the result.",
         epilog=f"passes, as --PASS or --PASS='option=value ...', in the order given:\n{listing}"
         "\n\nThe C++ Neura's names are accepted for the steps that both compilers have.",
         formatter_class=RawDescriptionHelpFormatter,
@@ -72,6 +73,7 @@ def _argument_parser() -> ArgumentParser:
     parser.add_argument(
         "file", metavar="FILE", nargs="?", default="-", help="the input (default: standard input)"
     )
+    add_linked_files(parser)
     parser.add_argument(
         "-p",
         "--pass-pipeline",
@@ -111,7 +113,7 @@ def _parse_arguments(argv: Sequence[str]) -> tuple[Namespace, list[ModulePass]]:
             near = get_close_matches(flag[:100], known, n=1)
             fix = f"did you mean '{near[0]}'?" if near else "see 'neura-opt --help'"
             raise UsageError(f"unknown pass or option '{flag}'", fix=fix)
-    arguments = _argument_parser().parse_args(rest)
+    arguments = _argument_parser().parse_intermixed_args(rest)
     if flags and arguments.pass_pipeline:
         raise UsageError(
             f"--{flags[0][0]} cannot be used with --pass-pipeline", fix="put it in the pipeline"

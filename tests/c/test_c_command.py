@@ -1,5 +1,7 @@
 """C through the commands and the API."""
 
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,6 +9,8 @@ import numpy as np
 import pytest
 
 import neura
+from neura.frontend.c.clang import packaged_clang
+from neura.frontend.raising import instructions
 from neura.tools import compiler, opt, tune
 
 FILL = (
@@ -58,11 +62,51 @@ def test_macros_and_headers_in_python(fill):
     ("name", "text", "status", "message"),
     [
         ("k.py", "import torch", 1, "neura.compile(module"),
-        ("k.c", "void f(int *a) { *a = 1; }\nvoid g(void) { x: goto x; }", 0, "not 'g'"),
-        ("k.cpp", "void f() {}", 1, "C++ is not supported"),
+        ("k.c", "void f(int *a) { *a = 1; }\nint g(void) { return rand(); }", 0, "not 'g'"),
+        ("k.bc", "void f() {}", 1, "not valid LLVM IR"),
     ],
 )
 def test_what_the_user_is_told(name, text, status, message, tmp_path, capsys):
     (tmp_path / name).write_text(text)
     assert compiler.main([str(tmp_path / name), "--simulate"]) == status
     assert message in capsys.readouterr().err
+
+
+def test_a_fault_in_the_raising_is_found_by_the_native_run(fill, monkeypatch, capsys):
+    Path(fill[0]).write_text("void f(int a[8]) { for (int i = 0; i < 8; i++) a[i] ^= 5; }")
+    assert compiler.main([fill[0], "--simulate"]) == 0
+    monkeypatch.setitem(instructions._INTEGER, "xor", "or")
+    assert compiler.main([fill[0], "--simulate"]) == 3
+    assert "natively" in "".join(capsys.readouterr())
+
+
+def test_files_are_linked_whatever_their_language(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("f.c").write_text("static int k = 1; int g(int); void f(int a[2]) { *a = g(k); }")
+    Path("g.cpp").write_text(
+        'static int k = 2; extern "C" { int h(); int g(int x) { return x + k + h(); } }'
+    )
+    Path("h.ll").write_text("define i32 @h() {\n ret i32 40\n}")
+    assert compiler.main(["g.cpp", "--simulate", "f.c", "h.ll", "--outputs", "out.npz"]) == 0
+    assert np.load("out.npz")["arg0"].tolist()[0] == 43
+    assert opt.main(["f.c", "g.cpp", "h.ll", "-o", "g.cpp"]) != 0
+    assert opt.main(["f.c", "f.c"]) == 1
+    assert "'f' is defined in an earlier file" in capsys.readouterr().err
+
+
+def test_a_users_own_clang_is_run(fill, tmp_path, capsys):
+    own = tmp_path / "my clang"
+    own.write_text(f'#!/bin/sh\nexec "{packaged_clang(False)[0]}" clang -DK=77 "$@"\n')
+    own.chmod(0o755)
+    assert opt.main([fill[0], "-I", fill[1], "--clang", str(own)]) == 0
+    assert "constant 77" in capsys.readouterr().out
+    assert opt.main([fill[0], "--clang", str(tmp_path / "none")]) == 1
+    assert "cannot run Clang" in capsys.readouterr().err
+
+
+def test_mlir_never_starts_clang():
+    script = """import sys, neura
+sys.addaudithook(lambda event, _: event == "subprocess.Popen" and sys.exit("a process was started"))
+assert not neura.compile("examples/fir.mlir", schedule="none").check().differences
+assert "neura.frontend.c.clang" not in sys.modules"""
+    subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[2], check=True)

@@ -1,6 +1,5 @@
 """Whole programs: their results, and the IR that they become."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +10,12 @@ from benchmarks.c_programs import SOURCES, programs
 from benchmarks.cases import CORPUS
 from neura.api import compile_program
 from neura.arch.reader import load_architecture
-from neura.frontend.c.reader import read_c
 from neura.passes.schedule_tasks import ScheduleTasks
 from neura.sim.compare import differences
 from neura.sim.inputs import read_arrays
-from tests.c.running import against_gcc, native, needs_gcc, run
+from tests.c.running import read, run
 
-FEATURES = (Path(__file__).parent / "features.c").read_text()
+CASES = sorted(Path(__file__).with_name("cases").iterdir())
 
 
 @pytest.mark.parametrize("name", programs())
@@ -29,17 +27,14 @@ def test_benchmark_gives_the_expected_results(name):
     assert not differences(verdict.run.outputs, read_arrays(CORPUS / name / "expected.npz"))
 
 
-@pytest.fixture(scope="module")
-def library(tmp_path_factory):
-    return native(FEATURES, tmp_path_factory.mktemp("features"))
-
-
-@needs_gcc
-@pytest.mark.parametrize("name", re.findall(r"^F\((\w+)\)", FEATURES, re.MULTILINE))
-def test_feature_agrees_with_gcc(library, name):
-    random = np.random.RandomState(0)
-    arrays = random.randint(-100, 100, 64, np.int32), random.uniform(-1, 1, 64)
-    assert not against_gcc(FEATURES, library, f"f_{name}", np.asarray(6, np.int32), *arrays)
+@pytest.mark.parametrize("folder", CASES, ids=lambda folder: folder.name)
+def test_a_case_gives_what_gcc_gave(folder):
+    first, *others = sorted(x for x in folder.iterdir() if x.suffix != ".npz")
+    entry = "kernel" if "kernel(" in first.read_text() else None
+    compiled = neura.compile(first, link=others, entry=entry, schedule="none")
+    verdict = compiled.check(read_arrays(folder / "inputs.npz"))
+    assert not verdict.differences
+    assert not differences(verdict.run.outputs, read_arrays(folder / "expected.npz"))
 
 
 @pytest.mark.parametrize(
@@ -54,11 +49,17 @@ def test_feature_agrees_with_gcc(library, name):
         "int k = 0; for (int i = 0; i < n; i++) for (int j = 0; j < 4; j++) a[k++] = 0;",
         "for (int i = 0; i < n; i++) do { if (a[i]) break; a[i] = 1; } while (0);",
         "for (int i = 0; i != n; i++) *a++ = 0;",
+        "int i = 0; while (i < n) a[i++] = 0;",
+        "int i = 0; do a[i] = 0; while (++i < n);",
+        "int i = 0; again: if (i < n) { a[i++] = 0; goto again; }",
+        "for (int *i = a; i < a + n; i++) *i = 0;",
+        "for (int *i = a + n; i != a;) *--i = 0;",
+        "struct { int x, y; } *p = (void *)a; for (int i = 0; i < n; i++) p[i].y = 0;",
         "for (int i = 0; i < n; i++) { if (a[i]) continue; a[i] = 1; }",
     ],
 )
 def test_affine_loops_come_out_affine(body):
-    module = read_c(f"void f(int n, int *a) {{ {body} }}", "k.c")
+    module = read(f"void f(int n, int *a) {{ {body} }}")
     names = {op.name for op in module.walk()}
     assert {"affine.for", "affine.store"} <= names
     assert not names & {"scf.for", "scf.while", "memref.store", "memref.load", "memref.alloca"}

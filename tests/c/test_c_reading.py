@@ -1,79 +1,60 @@
-"""Refusals and their places, the preprocessor, and the choice of the entry."""
+"""Refusals and their places, and the choice of the entry."""
 
+import numpy as np
 import pytest
 
 from neura.dialects.location import location_of
 from neura.errors import NeuraError
-from neura.frontend.c.preprocess import decode
-from neura.frontend.c.reader import read_c
-from tests.c.running import run
+from neura.frontend.languages import decode_c
+from tests.c.running import read, run
 
 
 def refusal(text, name="k.c", **options):
     with pytest.raises(NeuraError) as caught:
-        read_c(text, name, **options)
+        read(text, name, **options)
     assert caught.value.diagnostic.fix
     return caught.value.diagnostic
 
 
 def functions(text, **options):
-    return [op.sym_name.data for op in read_c(text, "k.c", **options).ops]
+    return [op.sym_name.data for op in read(text, **options).ops]
 
 
 # The message points at what follows the @.
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("void f(void) { @goto end; end:; }", "goto"),
-        ("struct s { int x; }; int f(void) { struct @s v; return v.x; }", "struct"),
-        ("typedef union { int x; } u; void f(@u *p) {}", "union"),
-        ("void f(void) { int *p = @malloc(4); }", "'malloc'"),
-        ('#define SAY(x) printf("%d", x)\nvoid f(int x) {  @SAY(x); }', "'printf'"),
-        ("#define TWICE(x) (x + x)\nint f(void) { return TWICE(1) + TWICE(@y); }", "'y' is not"),
         ("int f(int n) { return n ? @f(n - 1) : 0; }", "recursion"),
-        ("void f(int (@*g)(int)) {}", "function pointers"),
-        ("void f(@long double x) {}", "long double"),
-        ("double f(void) { return @1.0L; }", "long double"),
-        ("void f(float *@*a) {}", "array of pointers"),
+        ("void f(int (*@g)(int)) {}", "function pointer"),
+        ("struct s { int (*g)(void); }; int f(struct s *p) { return @p->g(); }", "'p_g'"),
+        ("void f(long double @x) {}", "long double"),
+        ("double f(double x) { return @x * 1.5L; }", "long double"),
+        ("long f(long x) { return @(__int128)x * x >> 64; }", "__int128"),
         ("int g(int); int f(void) { return @g(1); }", "'g' is neither"),
-        ("extern int @a[4]; int f(void) { return a[0]; }", "not defined"),
-        ("int f(float *a) { return *@(int *)a; }", "another type"),
-        ("int f(int *a, int *b, int n) { int *p = n ? a : b; return @p[0]; }", "more than one"),
+        ("extern int a[4]; int f(void) { return @a[0]; }", "not defined"),
+        ('#define ASK(x) scanf("%d", &x)\nint f(int x) {  @ASK(x); return x; }', "'scanf'"),
+        ('int f(void) { return @printf("x"); }', "result of 'printf'"),
+        ("#define TWICE(x) (x + x)\nint f(void) { return TWICE(1) + TWICE(@y); }", "undeclared"),
+        ("@int *f(int *a) { return a; }", "return a pointer"),
+        ("void f(int **a, int *b) { a[0] @= b; }", "not to a row"),
         (
-            "void f(int *a, int *b) { for (int t = 0; t < 4; t++) {"
-            " @a[1] = 0; int *p = a; a = b; b = p; } }",
-            "more than one",
-        ),
-        ("int f(int *a, int n) { int *p = 0; if (n) p = a; return @p[0]; }", "NULL"),
-        ("int f(int *a) { int *p = 0; while (*a) p = a++; return @p[0]; }", "NULL"),
-        (
-            "int *g(int *a) { for (; *a; a++) if (*a > 5) return a; return 0; }"
-            " int f(int *a) { int *p = g(a); return @p[0]; }",
-            "NULL",
+            "int f(int n, ...) { __builtin_va_list v; @__builtin_va_start(v, n);\n"
+            "return __builtin_va_arg(v, int); }",
+            "variadic",
         ),
         (
-            "int f(int *a, int *b) { int *p; while (*a) p = *a++ > 1 ? a : b; return @p[0]; }",
-            "more than one",
+            "int f(int *a) { void **p = 0;\n"
+            "while (*a++) { void **q = @malloc(8); *q = p; p = q; } return p && *p; }",
+            "bounded",
         ),
-        ("int f(void) { int *p; return @p[1]; }", "before it is set"),
-        ("void f(void) { int a[2] = {1, 2, @3}; }", "outside the array"),
-        ("void f(int n) { switch (n) { case 0: if (n) { @case 1:; } } }", "case label"),
-        ("void f(void) { @break; }", "outside any loop"),
-        ("float f(float x) { return @x % 2; }", "needs integers"),
+        ("int g(); int f(void) { return @g(); } int g(x) { return x; }", "too few"),
+        ("void f(void) { @break; }", "not in loop"),
         ('void f(void) { @asm volatile("nop"); }', "assembly"),
-        ("typedef int v __attribute__((@vector_size(16)));", "vector_size"),
-        ("void f(void) { int x = 1 @}", "syntax error"),
-        ("void f(void) { int x = @; }", "syntax error"),
+        ("int f(_Atomic int *a) { return (*a)@++; }", "atomic"),
         ("void f(void) {\n\t@real x; }", "'real'"),
-        ("void f(void) @{", "never closed"),
         ("void f(void) {} @/* ", "comment"),
-        ('#@include "missing.h"', "missing.h"),
+        ('#include @"missing.h"', "missing.h"),
         ("#@error no size", "no size"),
-        ("#@define", "malformed"),
-        ("#if @1 +\n#endif", "evaluate"),
-        ("#if @1 % 0\n#endif", "evaluate"),
-        ("@#if 1\n", "unterminated"),
-        ("#define M(a, b) a\nint x = \\\n @M(1);", "requires 2"),
     ],
 )
 def test_refusal_names_the_cause_and_the_place(text, words):
@@ -86,18 +67,19 @@ def test_refusal_names_the_cause_and_the_place(text, words):
     ("text", "words"),
     [
         ("int f(void) { return " + "(" * 5000 + "1" + ")" * 5000 + "; }", "nest"),
-        ("int f(int x) { return " + "!" * 5000 + "x; }", "nests"),
-        ("void f(int *a) { " + "if (*a++) " * 100 + "*a = 1; }", "nest"),
+        ("int f(int x) { return " + "!" * 500_000 + "x; }", "nests"),
+        ("void f(int *a) { " + "while (*a++) " * 100 + "*a = 1; }", "nest"),
         (
-            "".join(f"#define M{n + 1} M{n} M{n}\n" for n in range(40)) + "M40",
+            f"#define M0 {'x' * 999}\n"
+            + "".join(f"#define M{n + 1} M{n} M{n}\n" for n in range(40))
+            + "M40",
             "macros expand",
         ),
-        ("#define M(x) x\n" + "M(" * 200 + ")" * 200, "macros nest"),
         ("void f(void) { int a[1 << 30][4]; }", "limits"),
         ("int x;", "no function"),
         ("void f(void) {}".encode("utf-16").decode("latin-1"), "UTF-8"),
     ],
-    ids=range(8),
+    ids=range(7),
 )
 def test_runaway_input_is_refused(text, words):
     assert words in refusal(text).cause
@@ -112,50 +94,58 @@ def test_ops_point_into_headers_and_past_macros(tmp_path):
     header = tmp_path / "twice.h"
     header.write_text("#pragma once\nstatic int twice(int x) { return x * 2; }\n")
     text = "#include <twice.h>\n#include <twice.h>\nint f(int *a) { return N + twice(a[LONG]); }"
-    module = read_c(text, "k.c", ["N=100", "LONG"], [str(tmp_path)])
+    module = read(text, defines=("N=100", "LONG"), folders=(str(tmp_path),))
     places = {op.name: str(location_of(op)) for op in module.walk()}
-    assert places["arith.muli"] == f"{header}:2:34"
+    assert places["arith.muli"] == f"{header}:2:36"
     assert places["affine.load"] == "k.c:3:34"
 
 
 def test_files_as_editors_save_them():
     data = b"\xef\xbb\xbf// caf\xe9 \x85\r\n#define N \\\r\n\t7\r\n\x0c\r\nint\tf() {\r\n"
     data += b'#pragma unroll\r\n#pragma\r\n_Pragma("x") return N; }'
-    assert run(decode(data), {})["result0"] == 7
+    assert run(decode_c(data), {})["result0"] == 7
 
 
-def test_a_number_is_one_token():
-    assert (
-        run("#define f 9\n#define L 9\ndouble g(void) { return 1.f + 2ULL; }", {})["result0"] == 3
-    )
-
-
-@pytest.mark.parametrize(
-    ("literal", "codes"),
-    [
-        (r'"\x80" "d"', b"\x80d"),
-        (r'"\1" "" "2" "\x3" "4"', b"\x012\x034"),
-        (r'''"\"'\\" "\1" "2 \" \""''', b'"\'\\\x012 " "'),
-    ],
-)
-def test_adjacent_strings_are_joined_after_their_escapes(literal, codes):
-    start = f"long f(void) {{ unsigned char s[] = {literal}; long x = 0;"
-    text = start + " for (int i = 0; i < sizeof s; i++) x = x * 31 + s[i]; return x; }"
-    assert run(text, {})["result0"] == sum(c * 31**n for n, c in enumerate(codes[::-1], 1))
+def test_printing_is_dropped_with_a_remark():
+    heard = []
+    text = 'int f(int x) {\n  if (x) puts("odd");\n  return x; }'
+    assert run(text, {"arg0": np.int32(3)}, warn=heard.append)["result0"] == 3
+    assert [(x.severity, str(x.where)) for x in heard] == [("remark", "k.c:2:10")]
 
 
 @pytest.mark.parametrize(
-    "condition",
+    ("statement", "words"),
+    [("exit(0);", "calls exit"), ("abort();", "aborts"), ("*(x > 1 ? 0 : &x) = 1;", "NULL")],
+)
+def test_a_program_that_stops_is_a_fault_at_its_place(statement, words):
+    text = f"#include <stdlib.h>\nint f(int x) {{ if (x)\n{statement} return x; }}"
+    assert run(text, {"arg0": np.int32(0)})["result0"] == 0
+    with pytest.raises(NeuraError, match=f"k.c:3:.*{words}"):
+        run(text, {"arg0": np.int32(2)})
+
+
+def test_overloads_are_chosen_by_their_symbols():
+    text = "int f(int x) { return 1; } int f(float x) { return 2; }"
+    assert "choose from _Z1fi, _Z1ff" in refusal(text, "k.cpp", entry="f").fix
+    assert functions(text, name="k.cpp") == ["_Z1fi", "_Z1ff"]
+
+
+IR = "define i32 @f(i32 %x) {\n  ; halved\n  %y = BODY\n  ret i32 %y\n}\ndeclare i32 @g()"
+
+
+@pytest.mark.parametrize(
+    ("text", "where", "words"),
     [
-        "-7 % 2 == -1 && 7 % -2 == 1 && -7 % -2 == -1",
-        "-7 / 2 == -3 && 7 / -2 == -3 && -7 / -2 == 3",
-        "9007199254740993 / 1 == 9007199254740993",
-        "-1 / 2u == 0x7fffffffffffffff && -7 % 2u == 1",
-        "1 || 1 / 0 || 1 % 0",
+        (IR.replace("BODY", "call i32 @g()"), "k.ll:3:3", "'g' is neither"),
+        (IR.replace("BODY", "halve i32 %x"), "k.ll:3:8", "expected instruction"),
+        (IR.replace("BODY", "add i32 %y, 1"), "k.ll", "not valid LLVM IR"),
+        ('target datalayout = "E"', "k.ll", "big-endian"),
+        ('target datalayout = "e-p:32:32"', "k.ll", "64 bits"),
     ],
 )
-def test_if_divides_as_c_does(condition):
-    assert functions(f"#if {condition}\nvoid f(void) {{}}\n#endif") == ["f"]
+def test_llvm_ir_is_refused_at_its_own_lines(text, where, words):
+    found = refusal(text, "k.ll")
+    assert str(found.where) == where and words in found.cause
 
 
 KERNEL = "static void kernel(int *a) { *a = 1; }\n"
@@ -166,12 +156,12 @@ def test_main_is_the_entry_if_it_can_be():
     assert functions(KERNEL + "int main(void) { int a[1]; kernel(a); return *a; }") == ["main"]
 
 
-@pytest.mark.parametrize("main", [MAIN, "int main(void) { DIR d; kernel(0); }"])
-def test_the_kernel_beside_an_unsupported_main_is_chosen(main):
+@pytest.mark.parametrize("main", [MAIN, "int main(int argc, char **argv) { int a; kernel(&a); }"])
+def test_the_kernel_beside_a_test_driver_is_chosen(main):
     heard = []
     assert functions(KERNEL + main, warn=heard.append) == ["kernel"]
     assert "not 'main'" in heard[0].cause
-    assert refusal(KERNEL + main, entry="main").where.line == 2
+    assert functions(KERNEL + main, entry="main") == ["main"]
 
 
 def test_several_kernels_beside_such_a_main_need_an_entry():
@@ -184,4 +174,4 @@ def test_several_kernels_beside_such_a_main_need_an_entry():
 
 
 def test_the_kernel_is_blamed_before_main():
-    assert "goto" in refusal("void kernel(int *a) { x: goto x; }\n" + MAIN).cause
+    assert "'rand'" in refusal("void kernel(int *a) { *a = rand(); }\n" + MAIN).cause

@@ -38,7 +38,7 @@ def test_its_pipelines_give_our_kernels(flags, tmp_path, capsys):
 @pytest.mark.parametrize(
     ("flag", "way_out"),
     [
-        ("--lower-llvm-to-neura", "the C file itself"),
+        ("--lower-llvm-to-neura", "the C file or the LLVM IR"),
         ("--allocate-cgra-to-task", "on_array"),
         ("--convert-taskflow-to-neura=mode=innermost", "support_counter"),
         ("--map-to-accelerator=mapping-mode=spatial-only", "mapping-mode=spatial-temporal"),

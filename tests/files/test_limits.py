@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 
 import neura
-from neura.frontend.c.length import check_length
 from neura.schedule.reader import parse_schedule
 from neura.sim.inputs import read_arrays, write_arrays
 from tests.files.support import COMPILE, compile_bundle, script
@@ -45,18 +44,10 @@ def test_too_many_bytes_are_refused_before_they_are_taken(start):
     assert done.returncode == 1 and "4,800,000,000 bytes, past the limit of 4 GiB" in done.stderr
 
 
-STATEMENTS = "  a[0]++;\n" * 100_000
-
-
-def test_too_many_statements_are_refused_before_they_are_preprocessed():
-    with pytest.raises(neura.NeuraError, match=r"k.c:100002:9: .* limit of 100,000"):
-        neura.compile("k.c", text=f"#error never reached\nvoid f(int *a) {{\n{STATEMENTS}}}")
-
-
-@pytest.mark.parametrize("form", ["/*%s*/", "\n#if 0\n%s#endif\n"])
-def test_statements_that_are_left_out_do_not_count(form):
-    with pytest.raises(neura.NeuraError, match=r"k.c:20000\d:"):
-        check_length(f"void f(int *a) {{{form % STATEMENTS}{STATEMENTS}}}", "k.c")
+def test_too_many_statements_are_refused_before_they_are_raised():
+    statements = "  a[0]++;\n" * 60_000
+    with pytest.raises(neura.NeuraError, match=r"k.c:1:1: .* over 100,000"):
+        neura.compile("k.c", text=f"void f(int *a) {{ undefined();\n{statements}}}")
 
 
 def test_no_flipped_bit_in_an_npz_gives_other_data_or_a_traceback():

@@ -1,98 +1,127 @@
-"""C text to a verified module."""
+"""C, C++ and LLVM IR to a verified module."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable
+from functools import cache
+from importlib import resources
 
-from pycparser import c_ast
 from xdsl.dialects.builtin import ModuleOp
 
-from neura.errors import Diagnostic, Location, NeuraError
-from neura.frontend.c.declarations import file_names
-from neura.frontend.c.emit import emit_module
-from neura.frontend.c.graph import Function
-from neura.frontend.c.preprocess import preprocess
-from neura.frontend.c.syntax import Syntax, Unit, parse, walk
-from neura.frontend.c.translator import translate
+from neura import files
+from neura.errors import Diagnostic, Location, NeuraError, UsageError
+from neura.files import Preprocessing
+from neura.frontend.c.clang import Source
+from neura.frontend.c.declarators import declarators
+from neura.frontend.c.entries import likely_entries, named, own_functions
+from neura.frontend.languages import decode_c, is_bitcode, is_c, is_raised
+from neura.frontend.limits import MAX_FILE_BYTES
+from neura.frontend.llvm.ir import bare
+from neura.frontend.llvm.linking import Unit, link
+from neura.frontend.llvm.module import Module
+from neura.frontend.raising.calls import Program
+from neura.frontend.raising.emit import empty_module
+from neura.frontend.raising.function import Raised, raise_function
 from neura.frontend.verify import verify_module
+from neura.witness.program import NativeProgram
+
+_DEBUG = ("-g", "-fstandalone-debug")
 
 
 def read_c(
     text: str,
     name: str,
-    defines: Sequence[str] = (),
-    folders: Sequence[str] = (),
     entry: str | None = None,
-    warn: Callable[[Diagnostic], None] | None = None,
-) -> ModuleOp:
-    """The entry function of the C file `name`, with its calls inlined.
+    options: Preprocessing = Preprocessing(),
+    warn: Callable[[Diagnostic], None] = lambda _: None,
+) -> tuple[ModuleOp, dict[str, NativeProgram]]:
+    """The entry function with its calls inlined, and the means to run it natively.
 
-    `defines` are `NAME` or `NAME=VALUE`, and `folders` hold headers. Without `entry`, the module
-    has each function that could be meant. `warn` hears of those that were passed over.
+    Without `entry`, the module has each function that could be meant.
     """
+    inputs = [_input(name, text, options), *(_input(x, None, options) for x in options.linked)]
+    sources = [source for source in inputs if isinstance(source, Source)]
+    if not sources and (options.defines or options.folders):
+        raise UsageError(
+            "-D and -I are for C, and this is LLVM IR", Location(name), "leave them out"
+        )
     name = name.encode(errors="backslashreplace").decode()  # A path need not be UTF-8.
-    unit = parse(preprocess(text, name, defines, folders), name)
-    names = file_names(unit)
-    defined = {key: node for key, node in names.items() if isinstance(node, c_ast.FuncDef)}
-    if not defined:
+    entry = entry and entry.removeprefix("@")
+    units = [_unit(source) for source in inputs]
+    module = link(units)
+    if sources and not (named(module, entry) if entry else own_functions(module)):
+        # Clang leaves out a static or inline function that nothing calls.
+        module = link(units := [_unit(source, "-femit-all-decls") for source in inputs])
+    program = Program(module, _library)
+
+    def raised(symbol: str) -> Raised:
+        source = _source_of(symbol, inputs, units)
+        sizes = declarators(source, module, symbol) if source else {}
+        where = module.place_of(symbol) or Location(name, 1, 1)
+        return raise_function(program, symbol, entry or module.name_of(symbol), where, sizes)
+
+    if not own_functions(module):
         raise NeuraError("there is no function to compile", Location(name), "define one")
-    if entry is None:
-        functions = _entries(unit, names, defined, warn or (lambda _: None))
-    elif (entry := entry.removeprefix("@")) in defined:
-        functions = [translate(unit, names, entry)]
-    else:
-        fix = f"choose from {', '.join(defined)}"
-        raise NeuraError(f"there is no function '{entry}'", Location(name), fix)
-    module = emit_module(functions, name)
-    verify_module(module)
-    return module
+    functions = (
+        [raised(_chosen(module, entry, name))] if entry else likely_entries(module, raised, warn)
+    )
+    names = [function.function.name for function in functions]
+    for function in functions:
+        if names.count(function.function.name) > 1:
+            function.function.name = bare(function.symbol)
+        for diagnostic in function.diagnostics:
+            warn(diagnostic)
+    made, symbols = empty_module(name), {function.function.name for function in functions}
+    witnesses = {function.function.name: function.emit(made, symbols) for function in functions}
+    verify_module(made)
+    return made, witnesses
 
 
-def _entries(
-    unit: Unit,
-    names: dict[str, Syntax],
-    defined: dict[str, Syntax],
-    warn: Callable[[Diagnostic], None],
-) -> list[Function]:
-    """`main` if it is in the subset, or else the functions that nothing but `main` calls."""
-    errors: dict[str, NeuraError] = {}
+def _input(name: str, text: str | None, options: Preprocessing) -> Source | Unit:
+    if not is_raised(name):
+        cause = "only C, C++ and LLVM IR can be linked"
+        raise UsageError(cause, Location(name), "name files that end in .c, .cpp, .ll or .bc")
+    if is_bitcode(name):
+        return Unit(name, files.read_bytes(name, MAX_FILE_BYTES), is_given=True)
+    if not is_c(name):
+        return Unit(
+            name, files.read_text(name, MAX_FILE_BYTES) if text is None else text, is_given=True
+        )
+    text = decode_c(files.read_bytes(name, MAX_FILE_BYTES)) if text is None else text
+    (source := Source(name, text, options)).check()
+    return source
 
-    def attempt(candidates: Sequence[str]) -> list[Function]:
-        found = []
-        for candidate in candidates:
-            try:
-                found.append(translate(unit, names, candidate))
-            except NeuraError as error:
-                errors[candidate] = error
-        return found
 
-    if "main" in defined and (found := attempt(["main"])):
-        return found
-    others = [name for name in defined if name != "main"]
-    uses = {
-        name: {node.name for node in walk(defined[name].body) if isinstance(node, c_ast.ID)}
-        for name in defined
-    }
-    roots = [
-        name
-        for name in others
-        if not any(name in uses[caller] for caller in others if caller != name)
-    ]
-    # A static function that main does not call is a spare helper, as from a header.
-    wanted = [
-        root
-        for root in roots
-        if "static" not in defined[root].decl.storage or root in uses.get("main", ())
-    ]
-    found = attempt(wanted or roots or others)
+def _unit(source: Source | Unit, *flags: str) -> Unit:
+    return source if isinstance(source, Unit) else source.ir(*_DEBUG, *flags)
+
+
+def _source_of(symbol: str, inputs: list[Source | Unit], units: list[Unit]) -> Source | None:
+    """The file that defines a function, if that is C or C++."""
+    definition = re.compile(rf"^define [^@\n]*{re.escape(symbol)}\(", re.MULTILINE)
+    for source, unit in zip(inputs, units):
+        if isinstance(source, Source) and definition.search(str(unit.ir)):
+            return source
+    return None
+
+
+def _chosen(module: Module, entry: str, name: str) -> str:
+    found = named(module, entry)
+    if len(found) > 1:
+        fix = f"choose from {', '.join(map(bare, found))}"
+        raise NeuraError(f"several functions are named '{entry}'", module.place_of(found[1]), fix)
     if not found:
-        raise errors[next((name for name in errors if name != "main"), "main")]
-    chosen = ", ".join(function.name for function in found)
-    if "main" in errors and len(found) > 1:
-        cause = errors["main"].diagnostic
-        fix = f"main cannot be compiled, so choose one of {chosen} with --entry"
-        raise NeuraError(cause.cause, cause.where, fix)
-    for name, error in errors.items():
-        cause = error.diagnostic
-        text = f"compiling '{found[0].name}', not '{name}', in which {cause.cause}"
-        fix = "choose a function with --entry"
-        warn(Diagnostic("remark" if name == "main" else "warning", text, cause.where, fix))
-    return found
+        fix = f"choose from {', '.join(dict.fromkeys(map(module.name_of, own_functions(module))))}"
+        raise NeuraError(f"there is no function '{entry}'", Location(name), fix)
+    return found[0]
+
+
+def _library(symbol: str) -> Module | None:
+    """Our own C library, if it has that function. It is compiled when one is first needed."""
+    text = resources.files(__package__).joinpath("library.c").read_text("utf-8")
+    is_defined = re.search(rf"^\w.*[ *(]{re.escape(bare(symbol))}[(,]", text, re.MULTILINE)
+    return _compiled(text) if is_defined and symbol in _compiled(text).definitions else None
+
+
+@cache
+def _compiled(text: str) -> Module:
+    return link([Source("library.c", text, Preprocessing()).ir("-fno-builtin")])
