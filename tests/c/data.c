@@ -45,6 +45,19 @@ F(bit_fields) {
   a[3] = one.low * one.middle + one.high + one.flag;
 }
 
+static __int128 total = (__int128)-3 << 70;
+
+F(wide_integers) {
+  struct __attribute__((packed)) { long low : 37; int middle : 30; unsigned high : 5; } run[2] = {0};
+  for (int i = 0; i < n; i++) {
+    run[i & 1].middle -= a[i] * 99999, run[i & 1].high += i, run[0].low += run[1].middle;
+    unsigned __int128 product = (unsigned __int128)(a[i] * 0x9e3779b97f4a7c15) * (a[i + 1] - 7ul);
+    total += (__int128)product * a[i] - (product >> 3);
+    a[i + 10] = (product >> 64 ^ product) >> 20, a[i + 20] = (total < 0) + 2 * (product >= total);
+  }
+  a[0] = run[0].low + run[0].middle + run[1].high, a[1] = total >> 100, a[2] = total >> 50;
+}
+
 F(unions) {
   union { float f; uint32_t u; unsigned char b[4]; short h[2]; } x, many[4];
   x.f = d[0];

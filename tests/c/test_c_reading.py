@@ -29,7 +29,7 @@ def functions(text, **options):
         ("struct s { int (*g)(void); }; int f(struct s *p) { return @p->g(); }", "'p_g'"),
         ("void f(long double @x) {}", "long double"),
         ("double f(double x) { return @x * 1.5L; }", "long double"),
-        ("long f(long x) { return @(__int128)x * x >> 64; }", "__int128"),
+        ("long f(long x) { return ((__int128)x << 64) @/ 3; }", "__int128"),
         ("int g(int); int f(void) { return @g(1); }", "'g' is neither"),
         ("extern int a[4]; int f(void) { return @a[0]; }", "not defined"),
         ('#define ASK(x) scanf("%d", &x)\nint f(int x) {  @ASK(x); return x; }', "'scanf'"),

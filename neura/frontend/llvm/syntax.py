@@ -225,10 +225,11 @@ def unescaped(text: str) -> bytes:
 
 
 def _bits(token: str, type: Layout) -> int | None:
-    if not isinstance(type, Number) or type.type not in WIDTH:
-        return None
+    assert isinstance(type, Number)
     if type.type[0] == "i":
-        return to_word(type.type, int(token))
+        return int(token) % (1 << int(type.type[1:]))
+    if type.type not in WIDTH:
+        return None
     if not token.startswith("0x"):
         return to_word(type.type, float(token))
     # A float is written as the double of the same value.

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from neura.frontend.llvm.ir import Instruction, Operand, Vector
+from neura.frontend.raising import wide
 from neura.frontend.raising.allocation import allocate
 from neura.frontend.raising.choices import selected
 from neura.frontend.raising.frames import Frame
@@ -23,7 +24,7 @@ _INTEGER = {name: name for name in ("add", "sub", "mul", "and", "or", "xor", "sh
 _INTEGER |= {"sdiv": "div", "udiv": "divu", "srem": "rem", "urem": "remu"}
 _REAL = ("fadd", "fsub", "fmul", "fdiv", "frem", "fneg")
 _CONVERSIONS = ("fpext", "fptrunc", "sitofp", "uitofp", "fptosi", "fptoui")
-_TYPE_NAMES = {"x86_fp80": "long double", "i128": "__int128", "half": "_Float16"}
+_TYPE_NAMES = {"x86_fp80": "long double", "i128": "this use of __int128", "half": "_Float16"}
 _REFUSED = {
     "asm": ("inline assembly", "write it in C"),
     "atomicrmw": ("an atomic operation", "use a plain variable"),
@@ -79,6 +80,8 @@ class Evaluator:
             if value[0] == "%":
                 return self.frame.registers.get(value)
             return Pointer.to(self.statics.object(self.frame.routine.module, value, self.operand))
+        if wide.is_wide(type) and isinstance(value, int):
+            return wide.constant(type, value)
         if isinstance(type, Number) and (refusal := not type.usable and unusable(type)):
             return self.d.unknown("i64", self.d.error(*refusal)) if value != 0 else None
         if isinstance(value, Instruction):
@@ -107,6 +110,8 @@ class Evaluator:
             return values[0]
         if opcode == "getelementptr":
             return self._element(instruction, values)
+        if wide.handles(instruction, values):
+            return wide.evaluate(self.memory, instruction, values)
         if refusal := unusable(type, *(operand.type for operand in instruction.operands)):
             if opcode == "store" and values[0] is None:
                 return None

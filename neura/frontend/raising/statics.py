@@ -41,6 +41,8 @@ class _Image:
         elif isinstance(value, tuple) and not isinstance(type, Number):
             for (offset, _), part in zip(members(type), value):
                 self.fill(at + offset, part, evaluate)
+        elif value and isinstance(value, int):
+            self.write(at, value.to_bytes(type.size, "little"))
         elif value:
             found = evaluate(operand)
             if isinstance(found, Constant):
