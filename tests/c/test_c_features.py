@@ -4,6 +4,7 @@ import ctypes
 import re
 import shutil
 import subprocess
+import tempfile
 from functools import cache
 from pathlib import Path
 
@@ -35,7 +36,12 @@ def scratch(tmp_path_factory):
 def built_by_gcc(file, scratch):
     compiler = ["g++", "-std=c++20"] if file.endswith(".cpp") else ["gcc"]
     subprocess.run([*compiler, *GCC[1:], FOLDER / file, "-o", scratch / f"{file}.so"], check=True)
-    return ctypes.CDLL(str(scratch / f"{file}.so"))
+    return scratch / f"{file}.so"
+
+
+def loaded_afresh(library):
+    """A copy has its own globals."""
+    return ctypes.CDLL(shutil.copy(library, tempfile.mkdtemp(dir=library.parent)))
 
 
 def assert_agrees(compiled, file, name, scratch):
@@ -48,7 +54,7 @@ def assert_agrees(compiled, file, name, scratch):
     inputs = {f"arg{n}": array for n, array in enumerate(arrays)}
     verdict = compiled.check(inputs)
     assert not verdict.differences
-    for key, expected in call(built_by_gcc(file, scratch), name, inputs).items():
+    for key, expected in call(loaded_afresh(built_by_gcc(file, scratch)), name, inputs).items():
         np.testing.assert_array_equal(verdict.run.outputs[key], expected)
 
 
@@ -74,7 +80,8 @@ def test_on_the_array(name, scratch):
 @pytest.mark.parametrize(("made", "flags"), [("O2.bc", ["-O2"]), ("O0.ll", ["-O0", "-g"])])
 def test_llvm_ir_from_a_users_clang(made, flags, scratch):
     programs = as_read(optimised(FOLDER / "data.c", scratch / made, *flags))
-    # The optimiser makes a loop of half of the recursion, so that constants no longer end it.
-    assert {name for _, name in functions_of("data.c")} - set(programs) <= {"f_bounded_recursion"}
+    # The optimiser makes a loop of half of the recursion, and vectors of the wide integers.
+    refused = {"f_bounded_recursion", "f_wide_integers"} if "-O2" in flags else set()
+    assert {name for _, name in functions_of("data.c")} - set(programs) == refused
     for name, compiled in programs.items():
         assert_agrees(compiled, "data.c", name, scratch)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 from llvmlite import binding
@@ -43,33 +44,33 @@ def is_system_file(name: str) -> bool:
 
 
 def _linked(units: Sequence[Unit]) -> str:
-    context = binding.create_context()
-    whole, *others = (_parsed(unit, context) for unit in units)
-    for unit, other in zip(units[1:], others):
-        try:
-            whole.link_in(other)
-        except RuntimeError as error:
-            twice = re.search(r"named '(.*)': symbol multiply defined", str(error))
-            cause = (
-                f"'{twice[1]}' is defined in an earlier file too" if twice else str(error).strip()
-            )
-            raise NeuraError(cause, Location(unit.name), "keep one, or make it static") from None
-    return str(whole)
+    # The garbage collector might free the context before its modules, which crashes.
+    with binding.create_context() as context, ExitStack() as modules:
+        whole, *others = (modules.enter_context(_parsed(unit, context)) for unit in units)
+        for unit, other in zip(units[1:], others):
+            try:
+                whole.link_in(other)
+            except RuntimeError as error:
+                twice = re.search(r"named '(.*)': symbol multiply defined", str(error))
+                cause = f"'{twice[1]}' is defined in an earlier file too" if twice else str(error)
+                fix = "keep one, or make it static"
+                raise NeuraError(cause.strip(), Location(unit.name), fix) from None
+        return str(whole)
 
 
 def _parsed(unit: Unit, context: binding.ContextRef) -> binding.ModuleRef:
-    try:
-        if isinstance(unit.ir, bytes):
-            module = binding.parse_bitcode(unit.ir, context)
-        else:
-            module = binding.parse_assembly(unit.ir, context)
-        module.verify()
-    except RuntimeError as error:
-        raise _refusal(unit, str(error)) from None
-    if _OTHER_MACHINE.search(module.data_layout):
-        cause = "the IR is for a big-endian machine, or one whose pointers do not have 64 bits"
-        raise NeuraError(cause, Location(unit.name), "compile it for x86_64 or aarch64")
-    return module
+    parse = binding.parse_bitcode if isinstance(unit.ir, bytes) else binding.parse_assembly
+    with ExitStack() as if_refused:
+        try:
+            module = if_refused.enter_context(parse(unit.ir, context))
+            module.verify()
+        except RuntimeError as error:
+            raise _refusal(unit, str(error)) from None
+        if _OTHER_MACHINE.search(module.data_layout):
+            cause = "the IR is for a big-endian machine, or one whose pointers do not have 64 bits"
+            raise NeuraError(cause, Location(unit.name), "compile it for x86_64 or aarch64")
+        if_refused.pop_all()
+        return module
 
 
 def _refusal(unit: Unit, message: str) -> NeuraError:
