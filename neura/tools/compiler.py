@@ -152,6 +152,7 @@ def _simulate(compiled: Compiled, options: argparse.Namespace) -> int:
         return DIFFERENT
     source = "seeded inputs" if inputs is None else options.inputs
     how = "floats up to rounding" if compiled.fast_math else "bit for bit"
-    whose = "that of the program run natively" if compiled.witness else "the reference run's"
-    print(f"Verified: every output equals {whose}, {how}, on {source}.")
+    print(f"Verified: every output equals the reference run's, {how}, on {source}.")
+    if compiled.witness:
+        print("A native run of the program gives the same outputs.")
     return 0

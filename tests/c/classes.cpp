@@ -77,6 +77,13 @@ F(vectors) {
   for (int i = 0; i < n; i++) d[i] = sums[i];
 }
 
+F(growing_vectors) {
+  std::vector<int> positive;
+  for (int i = 0; i < 5 * n; i++)
+    if (a[i] > 0) positive.push_back(a[i]);
+  std::copy(positive.rbegin(), positive.rend(), a);
+}
+
 F(new_and_delete) {
   int *scratch = new int[n]();
   auto gain = std::make_unique<Gain>(3);

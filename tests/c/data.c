@@ -1,4 +1,5 @@
 /* Structs, pointers, jumps and the library. Each function f_* is called as in features.c. */
+#include <alloca.h>
 #include <assert.h>
 #include <ctype.h>
 #include <math.h>
@@ -149,6 +150,22 @@ F(scratch) {
   few[n - 1] = 9;
   a[0] = few[3] + few[n - 1];
   free(few);
+}
+
+F(growing_blocks) {
+  int *kept = NULL, count = 0, room = 0, *blocks[4];
+  for (int *p = a; *p != a[40]; p++) {
+    if (count == room) kept = realloc(kept, (room = 2 * room + 1) * sizeof *kept);
+    if (*p > 0) kept[count++] = *p;
+  }
+  node *head = NULL;
+  while (count) {
+    node *made = malloc(sizeof *made);
+    *made = (node){kept[--count], head};
+    head = made;
+  }
+  for (int i = 0; i < 4; i++, head = head->next) *(blocks[i] = alloca(sizeof(int))) = head->value;
+  for (int i = 0; i < 4; i++) a[i] = *blocks[i];
 }
 
 static const char *const names[] = {"zero", "one", "two", "three"};

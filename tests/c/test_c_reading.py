@@ -42,11 +42,6 @@ def functions(text, **options):
             "return __builtin_va_arg(v, int); }",
             "variadic",
         ),
-        (
-            "int f(int *a) { void **p = 0;\n"
-            "while (*a++) { void **q = @malloc(8); *q = p; p = q; } return p && *p; }",
-            "bounded",
-        ),
         ("int g(); int f(void) { return @g(); } int g(x) { return x; }", "too few"),
         ("void f(void) { @break; }", "not in loop"),
         ('void f(void) { @asm volatile("nop"); }', "assembly"),
@@ -122,6 +117,20 @@ def test_a_program_that_stops_is_a_fault_at_its_place(statement, words):
     assert run(text, {"arg0": np.int32(0)})["result0"] == 0
     with pytest.raises(NeuraError, match=f"k.c:3:.*{words}"):
         run(text, {"arg0": np.int32(2)})
+
+
+def test_allocations_without_a_bound_get_a_stated_room():
+    text = """#include <stdlib.h>
+    int f(int n) {
+      void **p = 0, **q;
+      for (int i = 1; i * i < n * n; i++) *(q = malloc(1024)) = p, p = q;
+      return !*p;
+    }"""
+    heard = []
+    assert run(text, {"arg0": np.int32(1025)}, warn=heard.append)["result0"] == 0
+    assert "gets 1,048,576 bytes" in heard[0].cause
+    with pytest.raises(NeuraError, match="allocates more than 1,048,576 bytes"):
+        run(text, {"arg0": np.int32(1026)})
 
 
 def test_overloads_are_chosen_by_their_symbols():

@@ -233,14 +233,17 @@ class _Measure:
         return Form.of(chosen)
 
     def step(self, span: Form) -> Form:
-        """It is positive. C works out one that is not constant only if the loop runs."""
+        """It is positive. C works out one that is not constant only if the loop runs.
+
+        An unsigned one that would wrap round is taken as negative, so that the run stops.
+        """
         d = self.d
         if self.stride is not None:
             return Form(abs(self.stride))
 
         def compute() -> Ref:
             addends = ((x, self.trial.first(d, ref)) for x, ref in self.chain.addends)
-            parts = (value_of(d, ref, self.test.is_signed) * x for x, ref in addends)
+            parts = (value_of(d, ref) * x for x, ref in addends)
             return d.index(sum(parts, Form()) * self.direction * self.scale)
 
         runs = d.op("icmp_sgt", "i1", d.index(span), d.index(Form()))

@@ -93,7 +93,7 @@ def _draft(
             cause = "this reaches memory that has not been allocated"
             raise node.refusal or NeuraError(cause, node.where, "allocate it first")
     function = DraftFunction(name, where, d.body, list(statics.globals.values()), live)
-    diagnostics = [*calls.remarks.values(), *warnings]
+    diagnostics = [*calls.remarks.values(), *memory.heap.remarks.values(), *warnings]
     return Raised(
         module, symbol, function, arguments.finish(live), entry.passed, statics, diagnostics
     )

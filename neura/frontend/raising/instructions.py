@@ -16,7 +16,7 @@ from neura.frontend.raising.pointers import changed, compared_pointers, moved
 from neura.frontend.raising.statics import Statics
 from neura.frontend.raising.subscripts import strides
 from neura.frontend.raising.values import NULL, Fence, Pointer, Target, Value, number, pointer
-from neura.isa.layout import POINTER, Array, Layout, Number, Struct, leaves
+from neura.isa.layout import BYTE, POINTER, Array, Layout, Number, Struct, leaves
 from neura.isa.ops import FLOAT_PREDICATES, INTEGER_PREDICATES
 from neura.isa.types import WIDTH, Constant
 
@@ -245,6 +245,12 @@ class Evaluator:
         object = self.memory.objects.get(
             (frame.path, register), routine.name_of(register) or "local"
         )
+        entry = routine.function.blocks[routine.flow.entry]
+        is_bytes = instruction.type == BYTE and register not in routine.function.variables
+        if (is_bytes and sizes) or (not sizes and instruction not in entry.instructions):
+            # This is C's `alloca`, whose blocks last until the function returns.
+            count = self._size(instruction.operands[0]) if sizes else Form(1)
+            return self.memory.heap.malloc(object, count * instruction.type.size)
         frame.locals.append(object)
         return allocate(self.d, object, instruction.type, [self._size(size) for size in sizes])
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from neura.frontend.llvm.ir import Vector
 from neura.frontend.raising.drafter import Drafter
 from neura.frontend.raising.graph import DraftValue, Form, Ref
+from neura.frontend.raising.heap import Heap
 from neura.frontend.raising.integers import arithmetic, from_form, resized
 from neura.frontend.raising.kinds import joined, position
 from neura.frontend.raising.objects import Objects
@@ -47,7 +48,7 @@ class Memory:
     """The accesses of one draft."""
 
     def __init__(self, d: Drafter, objects: Objects) -> None:
-        self.d, self.objects = d, objects
+        self.d, self.objects, self.heap = d, objects, Heap(d)
         self.awaited: set[Object] = set()
         """Those that a pointer in a table may reach, but that are allocated further on."""
 

@@ -1,18 +1,17 @@
 """What the functions mean that a program only declares, where they do more than compute."""
 
 import re
-from dataclasses import replace
 
 from neura.frontend.llvm.ir import Instruction, bare
-from neura.frontend.raising.allocation import ANONYMOUS, Heap
 from neura.frontend.raising.bulk import copy, fill
+from neura.frontend.raising.choices import choose_value
 from neura.frontend.raising.drafter import Drafter
 from neura.frontend.raising.frames import Frame
 from neura.frontend.raising.graph import Form
 from neura.frontend.raising.integers import resized, value_of
 from neura.frontend.raising.memory import Memory
-from neura.frontend.raising.pointers import follow, possible
-from neura.frontend.raising.values import NOWHERE, Cell, Pointer, Target, Value, number, pointer
+from neura.frontend.raising.pointers import compared_pointers, follow
+from neura.frontend.raising.values import NULL, Cell, Pointer, Target, Value, number, pointer
 from neura.isa.layout import POINTER, VOID, Number, leaves
 from neura.isa.types import FALSE, Constant
 from neura.witness.library import FAILED_ASSERTION, ending
@@ -89,7 +88,7 @@ class Runtime:
     """The heap and the block operations of one draft."""
 
     def __init__(self, memory: Memory) -> None:
-        self.d, self.memory, self.heap = memory.d, memory, Heap(memory.d)
+        self.d, self.memory, self.heap = memory.d, memory, memory.heap
 
     def call(self, frame: Frame, name: str, call: Instruction, values: list[Value]) -> Value:
         d, memory = self.d, self.memory
@@ -139,7 +138,7 @@ class Runtime:
         else:
             length = self._length(values[0 if re.fullmatch(_ALLOCATES, name) else -1])
         object = self.memory.objects.get(
-            (frame.path, call), frame.routine.receiver_of(call) or ANONYMOUS
+            (frame.path, call), frame.routine.receiver_of(call) or "heap"
         )
         made = self.heap.malloc(object, length)
         if name == "calloc":
@@ -152,18 +151,18 @@ class Runtime:
         return made
 
     def _move(self, old: Pointer, new: Pointer, length: Form) -> None:
+        """A block of a pool has no length of its own, but the pool goes on past the new one."""
         d = self.d
 
         def copy_from(target: Target) -> None:
             had = self.heap.lengths.get(target.object)
-            if had is None or target.object is new.targets[0].object:
-                cause = "'realloc' in a loop, or of an argument, is not supported"
-                raise d.error(cause, "allocate the most that it can need once")
-            copy(self.memory, new, Pointer((target,)), length - d.at_least(length - had, 0))
+            if had is None and target.object is not new.targets[0].object:
+                size = target.object.sizes[0] if target.object.sizes else Form(1)
+                if size is None:
+                    raise d.error("'realloc' is given an argument", "copy it to a new block")
+                had = size * target.object.element.size - target.offset
+            kept = length - d.at_least(length - had, 0) if had else length
+            copy(self.memory, new, Pointer((target,)), kept)
 
-        targets = possible(d, old)
-        if len(targets) > 1 and any(target.object is NOWHERE for target in targets):
-            cause = "'realloc' of a pointer that may or may not be NULL is not supported"
-            raise d.error(cause, "allocate the most that it can need once")
-        if targets and targets[0].object is not NOWHERE:
-            follow(d, replace(old, targets=tuple(targets)), copy_from)
+        is_set = compared_pointers(d, "ne", old, NULL)
+        choose_value(d, is_set, lambda: follow(d, old, copy_from))
