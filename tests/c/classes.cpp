@@ -3,7 +3,6 @@
 #include <array>
 #include <cmath>
 #include <complex>
-#include <functional>
 #include <iostream>
 #include <memory>
 #include <numeric>
@@ -55,6 +54,7 @@ F(lambdas) {
   std::transform(a, a + 16, a + 16, [&](int x) { return above(x) ? x : -x; });
   a[0] = std::count_if(a, a + n, above);
   a[1] = count;
+  std::rotate(a + 40, a + 40 + n, a + 55);
 }
 
 F(algorithms) {

@@ -277,6 +277,9 @@ F(addresses) {
   int *chosen = a[0] > a[1] ? &x : &y, *either = n > 3 ? a + 5 : &x;
   *chosen += *p;
   *either += 1;
+  union { long number; int *pointer; } boxes[4];
+  for (int i = 0; i < 4; i++) *(boxes[i].pointer = malloc(sizeof(int))) = a[i];
+  a[1] = *boxes[n - 6].pointer;
   a[0] = x * 1000 + y + (p - a) + (chosen == either);
 }
 
@@ -320,6 +323,10 @@ F(loop_spellings) {
   for (p = a + 30; p > a + 24; p -= 2) *p = p[-1];
   for (size_t k = n; k--;) d[k] += k;
   for (unsigned char c = 250; c != 3; c++) a[40 + c % 8]++;
+  for (unsigned k = -1; ++k < 4;) d[k + 10] += k;
+  for (size_t k = -1; ++k < n;) d[k + 10] += k;
+  do i += n + 20; while (i < 10);
+  a[50] = i;
   for (i = 1; i < 20; i *= 3) d[i + 20] = 0;
   for (i = 0;; i++) { if (i >= n) break; d[i + 50] *= 2; }
 }

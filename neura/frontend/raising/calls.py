@@ -18,7 +18,7 @@ from neura.frontend.raising.integers import resized
 from neura.frontend.raising.intrinsics import computed, operation_of
 from neura.frontend.raising.loops import LoopNotes
 from neura.frontend.raising.memory import Memory
-from neura.frontend.raising.pointers import follow
+from neura.frontend.raising.pointers import follow, possible
 from neura.frontend.raising.statics import Statics
 from neura.frontend.raising.values import Pointer, Target, Value, pointer
 from neura.isa.layout import POINTER, VOID, Layout, Number
@@ -152,16 +152,26 @@ class Calls:
     def _call(self, evaluator: Evaluator, call: Instruction) -> Value:
         callee, *values = map(evaluator.operand, call.operands)
 
+        is_certain = len(possible(self.d, pointer(callee))) == 1
+
         def call_target(target: Target) -> Value:
             object = target.object
-            if object.function is not None:
+            if object.function is not None and (is_certain or self._fits(object.function, call)):
                 return self._direct(evaluator.frame, object.function, call, values)
             if object.is_argument and object.refusal:
                 raise object.refusal
-            self.d.check(FALSE, "the pointer that is called is not to a function")
+            self.d.check(FALSE, "the pointer that is called is not to a function of that type")
             return None
 
         return follow(self.d, pointer(callee), call_target)
+
+    def _fits(self, symbol: str, call: Instruction) -> bool:
+        """Whether the function takes the call's arguments. A table may hold several kinds."""
+        if symbol not in self.program.module.definitions:
+            return True
+        function = self.program.module.function(symbol)
+        wanted = [function.result, *(parameter.type for parameter in function.parameters)]
+        return wanted == [call.type, *(operand.type for operand in call.operands[1:])]
 
     def _direct(self, frame: Frame, symbol: str, call: Instruction, values: list[Value]) -> Value:
         d, module, name = self.d, frame.routine.module, bare(symbol)

@@ -80,6 +80,8 @@ def count_of(d: Drafter, trial: Trial, tests_last: bool) -> Count | None:
     if not test or not chain or chain.slot not in steps or test.counted.type == "i1":
         return None
     measure = _Measure(d, trial, test, steps[chain.slot], chain.scale)
+    if tests_last and measure.stride is None:  # Its one trip may take a step of any sign.
+        return None
     if (span := measure.span(chain.never_overflows)) is None:
         return None
     step = measure.step(span)
@@ -94,9 +96,8 @@ def count_of(d: Drafter, trial: Trial, tests_last: bool) -> Count | None:
     if is_index:
         # A large unsigned start would be 2³² away from the same value in a subscript.
         start = value_of(d, first, test.is_signed)
-        is_index = test.is_signed or (
-            _is_small(start) and all(x.is_counter for x, _ in start.terms)
-        )
+        is_plain = start == Form.of(first) and all(x.is_counter for x, _ in start.terms)
+        is_index = test.is_signed or (is_plain and _is_small(start))
     start = start if is_index else Form()
     strides = _strides(trial, steps, step)
     if chain.slot not in strides:

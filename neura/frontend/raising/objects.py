@@ -65,6 +65,9 @@ class Objects:
         if likely is not NOWHERE or form.value is not None:
             return Pointer.to(likely, offset)
         self._has_decoded = True
+        for object in self._exposed.values():
+            if object.loops:  # The number may be from an earlier iteration.
+                self.learn(object, "outlives_iteration")
         middle = arithmetic(d, "add", address, Constant("i64", half))
         which = arithmetic(d, "lshr", middle, Constant("i64", _OFFSET_BITS))
         targets = [
