@@ -90,7 +90,7 @@ def _why_a_driver(module: Module) -> Diagnostic | None:
     own = set(own_functions(module))
     for symbol in module.reached(_MAIN, lambda symbol: symbol in own):
         if symbol not in own and needs_system(bare(symbol)):
-            name = module.name_of(symbol)
-            what = "a stream or the heap is used" if name.startswith(("_Z", "operator")) else None
+            name = bare(symbol)
+            what = "a stream or the heap is used" if name.startswith("_Z") else None
             return Diagnostic("remark", what or f"'{name}' is called", where)
     return None

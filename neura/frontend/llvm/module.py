@@ -117,10 +117,8 @@ class Module:
 
     def name_of(self, symbol: str) -> str:
         """A function's name in its source."""
-        definition, name = self.definitions.get(symbol), bare(symbol)
-        if mangled := re.match(r"_ZL?(\d+)(.*)", name):
-            name = mangled[2][: int(mangled[1])]
-        return (definition and self.debug.text(definition.debug)) or name
+        definition = self.definitions.get(symbol)
+        return (definition and self.debug.text(definition.debug)) or _demangled(bare(symbol))
 
     def place_of(self, symbol: str) -> Location | None:
         """Of a function."""
@@ -165,6 +163,19 @@ class Module:
         if len(places) == len(instructions):
             for instruction, place in zip(instructions, places):
                 instruction.where = place
+
+
+def _demangled(name: str) -> str:
+    """The names with which a symbol of C++ starts, such as `std::sort`. Types are left out."""
+    start = re.match(r"_Z(NK?)?L?(St)?", name)
+    if start is None:
+        return name
+    parts, rest = ["std"] if start[2] else [], name[start.end() :]
+    while length := re.match(r"\d+", rest):
+        end = length.end() + int(length[0])
+        parts.append(rest[length.end() : end])
+        rest = rest[end:] if start[1] else ""
+    return "::".join(part for part in parts if part != "__1") or name
 
 
 def _blocks(listed: dict[str, list[Instruction]]) -> Iterator[tuple[str, Block]]:

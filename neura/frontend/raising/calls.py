@@ -115,10 +115,10 @@ class Calls:
             for block in module.function(symbol).blocks.values():
                 for call in block.instructions:
                     if call.callee and prints(module, call.callee):
-                        self._remark(module.name_of(call.callee), call.where or self.d.where)
+                        self._remark(bare(call.callee), call.where or self.d.where)
 
     def _remark(self, name: str, where: Location) -> None:
-        what = "the output to a stream" if name.startswith(("_Z", "operator")) else f"'{name}'"
+        what = "the output to a stream" if name.startswith("_Z") else f"'{name}'"
         remark = Diagnostic("remark", f"{what} is dropped, since a kernel cannot print", where)
         self.remarks.setdefault((where.file, where.line), remark)
 

@@ -46,6 +46,7 @@ _WAYS_OUT = {
         "pass the values as arguments"
     ),
     r"_?(sig)?(set|long)jmp": "return a status instead",
+    r"std::.*": "its code is not in the headers, so write it yourself or use another",
     r"llvm\..*": "compile for a plain processor, without its vector extensions",
 }
 
