@@ -110,3 +110,21 @@ sys.addaudithook(lambda event, _: event == "subprocess.Popen" and sys.exit("a pr
 assert not neura.compile("examples/fir.mlir", schedule="none").check().differences
 assert "neura.frontend.c.clang" not in sys.modules"""
     subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[2], check=True)
+
+
+def test_the_firmware_says_which_member_each_buffer_is(tmp_path):
+    source = tmp_path / "k.c"
+    source.write_text("struct s { int n, *w; }; void f(struct s *p) { p->w[p->n] = 1; }")
+    target = [
+        "--architecture-spec",
+        "silicon_4x4",
+        "--target",
+        "firmware",
+        "-o",
+        str(tmp_path / "out"),
+    ]
+    assert compiler.main([str(source), *target]) == 0
+    assert (
+        "arg1: memref<?xi32>, which is arg0.w in C"
+        in (tmp_path / "out/neura_program.h").read_text()
+    )

@@ -65,6 +65,9 @@ def _arena_size(program: HostProgram) -> str:
 
 def program_header(program: HostProgram) -> str:
     types = [f"arg{n}: {program.variables[n]}" for n in range(program.arguments)]
+    if signature := program.signature:
+        members = (re.sub(r"[^\w.]", "_", signature.name_of(part)) for part in signature.parts)
+        types = [f"{line}, which is {member} in C" for line, member in zip(types, members)]
     types += [f"result{n}: {program.variables[at]}" for n, at in enumerate(program.results)]
     listed = "".join(f" *   {line}\n" for line in types)
     return f"""/* {_WRITTEN} */
