@@ -26,6 +26,7 @@ def ints(*values):
         ("typedef int m[2][3], *p; void f(m a, p b, const m c[4]) {}", "2x3xi32 ?xi32 4x2x3xi32"),
         ("void f(int *); void f(int a[5]) {} void f2(int a[6]) {}", "5xi32"),
         ("enum { N = 4 }; static inline void f(_Bool a[N][sizeof(long)]) {}", "4x8xi1"),
+        ("const int N = 3; void (f)(int a[N][N], int (b)[2]) {}", "3x3xi32 2xi32"),
         ("f(a, n, b) short b[7]; float a[2][2]; {}", "2x2xf32 7xi16"),
     ],
 )
@@ -41,6 +42,11 @@ def test_shapes_in_cpp():
     (function,) = read(text, "k.cpp", entry="dsp::f").ops
     types = [str(type)[7:-1] for type in function.function_type.inputs]
     assert types == ["3xi32", "2xi32", "2xi32", "4xf32"]
+
+
+def test_a_complex_number_is_passed_as_its_parts():
+    text = "float f(_Complex float z) { return __imag__ z; }"
+    assert checked(text, np.float32([1, 2]))["result0"] == 2
 
 
 def test_old_style_parameters_are_promoted():

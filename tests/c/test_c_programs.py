@@ -1,5 +1,6 @@
 """Whole programs: their results, and the IR that they become."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from neura.arch.reader import load_architecture
 from neura.passes.schedule_tasks import ScheduleTasks
 from neura.sim.compare import differences
 from neura.sim.inputs import read_arrays
+from neura.tools import compiler
 from tests.c.running import read, run
 
 CASES = sorted(Path(__file__).with_name("cases").iterdir())
@@ -66,6 +68,27 @@ def test_affine_loops_come_out_affine(body):
     loops = [op for op in module.walk() if op.name == "affine.for"]
     assert loops[0].body.block.args[0].name_hint == "i"
     assert not any(loop.results for loop in loops)
+
+
+@pytest.mark.parametrize(
+    ("body", "loops"),
+    [
+        ("int best = 0, at = 0; for (int i = 0; i < 8; i++) if (a[i] > best) best = a[i], at = i;"
+         "return at;", "best.i"),
+        ("int h[4] = {0}; for (int i = 0; i < 8; i++) h[a[i] & 3]++; return h[1];", "h.i0 h_2.i"),
+        ("int t[20] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 1, 2, 3, 4, 5, 6, 7, 8, 9, 1, 2};"
+         "for (int i = 0; i < 8; i++) t[i] += a[i]; return t[*a & 7];", "t.i"),
+    ],
+)  # fmt: skip
+def test_loops_have_the_names_that_stored_schedules_use(body, loops, tmp_path, capsys):
+    (tmp_path / "k.c").write_text(f"int f(int a[8]) {{ {body} }}")
+    assert compiler.main([str(tmp_path / "k.c"), "--list-loops"]) == 0
+    assert re.findall(r"^ +(\S+)", capsys.readouterr().out, re.MULTILINE) == loops.split()
+
+
+def test_a_condition_in_several_parts_takes_no_more_ops_than_it_has():
+    module = read("int f(int x) { return x > 0 && x < 50 || x == -3; }")
+    assert not {"arith.xori", "arith.select"} & {op.name for op in module.walk()}
 
 
 @pytest.fixture(scope="module")

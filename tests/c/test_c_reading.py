@@ -42,6 +42,8 @@ def functions(text, **options):
             "return __builtin_va_arg(v, int); }",
             "variadic",
         ),
+        ("long f(int *a, int *end) { return end @- a; }", "two arrays"),
+        ("void f(int *a, int *end) { @while (a != end) *a++ = 0; }", "two arrays"),
         ("int g(); int f(void) { return @g(); } int g(x) { return x; }", "too few"),
         ("void f(void) { @break; }", "not in loop"),
         ('void f(void) { @asm volatile("nop"); }', "assembly"),
@@ -99,6 +101,22 @@ def test_files_as_editors_save_them():
     data = b"\xef\xbb\xbf// caf\xe9 \x85\r\n#define N \\\r\n\t7\r\n\x0c\r\nint\tf() {\r\n"
     data += b'#pragma unroll\r\n#pragma\r\n_Pragma("x") return N; }'
     assert run(decode_c(data), {})["result0"] == 7
+
+
+def test_a_programs_own_function_comes_before_the_librarys():
+    text = "float expf(float x) { return 1 + x; } float f(float x) { return expf(x); }"
+    assert functions(text) == ["f"]
+    assert run(text, {"arg0": np.float32(2)})["result0"] == 3
+
+
+@pytest.mark.parametrize("hint", ["GCC unroll 4", "clang loop unroll_count(N)", "omp parallel for"])
+def test_a_hint_may_stand_anywhere(hint):
+    assert functions(f"#include <omp.h>\nvoid f(int *a) {{\n#pragma {hint}\nL: *a = 1; }}") == ["f"]
+
+
+def test_an_array_of_empty_rows_has_no_elements():
+    with pytest.raises(NeuraError, match="out of bounds"):
+        run("int f(int i) { int n = 0, a[2][n]; return a[1][i]; }", {"arg0": np.int32(0)})
 
 
 def test_printing_is_dropped_with_a_remark():

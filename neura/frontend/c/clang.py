@@ -57,8 +57,11 @@ ASSERTION_SEMANTIC_DEFAULT=_LIBCPP_ASSERTION_SEMANTIC_IGNORE
 """The package's libc++ has no `__config_site`, so its settings go on the command line."""
 _STEERING = re.compile(r"CPATH|C(PLUS)?_INCLUDE_PATH|CCC_.*|SOURCE_DATE_EPOCH")
 """Variables of the environment that would make the same command give another result."""
-_UNROLL = re.compile(rb'(#[ \t]*pragma[ \t]+|_Pragma[ \t]*\([ \t]*")(?:u(?=nroll)|n(?=ounroll))')
-"""gcc ignores these pragmas, but Clang refuses one that no loop follows. So they are misspelt."""
+_HINT = re.compile(
+    rb'((?:#[ \t]*pragma[ \t]+|_Pragma[ \t]*\([ \t]*")(?:(?:GCC|clang)[ \t]+)?)'
+    rb"(?=(?:no)?unroll|loop)."
+)
+"""Clang refuses these pragmas where gcc does not, as before a label. So they are misspelt."""
 _DEFINITION = re.compile(r"[A-Za-z_]\w*(\([\w\s,.]*\))?", re.ASCII)
 _MESSAGE = re.compile(r"^(.*?):(\d+):(\d+): (fatal error|error|note): (.*)$", re.MULTILINE)
 _INCLUDED = re.compile(r"^In file included from (.*?):(\d+):$", re.MULTILINE)
@@ -114,6 +117,7 @@ class Source:
             *([options.clang] if options.clang else packaged_clang(cpp)),
             *(("-xc++", "-std=gnu++20") if cpp else ("-xc", "-std=gnu17")),
             *_FLAGS,
+            f"-idirafter{Path(__file__).with_name('include')}",
             *([] if options.clang else _NEWER_FLAGS),
             *(f"-D{definition}" for definition in options.defines),
             *(f"-I{os.path.join('.', folder)}" for folder in options.folders),
@@ -131,7 +135,7 @@ class Source:
             shown[self.name] = self.text.encode(errors="replace")
         entries = []
         for n, (name, data) in enumerate(shown.items()):
-            if (data := _UNROLL.sub(rb"\1_", data)) != saved.get(name):
+            if (data := _HINT.sub(rb"\1_", data)) != saved.get(name):
                 (copy := folder / str(n)).write_bytes(data)
                 entries.append(
                     {"type": "file", "name": os.path.abspath(name), "external-contents": str(copy)}

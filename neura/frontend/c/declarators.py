@@ -15,6 +15,8 @@ from neura.frontend.llvm.module import Module
 from neura.frontend.raising.entry import Declarator, Probe
 from neura.isa.layout import POINTER
 
+_BYTES = 99
+"""Stands for all the dimensions together."""
 _TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|.""", re.DOTALL)
 _QUALIFIERS = re.compile(r"^(\s*\b(static|const|volatile|(__)?restrict(__)?)\b)*\s*")
 
@@ -39,10 +41,14 @@ def declarators(source: Source, module: Module, symbol: str) -> dict[int, Declar
         for dimension, (size, count) in enumerate(zip(rows, counts), 1):
             if count is None:
                 wanted[n, dimension] = size
+        if first.strip("*0123456789") and set(declared).isdisjoint(re.findall(r"\w+", first)):
+            wanted[n, 0] = first  # In C, even a `const int` is no constant.
         if not re.search(r"[\[*&]", text) and not debug.is_function(debug.pointee(type)):
-            wanted[n, 0] = f"sizeof({text.removesuffix(declared[n]).removeprefix('register ')})"
+            wanted[n, _BYTES] = (
+                f"sizeof({text.removesuffix(declared[n]).removeprefix('register ')})"
+            )
     for (n, dimension), probe in _probes(source, listed, wanted).items():
-        if dimension:
+        if dimension != _BYTES:
             found[n].rows[dimension] = probe
         else:
             found[n].size = probe
@@ -71,10 +77,9 @@ def _probes(
 
 def _parameters(printed: str, function: str, names: list[str]) -> list[str]:
     """The text of each parameter, from the definition that has parameters of those names."""
-    for heading in re.finditer(
-        rf"^(?! ).*?\b{re.escape(function)}(\(.*(?:\n    .*;)*)\n? \{{$", printed, re.MULTILINE
-    ):
-        text = heading[1]
+    heading = rf"^(?! ).*?\b{re.escape(function)}(?:<.*>)?\)?(\(.*(?:\n    .*;)*)\n? \{{$"
+    # A template's instance is printed after the template.
+    for text in reversed(re.findall(heading, printed, re.MULTILINE)):
         inside = next(_bracketed(text, "("))
         listed = _split(inside, ",")
         if listed == names:  # Old-style C declares them after the list.

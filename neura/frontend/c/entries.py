@@ -32,7 +32,12 @@ def named(module: Module, name: str) -> list[str]:
     return [
         x
         for x in own
-        if name in (module.name_of(x), debug.qualified_name(module.definitions[x].debug))
+        if name
+        in (
+            module.name_of(x),
+            module.name_of(x).partition("<")[0],
+            debug.qualified_name(module.definitions[x].debug),
+        )
     ]
 
 

@@ -21,7 +21,10 @@ from neura.frontend.llvm.module import Module
 from neura.frontend.raising.calls import Program
 from neura.frontend.raising.emit import empty_module
 from neura.frontend.raising.function import Raised, raise_function
+from neura.frontend.raising.intrinsics import operation_of
+from neura.frontend.raising.runtime import needs_system
 from neura.frontend.verify import verify_module
+from neura.witness.library import PURE
 from neura.witness.program import NativeProgram
 
 _DEBUG = ("-g", "-fstandalone-debug")
@@ -46,11 +49,9 @@ def read_c(
         )
     name = name.encode(errors="backslashreplace").decode()  # A path need not be UTF-8.
     entry = entry and entry.removeprefix("@")
-    units = [_unit(source) for source in inputs]
-    module = link(units)
-    if sources and not (named(module, entry) if entry else own_functions(module)):
-        # Clang leaves out a static or inline function that nothing calls.
-        module = link(units := [_unit(source, "-femit-all-decls") for source in inputs])
+    module = link(units := [_unit(source) for source in inputs])
+    if sources and (flags := _further_flags(module, entry)):
+        module = link(units := [_unit(source, *flags) for source in inputs])
     program = Program(module, _library)
 
     def raised(symbol: str) -> Raised:
@@ -93,6 +94,21 @@ def _input(name: str, text: str | None, options: Preprocessing) -> Source | Unit
 
 def _unit(source: Source | Unit, *flags: str) -> Unit:
     return source if isinstance(source, Unit) else source.ir(*_DEBUG, *flags)
+
+
+def _further_flags(module: Module, entry: str | None) -> list[str]:
+    """Those that a first run of Clang shows to be needed."""
+    own = own_functions(module)
+    # Clang takes a call to `expf` for one to the library's, even if the program has its own.
+    flags = [f"-fno-builtin-{bare(x)}" for x in own if _is_of_the_library(x)]
+    if not (named(module, entry) if entry else own):
+        flags.append("-femit-all-decls")  # It leaves out static functions that nothing calls.
+    return flags
+
+
+def _is_of_the_library(symbol: str) -> bool:
+    name = bare(symbol)
+    return bool(operation_of(name) or name in PURE) or needs_system(name)
 
 
 def _source_of(symbol: str, inputs: list[Source | Unit], units: list[Unit]) -> Source | None:

@@ -82,4 +82,11 @@ def live_registers(function: Function) -> dict[str, list[str]]:
             needed = incoming[source].value if incoming else register
             if isinstance(needed, str) and needed[0] == "%" and needed not in assigned[source]:
                 pending.append((source, needed))
-    return {label: sorted(registers) for label, registers in live.items()}
+    # As they are declared. A stage takes its name from the first that its loop carries.
+    results = (x.result for y in function.blocks.values() for x in (*y.phis, *y.instructions))
+    names = [*(parameter.name for parameter in function.parameters), *results]
+    order = {name: n for n, name in enumerate(dict.fromkeys(x for x in names if x != "%retval"))}
+    return {
+        label: sorted(registers, key=lambda register: order.get(register, len(order)))
+        for label, registers in live.items()
+    }

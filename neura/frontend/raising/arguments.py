@@ -19,7 +19,7 @@ from neura.frontend.raising.memory import Memory
 from neura.frontend.raising.row_order import RowOrder
 from neura.frontend.raising.subscripts import strides
 from neura.frontend.raising.values import Cell, Fence, Holder, Links, Object, Pointer, Rows, Target
-from neura.isa.layout import BYTE, POINTER, Layout, Leaf, Number, Struct, leaves
+from neura.isa.layout import BYTE, POINTER, Layout, Leaf, Member, Number, Struct, leaves
 from neura.isa.signature import Part, Region, Signature
 from neura.isa.types import Constant
 
@@ -66,6 +66,8 @@ class Arguments:
     ) -> Given:
         """A struct that is passed or returned by value."""
         object = self._object(key, name)
+        if not isinstance(layout, Struct):  # It is a vector or a complex number.
+            layout = Struct((Member("parts", 0, layout),), layout.size)
         arrange(self.d, object, layout)
         return self._add(object, Region(key, layout, (), "result" if is_result else "value"), type)
 

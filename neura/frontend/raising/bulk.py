@@ -18,6 +18,8 @@ from neura.isa.layout import BYTE, Array, Layout, Number, leaves
 from neura.isa.types import Constant
 
 _MOST_UNROLLED = 16
+_MOST_INITIAL = 256
+"""So many constants are stored one by one."""
 
 
 @dataclass(frozen=True)
@@ -27,11 +29,12 @@ class _Run:
     start: int
     dimensions: tuple[tuple[Form, int], ...]
     type: Number
+    most_unrolled: int = _MOST_UNROLLED
 
     def offsets(self) -> list[Form] | None:
         """Of them all, if they are few."""
         counts = [count.value for count, _ in self.dimensions]
-        if None in counts or math.prod(count or 0 for count in counts) > _MOST_UNROLLED:
+        if None in counts or math.prod(count or 0 for count in counts) > self.most_unrolled:
             return None
         steps = [range(0, count.constant * stride, stride) for count, stride in self.dimensions]
         return [Form(self.start + sum(parts)) for parts in product(*steps)]
@@ -62,6 +65,18 @@ def _covering(layout: Layout, start: int, length: int) -> Iterator[_Run]:
     else:
         for member in layout.storage:
             yield from _covering(member.type, start + member.offset, length)
+
+
+def _planned(d: Drafter, target: Target, length: Form, source: Pointer) -> list[_Run]:
+    """Between arrays of numbers it is a loop however short, which a schedule can name."""
+    runs, objects = _runs(d, target, length), [x.object for x in source.targets]
+    if objects and all(x.constant for x in objects) and isinstance(target.object.element, Number):
+        return [replace(run, most_unrolled=_MOST_INITIAL) for run in runs]
+    if all(
+        x.sizes and [x.element] == [run.type for run in runs] for x in (target.object, *objects)
+    ):
+        return [replace(run, most_unrolled=1) for run in runs]
+    return runs
 
 
 def _runs(d: Drafter, target: Target, length: Form) -> list[_Run]:
@@ -122,7 +137,7 @@ def fill(memory: Memory, destination: Pointer, byte: Ref, length: Form) -> None:
     d = memory.d
 
     def fill_at(target: Target) -> None:
-        for run in _runs(d, target, length):
+        for run in _planned(d, target, length, Pointer()):
             type = Number(f"i{8 * run.type.size}")
             ones = Constant(type.type, int.from_bytes(b"\1" * type.size))
             word = d.op("mul", type.type, resized(d, byte, type.type), ones)
@@ -149,7 +164,7 @@ def copy(
         memory.store(shifted(start, offset), value, type)
 
     def copy_to(target: Target) -> None:
-        start, runs = Pointer((target,)), _runs(d, target, length)
+        start, runs = Pointer((target,)), _planned(d, target, length, source)
         if not may_overlap or all(x.object is not target.object for x in source.targets):
             for run in runs:
                 _repeat(d, run, partial(move, start, run.type))

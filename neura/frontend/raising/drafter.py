@@ -47,6 +47,8 @@ class Drafter:
         """Of each enclosing loop that counts."""
         self.stores = Counter[Ref]()
         """How many have been made to each memref."""
+        self.compared_apart = 0
+        """How often pointers into two different arguments have been compared."""
         self.factors: dict[DraftValue, tuple[Form, Form]] = {}
         self.spans: dict[DraftValue, tuple[Form, Form]] = {}
         """The least and the greatest value of each counter."""
@@ -114,8 +116,8 @@ class Drafter:
             if isinstance(flag, Constant) or flag in self._known:
                 continue
             self._known[flag] = TRUE if holds else FALSE
-            if (node := made_by(flag, "xor")) and node.operands[1] == TRUE:
-                pending.append((node.operands[0], not holds))
+            if plain := _opposite(flag):
+                pending.append((plain, not holds))
             elif node := made_by(flag, "and" if holds else "or"):
                 pending += [(operand, holds) for operand in node.operands]
             elif holds and (node := made_by(flag, "if")):
@@ -125,28 +127,35 @@ class Drafter:
 
     def decided(self, flag: Ref) -> Ref:
         """The flag, or its value if the conditions on the way here settle it."""
-        if (node := made_by(flag, "xor")) and node.operands[1] == TRUE:
-            known = self._known.get(node.operands[0])
+        if plain := _opposite(flag):
+            known = self._known.get(plain)
             return flag if known is None else self.negated(known)
         return self._known.get(flag, flag)
 
     def negated(self, flag: Ref) -> Ref:
-        if (node := made_by(flag, "xor")) and node.operands[1] == TRUE:
-            return node.operands[0]
-        return self.op("xor", "i1", flag, TRUE)
+        return _opposite(flag) or self.op("xor", "i1", flag, TRUE)
 
     def both(self, first: Ref, second: Ref) -> Ref:
-        return FALSE if _are_opposite(first, second) else self.op("and", "i1", first, second)
+        return self._joined("and", first, second)
 
     def either(self, *flags: Ref) -> Ref:
         found: Ref = FALSE
         for flag in flags:
-            found = TRUE if _are_opposite(found, flag) else self.op("or", "i1", found, flag)
+            found = self._joined("or", found, flag)
         return found
 
+    def _joined(self, kind: str, first: Ref, second: Ref) -> Ref:
+        if _are_opposite(first, second):
+            return TRUE if kind == "or" else FALSE
+        if (left := _opposite(first)) and (right := _opposite(second)):
+            return self.negated(self._joined("and" if kind == "or" else "or", left, right))
+        return self.op(kind, "i1", first, second)
+
     def select(self, flag: Ref, yes: Ref, no: Ref) -> Ref:
-        if (node := made_by(flag, "xor")) and node.operands[1] == TRUE:
-            flag, yes, no = node.operands[0], no, yes
+        if plain := _opposite(flag):
+            flag, yes, no = plain, no, yes
+        yes = TRUE if yes == flag else FALSE if _opposite(yes) == flag else yes
+        no = FALSE if no == flag else TRUE if _opposite(no) == flag else no
         if yes.type == "i1" and yes != no:
             if yes in (TRUE, FALSE):
                 return self.either(flag, no) if yes == TRUE else self.both(self.negated(flag), no)
@@ -261,11 +270,14 @@ class Drafter:
         return index
 
 
+def _opposite(flag: Ref) -> Ref | None:
+    """The flag of which this one is the negation, if it is one."""
+    node = made_by(flag, "xor")
+    return node.operands[0] if node and node.operands[1] == TRUE else None
+
+
 def _are_opposite(first: Ref, second: Ref) -> bool:
-    return any(
-        (node := made_by(flag, "xor")) and node.operands == [other, TRUE]
-        for flag, other in ((first, second), (second, first))
-    )
+    return _opposite(first) == second or _opposite(second) == first
 
 
 def _floored(limit: float, divisor: int) -> float:

@@ -38,7 +38,7 @@ class Declarator:
     size: Probe | None = None
     """In bytes, if a typedef hides the count."""
     rows: dict[int, Probe] = field(default_factory=dict)
-    """Each later size that is not constant, by its dimension."""
+    """Each size that is not a constant to Clang, by its dimension."""
 
 
 class Entry:
@@ -155,7 +155,7 @@ class Entry:
         row = debug.layout(pointee)
         if isinstance(scalar := debug.layout(element), Number):
             self._check(scalar, "take")
-        count = declarator.count
+        count = self._probed(declarator.rows[0]).value if 0 in declarator.rows else declarator.count
         if declarator.size and row and row.size:
             count = self._probed(declarator.size).constant // row.size
         sizes: list[Form | None] = (

@@ -11,7 +11,7 @@ from neura.frontend.raising.frames import Frame
 from neura.frontend.raising.graph import Ref
 from neura.frontend.raising.integers import arithmetic, compared, from_form, resized, value_of
 from neura.frontend.raising.memory import Memory, members
-from neura.frontend.raising.pointers import compared_pointers
+from neura.frontend.raising.pointers import PASS_A_LENGTH, compared_pointers
 from neura.frontend.raising.statics import Statics
 from neura.frontend.raising.values import NULL, Pointer, Value, number, pointer
 from neura.isa.layout import POINTER, Array, Layout, Number, leaves
@@ -178,6 +178,10 @@ class Evaluator:
             # This is how pointers are subtracted.
             divisor = right.signed if opcode == "sdiv" else 1 << min(right.word, 64)
             if divisor > 0 and (form := value_of(d, left)).is_multiple_of(divisor):
+                if self.memory.objects.spans_objects(form):
+                    return d.unknown(
+                        left.type, d.error("pointers into two arrays are subtracted", PASS_A_LENGTH)
+                    )
                 return from_form(d, form // divisor, left.type)
         if opcode == "or" and "disjoint" in flags:
             return arithmetic(d, "add", left, right, nsw=True)

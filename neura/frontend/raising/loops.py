@@ -25,6 +25,7 @@ from neura.frontend.raising.frames import Frame
 from neura.frontend.raising.graph import DraftBlock, DraftValue, Form, Node, Ref, depth_of
 from neura.frontend.raising.jumps import Jump, Jumps, settled
 from neura.frontend.raising.memory import Memory
+from neura.frontend.raising.pointers import PASS_A_LENGTH
 from neura.frontend.raising.trial import Trial
 from neura.frontend.raising.values import Cell, Value, mapped, number
 from neura.isa.types import TRUE, Constant
@@ -189,12 +190,14 @@ class _Raiser:
         d = self.d
         d.cells, d.where = self.cells, self.where
         self._widen(firsts := self._values(self.arriving))
-        inits = to_slots(d, self.shapes, firsts)
+        inits, compared_apart = to_slots(d, self.shapes, firsts), d.compared_apart
         trial, left = self._draft_while(inits, is_trial=True)
         if len(self.headers) == len(left.jumps) == 1:
             d.cells = dict(self.cells)
             if count := count_of(d, trial, tests_last=not self.loop.tail):
                 return self._counted(trial, count, left)
+        if not left.jumps and d.compared_apart > compared_apart:
+            raise d.error("this loop runs between pointers into two arrays", PASS_A_LENGTH)
         if not d.is_trial:
             trial, left = self._draft_while(inits, is_trial=False)
         return self._finish_while(trial, left)

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 
 from neura.frontend.raising.drafter import Drafter
-from neura.frontend.raising.graph import Ref
+from neura.frontend.raising.graph import Form, Ref
 from neura.frontend.raising.integers import arithmetic, from_form, resized, value_of
 from neura.frontend.raising.pointers import possible
 from neura.frontend.raising.values import NOWHERE, Object, Pointer, Target, number
@@ -53,6 +53,11 @@ class Objects:
         if len(pointer.targets) > 1 and not isinstance(found, Constant):
             self._pointers[found] = pointer
         return found
+
+    def spans_objects(self, difference: Form) -> bool:
+        """Whether it is plainly that of the addresses of two objects."""
+        apart = abs(difference.constant + (1 << _OFFSET_BITS - 1) >> _OFFSET_BITS)
+        return apart > 0 and any(number + apart in self._exposed for number in self._exposed)
 
     def at(self, d: Drafter, address: Ref) -> Pointer:
         """A number made a pointer. It can point to any object whose address has been taken."""

@@ -11,6 +11,8 @@ from neura.frontend.raising.integers import compared_sums
 from neura.frontend.raising.values import NOWHERE, Fence, Pointer, Target, Value
 from neura.isa.types import FALSE, TRUE, Constant
 
+PASS_A_LENGTH = "each pointer argument is an array of its own, so pass one with a length"
+
 
 def changed(pointer: Pointer, change: Callable[[Target], Target]) -> Pointer:
     """NULL stays as it is if the pointer may be anything else, since C cannot move it."""
@@ -80,6 +82,8 @@ def compared_pointers(d: Drafter, predicate: str, left: Pointer, right: Pointer)
             if first.object is second.object:
                 holds = compared_sums(d, predicate, first.offset, second.offset)
             else:
+                if first.object.is_argument and second.object.is_argument:
+                    d.compared_apart += 1
                 numbers = (Constant("i32", x.object.number) for x in (first, second))
                 holds = d.op(f"icmp_{predicate}", "i1", *numbers)
             if holds != FALSE:

@@ -47,6 +47,8 @@ def locate(d: Drafter, target: Target) -> Place | None:
     object, search = target.object, _Search(d, target)
     layout, leaf = object.element, 0
     steps = strides(d, object.sizes or [None], layout.size)
+    if Form() in steps:  # Its rows are empty.
+        return None
     for stride in steps:
         if not search.index(stride, is_last=stride is steps[-1] and isinstance(layout, Number)):
             return None
