@@ -85,3 +85,17 @@ def test_llvm_ir_from_a_users_clang(made, flags, scratch):
     assert {name for _, name in functions_of("data.c")} - set(programs) == refused
     for name, compiled in programs.items():
         assert_agrees(compiled, "data.c", name, scratch)
+
+
+def test_masked_vectors(tmp_path):
+    (tmp_path / "k.c").write_text("""void f(int *restrict a, int *restrict b, int *restrict at) {
+      for (int i = 0; i < 16; i++) if (a[i] > 0) b[i] += at[at[i] & 7];
+    }""")
+    made = optimised(
+        tmp_path / "k.c", tmp_path / "k.ll", "-O2", "-march=skylake-avx512", "-fno-unroll-loops"
+    )
+    assert "llvm.masked.store" in made.read_text()
+    a, b, at = np.random.RandomState(0).randint(-9, 9, (3, 16), np.int32)
+    verdict = as_read(made)["f"].check({"arg0": a, "arg1": b, "arg2": at})
+    assert not verdict.differences
+    assert verdict.run.outputs["arg1"].tolist() == np.where(a > 0, b + at[at & 7], b).tolist()

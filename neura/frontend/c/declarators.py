@@ -78,8 +78,7 @@ def _probes(
 def _parameters(printed: str, function: str, names: list[str]) -> list[str]:
     """The text of each parameter, from the definition that has parameters of those names."""
     heading = rf"^(?! ).*?\b{re.escape(function)}(?:<.*>)?\)?(\(.*(?:\n    .*;)*)\n? \{{$"
-    # A template's instance is printed after the template.
-    for text in reversed(re.findall(heading, printed, re.MULTILINE)):
+    for text in re.findall(heading, printed, re.MULTILINE):
         inside = next(_bracketed(text, "("))
         listed = _split(inside, ",")
         if listed == names:  # Old-style C declares them after the list.

@@ -1,16 +1,18 @@
 """What the functions mean that a program only declares, where they do more than compute."""
 
 import re
+from functools import partial
 
 from neura.frontend.llvm.ir import Instruction, bare
 from neura.frontend.raising.bulk import copy, fill
-from neura.frontend.raising.choices import choose_value
+from neura.frontend.raising.choices import choose_value, selected
 from neura.frontend.raising.drafter import Drafter
 from neura.frontend.raising.frames import Frame
 from neura.frontend.raising.graph import Form
+from neura.frontend.raising.instructions import parts_of, scalar_of
 from neura.frontend.raising.integers import resized, value_of
 from neura.frontend.raising.memory import Memory
-from neura.frontend.raising.pointers import compared_pointers, follow
+from neura.frontend.raising.pointers import compared_pointers, follow, shifted
 from neura.frontend.raising.values import NULL, Cell, Pointer, Target, Value, number, pointer
 from neura.isa.layout import POINTER, VOID, Number, leaves
 from neura.isa.types import FALSE, Constant
@@ -34,8 +36,11 @@ _IDLE = (
     r"|llvm\.(assume|lifetime|invariant|dbg|stacksave|stackrestore|prefetch|va_end|donothing"
     r"|experimental\.noalias|fake\.use|sideeffect|var\.annotation|is\.constant).*"
 )
+_MASKED = r"llvm\.masked\.(load|store|gather|scatter)\..*"
 _OTHERS = r"calloc|realloc|aligned_alloc|memalign|posix_memalign|llvm\.(va_start|objectsize).*"
-_KNOWN = re.compile("|".join((_ALLOCATES, _FREES, _COPIES, _FILLS, _GIVES_FIRST, _IDLE, _OTHERS)))
+_KNOWN = re.compile(
+    "|".join((_ALLOCATES, _FREES, _COPIES, _FILLS, _GIVES_FIRST, _IDLE, _MASKED, _OTHERS))
+)
 _HEAP = re.compile(f"{_ALLOCATES}|{_FREES}|calloc|realloc|aligned_alloc|memalign|posix_memalign")
 
 _WAYS_OUT = {
@@ -114,12 +119,32 @@ class Runtime:
                 place.object.refusal = d.error(cause, "list the parameters")
         elif name.startswith("llvm.objectsize"):
             return Constant.of("i64", -1 if values[1] == FALSE else 0)
+        elif re.fullmatch(_MASKED, name):
+            return self._masked(call, values)
         elif _HEAP.fullmatch(name):
             return self._heap(frame, name, call, values)
         return None
 
     def _length(self, value: Value) -> Form:
         return value_of(self.d, number(value, "i64"))
+
+    def _masked(self, call: Instruction, values: list[Value]) -> Value:
+        """A load or a store of those lanes of a vector whose flags hold."""
+        stores = call.type == VOID
+        vector = call.operands[1].type if stores else call.type
+        data, places, mask = values if stores else (values[2], values[0], values[1])
+        type, found = scalar_of(vector), list[Value]()
+        for n, (lane, flag) in enumerate(zip(parts_of(data, vector), parts_of(mask, vector))):
+            if isinstance(places, tuple):
+                place = pointer(places[n])
+            else:
+                place = shifted(pointer(places), Form(n * type.size))
+            self.memory.use_as(place, type)
+            store = partial(self.memory.store, place, lane, type)
+            access = store if stores else partial(self.memory.load, place, type)
+            when = number(flag, "i1")
+            found.append(selected(self.d, when, choose_value(self.d, when, access), lane))
+        return None if stores else tuple(found)
 
     def _clear(self, variable: Pointer) -> None:
         """A variable without an initialiser forgets what it held in the iteration before."""
