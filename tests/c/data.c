@@ -325,7 +325,8 @@ F(loop_spellings) {
   for (unsigned char c = 250; c != 3; c++) a[40 + c % 8]++;
   for (unsigned k = -1; ++k < 4;) d[k + 10] += k;
   for (size_t k = -1; ++k < n;) d[k + 10] += k;
-  for (int k = -1; ++k < (unsigned)n;) d[k + 10] += k;
+  for (int k = -1; ++k < (unsigned)n;)
+    for (int q = 0; q < k; q++) a[51]++;
   do i += n + 20; while (i < 10);
   a[50] = i;
   for (i = 1; i < 20; i *= 3) d[i + 20] = 0;
