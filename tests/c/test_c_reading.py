@@ -119,6 +119,15 @@ def test_an_array_of_empty_rows_has_no_elements():
         run("int f(int i) { int n = 0, a[2][n]; return a[1][i]; }", {"arg0": np.int32(0)})
 
 
+def test_an_assertion_that_cannot_be_compiled_is_left_out_with_a_warning():
+    heard, start = [], "#include <assert.h>\nint f(int x) { assert(++x); "
+    assert run(start + "return x; }", {"arg0": np.int32(-1)}, warn=heard.append)["result0"] == 0
+    assert not heard
+    assert functions(start + "assert(valid(x)); return x; }", warn=heard.append) == ["f"]
+    assert "-DNDEBUG" in heard[0].cause and "'valid'" in heard[0].cause
+    assert "'valid'" in refusal(start + "return valid(x); }").cause
+
+
 def test_printing_is_dropped_with_a_remark():
     heard = []
     text = 'int f(int x) {\n  if (x) puts("odd");\n  return x; }'

@@ -26,19 +26,30 @@ def own_functions(module: Module) -> list[str]:
 
 def named(module: Module, name: str) -> list[str]:
     """The functions with that symbol, or else with that name, which may have its namespaces."""
-    own, debug = own_functions(module), module.debug
-    if exact := [symbol for symbol in module.definitions if bare(symbol) == name]:
-        return exact
-    return [
-        x
-        for x in own
-        if name
-        in (
-            module.name_of(x),
-            module.name_of(x).partition("<")[0],
-            debug.qualified_name(module.definitions[x].debug),
-        )
-    ]
+    exact = [symbol for symbol in module.definitions if bare(symbol) == name]
+    return exact or [symbol for symbol in own_functions(module) if name in _names(module, symbol)]
+
+
+def _names(module: Module, symbol: str) -> tuple[str, ...]:
+    """With a template's arguments, without them, and with its namespaces."""
+    name = module.name_of(symbol)
+    return (
+        name,
+        name.partition("<")[0],
+        module.debug.qualified_name(module.definitions[symbol].debug),
+    )
+
+
+def chosen(module: Module, entry: str, name: str) -> str:
+    """The one function that `entry` means, in the program whose first file is `name`."""
+    found = named(module, entry)
+    if len(found) > 1:
+        fix = f"choose from {', '.join(map(bare, found))}"
+        raise NeuraError(f"several functions are named '{entry}'", module.place_of(found[1]), fix)
+    if not found:
+        fix = f"choose from {', '.join(dict.fromkeys(map(module.name_of, own_functions(module))))}"
+        raise NeuraError(f"there is no function '{entry}'", Location(name), fix)
+    return found[0]
 
 
 def likely_entries(

@@ -12,9 +12,10 @@ from neura.errors import Diagnostic, Location, NeuraError, UsageError
 from neura.files import Preprocessing
 from neura.frontend.c.clang import Source
 from neura.frontend.c.declarators import declarators
-from neura.frontend.c.entries import likely_entries, named, own_functions
+from neura.frontend.c.entries import chosen, likely_entries, named, own_functions
 from neura.frontend.languages import decode_c, is_bitcode, is_c, is_raised
 from neura.frontend.limits import MAX_FILE_BYTES
+from neura.frontend.llvm.debug_info import plain_path
 from neura.frontend.llvm.ir import bare
 from neura.frontend.llvm.linking import Unit, link
 from neura.frontend.llvm.module import Module
@@ -24,7 +25,7 @@ from neura.frontend.raising.function import Raised, raise_function
 from neura.frontend.raising.intrinsics import operation_of
 from neura.frontend.raising.runtime import needs_system
 from neura.frontend.verify import verify_module
-from neura.witness.library import PURE
+from neura.witness.library import FAILED_ASSERTION, PURE
 from neura.witness.program import NativeProgram
 
 _DEBUG = ("-g", "-fstandalone-debug")
@@ -42,29 +43,23 @@ def read_c(
     Without `entry`, the module has each function that could be meant.
     """
     inputs = [_input(name, text, options), *(_input(x, None, options) for x in options.linked)]
-    sources = [source for source in inputs if isinstance(source, Source)]
-    if not sources and (options.defines or options.folders):
-        raise UsageError(
-            "-D and -I are for C, and this is LLVM IR", Location(name), "leave them out"
-        )
-    name = name.encode(errors="backslashreplace").decode()  # A path need not be UTF-8.
-    entry = entry and entry.removeprefix("@")
-    module = link(units := [_unit(source) for source in inputs])
-    if sources and (flags := _further_flags(module, entry)):
-        module = link(units := [_unit(source, *flags) for source in inputs])
-    program = Program(module, _library)
-
-    def raised(symbol: str) -> Raised:
-        source = _source_of(symbol, inputs, units)
-        sizes = declarators(source, module, symbol) if source else {}
-        where = module.place_of(symbol) or Location(name, 1, 1)
-        return raise_function(program, symbol, entry or module.name_of(symbol), where, sizes)
-
-    if not own_functions(module):
-        raise NeuraError("there is no function to compile", Location(name), "define one")
-    functions = (
-        [raised(_chosen(module, entry, name))] if entry else likely_entries(module, raised, warn)
-    )
+    has_c = any(isinstance(source, Source) for source in inputs)
+    if not has_c and (options.defines or options.folders):
+        cause = "-D and -I are for C, and this is LLVM IR"
+        raise UsageError(cause, Location(name), "leave them out")
+    name, entry = plain_path(name), entry and entry.removeprefix("@")
+    linked = _Linked(inputs, name, entry)
+    try:
+        functions = linked.entries(warn)
+    except NeuraError as error:
+        if not (has_c and FAILED_ASSERTION.search(linked.module.text)):
+            raise
+        try:
+            functions = _Linked(inputs, name, entry, "-DNDEBUG").entries(warn)
+        except NeuraError:
+            raise error from None
+        cause = f"compiling with -DNDEBUG, since with the assertions {error.diagnostic.cause}"
+        warn(Diagnostic("warning", cause, error.diagnostic.where))
     names = [function.function.name for function in functions]
     for function in functions:
         if names.count(function.function.name) > 1:
@@ -77,6 +72,46 @@ def read_c(
     return made, witnesses
 
 
+class _Linked:
+    """The program's files as one module, of which the file `name` is the first."""
+
+    def __init__(
+        self, inputs: list[Source | Unit], name: str, entry: str | None, *flags: str
+    ) -> None:
+        self._inputs, self._name, self._entry = inputs, name, entry
+        self._link(*flags)
+        has_c = any(isinstance(source, Source) for source in inputs)
+        if has_c and (further := _further_flags(self.module, entry)):
+            self._link(*flags, *further)
+        self._program = Program(self.module, _library)
+
+    def _link(self, *flags: str) -> None:
+        self._units = [x if isinstance(x, Unit) else x.ir(*_DEBUG, *flags) for x in self._inputs]
+        self.module = link(self._units)
+
+    def entries(self, warn: Callable[[Diagnostic], None]) -> list[Raised]:
+        if not own_functions(self.module):
+            raise NeuraError("there is no function to compile", Location(self._name), "define one")
+        if self._entry:
+            return [self._raised(chosen(self.module, self._entry, self._name))]
+        return likely_entries(self.module, self._raised, warn)
+
+    def _raised(self, symbol: str) -> Raised:
+        module, source = self.module, self._source_of(symbol)
+        sizes = declarators(source, module, symbol) if source else {}
+        where = module.place_of(symbol) or Location(self._name, 1, 1)
+        name = self._entry or module.name_of(symbol)
+        return raise_function(self._program, symbol, name, where, sizes)
+
+    def _source_of(self, symbol: str) -> Source | None:
+        """The file that defines a function, if that is C or C++."""
+        definition = re.compile(rf"^define [^@\n]*{re.escape(symbol)}\(", re.MULTILINE)
+        for source, unit in zip(self._inputs, self._units):
+            if isinstance(source, Source) and definition.search(str(unit.ir)):
+                return source
+        return None
+
+
 def _input(name: str, text: str | None, options: Preprocessing) -> Source | Unit:
     if not is_raised(name):
         cause = "only C, C++ and LLVM IR can be linked"
@@ -84,16 +119,11 @@ def _input(name: str, text: str | None, options: Preprocessing) -> Source | Unit
     if is_bitcode(name):
         return Unit(name, files.read_bytes(name, MAX_FILE_BYTES), is_given=True)
     if not is_c(name):
-        return Unit(
-            name, files.read_text(name, MAX_FILE_BYTES) if text is None else text, is_given=True
-        )
+        text = files.read_text(name, MAX_FILE_BYTES) if text is None else text
+        return Unit(name, text, is_given=True)
     text = decode_c(files.read_bytes(name, MAX_FILE_BYTES)) if text is None else text
     (source := Source(name, text, options)).check()
     return source
-
-
-def _unit(source: Source | Unit, *flags: str) -> Unit:
-    return source if isinstance(source, Unit) else source.ir(*_DEBUG, *flags)
 
 
 def _further_flags(module: Module, entry: str | None) -> list[str]:
@@ -109,26 +139,6 @@ def _further_flags(module: Module, entry: str | None) -> list[str]:
 def _is_of_the_library(symbol: str) -> bool:
     name = bare(symbol)
     return bool(operation_of(name) or name in PURE) or needs_system(name)
-
-
-def _source_of(symbol: str, inputs: list[Source | Unit], units: list[Unit]) -> Source | None:
-    """The file that defines a function, if that is C or C++."""
-    definition = re.compile(rf"^define [^@\n]*{re.escape(symbol)}\(", re.MULTILINE)
-    for source, unit in zip(inputs, units):
-        if isinstance(source, Source) and definition.search(str(unit.ir)):
-            return source
-    return None
-
-
-def _chosen(module: Module, entry: str, name: str) -> str:
-    found = named(module, entry)
-    if len(found) > 1:
-        fix = f"choose from {', '.join(map(bare, found))}"
-        raise NeuraError(f"several functions are named '{entry}'", module.place_of(found[1]), fix)
-    if not found:
-        fix = f"choose from {', '.join(dict.fromkeys(map(module.name_of, own_functions(module))))}"
-        raise NeuraError(f"there is no function '{entry}'", Location(name), fix)
-    return found[0]
 
 
 def _library(symbol: str) -> Module | None:

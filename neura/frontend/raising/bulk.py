@@ -72,9 +72,8 @@ def _planned(d: Drafter, target: Target, length: Form, source: Pointer) -> list[
     runs, objects = _runs(d, target, length), [x.object for x in source.targets]
     if objects and all(x.constant for x in objects) and isinstance(target.object.element, Number):
         return [replace(run, most_unrolled=_MOST_INITIAL) for run in runs]
-    if all(
-        x.sizes and [x.element] == [run.type for run in runs] for x in (target.object, *objects)
-    ):
+    types = [run.type for run in runs]
+    if all(x.sizes and [x.element] == types for x in (target.object, *objects)):
         return [replace(run, most_unrolled=1) for run in runs]
     return runs
 
