@@ -2,6 +2,8 @@
 
 from pathlib import PurePath
 
+from neura.errors import Location, UsageError
+
 
 def _suffix(name: str) -> str:
     return PurePath(name).suffix.lower()
@@ -23,6 +25,14 @@ def is_bitcode(name: str) -> bool:
 def is_raised(name: str) -> bool:
     """Whether it becomes LLVM IR, which is then raised to loops."""
     return is_c(name) or is_bitcode(name) or _suffix(name) == ".ll"
+
+
+def check_linkable(*names: str) -> None:
+    """Refuses the files of one program, if there are several and one is not raised."""
+    for name in names if len(names) > 1 else ():
+        if not is_raised(name):
+            cause = "only C, C++ and LLVM IR can be given as several files"
+            raise UsageError(cause, Location(name), "name one MLIR file")
 
 
 def decode_c(data: bytes) -> str:

@@ -9,7 +9,7 @@ from neura import files
 from neura.errors import Location, NeuraError, UsageError
 from neura.files import Preprocessing
 from neura.frontend.context import NeuraContext
-from neura.frontend.languages import decode_c, is_bitcode, is_c, is_raised
+from neura.frontend.languages import check_linkable, decode_c, is_bitcode, is_c, is_raised
 from neura.frontend.limits import MAX_FILE_BYTES
 from neura.frontend.mlir import read_mlir
 from neura.frontend.printer import print_module
@@ -46,6 +46,7 @@ def parse_program(
     first_line: int = 1,
 ) -> ModuleOp:
     """The end of `name` gives its language, which is MLIR by default."""
+    check_linkable(name, *preprocessing.linked)
     if is_raised(name):
         from neura.frontend.c.reader import read_c  # MLIR needs neither Clang nor LLVM.
 
@@ -56,9 +57,6 @@ def parse_program(
         raise NeuraError("the commands read only C, C++, LLVM IR and MLIR", Location(name), fix)
     if preprocessing.defines or preprocessing.folders:
         raise UsageError("-D and -I are for C, and this is MLIR", Location(name), "leave them out")
-    if preprocessing.linked:
-        cause = "only C, C++ and LLVM IR can be given as several files"
-        raise UsageError(cause, Location(preprocessing.linked[0]), "name one MLIR file")
     return parse_module(ctx, text, name, first_line, entry, preprocessing.mlir_version)
 
 

@@ -14,6 +14,7 @@ from neura.arch.reader import load_architecture
 from neura.errors import NeuraError, UsageError
 from neura.frontend.context import NeuraContext, make_context
 from neura.frontend.expectations import unexpected
+from neura.frontend.languages import check_linkable
 from neura.frontend.parser import parse_program, read_source
 from neura.frontend.printer import print_module
 from neura.frontend.verify import verify_module
@@ -114,6 +115,7 @@ def _parse_arguments(argv: Sequence[str]) -> tuple[Namespace, list[ModulePass]]:
             fix = f"did you mean '{near[0]}'?" if near else "see 'neura-opt --help'"
             raise UsageError(f"unknown pass or option '{flag}'", fix=fix)
     arguments = _argument_parser().parse_intermixed_args(rest)
+    check_linkable(arguments.file, *arguments.linked)
     if flags and arguments.pass_pipeline:
         raise UsageError(
             f"--{flags[0][0]} cannot be used with --pass-pipeline", fix="put it in the pipeline"

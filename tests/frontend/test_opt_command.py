@@ -43,7 +43,7 @@ def test_flags_run_in_order(capsys: Capture) -> None:
         (["--split-input"], 2, "did you mean '--split-input-file'"),
         (["-p", "nonesuch"], 2, "unknown pass"),
         (["--say", "-p", "say"], 2, "cannot be used with"),
-        (["extra.mlir"], 2, "unrecognized arguments"),
+        (["extra.mlir"], 2, "as several files"),
         (["--architecture-spec=nonesuch.yaml"], 1, "nonesuch.yaml"),
         (["--drop=op=func.return"], 1, "in.mlir:1:1: error: after the pass 'drop'"),
         (["-o", "in.mlir/out"], 1, "cannot write"),

@@ -132,5 +132,5 @@ def test_the_command_reports_the_native_run(op, status, tmp_path, monkeypatch, c
     (tmp_path / "k.mlir").write_text(COUNT.replace("divsi", op))
     assert compiler.main([str(tmp_path / "k.mlir"), "--simulate"]) == status
     out, err = capsys.readouterr()
-    verified = "Verified: every output equals that of the program run natively"
+    verified = "A native run of the program gives the same outputs."
     assert (verified in out, "result0 is 3, not 0" in err) == (status == 0, status == 3)

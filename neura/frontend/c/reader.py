@@ -13,7 +13,7 @@ from neura.files import Preprocessing
 from neura.frontend.c.clang import Source
 from neura.frontend.c.declarators import declarators
 from neura.frontend.c.entries import chosen, likely_entries, named, own_functions
-from neura.frontend.languages import decode_c, is_bitcode, is_c, is_raised
+from neura.frontend.languages import decode_c, is_bitcode, is_c
 from neura.frontend.limits import MAX_FILE_BYTES
 from neura.frontend.llvm.debug_info import plain_path
 from neura.frontend.llvm.ir import bare
@@ -113,9 +113,6 @@ class _Linked:
 
 
 def _input(name: str, text: str | None, options: Preprocessing) -> Source | Unit:
-    if not is_raised(name):
-        cause = "only C, C++ and LLVM IR can be linked"
-        raise UsageError(cause, Location(name), "name files that end in .c, .cpp, .ll or .bc")
     if is_bitcode(name):
         return Unit(name, files.read_bytes(name, MAX_FILE_BYTES), is_given=True)
     if not is_c(name):
