@@ -131,3 +131,9 @@ def test_a_loop_may_be_the_first_to_set_a_pointer():
     }"""
     inputs = {"arg0": np.array([1, 7, 9], np.int32), "arg1": np.array([2, 3, 4], np.int32)}
     assert run(text, inputs)["result0"] == 729
+
+
+def test_values_take_the_names_of_their_variables():
+    module = read("int f(int *a) { int first = a[0], twice = 2 * first; return twice; }")
+    names = [result.name_hint for op in module.walk() for result in op.results]
+    assert names[-2:] == ["first", "twice"]

@@ -24,9 +24,13 @@ class Routine:
             for instruction in block.instructions
         }
 
+    def variable_in(self, register: str) -> str | None:
+        """The name of the source's variable that the register is, if it is one."""
+        return self.module.debug.variable(self.function.variables.get(register)).name or None
+
     def name_of(self, register: str) -> str | None:
-        """Of the source's variable in that register."""
-        if declared := self.module.debug.variable(self.function.variables.get(register)).name:
+        """Its variable's, or else what LLVM calls it."""
+        if declared := self.variable_in(register):
             return declared
         name = bare(register).split(".")[0]
         return None if name.isdigit() else name or None

@@ -8,7 +8,7 @@ from neura.frontend.raising import wide
 from neura.frontend.raising.addresses import Addresses
 from neura.frontend.raising.choices import selected
 from neura.frontend.raising.frames import Frame
-from neura.frontend.raising.graph import Ref
+from neura.frontend.raising.graph import DraftValue, Ref
 from neura.frontend.raising.integers import arithmetic, compared, from_form, resized, value_of
 from neura.frontend.raising.memory import Memory, members
 from neura.frontend.raising.pointers import PASS_A_LENGTH, compared_pointers
@@ -105,6 +105,8 @@ class Evaluator:
         if opcode == "alloca":
             return self._addresses.alloca(instruction)
         values = [self.operand(operand) for operand in instruction.operands]
+        if opcode == "copy" and isinstance(held := values[0], DraftValue) and not held.name:
+            held.name = self.frame.routine.variable_in(str(instruction.result))
         if opcode in ("copy", "freeze", "addrspacecast"):
             return values[0]
         if opcode == "getelementptr":
