@@ -19,7 +19,10 @@ NO_WRAP = "no_wrap"
 PRIVATE_TO = "private_to"
 """On an allocation: the loop of which no iteration reads what another wrote there, if any."""
 
-ALL = (LOOP_NAME, FLATTEN, LOOP_BOUND, NO_WRAP, PRIVATE_TO, TILING)
+STAGE_NAME = "stage_name"
+"""On a nest: what its stage is called after, now that the stores to that buffer are gone."""
+
+ALL = (STAGE_NAME, LOOP_NAME, FLATTEN, LOOP_BOUND, NO_WRAP, PRIVATE_TO, TILING)
 
 
 def forget(parent: Operation, *marks: str) -> None:

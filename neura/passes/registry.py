@@ -17,7 +17,7 @@ PASSES: dict[str, tuple[str, str, str]] = dict(
         _ours("inline", "inline every call in the entry function (entry=NAME)"),
         _ours("normalize-loops", "turn parallel loops and copies into for loops"),
         _ours("canonicalize", "fold constants and remove dead code"),
-        _ours("simplify-buffers", "move allocations and views out of innermost loops"),
+        _ours("simplify-buffers", "move allocations, tables and views out of loops"),
         ("cse", (*_CSE, "merge equal operations")),
         _ours("defer-assertions", "move assertions out of innermost loops"),
         _ours("convert-affine-to-taskflow", "put each top-level nest in a task"),

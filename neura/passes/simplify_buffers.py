@@ -18,6 +18,7 @@ from neura.analysis.loops import (
     inits_of,
     innermost_loops,
     is_for,
+    is_loop,
     level_of,
 )
 from neura.analysis.memory import (
@@ -41,6 +42,7 @@ from neura.passes.base import Pass, functions
 from neura.rewrite.arenas import split_arenas
 from neura.rewrite.dead_code import remove_dead_code
 from neura.rewrite.dissolve import whole_allocation
+from neura.rewrite.local_arrays import make_tables, split_scratch_arrays
 
 _Access = memref.LoadOp | memref.StoreOp | affine.LoadOp | affine.StoreOp
 
@@ -55,6 +57,10 @@ class SimplifyBuffers(Pass):
     are proved to stay in the view, a compare and a select make it fault when they leave. An access
     to a memref that the loop chooses becomes a choice between accesses. The `memref.view`s of an
     allocation get an allocation each, if they do not overlap.
+
+    Allocations leave outer loops too, so that those can be unrolled and launched whole. A local
+    array that only ever holds constants becomes a constant global, and a small one that several
+    nests use as scratch becomes one for each.
     """
 
     name = "simplify-buffers"
@@ -62,6 +68,7 @@ class SimplifyBuffers(Pass):
     def run(self, ctx: NeuraContext, module: ModuleOp) -> None:
         for function in functions(module):
             split_arenas(function)
+            make_tables(function)
             for loop in innermost_loops(function):
                 _drop_unchanged(loop)
                 _hoist(loop, allocations=False)
@@ -71,6 +78,10 @@ class SimplifyBuffers(Pass):
                 # A view left between two loops would keep them from being reordered or joined.
                 for outer in reversed(enclosing_loops(loop)):
                     _hoist_from(outer, body_ops(body_of(outer)), allocations=False)
+            for loop in filter(is_loop, list(function.walk(region_first=True))):
+                allocations = [op for op in loop.walk() if op.name in ALLOCATIONS]
+                _hoist_from(loop, allocations, allocations=True)
+            split_scratch_arrays(function)
             remove_dead_code(function)
 
 

@@ -1,12 +1,13 @@
 """Carries out a directive on the tree of one stage."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from xdsl.dialects import scf
 from xdsl.ir import SSAValue
 
 from neura.analysis.linear import Linear
+from neura.analysis.tables import Tables
 from neura.arch.model import Architecture
 from neura.isa.types import TRUE
 from neura.schedule import arithmetic, registers
@@ -53,6 +54,7 @@ class DirectiveContext:
     fast_math: bool = False
     private: frozenset[SSAValue] = frozenset()
     checks: bool = True
+    tables: Tables = field(default_factory=dict, compare=False)
 
 
 def stage_yield(results: Sequence[SSAValue]) -> Body:
@@ -104,7 +106,8 @@ def _apply(body: Body, directive: Directive, setting: DirectiveContext) -> Body:
     if kind == "specialize":
         return _specialize(body, directive.numbers[0])
     if kind == "forward":
-        return tidy(_drop_unread(tidy(forward(body)), setting.private))
+        body = tidy(forward(body, setting.private, setting.tables))
+        return tidy(_drop_unread(body, setting.private))
     if kind == "fuse":
         return tidy(_fuse(body, directive.loops))
     if kind in ("interchange", "tile"):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import Any, TypeVar
 
 from xdsl.ir import Operation, SSAValue
@@ -257,6 +258,11 @@ def prune(body: Body, live: set[SSAValue]) -> Body:
             )
         if not needed:
             continue
+        if isinstance(statement, If) and not live.issuperset(statement.results):
+            wanted = [result in live for result in statement.results]
+            given, other = (tuple(compress(values, wanted)) for values in statement.yields)
+            results = tuple(compress(statement.results, wanted))
+            statement = replace(statement, results=results, yields=(given, other))
         live.update(variables_in(operands_of(statement)))
         if isinstance(statement, Loop):
             statement = replace(statement, body=prune(statement.body, live))

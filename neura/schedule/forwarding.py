@@ -1,16 +1,19 @@
 """Reuses what was loaded, stored or computed before."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from typing import Any
 
+from xdsl.dialects import memref
 from xdsl.ir import SSAValue
 
 from neura.analysis.linear import Linear
 from neura.analysis.memory import Root, has_distinct_elements, overlaps, root_of
-from neura.dialects.scalars import scalar_type
+from neura.analysis.tables import Tables
+from neura.dialects.scalars import mlir_type, scalar_type
 from neura.isa.ops import OPS
+from neura.isa.types import Constant
 from neura.schedule.editing import bind, rebound, simplified
 from neura.schedule.legality import roots_touched
 from neura.schedule.tree import (
@@ -24,7 +27,9 @@ from neura.schedule.tree import (
     Statement,
     Store,
     operands_of,
+    type_of,
     use,
+    variable,
 )
 
 
@@ -36,15 +41,39 @@ def _differ(a: Sequence[Linear], b: Sequence[Linear]) -> bool:
 
 
 class _KnownElements:
-    """A table of values by buffer and subscripts, from which aliasing accesses drop entries."""
+    """A table of values by buffer and subscripts, from which aliasing accesses drop entries.
 
-    def __init__(self) -> None:
+    The elements of `private` buffers stay known past a conditional, and those of `tables` always.
+    """
+
+    def __init__(self, private: Container[SSAValue] = (), tables: Tables | None = None) -> None:
+        self.private, self.tables = private, tables or {}
         self.known: dict[SSAValue, dict[tuple[Linear, ...], Operand]] = defaultdict(dict)
 
     def fork(self) -> "_KnownElements":
-        other = _KnownElements()
+        other = _KnownElements(self.private, self.tables)
         other.known.update((buffer, dict(elements)) for buffer, elements in self.known.items())
         return other
+
+    def constant_at(self, buffer: SSAValue, subscripts: tuple[Linear, ...]) -> Constant | None:
+        if not self.tables or not isinstance(buffer.owner, memref.GetGlobalOp):
+            return None
+        return self.tables.get(root_of(buffer), {}).get(subscripts)
+
+    def join(self, branch: If, then: "_KnownElements", otherwise: "_KnownElements") -> If:
+        """Takes over what both arms know. Where they differ, the conditional gains a result."""
+        results, yields = list(branch.results), [list(given) for given in branch.yields]
+        for buffer in (buffer for buffer in then.known if buffer in self.private):
+            for at, value in then.known[buffer].items():
+                if (other := otherwise.known[buffer].get(at)) is None:
+                    continue
+                self.known[buffer][at] = value
+                if other != value:
+                    results.append(variable(mlir_type(type_of(value))))
+                    yields[0].append(value)
+                    yields[1].append(other)
+                    self.known[buffer][at] = use(results[-1])
+        return replace(branch, results=tuple(results), yields=(tuple(yields[0]), tuple(yields[1])))
 
     def forget_roots(self, roots: set[Root]) -> None:
         for buffer in [known for known in self.known if overlaps(known, roots)]:
@@ -59,7 +88,7 @@ class _KnownElements:
         self.known[access.buffer] = kept
 
 
-def forward(body: Body) -> Body:
+def forward(body: Body, private: Container[SSAValue], tables: Tables) -> Body:
     """Store-to-load forwarding, common subexpression and dead store elimination.
 
     Before:  t[i] = a;  b = t[i];  t[i] = b + 1
@@ -69,7 +98,7 @@ def forward(body: Body) -> Body:
     every element that it may alias. What a loop writes is forgotten before its body, since an
     earlier iteration may have written it. The subscripts alone decide, without the solver.
     """
-    return _drop_overwritten(_reuse(body, {}, _KnownElements(), {}))
+    return _drop_overwritten(_reuse(body, {}, _KnownElements(private, tables), {}))
 
 
 def _reuse(
@@ -90,6 +119,8 @@ def _reuse(
                     subscripts,
                     replace(statement, subscripts=subscripts),
                 )
+                if element := memory.constant_at(statement.buffer, subscripts):
+                    table[key] = use(element)
             else:
                 unordered = statement.opcode in OPS and OPS[statement.opcode].commutes
                 key = (
@@ -117,11 +148,14 @@ def _reuse(
             inner = _reuse(statement.body, bindings, memory.fork(), dict(shared))
             out.append(replace(rebound(statement, bindings), body=inner))
         elif isinstance(statement, If):
+            forks = memory.fork(), memory.fork()
             then, otherwise = (
-                _reuse(arm, bindings, memory.fork(), dict(shared)) for arm in statement.arms
+                _reuse(arm, bindings, fork, dict(shared))
+                for arm, fork in zip(statement.arms, forks)
             )
             memory.forget_roots(roots_touched([statement], writes=True))
-            out.append(replace(rebound(statement, bindings), arms=(then, otherwise)))
+            branch = replace(rebound(statement, bindings), arms=(then, otherwise))
+            out.append(memory.join(branch, *forks))
         elif isinstance(statement, Store):
             out.append(store := rebound(statement, bindings))
             memory.forget(store)

@@ -10,10 +10,12 @@ from xdsl.ir import Operation, SSAValue
 
 from neura.analysis.memory import ALLOCATIONS, Root, may_overlap, origin, touched
 from neura.analysis.placement import arrays_of_task, fabric_of, unusable
+from neura.analysis.tables import tables_of
 from neura.analysis.task_graph import TaskGraph, effects_of
 from neura.analysis.values import free_values
 from neura.arch.model import Architecture
 from neura.dialects.location import error_at, location_of
+from neura.dialects.marks import STAGE_NAME
 from neura.dialects.taskflow import TaskOp
 from neura.dialects.writer import erase
 from neura.errors import NeuraError
@@ -43,7 +45,7 @@ class Program:
     def __init__(self, function: func.FuncOp, arch: Architecture, fast_math: bool = False) -> None:
         self.function, self.arch, self.fast_math = function, arch, fast_math
         disconnect(function)
-        self.graph = TaskGraph(function)
+        self.graph, self.tables = TaskGraph(function), tables_of(function)
         self.stages: dict[str, Stage] = {}
         """By name. A stage that has moved into another has that one's entry."""
         self._at: dict[Operation, Stage] = {}
@@ -83,7 +85,8 @@ class Program:
         )
         if array is None:
             array = stage.arrays[0] if stage.arrays else 0
-        return DirectiveContext(fabric_of(self.arch, array), self.fast_math, frozenset(buffers))
+        arch = fabric_of(self.arch, array)
+        return DirectiveContext(arch, self.fast_math, frozenset(buffers), tables=self.tables)
 
     def _is_private(self, buffer: SSAValue, ops: Sequence[Operation]) -> bool:
         if not isinstance(buffer.owner, Operation) or buffer.owner.name not in ALLOCATIONS:
@@ -260,6 +263,9 @@ def _rewrite(stage: Stage, kind: type[TreeWriter], keeps_reads: bool) -> TaskOp:
 
 def _hint(task: TaskOp) -> str:
     """A stage is called after the last buffer that it writes, or else after its first result."""
+    for op in task.body.block.ops:
+        if isinstance(name := op.attributes.get(STAGE_NAME), StringAttr):
+            return name.data
     written = [buffer for op in task.walk() for buffer, writes in touched(op) if writes]
     results = [result for op in task.body.block.ops if op.regions for result in op.results]
     named = origin(written[-1]) if written else next(iter(results), None)

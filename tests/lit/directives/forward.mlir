@@ -42,3 +42,42 @@ func.func @misnamed(%out: memref<8xi32>, %x: i32) {
   affine.for %i = 0 to 8 { affine.store %x, %out[%i] : memref<8xi32> }
   return
 }
+
+// -----
+
+// SCHEDULE: {do: forward, stage: b}
+func.func @past_a_conditional(%b: memref<8xi32>, %x: i32, %y: i32, %flag: i1) {
+  %t = memref.alloca() : memref<2xi32>
+  affine.for %i = 0 to 8 {
+    affine.store %x, %t[0] : memref<2xi32>
+    scf.if %flag {
+      affine.store %y, %t[0] : memref<2xi32>
+    }
+    %either = affine.load %t[0] : memref<2xi32>
+    affine.store %either, %b[%i] : memref<8xi32>
+  }
+  return
+}
+// CHECK-LABEL: @past_a_conditional
+// CHECK:       %[[EITHER:.+]] = scf.if %flag
+// CHECK-NEXT:    scf.yield %y
+// CHECK-NEXT:  } else {
+// CHECK-NEXT:    scf.yield %x
+// CHECK-NEXT:  }
+// CHECK-NEXT:  memref.store %[[EITHER]], %b
+
+// -----
+
+// SCHEDULE: {do: forward, stage: b}
+memref.global "private" constant @table : memref<2x2xi8> = dense<[[1, 2], [-3, 4]]>
+func.func @from_a_table(%b: memref<8xi8>) {
+  %t = memref.get_global @table : memref<2x2xi8>
+  affine.for %i = 0 to 8 {
+    %x = affine.load %t[1, 0] : memref<2x2xi8>
+    affine.store %x, %b[%i] : memref<8xi8>
+  }
+  return
+}
+// CHECK-LABEL: @from_a_table
+// CHECK:       %[[X:.+]] = arith.constant -3 : i8
+// CHECK:       memref.store %[[X]], %b

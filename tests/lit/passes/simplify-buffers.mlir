@@ -75,3 +75,65 @@ func.func @arenas() {
 // CHECK-COUNT-2: memref.alloc() : memref<2xi32>
 // CHECK-NEXT:    memref.copy
 // CHECK-COUNT-2: memref.view %shared
+
+func.func @allocation_in_an_outer_loop(%x: i32) {
+  affine.for %i = 0 to 8 {
+    %row = memref.alloca() : memref<4xi32>
+    affine.for %j = 0 to 4 {
+      affine.store %x, %row[%j] : memref<4xi32>
+    }
+  }
+  return
+}
+// CHECK-LABEL: @allocation_in_an_outer_loop
+// CHECK-NEXT:  memref.alloca
+// CHECK-NEXT:  affine.for
+
+func.func @table(%keys: memref<8xindex>) -> i32 {
+  %three = arith.constant 3 : i32
+  %five = arith.constant -5 : i32
+  %last = affine.for %i = 0 to 8 iter_args(%old = %three) -> i32 {
+    %weights = memref.alloca() : memref<2xi32>
+    affine.store %five, %weights[1] : memref<2xi32>
+    affine.store %three, %weights[0] : memref<2xi32>
+    %key = affine.load %keys[%i] : memref<8xindex>
+    %new = memref.load %weights[%key] : memref<2xi32>
+    affine.yield %new : i32
+  }
+  return %last : i32
+}
+// The stage keeps the name that its stores gave it.
+// CHECK:       memref.global "private" constant @[[TABLE:.+]] : memref<2xi32> = dense<[3, -5]>
+// CHECK-LABEL: @table
+// CHECK:       memref.get_global @[[TABLE]]
+// CHECK-NEXT:  affine.for
+// CHECK-NOT:     affine.store
+// CHECK:       {stage_name = "weights"}
+
+func.func @scratch(%a: memref<8xi32>, %x: i32, %k: index) {
+  %t = memref.alloca() : memref<2xi32>
+  affine.for %i = 0 to 2 {
+    affine.store %x, %t[%i] : memref<2xi32>
+  }
+  affine.for %i = 0 to 8 {
+    affine.store %x, %t[0] : memref<2xi32>
+    %either = memref.load %t[%k] : memref<2xi32>
+    affine.store %either, %a[%i] : memref<8xi32>
+  }
+  affine.for %i = 0 to 8 {
+    affine.for %j = 0 to 2 {
+      affine.store %x, %t[1 - %j] : memref<2xi32>
+    }
+    %either = memref.load %t[%k] : memref<2xi32>
+    affine.store %either, %a[%i] : memref<8xi32>
+  }
+  return
+}
+// The second nest may read what the first wrote. The third cannot.
+// CHECK-LABEL: @scratch
+// CHECK-NEXT:  %[[OWN:.+]] = memref.alloca
+// CHECK-NEXT:  %[[SHARED:.+]] = memref.alloca
+// CHECK:       affine.store %x, %[[SHARED]][
+// CHECK:       memref.load %[[SHARED]][
+// CHECK:       affine.store %x, %[[OWN]][
+// CHECK:       memref.load %[[OWN]][
