@@ -5,12 +5,15 @@ the subscripts settles many pairs at once. The rest become integer linear constr
 subscripts, loop bounds, the conditions around each access, and the distances asked about. The
 solver then refutes those or bounds the distances. An unrolled body has many accesses that differ
 only in their constants, so answers are cached by pattern and by the gap between the constants.
+
+Where that leaves a doubt, a declaration that a loop's iterations are independent settles it.
 """
 
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import IndexType
@@ -18,6 +21,7 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.ir.affine import AffineConstraintKind
 
 from neura.analysis.affine_sum import AffineSum
+from neura.analysis.independence import Iteration
 from neura.analysis.linear import Atom, Floor, Linear, Linearizer, expression, values_in
 from neura.analysis.loops import Level, is_loop, level_of, loop_indexed_by
 from neura.analysis.memory import Access, Root, has_distinct_elements, may_overlap
@@ -57,6 +61,16 @@ def _is_off_grid(gap: int, grid: int) -> bool:
     return bool(gap % grid if grid else gap)
 
 
+def _conflicting_gaps(at: Iteration, then: Iteration) -> list[Range]:
+    """The distances in their own loop at which two accesses may conflict, though it is declared."""
+    ahead = behind = at.safe_length
+    if at.position is not None and then.position is not None:
+        ahead = 1 if at.position < then.position else ahead
+        behind = 1 if then.position < at.position else behind
+    later = [(ahead, math.inf)] if ahead else []
+    return [SAME, *later, *([(-math.inf, -behind)] if behind else [])]
+
+
 class Dependences:
     """Dependences between accesses inside the loops `levels`, given outermost first.
 
@@ -94,7 +108,72 @@ class Dependences:
             self._answers[key] = _ConstraintSystem(self, box).solve(
                 pairs, first.guards, second.guards
             )
+        found = self._answers[key]
+        if found and a.iterations and b.iterations and not self._is_certain(a, b):
+            for at, then in product(a.iterations, b.iterations):
+                if found and at.loop == then.loop and len(at.point) == len(then.point):
+                    found = self._as_declared(a, at, then, found)
+        return found
+
+    def _is_certain(self, a: Access, b: Access) -> bool:
+        """Whether the subscripts alone say where the two meet, so that no declaration is needed."""
+        if a.buffer is not b.buffer or a.subscripts is None or b.subscripts is None:
+            return False
+        return all(
+            self._is_affine(atom) or (not self.depth(atom) and atom not in (left - right).terms)
+            for left, right in zip(a.subscripts, b.subscripts)
+            for atom in (*left.terms, *right.terms)
+        )
+
+    def _is_affine(self, atom: Atom) -> bool:
+        """Whether the atom follows from the indices of loops whose bounds do not come from data."""
+        if isinstance(atom, Floor):
+            return all(map(self._is_affine, atom.dividend.terms))
+        if not isinstance(atom, SSAValue):
+            return False
+        k = self.positions.get(atom)
+        level = self.level_indexed_by(atom) if k is None else self.levels[k]
+        return level is not None and all(
+            not self.depth(term) or self._is_affine(term)
+            for bound in (*level.lower, *level.upper)
+            for term in bound.terms
+        )
+
+    def _as_declared(
+        self, a: Access, at: Iteration, then: Iteration, box: tuple[Range, ...]
+    ) -> tuple[Range, ...] | None:
+        """The part of `box` in which the iterations `at` and `then` may still conflict."""
+        found: list[tuple[Range, ...] | None] = []
+        for n, (first, second) in enumerate(zip(at.point, then.point), 1):
+            gaps = _conflicting_gaps(at, then) if n == len(at.point) else (EARLIER, LATER)
+            if isinstance(first, Linear) and isinstance(second, Linear):
+                found += [self._apart(first, second, gap, box) for gap in gaps]
+                continue
+            k = next((k for k, level in enumerate(self.levels) if level.scope is first), None)
+            if first is not second or isinstance(first, Linear) or self.runs_within(a, first):
+                return box
+            for low, high in gaps:
+                if k is None:
+                    found.append(box if low <= 0 <= high else None)
+                elif (low := max(low, box[k][0])) <= (high := min(high, box[k][1])):
+                    found.append((*box[:k], (low, high), *box[k + 1 :]))
+        hull = (zip(*ranges) for ranges in zip(*filter(None, found)))
+        return tuple((min(lows), max(highs)) for lows, highs in hull) or None
+
+    def _apart(
+        self, first: Linear, second: Linear, gap: Range, box: tuple[Range, ...]
+    ) -> tuple[Range, ...] | None:
+        """The part of `box` in which `second`, at the second access, less `first` is in `gap`."""
+        first, second = first - first.constant, second - first.constant
+        key = (first, second, gap, box)
+        if key not in self._answers:
+            self._answers[key] = _ConstraintSystem(self, box).solve([(first, second)], (), (), gap)
         return self._answers[key]
+
+    def runs_within(self, access: Access, loop: Operation) -> bool:
+        """Whether `loop`, which is around the access, is inside the levels."""
+        innermost = self.levels[-1].scope
+        return loop is not innermost and innermost.is_ancestor(loop)
 
     def _pattern(self, access: Access) -> "_Pattern":
         if access not in self._patterns:
@@ -298,12 +377,14 @@ class _ConstraintSystem:
         pairs: Sequence[tuple[Linear, Linear]],
         first: Sequence[Linear],
         second: Sequence[Linear],
+        gap: Range = SAME,
     ) -> tuple[Range, ...] | None:
+        """In each of `pairs`, the second sum less the first is in `gap`.
+
+        `first` and `second` are sums that are not negative at each access.
+        """
         for k, (low, high) in enumerate(self.box):
-            if low > -math.inf:
-                self._at_least_zero(AffineSum(-int(low), {k: 1}))
-            if high < math.inf:
-                self._at_least_zero(AffineSum(int(high), {k: -1}))
+            self._within(AffineSum(0, {k: 1}), (low, high))
             level = self.owner.levels[k]
             if level.index:
                 self._atom(level.index, 1)
@@ -315,9 +396,7 @@ class _ConstraintSystem:
             ):
                 self._at_least_zero(AffineSum(0, {k: 1}) - self._sum(level.step, 0))
         for a, b in pairs:
-            gap = self._sum(a, 0) - self._sum(b, 1)
-            self._at_least_zero(gap)
-            self._at_least_zero(gap * -1)
+            self._within((self._sum(a, 0) - self._sum(b, 1)) * -1, gap)
         for side, conditions in enumerate((first, second)):
             for condition in conditions:
                 self._at_least_zero(self._sum(condition, side))
@@ -325,6 +404,13 @@ class _ConstraintSystem:
 
     def _at_least_zero(self, total: _SolverSum) -> None:
         self.rows.add(row(total.terms, total.constant))
+
+    def _within(self, total: _SolverSum, allowed: Range) -> None:
+        low, high = allowed
+        if low > -math.inf:
+            self._at_least_zero(total - int(low))
+        if high < math.inf:
+            self._at_least_zero(total * -1 + int(high))
 
     def _fresh(self) -> _SolverSum:
         self.count += 1

@@ -1,12 +1,13 @@
 """Which memory an op reads and writes. Distinct arguments and allocations do not overlap."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from xdsl.dialects import func, memref
 from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 from xdsl.traits import IsTerminator
 
+from neura.analysis.independence import Iteration, IterationReader
 from neura.analysis.linear import Linear, Linearizer
 from neura.analysis.values import is_pure, through_kernel
 from neura.dialects import affine, taskflow
@@ -96,6 +97,7 @@ class Access:
     root: Root
     writes: bool
     subscripts: tuple[Linear, ...] | None
+    iterations: tuple[Iteration, ...] = field(default=(), kw_only=True)
 
 
 def touched(op: Operation) -> Iterator[tuple[SSAValue, bool]]:
@@ -128,7 +130,7 @@ def holds_assertion(op: Operation) -> bool:
 
 def accesses_in(ops: Iterable[Operation], sums: Linearizer) -> list[Access]:
     """In program order."""
-    found = []
+    found, marks = [], IterationReader(sums.of)
     for op in (op for top in ops for op in top.walk()):
         subscripts = None
         if isinstance(op, affine.LoadOp | affine.StoreOp):
@@ -136,7 +138,9 @@ def accesses_in(ops: Iterable[Operation], sums: Linearizer) -> list[Access]:
         elif isinstance(op, memref.LoadOp | memref.StoreOp):
             subscripts = tuple(map(sums.of, op.indices))
         for buffer, writes in touched(op):
-            found.append(Access(op, origin(buffer), root_of(buffer), writes, subscripts))
+            buffer = origin(buffer)
+            at = marks.of(op, buffer)
+            found.append(Access(op, buffer, root_of(buffer), writes, subscripts, iterations=at))
     return found
 
 

@@ -23,10 +23,27 @@ STAGE_NAME = "stage_name"
 """On a nest: what its stage is called after, now that the stores to that buffer are gone."""
 
 ALL = (STAGE_NAME, LOOP_NAME, FLATTEN, LOOP_BOUND, NO_WRAP, PRIVATE_TO, TILING)
+"""The marks of a schedule. Those below are the program's own, and outlast it."""
+
+INDEPENDENT = "independent"
+"""On a loop of the input: no iteration touches an element that another writes.
+
+It may be a dictionary. With `lockstep`, an access may still depend on one that stands before it in
+the body. With `safe_length`, it may depend on one that is at least so many iterations back.
+"""
+
+ORDERED = "ordered"
+"""On an access of the input: `independent` on a loop around it says nothing about it."""
+
+ITERATIONS = "iterations"
+"""On an access: where it runs in each independent loop. See `analysis.independence`."""
+
+AXIS = "axis"
+"""On a loop, a counter or an index value: the dimension by which `iterations` refers to it."""
 
 
 def forget(parent: Operation, *marks: str) -> None:
-    """Removes these marks inside `parent`, or else all."""
+    """Removes these marks inside `parent`, or else all of a schedule's."""
     for op in parent.walk():
         for mark in marks or ALL:
             op.attributes.pop(mark, None)

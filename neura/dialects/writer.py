@@ -111,8 +111,8 @@ class Writer:
     def load(self, buffer: SSAValue, indices: Sequence[SSAValue]) -> SSAValue:
         return self.add(memref.LoadOp.get(buffer, indices)).res
 
-    def store(self, value: SSAValue, buffer: SSAValue, indices: Sequence[SSAValue]) -> None:
-        self.add(memref.StoreOp.get(value, buffer, indices))
+    def store(self, value: SSAValue, buffer: SSAValue, indices: Sequence[SSAValue]) -> Operation:
+        return self.add(memref.StoreOp.get(value, buffer, indices))
 
     def zero(self, type: Attribute) -> SSAValue:
         return self.constant(Constant(scalar_type(type), 0))

@@ -1,6 +1,6 @@
 """Replaces the operations of memref that are read but not kept."""
 
-from xdsl.dialects.builtin import MemRefType
+from xdsl.dialects.builtin import MemRefType, UnitAttr
 from xdsl.dialects.memref import MemorySpaceCastOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
@@ -9,6 +9,7 @@ from neura.dialects import affine, memref
 from neura.dialects import memref_shorthand as shorthand
 from neura.dialects.bufferization import CloneOp
 from neura.dialects.checks import memref_type
+from neura.dialects.marks import ORDERED
 from neura.dialects.reductions import KINDS, OPCODES
 from neura.dialects.writer import Writer, move_body
 from neura.frontend.layouts import Figure, offset_of, sizes_of, strides_of
@@ -37,7 +38,7 @@ class DropMemorySpace(RewritePattern):
 
 
 class ExpandAtomic(RewritePattern):
-    """Turns an atomic update into a load and a store. Parallel loops keep their dependences."""
+    """Turns an atomic update into a load and a store, which stay in order in any loop."""
 
     @op_type_rewrite_pattern
     def match_and_rewrite(
@@ -51,7 +52,9 @@ class ExpandAtomic(RewritePattern):
             new = op.value
         else:
             new = w.op(OPCODES[kind], old, op.value)
-        w.store(new, op.memref, op.indices)
+        store = w.store(new, op.memref, op.indices)
+        assert isinstance(old.owner, Operation)
+        old.owner.attributes[ORDERED] = store.attributes[ORDERED] = UnitAttr()
         rewriter.replace(op, (), [old])
 
 

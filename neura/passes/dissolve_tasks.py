@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import ModuleOp
 
 from neura.dialects.location import location_of
-from neura.dialects.marks import forget
+from neura.dialects.marks import ALL, AXIS, ITERATIONS, forget
 from neura.dialects.taskflow import TaskOp
 from neura.errors import Diagnostic
 from neura.frontend.context import NeuraContext
@@ -30,4 +30,4 @@ class DissolveTasks(Pass):
                 ctx.diagnostics.append(Diagnostic("remark", note, location_of(op), fix))
         dissolve_all(module)
         unplace(module)
-        forget(module)
+        forget(module, *ALL, ITERATIONS, AXIS)

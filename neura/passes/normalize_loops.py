@@ -5,21 +5,24 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects import memref, scf
-from xdsl.dialects.builtin import IndexType, ModuleOp
-from xdsl.ir import Region, SSAValue
+from xdsl.dialects.builtin import IndexType, ModuleOp, UnitAttr
+from xdsl.ir import Operation, Region, SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
 from neura.analysis.loops import body_of
+from neura.analysis.memory import touched
 from neura.dialects import affine
 from neura.dialects.dataflow import BY_OPCODE
+from neura.dialects.marks import INDEPENDENT, ORDERED
 from neura.dialects.patterns import apply_patterns
 from neura.dialects.reductions import OPCODES
 from neura.dialects.scalars import buffer_type, scalar_type
 from neura.dialects.writer import Writer, move_body
 from neura.frontend.context import NeuraContext
 from neura.isa.types import WIDTH, Constant
-from neura.passes.base import Pass
+from neura.passes.base import Pass, functions
+from neura.rewrite.independent_loops import move_independence_to_accesses
 
 _Bound = tuple[AffineMap, Sequence[SSAValue]]
 _Body = Callable[[Writer, list[SSAValue], Sequence[SSAValue]], Sequence[SSAValue]]
@@ -50,6 +53,8 @@ class NormalizeLoops(Pass):
 
     Parallel loops become nests that run, and reduce, in row-major order. `memref.copy` becomes
     a nest, and `memref.extract_strided_metadata` one op for each figure that is used.
+
+    The mark `independent` moves from a loop to its accesses.
     """
 
     name = "normalize-loops"
@@ -57,6 +62,13 @@ class NormalizeLoops(Pass):
     def run(self, ctx: NeuraContext, module: ModuleOp) -> None:
         patterns = [SerializeAffineParallel(), SerializeScfParallel(), ExpandCopy(), CountInIndex()]
         apply_patterns(module, [*patterns, SplitMetadata()])
+        for function in functions(module):
+            move_independence_to_accesses(function)
+
+
+def _keep_independent(old: Operation, new: Operation) -> None:
+    if INDEPENDENT in old.attributes:
+        new.attributes[INDEPENDENT] = old.attributes[INDEPENDENT]
 
 
 def _affine_nest(
@@ -65,14 +77,19 @@ def _affine_nest(
     inits: Sequence[SSAValue],
     body: _Body,
     indices: Sequence[SSAValue] = (),
+    parallel: Operation | None = None,
 ) -> Sequence[SSAValue]:
     if not levels:
         return body(w, list(indices), inits)
     inner = w.inside([IndexType(), *(value.type for value in inits)])
     index, *carried = inner.block.args
-    inner.add(affine.YieldOp(*_affine_nest(inner, levels[1:], carried, body, [*indices, index])))
+    results = _affine_nest(inner, levels[1:], carried, body, [*indices, index], parallel)
+    inner.add(affine.YieldOp(*results))
     lower, upper, step = levels[0]
-    return w.add(affine.ForOp(*lower, *upper, step, inits, Region(inner.block))).results
+    loop = w.add(affine.ForOp(*lower, *upper, step, inits, Region(inner.block)))
+    if parallel:
+        _keep_independent(parallel, loop)
+    return loop.results
 
 
 class SerializeAffineParallel(RewritePattern):
@@ -91,11 +108,8 @@ class SerializeAffineParallel(RewritePattern):
             values = move_body(body_of(op), indices, inner)
             return [inner.op(OPCODES[k], a, b) for k, a, b in zip(op.reductions, totals, values)]
 
-        rewriter.replace(
-            op,
-            (),
-            _affine_nest(w, list(zip(op.lower_bounds, op.upper_bounds, op.steps)), inits, body),
-        )
+        levels = list(zip(op.lower_bounds, op.upper_bounds, op.steps))
+        rewriter.replace(op, (), _affine_nest(w, levels, inits, body, parallel=op))
 
 
 class SerializeScfParallel(RewritePattern):
@@ -105,15 +119,18 @@ class SerializeScfParallel(RewritePattern):
     def match_and_rewrite(self, op: scf.ParallelOp, rewriter: PatternRewriter, /) -> None:
         levels, terminator = list(zip(op.lowerBound, op.upperBound, op.step)), body_of(op).last_op
         assert terminator is not None
+        for reducing in terminator.walk():  # It runs for one iteration at a time.
+            if any(touched(reducing)):
+                reducing.attributes[ORDERED] = UnitAttr()
 
         def nest(
             w: Writer, indices: list[SSAValue], totals: Sequence[SSAValue]
         ) -> Sequence[SSAValue]:
             if len(indices) < len(levels):
                 bounds = levels[len(indices)]
-                return w.loop(
-                    bounds, totals, lambda x, i, rest: nest(x, [*indices, i], rest)
-                ).results
+                loop = w.loop(bounds, totals, lambda x, i, rest: nest(x, [*indices, i], rest))
+                _keep_independent(op, loop)
+                return loop.results
             pairs = zip(totals, move_body(body_of(op), indices, w))
             return [
                 move_body(region.block, pair, w)[0]
@@ -169,6 +186,7 @@ class CountInIndex(RewritePattern):
                 block, [inner.cast(i, block.args[0].type), *rest], inner
             ),
         )
+        _keep_independent(op, loop)
         rewriter.replace(op, (), loop.results)
 
 

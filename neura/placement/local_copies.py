@@ -98,7 +98,11 @@ def placed(
                 subscript - interval.start
                 for subscript, interval in zip(statement.subscripts, footprint.intervals)
             )
-            return (replace(statement, buffer=copies[footprint], subscripts=subscripts),)
+            # No kernel spans a transfer, so within one the copy has the buffer's dependences.
+            local = copies[footprint]
+            kept = (at for at in statement.iterations if at.buffer is statement.buffer)
+            at = tuple(replace(iteration, buffer=local) for iteration in kept)
+            return (replace(statement, buffer=local, subscripts=subscripts, iterations=at),)
         if statement in footprints_of and isinstance(statement, Other):
             others: Bindings = {
                 footprint.buffer: copies[footprint] for footprint in footprints_of[statement]

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
 
+from neura.analysis.independence import hand_on
 from neura.analysis.kernels import chain_of
 from neura.analysis.linear import Linearizer
 from neura.analysis.loops import (
@@ -211,5 +212,7 @@ class Coalescing:
         coalesced = write_hyperblock(
             w, levels, inits, inner, [*(following[n] for n in range(len(outer))), *state]
         )
+        for level, counted_by in zip([self.loop, *self.chain], coalesced.indices):
+            hand_on(level, counted_by.owner)
         lower_affine_in(coalesced)
         return coalesced

@@ -13,6 +13,7 @@ from xdsl.dialects.builtin import IndexType, i32, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from neura.analysis.dependence import Dependences, conflicts
+from neura.analysis.independence import hand_on
 from neura.analysis.linear import Linearizer
 from neura.analysis.loops import body_of, level_of
 from neura.analysis.memory import accesses_in, holds_assertion
@@ -193,6 +194,7 @@ class Distribution:
             values[self.body.args[0]] = inner.op(
                 "add", start, inner.op("mul", trip, self.loop.step)
             )
+            hand_on(self.loop, values[self.body.args[0]].owner)
             for value in dict.fromkeys(incoming):
                 values[value] = inner.resize(inner.load(buffers[value], [trip]), value.type)
             inner.copy(

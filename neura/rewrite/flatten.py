@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from xdsl.ir import Operation, SSAValue
 
+from neura.analysis.independence import hand_on
 from neura.analysis.kernels import chain_of
 from neura.analysis.linear import Linearizer
 from neura.analysis.loops import counted, innermost_loops, is_for
@@ -63,6 +64,7 @@ def flatten(outer: Operation) -> None:
             start, _, step = counter.bounds
             trip = rest if counter is chain[0] else inner.op("mod", rest, count)
             indices.insert(0, inner.op("add", inner.op("mul", trip, step), start))
+            hand_on(counter, indices[0].owner)
             rest = rest if counter is chain[0] else inner.op("floordiv", rest, count)
         return move_body(hyperblock.body.block, [*indices, *values], inner)[: len(values)]
 

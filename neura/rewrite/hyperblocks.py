@@ -2,6 +2,7 @@
 
 from xdsl.ir import Operation, Region
 
+from neura.analysis.independence import hand_on
 from neura.analysis.kernels import chain_of, nest_of
 from neura.analysis.loops import (
     body_of,
@@ -73,6 +74,7 @@ def with_counter(loop: Operation) -> taskflow.HyperblockOp:
     inner = w.inside(body_of(loop).arg_types)
     following = move_body(body_of(loop), inner.block.args, inner)
     hyperblock = write_hyperblock(w, [bounds], inits_of(loop), inner, following)
+    hand_on(loop, hyperblock.indices[0].owner)
     replace(loop, hyperblock.results)
     return hyperblock
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 
+from neura.analysis.independence import hand_on
 from neura.analysis.kernels import chain_of, is_dataflow, nest_of
 from neura.analysis.loops import Bounds
 from neura.analysis.placement import fabric_for
@@ -67,6 +68,7 @@ def _to_kernel(
         twin: Bounds = (start, end, step)
         named = {key: counter.attributes[key] for key in ("counter_id", "counter_type")}
         values[index] = inner.add(neura.CounterOp(twin, named)).index
+        hand_on(counter, values[index].owner)
     inner.copy(body_ops(block), values)
     given = mapped(values, yielded(block))
     inner.add(neura.YieldOp(given[: len(op.iter_args)], given[len(op.iter_args) :]))

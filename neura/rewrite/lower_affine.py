@@ -6,6 +6,7 @@ from xdsl.dialects import scf
 from xdsl.ir import Operation, Region, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
+from neura.analysis.independence import hand_on
 from neura.analysis.linear import Linearizer
 from neura.analysis.loops import Bounds, body_of, inits_of, level_of
 from neura.dialects import affine
@@ -46,6 +47,7 @@ def to_scf(loop: Operation, bounds: Bounds, writer: Writer) -> scf.ForOp:
     new = writer.loop(bounds, inits_of(loop), lambda w, i, rest: move_body(body, [i, *rest], w))
     for old, argument in zip(body.args, body_of(new).args):
         argument.name_hint = old.name_hint
+    hand_on(loop, new)
     return new
 
 
@@ -60,7 +62,9 @@ class LowerLoad(RewritePattern):
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: affine.LoadOp, rewriter: PatternRewriter, /) -> None:
         w = Writer.before(op)
-        rewriter.replace(op, (), [w.load(op.memref, w.apply(op.map.data, op.indices))])
+        value = w.load(op.memref, w.apply(op.map.data, op.indices))
+        hand_on(op, value.owner)
+        rewriter.replace(op, (), [value])
 
 
 class LowerStore(RewritePattern):
@@ -69,7 +73,7 @@ class LowerStore(RewritePattern):
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: affine.StoreOp, rewriter: PatternRewriter, /) -> None:
         w = Writer.before(op)
-        w.store(op.value, op.memref, w.apply(op.map.data, op.indices))
+        hand_on(op, w.store(op.value, op.memref, w.apply(op.map.data, op.indices)))
         rewriter.erase(op)
 
 

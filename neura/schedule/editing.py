@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from xdsl.ir import Operation, SSAValue
 
+from neura.analysis.independence import Iteration
 from neura.analysis.linear import Floor, Linear, combine
 from neura.dialects.scalars import mlir_type, scalar_type
 from neura.isa.folding import fold
@@ -88,6 +89,10 @@ def _bind_all(operands: Iterable[Operand], bindings: Bindings) -> tuple[Operand,
     return tuple([bind(operand, bindings) for operand in operands])
 
 
+def _bind_iterations(access: Load | Store, bindings: Bindings) -> tuple[Iteration, ...]:
+    return tuple([at.mapped(partial(bind_sum, bindings=bindings)) for at in access.iterations])
+
+
 def rebound(statement: StatementT, bindings: Bindings) -> StatementT:
     """The statement with its own operands bound.
 
@@ -99,9 +104,13 @@ def rebound(statement: StatementT, bindings: Bindings) -> StatementT:
         fields = {
             "value": bind(statement.value, bindings),
             "subscripts": sums(statement.subscripts),
+            "iterations": _bind_iterations(statement, bindings),
         }
     elif isinstance(statement, Load):
-        fields = {"subscripts": sums(statement.subscripts)}
+        fields = {
+            "subscripts": sums(statement.subscripts),
+            "iterations": _bind_iterations(statement, bindings),
+        }
     elif isinstance(statement, Loop):
         carries = (
             Carry(
@@ -191,12 +200,19 @@ def copy(body: Iterable[Statement], bindings: Bindings) -> Body:
                     buffer(statement.buffer),
                     sums(statement.subscripts),
                     statement.origin,
+                    _bind_iterations(statement, bindings),
                 )
             )
         elif isinstance(statement, Store):
             value = bind(statement.value, bindings)
             out.append(
-                Store(value, buffer(statement.buffer), sums(statement.subscripts), statement.origin)
+                Store(
+                    value,
+                    buffer(statement.buffer),
+                    sums(statement.subscripts),
+                    statement.origin,
+                    _bind_iterations(statement, bindings),
+                )
             )
         elif isinstance(statement, Loop):
             lower, upper, step = (

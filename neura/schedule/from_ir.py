@@ -14,6 +14,7 @@ from xdsl.ir.affine import (
     AffineMap,
 )
 
+from neura.analysis.independence import IterationReader
 from neura.analysis.linear import Linear, Linearizer
 from neura.analysis.loops import body_of, inits_of, is_for
 from neura.analysis.memory import origin
@@ -99,6 +100,7 @@ class _Reader:
         self.stage, self.names, self.depth = stage, Names(), 0
         self.values: Bindings = {}
         self.linearizer = Linearizer()
+        self.iterations = IterationReader(lambda index: self.sums(self.get([index]))[0])
         self.out: list[Statement] = []
         self.took_bounds_apart = False
 
@@ -134,11 +136,11 @@ class _Reader:
         elif isinstance(op, memref.DimOp) and constant_of(op.index):
             self.values[op.result] = compute(out, op, "size", *self.get(op.operands))
         elif isinstance(op, memref.LoadOp | affine.LoadOp):
-            out.append(Load(op.results[0], self._buffer(op.memref), self._subscripts(op), op))
+            at = self.iterations.of(op, buffer := self._buffer(op.memref))
+            out.append(Load(op.results[0], buffer, self._subscripts(op), op, at))
         elif isinstance(op, memref.StoreOp | affine.StoreOp):
-            out.append(
-                Store(self.get([op.value])[0], self._buffer(op.memref), self._subscripts(op), op)
-            )
+            at = self.iterations.of(op, buffer := self._buffer(op.memref))
+            out.append(Store(self.get([op.value])[0], buffer, self._subscripts(op), op, at))
         elif isinstance(op, affine.ApplyOp | affine.MinOp | affine.MaxOp):
             self.values[op.result] = self._reduce(
                 op, op.REDUCTION, self._apply(op, op.map.data, op.inputs)

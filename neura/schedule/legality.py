@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from neura.analysis.dependence import Dependences, conflicts, implied
+from neura.analysis.independence import Iteration
 from neura.analysis.linear import Atom, Linear, Linearizer, values_in
 from neura.analysis.loops import Level
 from neura.analysis.memory import Access, Root, holds_assertion, root_of, touched
@@ -79,6 +80,7 @@ class BodyDependences(Dependences):
         super().__init__([loop.level for loop in loops], Linearizer())
         self.accesses: list[TreeAccess] = []
         self._others = {loop.index: loop for loop in around}
+        self._around_indices = frozenset(self._others)
         self._made: dict[SSAValue, Compute] = {}
         self._structural: dict[SSAValue, int] = dict.fromkeys(changing, len(loops))
         for k, loop in enumerate(loops):
@@ -103,6 +105,7 @@ class BodyDependences(Dependences):
                     statement.subscripts,
                     here,
                     guards,
+                    iterations=self._iterations(statement, path),
                 )
                 self.accesses.append(access)
             elif isinstance(statement, Loop):
@@ -126,6 +129,18 @@ class BodyDependences(Dependences):
                         self.accesses.append(
                             TreeAccess(op, buffer, root_of(buffer), writes, None, here, guards)
                         )
+
+    def _iterations(self, access: Load | Store, path: Sequence[Statement]) -> tuple[Iteration, ...]:
+        """Those that are in terms of the loops around the access, which may have been hoisted."""
+        if not access.iterations:
+            return ()
+        indices = {*self.positions, *self._around_indices}
+        indices.update(outer.index for outer in path if isinstance(outer, Loop))
+        return tuple(at for at in access.iterations if at.holds_for(access.buffer, indices))
+
+    def runs_within(self, access: Access, loop: Operation) -> bool:
+        assert isinstance(access, TreeAccess)
+        return any(outer.origin is loop for outer in access.path)
 
     def _implied(self, condition: Operand, holds: bool, budget: int = 6) -> list[Linear]:
         made = self._made.get(condition) if isinstance(condition, SSAValue) and budget else None

@@ -5,16 +5,38 @@ from dataclasses import dataclass, field
 
 from xdsl.dialects import arith, memref
 from xdsl.dialects.builtin import StringAttr, UnitAttr
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
+from neura.analysis.independence import Iteration, mark_iterations
 from neura.analysis.linear import Atom, Floor, Linear, Linearizer
 from neura.dialects.dataflow import BY_OPCODE
-from neura.dialects.marks import FLATTEN, LOOP_BOUND, LOOP_NAME, NO_WRAP, PRIVATE_TO
+from neura.dialects.marks import (
+    AXIS,
+    FLATTEN,
+    ITERATIONS,
+    LOOP_BOUND,
+    LOOP_NAME,
+    NO_WRAP,
+    PRIVATE_TO,
+    forget,
+)
 from neura.dialects.writer import Writer, clone
 from neura.isa.ops import ENTRIES, OPS
 from neura.isa.types import Constant, index
+from neura.schedule.editing import bind_sum
 from neura.schedule.from_ir import may_wrap
-from neura.schedule.tree import Allocate, Body, Compute, If, Load, Loop, Operand, Statement, Store
+from neura.schedule.tree import (
+    Allocate,
+    Body,
+    Compute,
+    If,
+    Load,
+    Loop,
+    Operand,
+    Statement,
+    Store,
+    index_of,
+)
 
 
 @dataclass
@@ -36,16 +58,27 @@ class TreeWriter:
         self._scopes = [_Scope(writer)]
         self._depths: dict[SSAValue, int] = {}
         self._exact: list[tuple[Operation, str]] = []
+        self._iterations: dict[Operation, list[Iteration]] = {}
 
     def mark_exact_arithmetic(self) -> None:
         """Marks the ops that the tree knows not to wrap round, where the IR does not show it.
 
-        The ops must be in their task by now.
+        It also marks the accesses of independent loops. The ops must be in their task by now.
         """
         linearizer = Linearizer()
         for op, opcode in self._exact:
             if may_wrap(op, opcode, linearizer):
                 op.attributes[NO_WRAP] = UnitAttr()
+        for op, iterations in self._iterations.items():
+            mark_iterations(op, iterations)
+
+    def _note_iterations(self, access: Load | Store, op: Operation | Block) -> None:
+        def written(at: Linear) -> Linear:
+            return bind_sum(at, {old: index_of(self.operand(old)) for old in at.values()})
+
+        if access.iterations and isinstance(op, Operation):
+            kept = (at for at in access.iterations if at.holds_for(access.buffer, self.values))
+            self._iterations[op] = [at.mapped(written) for at in kept]
 
     def _note_exact(self, result: SSAValue, opcode: str) -> None:
         if isinstance(result.owner, Operation):
@@ -143,11 +176,12 @@ class TreeWriter:
         elif isinstance(statement, Load):
             buffer, *indices = self._operands((statement.buffer, *statement.subscripts))
             self._define([statement.result], [writer.load(buffer, indices)])
+            self._note_iterations(statement, self.values[statement.result].owner)
         elif isinstance(statement, Store):
             value, buffer, *indices = self._operands(
                 (statement.value, statement.buffer, *statement.subscripts)
             )
-            writer.store(value, buffer, indices)
+            self._note_iterations(statement, writer.store(value, buffer, indices))
         elif isinstance(statement, Loop):
             self._loop(statement, writer)
         elif isinstance(statement, If):
@@ -163,9 +197,9 @@ class TreeWriter:
             self._define([statement.result], writer.add(op).results)
         else:
             values = dict(zip(statement.free, self._operands(statement.operands)))
-            self._define(
-                statement.origin.results, writer.place(clone(statement.origin, values)).results
-            )
+            other = writer.place(clone(statement.origin, values))
+            forget(other, ITERATIONS, AXIS)  # They refer to the loops as they were.
+            self._define(statement.origin.results, other.results)
 
     def _compute(self, op: Compute, writer: Writer) -> SSAValue:
         operands, type = self._operands(op.operands), op.result.type

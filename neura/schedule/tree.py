@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
 
+from neura.analysis.independence import Iteration
 from neura.analysis.linear import Linear
 from neura.analysis.loops import Level
 from neura.dialects.scalars import mlir_type, scalar_type
@@ -45,6 +46,8 @@ class Load:
     buffer: SSAValue
     subscripts: tuple[Linear, ...]
     origin: Operation
+    iterations: tuple[Iteration, ...] = ()
+    """Where it runs in each loop that is declared independent. These are not operands."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -55,6 +58,7 @@ class Store:
     buffer: SSAValue
     subscripts: tuple[Linear, ...]
     origin: Operation
+    iterations: tuple[Iteration, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, slots=True)

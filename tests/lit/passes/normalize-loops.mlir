@@ -58,3 +58,23 @@ func.func @metadata(%a: memref<4x?xi8>) -> (index, index, index) {
 // CHECK-NEXT:  %[[ZERO:.+]] = arith.constant 0
 // CHECK-NEXT:  %[[STRIDE:.+]] = neura.stride %a, %[[ZERO]]
 // CHECK-NEXT:  return %[[ROWS]], %[[COLUMNS]], %[[STRIDE]]
+
+func.func @independent(%a: memref<8xi8>, %at: memref<2x4xindex>, %x: i8) {
+  affine.for %i = 0 to 2 {
+    affine.for %j = 0 to 4 {
+      %own = memref.alloca() : memref<i8>
+      memref.store %x, %own[] : memref<i8>
+      %k = affine.load %at[%i, %j] : memref<2x4xindex>
+      memref.store %x, %a[%k] : memref<8xi8>
+      memref.store %x, %a[%k] {ordered} : memref<8xi8>
+    } {independent}
+  }
+  return
+}
+// CHECK-LABEL: @independent
+// CHECK:       memref.store %x, %own[] :
+// CHECK-NEXT:  affine.load %at[%i, %j] :
+// CHECK-NEXT:  memref.store %x, %a[%k] {iterations = [{loop = 0 : i64, point = affine_map<(d0, d1) -> (d0, d1)>}]} :
+// CHECK-NEXT:  memref.store %x, %a[%k] :
+// CHECK-NEXT:  } {axis = 1 : i64}
+// CHECK-NEXT:  } {axis = 0 : i64}
