@@ -83,8 +83,8 @@ class Source:
     headers: list[str] = field(default_factory=list)
     """The user's own, once `check` has found them."""
 
-    def check(self) -> None:
-        """Refuses macros that run away, and notes the headers as inputs."""
+    def check(self) -> bytes:
+        """The preprocessed text. Refuses macros that run away, and notes the headers as inputs."""
         for definition in self.options.defines:
             if not _DEFINITION.fullmatch(definition.partition("=")[0]):
                 cause, fix = (
@@ -100,6 +100,7 @@ class Source:
             os.fsdecode(x.decode("unicode_escape").encode("latin-1")) for x in headers
         )
         note_inputs(*self.headers)
+        return expanded
 
     def ir(self, *flags: str, after: str = "") -> Unit:
         """With `after`, that text is compiled as if it followed the file's."""

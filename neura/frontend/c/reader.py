@@ -13,9 +13,11 @@ from neura.files import Preprocessing
 from neura.frontend.c.clang import Source
 from neura.frontend.c.declarators import declarators
 from neura.frontend.c.entries import chosen, likely_entries, named, own_functions
+from neura.frontend.c.pragmas import declarations_in
 from neura.frontend.languages import decode_c, is_bitcode, is_c
 from neura.frontend.limits import MAX_FILE_BYTES
 from neura.frontend.llvm.debug_info import plain_path
+from neura.frontend.llvm.declarations import LoopsByLine
 from neura.frontend.llvm.ir import bare
 from neura.frontend.llvm.linking import Unit, link
 from neura.frontend.llvm.module import Module
@@ -43,19 +45,20 @@ def read_c(
     Without `entry`, the module has each function that could be meant.
     """
     inputs = [_input(name, text, options), *(_input(x, None, options) for x in options.linked)]
+    declared = declarations_in([source.check() for source in inputs if isinstance(source, Source)])
     has_c = any(isinstance(source, Source) for source in inputs)
     if not has_c and (options.defines or options.folders):
         cause = "-D and -I are for C, and this is LLVM IR"
         raise UsageError(cause, Location(name), "leave them out")
     name, entry = plain_path(name), entry and entry.removeprefix("@")
-    linked = _Linked(inputs, name, entry)
+    linked = _Linked(inputs, declared, name, entry)
     try:
         functions = linked.entries(warn)
     except NeuraError as error:
         if not (has_c and FAILED_ASSERTION.search(linked.module.text)):
             raise
         try:
-            functions = _Linked(inputs, name, entry, "-DNDEBUG").entries(warn)
+            functions = _Linked(inputs, declared, name, entry, "-DNDEBUG").entries(warn)
         except NeuraError:
             raise error from None
         cause = f"compiling with -DNDEBUG, since with the assertions {error.diagnostic.cause}"
@@ -76,14 +79,19 @@ class _Linked:
     """The program's files as one module, of which the file `name` is the first."""
 
     def __init__(
-        self, inputs: list[Source | Unit], name: str, entry: str | None, *flags: str
+        self,
+        inputs: list[Source | Unit],
+        declared: LoopsByLine,
+        name: str,
+        entry: str | None,
+        *flags: str,
     ) -> None:
         self._inputs, self._name, self._entry = inputs, name, entry
         self._link(*flags)
         has_c = any(isinstance(source, Source) for source in inputs)
         if has_c and (further := _further_flags(self.module, entry)):
             self._link(*flags, *further)
-        self._program = Program(self.module, _library)
+        self._program = Program(self.module, _library, declared)
 
     def _link(self, *flags: str) -> None:
         self._units = [x if isinstance(x, Unit) else x.ir(*_DEBUG, *flags) for x in self._inputs]
@@ -119,8 +127,7 @@ def _input(name: str, text: str | None, options: Preprocessing) -> Source | Unit
         text = files.read_text(name, MAX_FILE_BYTES) if text is None else text
         return Unit(name, text, is_given=True)
     text = decode_c(files.read_bytes(name, MAX_FILE_BYTES)) if text is None else text
-    (source := Source(name, text, options)).check()
-    return source
+    return Source(name, text, options)
 
 
 def _further_flags(module: Module, entry: str | None) -> list[str]:

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 
 from neura.errors import Diagnostic, Location
+from neura.frontend.llvm.declarations import LoopsByLine
 from neura.frontend.llvm.ir import Instruction, bare
 from neura.frontend.llvm.module import Module
 from neura.frontend.raising import runtime
@@ -42,9 +43,12 @@ class Program:
 
     module: Module
     library: Callable[[str], Module | None]
+    declared: LoopsByLine = field(default_factory=dict)
     paths: dict[Hashable, int] = field(default_factory=dict)
     """A number for each chain of calls."""
-    routine: Callable[[Module, str], Routine] = field(default_factory=lambda: cache(Routine))
+
+    def __post_init__(self) -> None:
+        self.routine = cache(partial(Routine, declared=self.declared))
 
 
 class Calls:

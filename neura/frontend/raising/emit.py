@@ -39,6 +39,7 @@ from neura.frontend.raising.graph import (
     Ref,
     atoms,
 )
+from neura.frontend.raising.independence import independence_marks
 from neura.isa.ops import FLOAT_PREDICATES, OPS
 from neura.isa.types import Constant, byte_size
 
@@ -74,7 +75,7 @@ class _Emitter:
 
     def __init__(self, module: Block, symbols: set[str], function: DraftFunction) -> None:
         self.module, self.symbols, self.function = module, symbols, function
-        self.live = function.live
+        self.live, self.marks = function.live, independence_marks(function.body)
         self.values: dict[Ref, SSAValue] = {}
         self.entry = Block(arg_types=map(_type, function.body.arguments))
         self.last_constant: Operation | None = None
@@ -173,6 +174,9 @@ class _Emitter:
             if node in self.live:
                 w = self._writer(target, node.where)
                 made = self._structure(w, node) if node.blocks else self._plain(w, node)
+                if marks := self.marks.get(node):
+                    assert target.last_op is not None
+                    target.last_op.attributes |= marks
                 self._define(w, self._kept(node.results, node.results), made)
 
     def _plain(self, w: Writer, node: Node) -> Sequence[SSAValue]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from neura.frontend.llvm.control_flow import ControlFlow
+from neura.frontend.llvm.declarations import LoopsByLine, independent_loops
 from neura.frontend.llvm.ir import Instruction, bare
 from neura.frontend.llvm.module import Module
 from neura.frontend.llvm.registers import live_registers, promote_variables
@@ -12,12 +13,13 @@ from neura.frontend.raising.values import Object, Value
 class Routine:
     """A function, with all that is worked out about it once however often it is called."""
 
-    def __init__(self, module: Module, symbol: str) -> None:
+    def __init__(self, module: Module, symbol: str, declared: LoopsByLine) -> None:
         self.module, self.function = module, module.function(symbol)
         self.name = module.name_of(symbol)
         self.is_optimised = not promote_variables(self.function)
         """An optimiser may have made a subscript leave its row."""
         self.flow, self.live = ControlFlow(self.function), live_registers(self.function)
+        self.independent = independent_loops(self.flow, module.debug, declared)
         self.definitions: dict[str | None, Instruction] = {
             instruction.result: instruction
             for block in self.function.blocks.values()

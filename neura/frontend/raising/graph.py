@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from neura.errors import Location, NeuraError
+from neura.frontend.llvm.declarations import Independence
 from neura.isa.types import WIDTH, Constant
 
 _SERIALS = count()
@@ -199,6 +200,10 @@ class Node:
     inits: list[Ref] = field(default_factory=list)
     never_overflows: bool = False
     """Whether it is signed arithmetic, which LLVM marks `nsw`."""
+    independence: Independence | None = None
+    """What the source declares of a loop."""
+    is_partial: bool = False
+    """Whether it stores an element of which the program changes only some bytes."""
     message: str = ""
     refusal: NeuraError | None = None
     """For an unknown value, what to say if the function's results depend on it."""

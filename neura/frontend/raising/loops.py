@@ -230,6 +230,7 @@ class _Raiser:
     def _finish_while(self, trial: Trial, left: _State) -> _State:
         head, tail = trial.head, trial.tail
         node = Node("while", self.where, [trial.goes_on], blocks=[head, tail], inits=trial.inits)
+        node.independence = self.frame.routine.independent.get(self.loop)
         results: dict[Ref, DraftValue] = {}
 
         def add_result(ref: DraftValue, argument: DraftValue) -> None:
@@ -253,6 +254,7 @@ class _Raiser:
     def _counted(self, trial: Trial, count: Count, left: _State) -> _State:
         d, names = self.d, self._slot_names()
         node = Node("for", self.where, forms=count.bounds, blocks=[body := d.new_block()])
+        node.independence = self.frame.routine.independent.get(self.loop)
         if d.is_trial:
             node.kind, yields = "unknown", [trial.source_of(ref) for ref in trial.tail.yields]
         else:

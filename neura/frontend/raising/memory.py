@@ -206,7 +206,10 @@ class Memory:
                 if count < place.type.size:
                     old = self.bits(self._read(target, place, done), place.type)
                     bits = self._spliced(old, bits, place.byte)
+                written = len(d.block.nodes)
                 self._write(object, place, self.from_bits(bits, place.type))
+                for node in d.block.nodes[written:]:
+                    node.is_partial = node.kind == "store" and count < place.type.size
 
     def _spliced(self, old: Ref, part: Ref, byte: Form) -> Ref:
         d, type = self.d, old.type

@@ -1,4 +1,4 @@
-/* OpenMP's pragmas are ignored. These are declared so that a test driver may name them. */
+/* OpenMP's runtime is not supported. These are declared so that a test driver may name them. */
 #ifdef __cplusplus
 extern "C" {
 #endif
