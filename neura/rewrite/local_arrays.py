@@ -172,8 +172,10 @@ class _Filling:
                 for n in trips:
                     if not self.suffices(block.ops, written, indices | {block.args[0]: n}):
                         return False
-            elif not all(self.suffices(part.ops, set(written), indices) for part in op.regions):
-                return False
+            else:
+                blocks = (block for region in op.regions for block in region.blocks)
+                if not all(self.suffices(block.ops, set(written), indices) for block in blocks):
+                    return False
         return True
 
     def _trips(self, op: Operation) -> range | None:

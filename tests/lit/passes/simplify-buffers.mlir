@@ -121,6 +121,9 @@ func.func @scratch(%a: memref<8xi32>, %x: i32, %k: index) {
     affine.store %either, %a[%i] : memref<8xi32>
   }
   affine.for %i = 0 to 8 {
+    affine.if affine_set<(d) : (d - 4 >= 0)>(%i) {
+      affine.store %x, %a[0] : memref<8xi32>
+    }
     affine.for %j = 0 to 2 {
       affine.store %x, %t[1 - %j] : memref<2xi32>
     }
