@@ -5,7 +5,7 @@ import os
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
-from tests.generator.search import search
+from tests.generator.search import FAMILIES, search
 
 BATCH = 250
 
@@ -14,6 +14,7 @@ def main():
     parser = argparse.ArgumentParser("python -m tests.generator", description=__doc__)
     parser.add_argument("--programs", type=int, default=10_000, help="how many distinct ones")
     parser.add_argument("--schedule", choices=["none", "auto", "random"], default="none")
+    parser.add_argument("--family", choices=FAMILIES, default="both", help="the kind of program")
     parser.add_argument("--systems", action="store_true", help="several arrays, and scratchpads")
     parser.add_argument("--limits", action="store_true", help="arrays with hardware limits")
     parser.add_argument("--seed", type=int, default=1)
@@ -23,7 +24,8 @@ def main():
     with ProcessPoolExecutor(options.jobs, max_tasks_per_child=1) as pool:
         while (left := options.programs - len(passed)) > 0:
             seeds = range(seed, seed := seed + -(-left // BATCH))
-            settings = {key: getattr(options, key) for key in ("schedule", "systems", "limits")}
+            keys = ("schedule", "family", "systems", "limits")
+            settings = {key: getattr(options, key) for key in keys}
             for batch in pool.map(partial(search, count=min(left, BATCH), **settings), seeds):
                 passed |= batch
                 print(f"{len(passed):,} programs passed", flush=True)

@@ -18,6 +18,9 @@ from neura.sim.compare import differences
 from neura.sim.machine import Machine
 from tests.generator.schedules import RandomSchedule
 
+_MOST_STEPPED = 1500
+"""A program that runs more ops is too slow for the Python stepper, unless a fault must be found."""
+
 
 def check_against_stepper(bundle, inputs, run):
     """The plain Python model must give the run's outputs and all its figures."""
@@ -58,16 +61,24 @@ def check_program(program, spec, reread=None, schedule="none"):
     chosen = ScheduleTasks(schedule) if isinstance(schedule, str) else RandomSchedule(seed=schedule)
     source = reference_bundle(ctx, module)
     agree("the reference", Machine(source).run(inputs).outputs)
+    stages = {}
     for number, each in enumerate(default_pipeline(None, chosen)):
         each.apply(ctx, module)
         if number == reread:
             module = parse_module(ctx, print_module(module), "printed.mlir")
         before, source = source, reference_bundle(ctx, module)
         if source.host != before.host:
-            agree(f"the IR after {each.name}", Stepper(source).run(inputs))
+            stages[f"the IR after {each.name}"] = source
     bundle = parse_bundle(generate_bundle(ctx, module).files().__getitem__)
     assert not any(past_limit(kernel, bundle.arch) for kernel in bundle.kernels.values())
-    run = Machine(bundle).run(inputs)
-    agree("the simulator", run.outputs)
-    check_against_stepper(bundle, inputs, run)
+    steps = True
+    try:
+        run = Machine(bundle).run(inputs)
+        agree("the simulator", run.outputs)
+        steps = program.steps <= _MOST_STEPPED
+    finally:
+        for what, stage in stages.items() if steps else ():
+            agree(what, Stepper(stage).run(inputs))
+    if steps:
+        check_against_stepper(bundle, inputs, run)
     return bundle

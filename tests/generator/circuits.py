@@ -60,7 +60,7 @@ def small_spec(seed, systems, buses, limits):
     return yaml.safe_dump(spec)
 
 
-def search_circuit(seed, count, systems, buses, limits, folder):
+def search_circuit(seed, count, systems, buses, limits, folder, family="free"):
     """Raises on the first failure. Returns the number of kernels by each program's digest."""
     spec = small_spec(seed, systems, buses, limits)
     hardware = verilog_of(spec, folder)
@@ -79,7 +79,7 @@ def search_circuit(seed, count, systems, buses, limits, folder):
         assert not (found := disagreements(run, simulated, arch)), found
         return bundle
 
-    return search(seed, count, "random", shrink=False, check=check, spec=spec)
+    return search(seed, count, "random", shrink=False, check=check, spec=spec, family=family)
 
 
 def main():
@@ -91,7 +91,9 @@ def main():
     for seed in range(options.seed, options.seed + options.arrays):
         with tempfile.TemporaryDirectory() as folder:
             kinds = {"systems": seed % 4 > 0, "buses": seed % 3 > 0, "limits": seed % 5 < 3}
-            passed = search_circuit(seed, options.programs, folder=Path(folder), **kinds)
+            passed = search_circuit(
+                seed, options.programs, folder=Path(folder), family="both", **kinds
+            )
         print(f"seed {seed}: {len(passed)} programs, {sum(passed.values())} kernels", flush=True)
 
 

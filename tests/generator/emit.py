@@ -3,7 +3,19 @@
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from tests.generator.scalars import BINARY, FLOAT_TESTS, FLOATS, INTEGER_TESTS, unsigned, wrap
+from tests.generator.scalars import (
+    BINARY,
+    FLOAT_ORDER_TESTS,
+    FLOAT_TESTS,
+    FLOATS,
+    INTEGER_TESTS,
+    ORDER_TESTS,
+    unsigned,
+    wrap,
+)
+
+STEPS = "steps"
+"""The entry of an environment that counts the ops that have run."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +58,7 @@ class Block:
     steps: list = field(default_factory=list)
 
     def run(self, env):
+        env[STEPS] += len(self.steps)
         for step in self.steps:
             step(env)
 
@@ -122,16 +135,20 @@ class Emitter:
 
     def compare(self, test, a, b):
         if a.type in FLOATS:
-            return self.define(
-                "i1", f"arith.cmpf {test}, {a}, {b} : {a.type}", FLOAT_TESTS[test], (a, b)
-            )
+            holds = (FLOAT_TESTS | FLOAT_ORDER_TESTS)[test]
+            return self.define("i1", f"arith.cmpf {test}, {a}, {b} : {a.type}", holds, (a, b))
 
         def meaning(*operands):
-            return INTEGER_TESTS[test](
+            return (INTEGER_TESTS | ORDER_TESTS)[test](
                 *(unsigned(a.type, x) if test[0] == "u" else x for x in operands)
             )
 
         return self.define("i1", f"arith.cmpi {test}, {a}, {b} : {a.type}", meaning, (a, b))
+
+    def select(self, condition, yes, no, span=None):
+        operands = (condition, yes, no)
+        text = f"arith.select {names(operands)} : {yes.type}"
+        return self.define(yes.type, text, lambda c, x, y: x if c else y, operands, span)
 
     def cast(self, name, value, type, meaning=int, span=None):
         return self.define(

@@ -76,13 +76,7 @@ class Expressions(Emitter):
     def compute(self, type, first=None):
         choice, a = self.random.choice, first or self.pick(type)
         if self.chance(0.1):
-            operands = (self.pick("i1"), a, self.pick(type))
-            return self.define(
-                type,
-                f"arith.select {names(operands)} : {type}",
-                lambda c, x, y: x if c else y,
-                operands,
-            )
+            return self.select(self.pick("i1"), a, self.pick(type))
         if type == "i1":
             return self.binary(choice(list(scalars.LOGIC)), a, self.test())
         if not first and self.chance(0.2):

@@ -4,12 +4,13 @@ import itertools
 import math
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from random import Random
 
 import numpy as np
 from hypothesis import strategies as st
 
-from tests.generator.emit import Buffer, Value, names, types
+from tests.generator.emit import STEPS, Buffer, Value, names, types
 from tests.generator.expressions import Affine, Expressions, as_map, over_dimensions
 from tests.generator.scalars import DIVISIONS, DTYPES, FLOATS, INTEGERS, wrap
 
@@ -21,7 +22,10 @@ FEATURES = (
 
 @dataclass(frozen=True)
 class Program:
+    """`steps` is how many ops it runs."""
+
     text: str
+    steps: int = field(repr=False)
     inputs: dict = field(repr=False)
     outputs: dict = field(repr=False)
 
@@ -38,10 +42,10 @@ def generate(seed, features=frozenset(FEATURES), nests=2):
     kinds = ["i32"]
     if "types" in features:
         kinds = [random.choice(INTEGERS), *random.sample([*INTEGERS, *FLOATS, *FLOATS, "i1"], 2)]
-    return _Generator(random, features, kinds).program(nests)
+    return Generator(random, features, kinds).program(nests)
 
 
-def _array(random, type, shape):
+def random_array(random, type, shape):
     if type in FLOATS:
         odd = [0.0, -0.0, math.nan, math.inf, 0.5, 1e30]
         values = [
@@ -56,7 +60,7 @@ def _array(random, type, shape):
     return np.array(values, DTYPES[type]).reshape(shape)
 
 
-class _Generator(Expressions):
+class Generator(Expressions):
     def program(self, nests):
         random, self.functions, self.trips = self.random, [], 1
         for _ in range(random.randint(1, 3)):
@@ -66,9 +70,9 @@ class _Generator(Expressions):
         self.values = [self.fresh(random.choice(self.types)), self.fresh("index", (0, 5))]
         self.size, self.staged = self.values[1], []
         arguments = [*self.buffers, *self.values]
-        arrays = [_array(random, x.element, x.shape) for x in self.buffers]
+        arrays = [random_array(random, x.element, x.shape) for x in self.buffers]
         arrays += [
-            _array(random, self.values[0].type, ()),
+            random_array(random, self.values[0].type, ()),
             np.array(random.randint(0, 5), np.int64),
         ]
         for _ in range(nests):
@@ -77,6 +81,10 @@ class _Generator(Expressions):
             self.statements(random.randint(0, 1))
             self.loop(random.choice([0, 0, 1, 1, 1, 2, 2, 3]))
         results = [x for x in self.values[2:] if not x.span][-random.randint(1, 3) :]
+        return self.finished(arguments, arrays, results)
+
+    def finished(self, arguments, arrays, results):
+        """Ends the function, and runs it on `arrays`."""
         self.finish("return", results)
         signature = ", ".join(f"{x}: {x.type}" for x in arguments)
         text = (
@@ -87,13 +95,15 @@ class _Generator(Expressions):
             x.name: a.copy() if isinstance(x, Buffer) else wrap(x.type, a)
             for x, a in zip(arguments, arrays)
         }
+        env[STEPS] = 0
         with np.errstate(all="ignore"):
             self.block.run(env)
         outputs = {f"arg{n}": env[x.name] for n, x in enumerate(arguments) if isinstance(x, Buffer)}
         outputs |= {
             f"result{n}": np.array(env[x.name], DTYPES[x.type]) for n, x in enumerate(results)
         }
-        return Program(text, {f"arg{n}": array for n, array in enumerate(arrays)}, outputs)
+        inputs = {f"arg{n}": array for n, array in enumerate(arrays)}
+        return Program(text, env[STEPS], inputs, outputs)
 
     def shape(self):
         rank = self.random.choice([1, 1, 1, 1, 2, 2, 2, 2, 3, 0, 4])
@@ -174,6 +184,10 @@ class _Generator(Expressions):
         self.compound(
             results, f"{dialect}.if {head}{f' -> ({types(results)})' * bool(kinds)} {text}", run
         )
+        return results
+
+    def when(self, condition, arms, kinds=()):
+        return self.branch(condition, lambda env: env[condition.name], "scf", arms, kinds)
 
     def conditional(self, body=None):
         kinds = self.random.choices(self.types, k=self.random.randint(0, 2))
@@ -182,8 +196,7 @@ class _Generator(Expressions):
         )
         arms[0] = body or arms[0]
         if self.chance(0.6):
-            condition = self.pick("i1")
-            return self.branch(condition, lambda env: env[condition.name], "scf", arms, kinds)
+            return self.when(self.pick("i1"), arms, kinds)
         tests = [(self.affine(1), self.chance(0.25)) for _ in range(self.random.randint(1, 2))]
         dimensions, texts, operands = over_dimensions([each for each, _ in tests])
         constraints = ", ".join(
@@ -221,7 +234,7 @@ class _Generator(Expressions):
             def then():
                 return [self.binary(self.random.choice(list(DIVISIONS)), self.pick(type), value)]
 
-        self.branch(safe, lambda env: env[safe.name], "scf", [then, lambda: None], [kind])
+        self.when(safe, [then, lambda: None], [kind])
 
     def view(self):
         source = self.random.choice(self.buffers)
@@ -378,9 +391,16 @@ class _Generator(Expressions):
             )
         low = max(x.span[0] for x in lower)
         index = self.fresh("index", (low, max(min(x.span[1] for x in upper) - 1, low)))
+        return self.write_for(
+            dialect, head, index, (lower, upper, step), inits, partial(self.body, depth)
+        )
+
+    def write_for(self, dialect, head, index, bounds, inits, body):
+        """`head` spells the `bounds`. `body` takes what is carried, and gives the next."""
+        lower, upper, step = bounds
         carried, results = ([self.fresh(x.type) for x in inits] for _ in range(2))
         with self.looping([index], carried) as block:
-            following = self.body(depth, carried)
+            following = body(carried)
             self.finish(f"{dialect}.yield", following)
 
         def run(env):
@@ -399,23 +419,31 @@ class _Generator(Expressions):
         return results
 
     def while_loop(self, depth, inits):
-        inits = [self.constant("index", 0), *inits]
+        def test(count, *carried):
+            self.statements(self.random.randint(0, 2))
+            go_on = self.compare("slt", count, self.constant("index", 5))
+            go_on = self.binary("andi", go_on, self.binary("ori", self.test(), self.test()))
+            return go_on, [count, *(self.pick(x.type) if self.chance(0.3) else x for x in carried)]
+
+        def body(count, *passed):
+            following = self.body(depth, list(passed))
+            return [self.binary("addi", count, self.constant("index", 1)), *following]
+
+        return self.write_while((0, 5), [self.constant("index", 0), *inits], test, body)[1:]
+
+    def write_while(self, span, inits, test, body):
+        """The first of `inits` is an index, which stays in `span`.
+
+        `test` gives the condition and what it passes to `body`, and `body` what is carried on.
+        """
         carried, passed, results = (
-            [self.fresh("index", (0, 5)), *(self.fresh(x.type) for x in inits[1:])]
-            for _ in range(3)
+            [self.fresh("index", span), *(self.fresh(x.type) for x in inits[1:])] for _ in range(3)
         )
         with self.looping(carried[:1], carried[1:]) as before:
-            self.statements(self.random.randint(0, 2))
-            go_on = self.compare("slt", carried[0], self.constant("index", 5))
-            go_on = self.binary("andi", go_on, self.binary("ori", self.test(), self.test()))
-            given = [
-                carried[0],
-                *(self.pick(x.type) if self.chance(0.3) else x for x in carried[1:]),
-            ]
+            go_on, given = test(*carried)
             self.finish(f"scf.condition({go_on})", given)
         with self.looping(passed[:1], passed[1:]) as after:
-            following = self.body(depth, passed[1:])
-            following = [self.binary("addi", passed[0], self.constant("index", 1)), *following]
+            following = body(*passed)
             self.finish("scf.yield", following)
 
         def run(env):
@@ -438,7 +466,7 @@ class _Generator(Expressions):
             f"{head} {{\n{before.text()}}} do {{\n^bb0({arguments}):\n{after.text()}}}",
             run,
         )
-        return results[1:]
+        return results
 
     def parallel(self, depth):
         """Neura runs these in row-major order, so their bodies may be of any kind."""

@@ -85,3 +85,7 @@ FLOAT_TESTS = {
     "oeq": operator.eq, "olt": operator.lt, "oge": operator.ge, "une": operator.ne,
     "ugt": lambda a, b: not a <= b, "uno": lambda a, b: np.isnan(a) or np.isnan(b),
 }  # fmt: skip
+
+# Those that only the search for a minimum or a maximum draws.
+ORDER_TESTS = {"ule": operator.le, "ugt": operator.gt}
+FLOAT_ORDER_TESTS = {"ogt": operator.gt, "ole": operator.le, "ult": lambda a, b: not a >= b}

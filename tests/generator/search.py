@@ -9,7 +9,12 @@ from hypothesis import strategies as st
 from neura.passes.pipeline import default_pipeline
 from tests.generator.arrays import array_specs, system_specs
 from tests.generator.check import check_program
+from tests.generator.nests import nest_programs
 from tests.generator.programs import programs
+from tests.support import COUNTERS
+
+FAMILIES = ("free", "nests", "both")
+"""Statements drawn freely; the nests and reductions of real programs, with changes; or either."""
 
 
 def search(
@@ -21,13 +26,17 @@ def search(
     check=check_program,
     limits=False,
     spec=None,
+    family="free",
 ):
     """Raises on the first failure. Returns the number of kernels by each program's digest.
 
     `schedule` is `none`, `auto` or `random`. Given a `spec`, every program is for that array.
+    `family` is one of `FAMILIES`.
     """
     passed = {}
     specs = st.just(spec) if spec else (system_specs if systems else array_specs)(limits)
+    # Many random arrays are too poor for any transform of a nest to pay.
+    roomy = specs if spec or systems or limits else st.one_of(st.just(COUNTERS), specs)
 
     @hypothesis.seed(seed)
     @settings(
@@ -40,9 +49,11 @@ def search(
     )
     @given(st.data())
     def one(data):
-        spec = data.draw(specs, "array")
+        kind = data.draw(st.sampled_from(["free", "nests"])) if family == "both" else family
+        spec = data.draw(roomy if kind == "nests" else specs, "array")
         reread = data.draw(st.integers(0, len(default_pipeline()) - 1), "printed after pass")
-        program = data.draw(programs(salt=(seed, spec, reread)), "program")
+        strategy = nest_programs if kind == "nests" else programs
+        program = data.draw(strategy(salt=(seed, spec, reread)), "program")
         chosen = (
             data.draw(st.integers(0, 1 << 32), "schedule") if schedule == "random" else schedule
         )

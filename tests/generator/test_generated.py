@@ -8,8 +8,11 @@ from neura.dataflow.builder import GraphBuilder
 from neura.dataflow.expansions import EXPANSIONS
 from neura.errors import NeuraError
 from neura.rewrite.coalesce import Coalescing
-from tests.generator.check import check_result
+from neura.schedule.legality import BodyDependences
+from tests.generator.check import check_program, check_result
+from tests.generator.nests import generate_nest
 from tests.generator.search import search
+from tests.support import COUNTERS
 
 
 @pytest.mark.parametrize(("schedule", "count"), [("none", 30), ("random", 30), ("auto", 12)])
@@ -26,6 +29,18 @@ def test_generated_programs_on_systems(schedule, count):
 def test_generated_programs_within_hardware_limits(schedule, systems):
     seed, count = (2, 6) if systems else (0, 20)
     assert any(search(seed, count, schedule, systems=systems, limits=True).values())
+
+
+@pytest.mark.parametrize("shape", ["cholesky", "sweep", "rows", "insertion", "sequence"])
+def test_generated_nests(shape):
+    assert check_program(generate_nest(0, shape), COUNTERS, schedule=0).kernels
+
+
+def test_an_illegal_transform_of_a_nest_is_found(monkeypatch):
+    monkeypatch.setattr(BodyDependences, "forbid", lambda *_: None)
+    with pytest.raises(AssertionError, match="differ"):
+        for seed in range(20):
+            check_program(generate_nest(seed, "sweep"), COUNTERS, schedule=seed)
 
 
 def test_a_missing_wait_is_found(monkeypatch):
