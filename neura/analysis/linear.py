@@ -14,6 +14,7 @@ from neura.analysis.affine_sum import AffineSum
 from neura.analysis.values import integer_of, through_kernel, through_task
 from neura.dialects import affine, neura, taskflow
 from neura.dialects.expressions import evaluate
+from neura.dialects.marks import NO_WRAP
 from neura.dialects.scalars import opcodes_of, scalar_type
 from neura.isa.types import WIDTH
 
@@ -135,6 +136,8 @@ class Linearizer:
             left, right = (self.of(operand, depth) for operand in op.operands)
             found = _combine(opcodes[0], left, right)
             if found is None or self._exact or opcodes[0] in ("add", "sub"):
+                return found
+            if NO_WRAP in op.attributes:
                 return found
             # Unlike affine maps, arith ops may wrap round, and then they are no longer linear.
             if opcodes[0] in ("mul", "shl"):

@@ -145,7 +145,11 @@ class Grouping:
             carried = {carry.variable: carry.next for carry in loop.carries}
             if kernel := self._kernel(Pipeline((loop,), loop.body, carried, around)):
                 return kernel
-        elif len(parts) == 1 and isinstance(inner := parts[0], Loop):
+        elif (
+            len(parts) == 1
+            and isinstance(inner := parts[0], Loop)
+            and not (loop.is_while or inner.is_while)
+        ):
             found = self._loop(inner, inside)
             if isinstance(found, _Kernel) and (
                 coalesced := self._coalesce(loop, inner, found, around)

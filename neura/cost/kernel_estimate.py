@@ -31,7 +31,19 @@ from neura.mapper.bounds import Bounds, lower_bounds
 from neura.mapper.graph import Edge, Graph, MappingError, Node
 from neura.schedule import tree
 from neura.schedule.legality import BodyDependences
-from neura.schedule.tree import Body, Compute, If, Load, Loop, Operand, Statement, Store
+from neura.schedule.predication import Unused
+from neura.schedule.tree import (
+    Body,
+    Compute,
+    If,
+    Load,
+    Loop,
+    Operand,
+    Statement,
+    Store,
+    variable,
+    while_parts,
+)
 
 _Source = tuple[int, int] | SSAValue | None
 """A node and a distance; a carried variable; or an immediate."""
@@ -99,7 +111,7 @@ class _KernelEstimator:
     """Counts the nodes and edges of one kernel, statement by statement."""
 
     def __init__(self, pipeline: Pipeline, arch: Architecture) -> None:
-        self.pipeline, self.arch = pipeline, arch
+        self.pipeline, self.arch, self.carried = pipeline, arch, pipeline.carried
         self.nodes: list[Node] = []
         self.inputs: list[list[_Source]] = []
         self.depths: list[int] = []
@@ -115,6 +127,10 @@ class _KernelEstimator:
         self.memory = "mem_indexed" if "mem_indexed" in arch.units else "mem"
         self.indices = {loop.index: n for n, loop in enumerate(pipeline.loops)}
         self.real: _Source = None
+        self.has_counters = arch.support_counter and not pipeline.loops[0].is_while
+        if pipeline.loops[0].is_while:
+            self._while(pipeline.loops[0])
+            return
         if not arch.support_counter:
             self.count = self._node("add", [(0, 1)])
             more = self._node("cmp", [self.count])
@@ -123,6 +139,20 @@ class _KernelEstimator:
             self.count = self._node("cmp", [(0, 1)]) if len(pipeline.body) > 12 else (0, 1)
         self._body(pipeline.body, self.real)
         self._launch(carry.initial for carry in pipeline.loops[0].carries)
+
+    def _while(self, loop: Loop) -> None:
+        """Its guard is carried like a variable, under the name of the index that it lacks."""
+        assert loop.goes_on is not None
+        first, second, _, following = while_parts(loop)
+        self.carried = dict(zip(self.carried, following))
+        self.real = None if loop.idles else loop.index
+        self._body(first, self.real)
+        goes_on = self._value(loop.goes_on)
+        goes_on = goes_on if loop.idles else self._op("logic", [goes_on, self.real])
+        self.sources[real := variable(loop.index.type)] = goes_on
+        self.carried[loop.index] = real
+        self._node("return", [goes_on])
+        self._body(second, goes_on)
 
     def _launch(self, operands: Iterable[Operand]) -> None:
         """Notes the immediates among the operands of an op of the array."""
@@ -200,8 +230,11 @@ class _KernelEstimator:
                                 self._op("logic", [taken, guard]) if guard else taken
                             )
                         self._body(arm, self.sources[key])
-                for result, *choices in zip(statement.results, *statement.yields):
-                    self.sources[result] = self._op("sel", [condition, *map(self._value, choices)])
+                for result, yes, no in zip(statement.results, *statement.yields):
+                    self.sources[result] = self._value(yes)
+                    if not isinstance(no, Unused):
+                        choices = [condition, self._value(yes), self._value(no)]
+                        self.sources[result] = self._op("sel", choices)
 
     def _compute(self, op: Compute, guard: _Source) -> None:
         if op.opcode == "size":
@@ -256,7 +289,7 @@ class _KernelEstimator:
         atoms = (self._atom(atom) for subscript in access.subscripts for atom in subscript.terms)
         indices: list[_Source] = [index for index in dict.fromkeys(atoms) if index is not None]
         others = [self._value(access.value)] if isinstance(access, Store) else []
-        if isinstance(access, Store) or guard is not self.real:
+        if isinstance(access, Store) or guard is not self.real or self.pipeline.loops[0].is_while:
             others.append(guard)
         room = (
             1 if self.memory == "mem" else MAX_OPERANDS - sum(other is not None for other in others)
@@ -280,18 +313,19 @@ class _KernelEstimator:
 
     def _resolve(self, source: _Source) -> tuple[int, int] | None:
         distance, most = 0, obeyed(self.arch).initial_values
-        while isinstance(source, SSAValue) and distance <= len(self.pipeline.carried):
+        while isinstance(source, SSAValue) and distance <= len(self.carried):
             if distance == most:  # A move takes the value over from here.
                 if source not in self.moves:
                     self.moves[source] = self._node(None, [source])
                 return self.moves[source][0], distance
-            source, distance = self._value(self.pipeline.carried[source]), distance + 1
+            source, distance = self._value(self.carried[source]), distance + 1
         return (source[0], source[1] + distance) if isinstance(source, tuple) else None
 
     def finish(self) -> KernelEstimate:
         pipeline, arch = self.pipeline, self.arch
-        results = len(pipeline.loops[0].carries)
-        for carry in () if arch.support_counter else pipeline.loops[0].carries:
+        outer = pipeline.loops[0]
+        results = 0 if outer.idles else len(outer.carries)
+        for carry in () if self.has_counters or outer.idles else outer.carries:
             self._node("sel", [self.real, self._value(carry.next), (len(self.nodes), 1)])
         edges = []
         for target, inputs in enumerate(self.inputs):  # It may grow while it is read.
@@ -315,12 +349,12 @@ class _KernelEstimator:
             for value in self.passed
         )
         values += len(pipeline.carried) + results
-        if not arch.support_counter:  # Its results are carried too, and so are an index and a test.
+        if not self.has_counters:  # Its results are carried too, and so are an index and a test.
             values += results + 2
         values += sum(
             bool(bound.terms)
             for loop in pipeline.loops
-            for bound in (loop.lower[0], loop.upper[0], loop.step)
+            for bound in (*loop.lower[:1], *loop.upper[:1], loop.step)
         )
         passing = arch.costs.of_launch(values)
         if arch.buses:

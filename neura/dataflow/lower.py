@@ -30,6 +30,7 @@ from neura.dataflow.graph import (
 from neura.dataflow.limits import obeyed
 from neura.dataflow.narrow import Narrowing
 from neura.dataflow.ranges import Loop
+from neura.dialects.marks import IDLES
 from neura.dialects.scalars import constant_made_by, is_memref, opcodes_of, scalar_type, type_of
 from neura.dialects.writer import body_ops, yielded
 from neura.isa.ops import OPS
@@ -182,19 +183,21 @@ class _Lowering:
         carried = [
             self._carry(value, initial) for value, initial in zip(before.args, loop.arguments)
         ]
-        b.guard = real = Carried("i1", TRUE, TRUE)
+        real = Carried("i1", TRUE, TRUE)
+        # A loop that idles needs no guard on the iterations that are begun too early.
+        b.guard = begun = TRUE if IDLES in loop.attributes else real
         self._ops(body_ops(before))
         b.origin = loop
         condition, *passed = map(self._value, yielded(before))
         if any(is_memref(value) and value.uses for value in after.args):
             raise Unsupported(loop, "it passes a memref on")
-        b.guard = real.next = b("and", real, condition)
+        b.guard = real.next = b("and", begun, condition)
         self.effects.append(b.node("exit", None, [real.next]))
         self.values.update(zip(after.args, passed))
         self._ops(body_ops(after))
         for carry, following in zip(carried, yielded(after)):
             carry.next = self._value(following)
-        return [self._latch(real, value, Constant(scalar(value), 0)) for value in passed]
+        return [self._latch(begun, value, Constant(scalar(value), 0)) for value in passed]
 
     def _latch(
         self, real: GraphValue, value: GraphValue, initial: GraphValue
@@ -266,8 +269,15 @@ class _Lowering:
                     self._ops(ops)
                 arms.append(list(map(self._value, yielded(region.block))))
         b.origin, b.guard = op, outer
-        for result, *choices in zip(op.results, *arms):
-            self.values[result] = b("sel", condition, *choices)
+        for result, yes, no in zip(op.results, *arms):
+            # A guarded op gives zero by itself.
+            is_guarded = (
+                isinstance(yes, Node)
+                and yes.guarded
+                and yes.operands[-1] is b("and", outer, condition)
+            )
+            is_zero = isinstance(no, Constant) and not no.word
+            self.values[result] = yes if is_zero and is_guarded else b("sel", condition, yes, no)
 
     def _access(self, op: memref.LoadOp | memref.StoreOp) -> None:
         stored = self._value(op.value) if isinstance(op, memref.StoreOp) else None

@@ -10,6 +10,9 @@ LOOP_NAME = "loop_name"
 FLATTEN = "flatten"
 """On a loop: it and the loops inside are to become one loop."""
 
+IDLES = "idles"
+"""On a while loop: if it ran on after its condition failed, it would change nothing."""
+
 LOOP_BOUND = "loop_bound"
 """On a minimum or a maximum: each of its operands is a bound of a loop."""
 
@@ -22,7 +25,8 @@ PRIVATE_TO = "private_to"
 STAGE_NAME = "stage_name"
 """On a nest: what its stage is called after, now that the stores to that buffer are gone."""
 
-ALL = (STAGE_NAME, LOOP_NAME, FLATTEN, LOOP_BOUND, NO_WRAP, PRIVATE_TO, TILING)
+FOR_SCHEDULING = (STAGE_NAME, LOOP_NAME, FLATTEN, LOOP_BOUND, PRIVATE_TO, TILING)
+ALL = (*FOR_SCHEDULING, IDLES, NO_WRAP)
 """The marks of a schedule. Those below are the program's own, and outlast it."""
 
 INDEPENDENT = "independent"

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 from xdsl.dialects.builtin import ModuleOp
 
-from neura.dialects.marks import forget
+from neura.dialects.marks import FOR_SCHEDULING, forget
 from neura.frontend.context import NeuraContext
 from neura.passes.base import only_function
 from neura.passes.convert_affine_to_taskflow import ConvertAffineToTaskflow
@@ -40,6 +40,6 @@ class ApplySchedule(ScheduleTasks):
             SplitLoops().run(ctx, module)
         InsertTransfers(self.cost_model).run(ctx, module)
         flatten_marked(function)
-        forget(function)
+        forget(function, *FOR_SCHEDULING)
         for task in top_level_tasks(function):
             dissolve_task(task)

@@ -17,7 +17,7 @@ from neura.dialects.scalars import buffer_type
 from neura.isa.types import byte_size
 from neura.placement.accesses import Pattern
 from neura.schedule.limits import last_indices, shared_limits
-from neura.schedule.registers import range_of
+from neura.schedule.ranges import range_of
 from neura.schedule.tree import Loop, extremes, variables_in
 
 _ALIGNMENT = 8

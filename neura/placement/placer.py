@@ -60,7 +60,7 @@ class Placer(AbstractContextManager["Placer"]):
         self, function: func.FuncOp, ctx: NeuraContext, model: CostModel, is_split: bool = False
     ) -> None:
         self.arch, self.model, self._mappings = ctx.architecture, model, ctx.mappings
-        self.program = Program(function, self.arch)
+        self.program = Program(function, self.arch, opens_while=False)
         self._is_split, self._trials = is_split, ExitStack()
         self.moved: set[Stage] = set()
         """The stages that `choose_places` has given other arrays than the usual one."""

@@ -9,6 +9,7 @@ from neura.analysis.memory import has_distinct_elements, may_overlap, root_of
 from neura.placement.accesses import Immovable, Pattern, patterns_in
 from neura.placement.footprints import Footprint, Scope
 from neura.placement.tile_pipeline import counted_from_zero
+from neura.schedule.domains import is_rectangular
 from neura.schedule.editing import map_bodies
 from neura.schedule.reorder import band_of, interchange, strip_mine
 from neura.schedule.tree import (
@@ -86,8 +87,10 @@ def can_swap(outer: Loop, around: Sequence[Loop]) -> Loop | None:
     band = band_of(outer)
     if len(band) < 2 or not (band[1].step.value or 0) > 0 or outer.name == band[1].name:
         return None
+    if not is_rectangular(band[:2]):
+        return None
     try:
-        interchange(outer, [band[1].name, outer.name], around)
+        interchange(outer, [band[1].name, outer.name], around, checks=True)
     except Refusal:
         return None
     return band[1]

@@ -29,7 +29,7 @@ def insert_transfers(placer: Placer) -> list[Diagnostic]:
         stage.placing, stage.as_written = (), False
     program.commit(PlacedWriter, keeps_reads=True)
     for task in top_level_tasks(program.function):
-        marks.forget(task, *(mark for mark in marks.ALL if mark != marks.FLATTEN))
+        marks.forget(task, *(mark for mark in marks.FOR_SCHEDULING if mark != marks.FLATTEN))
     return remarks
 
 

@@ -16,9 +16,12 @@ from neura.schedule.editing import Change, bind, compute, copy, map_loops, prune
 from neura.schedule.forwarding import forward
 from neura.schedule.from_ir import Names
 from neura.schedule.fusion import distribute, fuse
+from neura.schedule.masks import unroll_masked
 from neura.schedule.reorder import flattened, from_zero, interchange, strip_mine
 from neura.schedule.rfactor import rfactor
 from neura.schedule.schedule import suggestion
+from neura.schedule.spill import spill
+from neura.schedule.stepping import interleave
 from neura.schedule.tree import (
     Allocate,
     Body,
@@ -39,6 +42,7 @@ from neura.schedule.tree import (
     walk,
 )
 from neura.schedule.unroll import unroll, unroll_and_jam
+from neura.schedule.wavefront import skew, wavefront
 
 _LONG = 256
 
@@ -97,12 +101,21 @@ def still_flat(body: Body) -> Body:
     return body
 
 
+def refuse_while(body: Body, names: Sequence[str]) -> None:
+    for loop in loops_in(body):
+        if loop.is_while and loop.name in names:
+            reason = f"{loop.name} is a while loop, so its iterations are not known ahead"
+            raise Refusal(reason, "name a for loop")
+
+
 def _apply(body: Body, directive: Directive, setting: DirectiveContext) -> Body:
     known = loop_names(body)
     for name in directive.loops:
         if name not in known:
             raise Refusal(f"there is no loop {name}", suggestion(name, known))
     kind = directive.kind
+    if kind not in ("interleave", "unroll", "flatten"):
+        refuse_while(body, directive.loops)
     if kind == "specialize":
         return _specialize(body, directive.numbers[0])
     if kind == "forward":
@@ -110,6 +123,12 @@ def _apply(body: Body, directive: Directive, setting: DirectiveContext) -> Body:
         return tidy(_drop_unread(body, setting.private))
     if kind == "fuse":
         return tidy(_fuse(body, directive.loops))
+    if kind == "skew":
+        return tidy(_skew(body, directive))
+    if kind == "spill":
+        return _spill(body, directive.loops[0])
+    if kind == "wavefront":
+        return tidy(_wavefront(body, directive.loops, setting))
     if kind in ("interchange", "tile"):
         return tidy(_reorder(body, directive, setting))
     change = _change(directive, setting, known)
@@ -129,6 +148,10 @@ def _change(directive: Directive, setting: DirectiveContext, taken: list[str]) -
         "unroll_and_jam": lambda loop, around: unroll_and_jam(
             loop, factor, around if setting.checks else None
         ),
+        "unroll_masked": lambda loop, around: unroll_masked(
+            loop, factor or 1, around, setting.checks
+        ),
+        "interleave": lambda loop, around: [_interleave(loop, directive.numbers, around, setting)],
         "rfactor": lambda loop, _: rfactor(loop, factor or 1, setting.fast_math),
         "distribute": lambda loop, around: _renamed(distribute(loop, around), taken),
         "flatten": lambda loop, _: [flattened(loop)],
@@ -147,6 +170,66 @@ def _renamed(loops: list[Loop], taken: list[str]) -> list[Loop]:
     stage, _, name = loops[0].name.partition(".")
     names = Names(other.partition(".")[2] for other in taken)
     return [loops[0], *(replace(loop, name=f"{stage}.{names.take(name)}") for loop in loops[1:])]
+
+
+def _interleave(
+    loop: Loop, sizes: Sequence[int], around: Sequence[Loop], setting: DirectiveContext
+) -> Loop:
+    if len(sizes) > 2:
+        raise Refusal("it takes two sizes at most", "give the rows, then the inner iterations")
+    rows, width = (*sizes, 1, 1)[:2]
+    return interleave(loop, rows, width, around, setting.checks)
+
+
+def _skew(body: Body, directive: Directive) -> Body:
+    if len(set(directive.loops)) != 2 or len(directive.loops) != 2:
+        raise Refusal("it needs two different loops", "name the outer loop, then the one to skew")
+    (outer, inner), factor = directive.loops, next(iter(directive.numbers), 1)
+
+    def change(loop: Loop, around: Sequence[Loop]) -> Body:
+        if loop.name != inner:
+            return (loop,)
+        if not (found := [enclosing for enclosing in around if enclosing.name == outer]):
+            raise Refusal(f"{inner} is not inside {outer}", "name the outer loop first")
+        return (skew(loop, found[0], factor),)
+
+    return map_loops(body, change)
+
+
+def _spill(body: Body, name: str) -> Body:
+    """New buffers are made in front of the outermost loop."""
+    out: list[Statement] = []
+
+    def change(loop: Loop, around: Sequence[Loop]) -> Body:
+        if loop.name != name:
+            return (loop,)
+        allocations, new = spill(loop, around)
+        out.extend(allocations)
+        return (new,)
+
+    for statement in body:
+        if isinstance(statement, If):
+            then, otherwise = (_spill(arm, name) for arm in statement.arms)
+            out.append(replace(statement, arms=(then, otherwise)))
+        else:
+            changed = map_loops((statement,), change)
+            out += changed
+    return tuple(out)
+
+
+def _wavefront(body: Body, along: Sequence[str], setting: DirectiveContext) -> Body:
+    names = Names(name.partition(".")[2] for name in loop_names(body))
+
+    def change(loop: Loop, around: Sequence[Loop]) -> Body:
+        if loop.name != along[0]:
+            return (loop,)
+        if outside := [name for name in along if name not in loop_names((loop,))]:
+            raise Refusal(
+                f"{outside[0]} is not inside {loop.name}", "name the outermost loop first"
+            )
+        return wavefront(loop, along, around, names, setting.checks)
+
+    return map_loops(body, change)
 
 
 def _fuse(body: Body, names: Sequence[str]) -> Body:
@@ -186,7 +269,7 @@ def _reorder(body: Body, directive: Directive, setting: DirectiveContext) -> Bod
         present = [nested.name for nested in loops_in([loop]) if nested.name in order]
         if len(order) <= 2 and present == order:
             return (loop,)
-        return (interchange(loop, order, around if setting.checks else None),)
+        return (interchange(loop, order, around, setting.checks),)
 
     body = map_loops(body, reorder)
     inner = order[len(order) // 2 :] if directive.kind == "tile" else []

@@ -127,6 +127,7 @@ def rebound(statement: StatementT, bindings: Bindings) -> StatementT:
             "carries": tuple(carries),
         }
         fields["step"] = bind_sum(statement.step, bindings)
+        fields["goes_on"] = statement.goes_on and bind(statement.goes_on, bindings)
     elif isinstance(statement, If):
         fields = {
             "condition": bind(statement.condition, bindings),
@@ -241,6 +242,8 @@ def copy(body: Iterable[Statement], bindings: Bindings) -> Body:
                     inner,
                     statement.origin,
                     statement.flat,
+                    statement.goes_on and bind(statement.goes_on, bindings),
+                    statement.idles,
                 )
             )
         elif isinstance(statement, If):
@@ -263,16 +266,21 @@ def copy(body: Iterable[Statement], bindings: Bindings) -> Body:
     return tuple(out)
 
 
+def has_effect(statement: Statement) -> bool:
+    """Whether it matters even if its results do not. A while loop might never end."""
+    if not isinstance(statement, Loop | If):
+        return isinstance(statement, Store | Other)
+    return any(
+        isinstance(inner, Store | Other) or (isinstance(inner, Loop) and inner.is_while)
+        for inner in walk([statement])
+    )
+
+
 def prune(body: Body, live: set[SSAValue]) -> Body:
     """Drops the statements that nothing in `live` needs, and adds to it what the rest use."""
     kept: list[Statement] = []
     for statement in reversed(body):
-        needed = isinstance(statement, Store | Other) or not live.isdisjoint(results_of(statement))
-        if isinstance(statement, Loop | If):
-            needed = needed or any(
-                isinstance(nested, Store | Other) for nested in walk([statement])
-            )
-        if not needed:
+        if live.isdisjoint(results_of(statement)) and not has_effect(statement):
             continue
         if isinstance(statement, If) and not live.issuperset(statement.results):
             wanted = [result in live for result in statement.results]
@@ -288,6 +296,13 @@ def prune(body: Body, live: set[SSAValue]) -> Body:
             )
         kept.append(statement)
     return tuple(reversed(kept))
+
+
+def without_iterations(body: Body) -> Body:
+    """Forgets what the accesses declare, for a change that alters a while loop's iterations."""
+    return map_bodies(
+        body, lambda x: (replace(x, iterations=()) if isinstance(x, Load | Store) else x,)
+    )
 
 
 def without(body: Body, unwanted: Callable[[Statement], bool]) -> Body:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Container, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from xdsl.dialects import memref
@@ -16,6 +16,8 @@ from neura.isa.ops import OPS
 from neura.isa.types import Constant
 from neura.schedule.editing import bind, rebound, simplified
 from neura.schedule.legality import roots_touched
+from neura.schedule.predication import guarded_access
+from neura.schedule.ranges import range_of
 from neura.schedule.tree import (
     Bindings,
     Body,
@@ -26,18 +28,22 @@ from neura.schedule.tree import (
     Operand,
     Statement,
     Store,
+    constant,
     operands_of,
     type_of,
     use,
     variable,
 )
 
+_MODEST = 1 << 62
 
-def _differ(a: Sequence[Linear], b: Sequence[Linear]) -> bool:
-    """Whether two subscripts into one buffer surely name different elements."""
-    return any(
-        left.constant != right.constant and left.terms == right.terms for left, right in zip(a, b)
-    )
+
+@dataclass(frozen=True, slots=True)
+class _Guarded:
+    """The value of an element, which is known only where `guard` holds."""
+
+    guard: Operand
+    value: Operand
 
 
 class _KnownElements:
@@ -48,10 +54,31 @@ class _KnownElements:
 
     def __init__(self, private: Container[SSAValue] = (), tables: Tables | None = None) -> None:
         self.private, self.tables = private, tables or {}
-        self.known: dict[SSAValue, dict[tuple[Linear, ...], Operand]] = defaultdict(dict)
+        self.known: dict[SSAValue, dict[tuple[Linear, ...], Operand | _Guarded]] = defaultdict(dict)
+        self.around: Sequence[Loop] = ()
+        self._ranges: dict[Linear, tuple[float, float]] = {}
 
-    def fork(self) -> "_KnownElements":
+    def range_of(self, total: Linear) -> tuple[float, float]:
+        """In the loops around."""
+        if (terms := total - total.constant) not in self._ranges:
+            self._ranges[terms] = range_of(terms, self.around)
+        low, high = self._ranges[terms]
+        return low + total.constant, high + total.constant
+
+    def _differ(self, a: Sequence[Linear], b: Sequence[Linear]) -> bool:
+        """Whether two subscripts into one buffer surely name different elements."""
+        unlike = []
+        for left, right in zip(a, b):
+            if left.terms != right.terms:
+                unlike.append((left, right))
+            elif left.constant != right.constant:
+                return True
+        ranges = (self.range_of(left - right) for left, right in unlike)
+        return any(low > 0 or high < 0 for low, high in ranges)
+
+    def fork(self, *inside: Loop) -> "_KnownElements":
         other = _KnownElements(self.private, self.tables)
+        other.around = (*self.around, *inside)
         other.known.update((buffer, dict(elements)) for buffer, elements in self.known.items())
         return other
 
@@ -65,7 +92,8 @@ class _KnownElements:
         results, yields = list(branch.results), [list(given) for given in branch.yields]
         for buffer in (buffer for buffer in then.known if buffer in self.private):
             for at, value in then.known[buffer].items():
-                if (other := otherwise.known[buffer].get(at)) is None:
+                other = otherwise.known[buffer].get(at)
+                if other is None or isinstance(value, _Guarded) or isinstance(other, _Guarded):
                     continue
                 self.known[buffer][at] = value
                 if other != value:
@@ -83,7 +111,7 @@ class _KnownElements:
         kept = {}
         if has_distinct_elements(access.buffer):
             known = self.known[access.buffer]
-            kept = {at: value for at, value in known.items() if _differ(at, access.subscripts)}
+            kept = {at: value for at, value in known.items() if self._differ(at, access.subscripts)}
         self.forget_roots({root_of(access.buffer)})
         self.known[access.buffer] = kept
 
@@ -96,7 +124,8 @@ def forward(body: Body, private: Container[SSAValue], tables: Tables) -> Body:
 
     A walk forwards remembers the value of each element that was loaded or stored. A store forgets
     every element that it may alias. What a loop writes is forgotten before its body, since an
-    earlier iteration may have written it. The subscripts alone decide, without the solver.
+    earlier iteration may have written it. The subscripts and the loops' bounds decide,
+    without the solver.
     """
     return _drop_overwritten(_reuse(body, {}, _KnownElements(private, tables), {}))
 
@@ -109,7 +138,7 @@ def _reuse(
     for statement in body:
         if isinstance(statement, Compute | Load):
             operands = [bind(operand, bindings) for operand in operands_of(statement)]
-            table: dict[Any, Operand] = shared
+            table: dict[Any, Any] = shared
             key: object
             new: Statement
             if isinstance(statement, Load):
@@ -122,6 +151,7 @@ def _reuse(
                 if element := memory.constant_at(statement.buffer, subscripts):
                     table[key] = use(element)
             else:
+                operands = _compared(statement, operands, memory)
                 unordered = statement.opcode in OPS and OPS[statement.opcode].commutes
                 key = (
                     statement.opcode,
@@ -138,15 +168,24 @@ def _reuse(
                     )
                 ) is not None:
                     table[key] = folded
-            if key in table:
+            if key in table and not isinstance(table[key], _Guarded):
                 bindings[statement.result] = table[key]
             else:
                 table[key] = use(statement.result)
                 out.append(new)
         elif isinstance(statement, Loop):
             memory.forget_roots(roots_touched([statement], writes=True))
-            inner = _reuse(statement.body, bindings, memory.fork(), dict(shared))
+            inner = _reuse(
+                statement.body, bindings, memory.fork(rebound(statement, bindings)), dict(shared)
+            )
             out.append(replace(rebound(statement, bindings), body=inner))
+        elif isinstance(statement, If) and (known := constant(bind(statement.condition, bindings))):
+            taken = 0 if known.word else 1
+            out += _reuse(statement.arms[taken], bindings, memory, shared)
+            given = [bind(value, bindings) for value in statement.yields[taken]]
+            bindings.update(zip(statement.results, given))
+        elif isinstance(statement, If) and _is_plainly_guarded(statement, memory):
+            out += _reuse_guarded(statement, bindings, memory)
         elif isinstance(statement, If):
             forks = memory.fork(), memory.fork()
             then, otherwise = (
@@ -164,6 +203,46 @@ def _reuse(
             memory.forget_roots(roots_touched([statement], writes=True))
             out.append(rebound(statement, bindings))
     return tuple(out)
+
+
+def _compared(op: Compute, operands: list[Operand], memory: _KnownElements) -> list[Operand]:
+    """The operands of an op. A sum's compare with a constant loses its addition, or is decided."""
+    relation, (left, *_), right = op.opcode.removeprefix("icmp_"), operands, operands[-1]
+    if op.wraps or relation not in ("slt", "sle", "sgt", "sge") or not isinstance(left, Linear):
+        return operands
+    if not isinstance(right, Linear) or right.terms or abs(right.constant) > _MODEST:
+        return operands
+    low, high = memory.range_of(left - right)
+    boundary = 0 if relation in ("slt", "sge") else 1
+    if low >= boundary or high < boundary:
+        return [Linear(boundary if low >= boundary else boundary - 1), Linear()]
+    return [left - left.constant, right - left.constant]
+
+
+def _is_plainly_guarded(branch: If, memory: _KnownElements) -> bool:
+    """Whether it is one guarded access, but for a store that `join` can see past."""
+    access = guarded_access(branch)
+    return isinstance(access, Load) or (access is not None and access.buffer not in memory.private)
+
+
+def _reuse_guarded(branch: If, bindings: Bindings, memory: _KnownElements) -> Body:
+    """An access under a guard can reuse what is known under that guard, too."""
+    access, guard = guarded_access(branch), bind(branch.condition, bindings)
+    assert access is not None
+    access = rebound(access, bindings)
+    if isinstance(access, Store):
+        memory.forget(access)
+        value = access.value
+    else:
+        known = memory.known[access.buffer].get(access.subscripts)
+        if isinstance(known, _Guarded):
+            known = known.value if known.guard == guard else None
+        if known is not None:
+            bindings[branch.results[0]] = known
+            return ()
+        value = use(branch.results[0])
+    memory.known[access.buffer][access.subscripts] = _Guarded(guard, value)
+    return (replace(branch, condition=guard, arms=((access,), ())),)
 
 
 def _drop_overwritten(body: Body) -> Body:

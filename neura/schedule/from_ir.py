@@ -4,6 +4,7 @@ import keyword
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from xdsl.dialects import memref, scf
@@ -21,12 +22,12 @@ from neura.analysis.memory import origin
 from neura.analysis.values import constant_of, free_values
 from neura.dialects import affine
 from neura.dialects.expressions import AFFINE_RELATIONS, evaluate
-from neura.dialects.marks import FLATTEN, LOOP_BOUND, LOOP_NAME, NO_WRAP, PRIVATE_TO
+from neura.dialects.marks import FLATTEN, IDLES, LOOP_BOUND, LOOP_NAME, NO_WRAP, PRIVATE_TO
 from neura.dialects.scalars import constant_made_by, is_memref, opcodes_of, scalar_type
 from neura.dialects.taskflow import TaskOp, YieldOp
 from neura.dialects.writer import body_ops, yielded
 from neura.isa.ops import ENTRIES
-from neura.isa.types import TRUE
+from neura.isa.types import TRUE, Constant
 from neura.schedule.editing import compute, prune
 from neura.schedule.tree import (
     INDEX,
@@ -43,7 +44,14 @@ from neura.schedule.tree import (
     Store,
     extremes,
     use,
+    variable,
+    while_loop,
 )
+
+
+def without_number(name: str) -> str:
+    """Drops a numbered suffix, since printing and parsing IR change those."""
+    return re.sub(r"(?<=.)(_\d+)+$", "", name)
 
 
 class Names:
@@ -54,8 +62,7 @@ class Names:
         self._counts: Counter[str] = Counter()
 
     def take(self, wish: str) -> str:
-        """A numbered suffix is dropped first, since printing and parsing IR change those."""
-        wish = re.sub(r"(?<=.)(_\d+)+$", "", wish)
+        wish = without_number(wish)
         base = re.sub(r"\W|^(?=\d)", "_", wish, flags=re.ASCII)
         if keyword.iskeyword(wish):
             base += "_"
@@ -67,12 +74,15 @@ class Names:
         return name
 
 
-def read_task(task: TaskOp, stage: str, stands_for: TaskOp | None = None) -> Body:
+def read_task(
+    task: TaskOp, stage: str, stands_for: TaskOp | None = None, opens_while: bool = False
+) -> Body:
     """The tree uses the values around the task, and hands over those of its results that are used.
 
-    A trial copy of a task hands over the results of the one that it `stands_for`.
+    A trial copy of a task hands over the results of the one that it `stands_for`. Unless it
+    `opens_while`, a while loop is one statement with nothing known inside.
     """
-    reader, block = _Reader(stage), task.body.block
+    reader, block = _Reader(stage, opens_while), task.body.block
     for argument, passed in zip(block.args, task.inputs):
         reader.values[argument] = use(constant_of(passed) or origin(passed))
     body = reader.body(body_ops(block))
@@ -96,8 +106,9 @@ def may_wrap(op: Operation, opcode: str, linearizer: Linearizer) -> bool:
 class _Reader:
     """A translator from a task's ops to statements. `values` has what each SSA value became."""
 
-    def __init__(self, stage: str) -> None:
+    def __init__(self, stage: str, opens_while: bool) -> None:
         self.stage, self.names, self.depth = stage, Names(), 0
+        self.opens_while, self.in_while = opens_while, False
         self.values: Bindings = {}
         self.linearizer = Linearizer()
         self.iterations = IterationReader(lambda index: self.sums(self.get([index]))[0])
@@ -119,7 +130,7 @@ class _Reader:
 
     def _op(self, op: Operation) -> None:
         out = self.out
-        chooses_buffer = any(map(is_memref, op.results))
+        chooses_buffer = bool(op.regions) and any(map(is_memref, (*op.operands, *op.results)))
         if constant_made_by(op):
             return
         if opcodes := opcodes_of(op):
@@ -149,6 +160,8 @@ class _Reader:
             out.append(Allocate(op.results[0], self.sums(self.get(op.operands)), op, within.data))
         elif is_for(op) and not chooses_buffer:
             self._loop(op)
+        elif isinstance(op, scf.WhileOp) and self.opens_while and not chooses_buffer:
+            self._while(op)
         elif isinstance(op, scf.IfOp | affine.IfOp) and not chooses_buffer:
             self._if(op)
         else:
@@ -203,10 +216,8 @@ class _Reader:
             lower, upper = map(self._bounds, op.operands[:2])
             [step] = self.sums(self.get([op.operands[2]]))
         index, *held = block.args
-        if isinstance(given := op.attributes.get(LOOP_NAME), StringAttr):
-            name = given.data
-        else:
-            name = f"{self.stage}.{self.names.take(index.name_hint or f'i{self.depth}')}"
+        wish = index.name_hint or f"i{self.depth}"
+        name = self._name(op, f"{without_number(wish)}_in_while" if self.in_while else wish)
         self.depth += 1
         body = self.body(body_ops(block))
         self.depth -= 1
@@ -217,6 +228,41 @@ class _Reader:
         self.out.append(
             Loop(name, index, lower, upper, step, carries, body, op, FLATTEN in op.attributes)
         )
+
+    def _name(self, loop: Operation, wish: str) -> str:
+        if isinstance(given := loop.attributes.get(LOOP_NAME), StringAttr):
+            return given.data
+        return f"{self.stage}.{self.names.take(wish)}"
+
+    def _while(self, op: scf.WhileOp) -> None:
+        """The inverse of `while_parts`. A result shares a carried value's place if it can."""
+        before, after = op.before_region.block, op.after_region.block
+        hint = next((value.name_hint for value in before.args if value.name_hint), "loop")
+        name, outer, self.in_while = self._name(op, f"while_{hint}"), self.in_while, True
+        body = self.body(body_ops(before))
+        goes_on, *passed = self.get(yielded(before))
+        self.values.update(zip(after.args, passed))
+        rest, following = self.body(body_ops(after)), self.get(yielded(after))
+        self.in_while = outer
+        last: Bindings = dict(zip(op.results, passed))
+        carries, chosen = [], {}
+        for n, (held, initial, value) in enumerate(
+            zip(before.args, self.get(op.arguments), following)
+        ):
+            shares = n < len(op.results) and op.results[n].type == held.type
+            result = op.results[n] if shares else variable(held.type)
+            if (at_end := last.pop(result, use(held))) != value:
+                chosen[new := variable(held.type)] = value, at_end
+                value = use(new)
+            carries.append(Carry(held, initial, value, result))
+        for result, value in last.items():
+            zero = use(Constant(scalar_type(result.type), 0))
+            carries.append(Carry(variable(result.type), zero, value, result))
+        if rest or chosen:
+            yields = tuple(x for x, _ in chosen.values()), tuple(x for _, x in chosen.values())
+            body += (If(tuple(chosen), goes_on, (rest, ()), yields, op),)
+        loop = while_loop(name, carries, body, goes_on, op)
+        self.out.append(replace(loop, idles=IDLES in op.attributes))
 
     def _if(self, op: scf.IfOp | affine.IfOp) -> None:
         if isinstance(op, scf.IfOp):

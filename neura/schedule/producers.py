@@ -10,7 +10,7 @@ from neura.analysis.linear import Linear
 from neura.dialects.scalars import buffer_type
 from neura.schedule.editing import copy, map_bodies, map_loops
 from neura.schedule.limits import shared_limits
-from neura.schedule.registers import range_of
+from neura.schedule.ranges import range_of
 from neura.schedule.reorder import band_of
 from neura.schedule.rfactor import new_buffer
 from neura.schedule.tree import (

@@ -26,6 +26,7 @@ from neura.schedule.apply import (
     apply,
     is_stage_yield,
     loop_names,
+    refuse_while,
     still_flat,
     tidy,
 )
@@ -40,9 +41,18 @@ from neura.schedule.tree import Body, Load, Loop, Refusal, loops_in, walk
 
 
 class Program:
-    """A function's tasks as stages. The tasks are disconnected, and change only at `commit`."""
+    """A function's tasks as stages. The tasks are disconnected, and change only at `commit`.
 
-    def __init__(self, function: func.FuncOp, arch: Architecture, fast_math: bool = False) -> None:
+    Placement moves a while loop's data all at once, so it has no need to open such loops.
+    """
+
+    def __init__(
+        self,
+        function: func.FuncOp,
+        arch: Architecture,
+        fast_math: bool = False,
+        opens_while: bool = True,
+    ) -> None:
         self.function, self.arch, self.fast_math = function, arch, fast_math
         disconnect(function)
         self.graph, self.tables = TaskGraph(function), tables_of(function)
@@ -55,7 +65,7 @@ class Program:
             is_named = task.stage is not None and task.stage.data not in self.stages
             name = task.stage.data if task.stage and is_named else names.take(_hint(task))
             arrays_of_task(task, arch)
-            self.stages[name] = self._at[task] = _stage_of(task, name)
+            self.stages[name] = self._at[task] = _stage_of(task, name, opens_while)
 
     def standing(self) -> list[Stage]:
         """The stages that have not moved into another, in order."""
@@ -221,6 +231,7 @@ class Program:
             raise Refusal(
                 f"{consumer.name} writes what {producer.name} reads or writes", "leave it out"
             )
+        refuse_while(consumer.body, [at])
         self.check_move(producer, consumer)
         body = compute_at(producer.body, consumer.body, at)
         self._merge(
@@ -272,13 +283,19 @@ def _hint(task: TaskOp) -> str:
     return (named and named.name_hint) or "stage"
 
 
-def _stage_of(task: TaskOp, name: str) -> Stage:
+def _stage_of(task: TaskOp, name: str, opens_while: bool) -> Stage:
     """Refuses decisions on the task that contradict each other, or that come too late."""
     try:
         placing = _agreed(placing_of(task, name))
     except Refusal as refusal:
         raise error_at(task, *refusal.args) from None
-    stage = Stage(name, [task], placing=placing, as_written=task.as_written is not None)
+    stage = Stage(
+        name,
+        [task],
+        placing=placing,
+        as_written=task.as_written is not None,
+        opens_while=opens_while,
+    )
     if placing and stage.has_transfers:
         cause = f"{task.task_name.data} has its transfers already, so it cannot be placed again"
         raise error_at(task, cause, "edit the IR from before insert-transfers")
@@ -309,7 +326,9 @@ def _default_level(body: Body, buffer: SSAValue) -> str:
     def reads(code: Body) -> int:
         return sum(1 for load in walk(code) if isinstance(load, Load) and load.buffer is buffer)
 
-    around: list[Loop] = [loop for loop in loops_in(body) if reads(loop.body) == reads(body)]
+    around: list[Loop] = [
+        loop for loop in loops_in(body) if reads(loop.body) == reads(body) and not loop.is_while
+    ]
     if not around:
         raise Refusal("no one loop holds every read of its buffer", "fuse the loops that read it")
     return [around[0], *(loop for loop in around if loop.name.endswith("_outer"))][-1].name

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from neura.analysis.linear import Floor, Linear
+from neura.analysis.linear import Linear
 from neura.analysis.memory import holds_assertion, may_overlap, overlaps
-from neura.dialects.scalars import buffer_type, mlir_type
+from neura.dialects.scalars import mlir_type
 from neura.schedule.editing import alias, bind_sum
 from neura.schedule.legality import BodyDependences, TreeAccess, roots_touched
+from neura.schedule.ranges import is_in_bounds, range_of
 from neura.schedule.tree import (
     Body,
     Carry,
@@ -35,34 +36,11 @@ _FARTHEST = 4
 """The most iterations that a window holds a value for with no use in between."""
 
 
-def range_of(linear: Linear, around: Sequence[Loop]) -> tuple[float, float]:
-    """Bounds on a sum, from those of the loops `around`."""
-    low = high = float(linear.constant)
-    for atom, factor in linear.terms.items():
-        ends = (-float("inf"), float("inf"))
-        if isinstance(atom, Floor):
-            least, most = range_of(atom.dividend, around)
-            ends = ((least - atom.divisor + 1) / atom.divisor, most / atom.divisor)
-        elif loop := next((outer for outer in around if outer.index is atom), None):
-            least = max(range_of(bound, around)[0] for bound in loop.lower)
-            ends = (least, min(range_of(bound, around)[1] for bound in loop.upper) - 1)
-            if loop.level.trips and len(loop.lower) == 1:
-                last = loop.lower[0] + loop.step * (loop.level.trips - 1)
-                ends = (least, range_of(last, around)[1])
-        at_low, at_high = ends if factor > 0 else (ends[1], ends[0])
-        low, high = low + factor * at_low, high + factor * at_high
-    return low, high
-
-
 def _is_safe_before(access: Load | Store, loop: Loop, around: Sequence[Loop]) -> bool:
     """Whether the access cannot fault in front of the loop unless it would inside."""
     if all(range_of(end - start, around)[0] > 0 for end in loop.upper for start in loop.lower):
         return True
-    ranges = (range_of(subscript, around) for subscript in access.subscripts)
-    shape = buffer_type(access.buffer.type).shape
-    return all(
-        size is not None and low >= 0 and high < size for (low, high), size in zip(ranges, shape)
-    )
+    return is_in_bounds(access, around)
 
 
 def _is_alone(dependences: BodyDependences, group: Sequence[TreeAccess], writes_only: bool) -> bool:

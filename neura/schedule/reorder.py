@@ -7,6 +7,7 @@ from itertools import pairwise
 from neura.analysis.dependence import EARLIER, LATER, SAME
 from neura.analysis.linear import Linear
 from neura.analysis.solver import UNBOUNDED
+from neura.schedule import domains
 from neura.schedule.editing import alias
 from neura.schedule.legality import BodyDependences
 from neura.schedule.tree import (
@@ -41,13 +42,16 @@ def band_of(loop: Loop) -> list[Loop]:
         ]
         if len(rest) != 1 or not isinstance(rest[0], Loop) or rest[0] is not band[-1].body[-1]:
             return band
+        if loop.is_while or rest[0].is_while:
+            return band
         band.append(rest[0])
 
 
-def interchange(outer: Loop, order: Sequence[str], around: Sequence[Loop] | None) -> Loop:
+def interchange(outer: Loop, order: Sequence[str], around: Sequence[Loop], checks: bool) -> Loop:
     """Loop interchange: puts the loops that `order` names in that order.
 
-    `outer` is the outermost of them. With `around` None, the dependences are not checked.
+    `outer` is the outermost of them. Bounds that depend on a loop that moves inside are worked out
+    anew.
 
     Before:  for i { for j { S(i, j) } }
     After:   for j { for i { S(i, j) } }
@@ -62,17 +66,22 @@ def interchange(outer: Loop, order: Sequence[str], around: Sequence[Loop] | None
     if any(loop.carries for loop in band):
         raise Refusal("a loop carries a value from one iteration to the next", "keep it in memory")
     between = tuple(statement for loop in band[:-1] for statement in loop.body[:-1])
-    for position, k in enumerate(new):
-        inner = defined_in(between) | {band[n].index for n in new[position:]}
-        if not inner.isdisjoint(variables_in(band[k].bounds)):
-            raise Refusal(
-                f"the bounds of {band[k].name} depend on a loop inside it", "keep it inside"
-            )
+    for loop in band:
+        if not defined_in(between).isdisjoint(variables_in(loop.bounds)):
+            reason = f"the bounds of {loop.name} are not sums of the indices around it"
+            raise Refusal(reason, "keep it inside")
     body: Body = between + band[-1].body
-    if around is not None:
+    if checks:
         _check(BodyDependences(band, body, around), new)
-    for k in reversed(new):
-        body = (nest := replace(band[k], body=body),)
+    loops = [replace(band[k], body=()) for k in new]
+    if any(
+        inner.index in variables_in(loop.bounds)
+        for n, loop in enumerate(loops)
+        for inner in loops[n:]
+    ):
+        loops, body = domains.reordered(loops, body, around)
+    [nest] = domains.nested(loops, body)
+    assert isinstance(nest, Loop)
     return nest
 
 
@@ -122,14 +131,18 @@ def strip_mine(loop: Loop, size: int) -> Loop:
     )
 
 
-def from_zero(loop: Loop) -> Loop:
-    """A loop of fixed trips, counted from zero, so that its bounds no longer tie it to another."""
+def from_zero(loop: Loop, fixed_only: bool = True) -> Loop:
+    """The loop counted from zero, so that its start no longer ties it to another.
+
+    With `fixed_only`, that is done only if its trips are known.
+    """
     trips = loop.level.trips
-    if trips is None or len(loop.lower) > 1 or not loop.lower[0].terms:
+    if (fixed_only and trips is None) or len(loop.lower) != 1 or not loop.lower[0].terms:
         return loop
-    count = variable(loop.index.type)
-    body = (alias(loop.index, loop.lower[0] + index_of(count), loop.origin), *loop.body)
-    return replace(loop, index=count, lower=(Linear(),), upper=(loop.step * trips,), body=body)
+    count, start = variable(loop.index.type), loop.lower[0]
+    ends = tuple(end - start for end in loop.upper) if trips is None else (loop.step * trips,)
+    body = (alias(loop.index, start + index_of(count), loop.origin), *loop.body)
+    return replace(loop, index=count, lower=(Linear(),), upper=ends, body=body)
 
 
 def flattened(outer: Loop) -> Loop:
@@ -141,19 +154,19 @@ def flattened(outer: Loop) -> Loop:
     chain, changing = loops_in([outer]), defined_in([outer])
     if any(isinstance(statement, Other | Allocate) for statement in walk(outer.body)):
         raise Refusal("it holds an op that the array cannot run", "flatten a loop further in")
+    if chain[1:] and any(loop.is_while for loop in chain):
+        raise Refusal("it has a while loop", "use interleave")
     for position, (loop, inner) in enumerate(pairwise(chain), 1):
         if inner not in loops_in(loop.body):
             raise Refusal(
-                f"{inner.name} follows {loop.name}, and is not inside it", "distribute first"
+                f"{inner.name} follows {loop.name}, and is not inside it", "use interleave"
             )
         if inner not in loop.body:
-            raise Refusal(f"{inner.name} is under a condition in {loop.name}", "flatten further in")
+            raise Refusal(f"{inner.name} is under a condition in {loop.name}", "use interleave")
         if not changing.isdisjoint(variables_in(inner.bounds)):
-            raise Refusal(
-                f"the bounds of {inner.name} change within the nest", "flatten further in"
-            )
+            raise Refusal(f"the bounds of {inner.name} change within the nest", "use interleave")
         beside = walk(statement for statement in loop.body if statement is not inner)
         acts = loop.carries or any(isinstance(statement, Store) for statement in beside)
         if acts and not all(nested.level.trips for nested in chain[position:]):
-            raise Refusal(f"the code beside {inner.name} needs its trips known", "distribute first")
+            raise Refusal(f"the code beside {inner.name} needs its trips known", "use interleave")
     return replace(outer, flat=len(chain) > 1)

@@ -15,6 +15,8 @@ from neura.schedule.parameters import Evaluator, Expression, ParameterValue, spe
 
 FORMAT_VERSION = 1
 
+_STEEPEST = 1024
+
 Figure = ParameterValue | Expression
 """A str is an expression, such as "y.i" or "width * 2"."""
 
@@ -136,7 +138,7 @@ class Schedule:
                 figures = [
                     number
                     for name, given in fields.items()
-                    for number in numbers(given, f"'{name}'", least=0 if name == "arrays" else 1)
+                    for number in numbers(given, f"'{name}'", _least(entry.kind, name))
                 ]
                 directives.append(Directive(entry.kind, loops, tuple(figures), stage, entry.where))
         return directives, {
@@ -178,6 +180,11 @@ class Schedule:
             )
             lines.append(f"  - {{{', '.join([f'do: {entry.kind}', *fields])}}}")
         return "\n".join(lines) + "\n"
+
+
+def _least(directive: str, field: str) -> int:
+    """The least figure that a field takes."""
+    return -_STEEPEST if directive == "skew" else 0 if field == "arrays" else 1
 
 
 def schedule_of(directives: Iterable[Directive]) -> Schedule:

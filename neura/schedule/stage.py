@@ -46,6 +46,7 @@ class Stage:
     placing: tuple[Directive, ...] = ()
     """The directives that say where it runs and how its data moves."""
     as_written: bool = False
+    opens_while: bool = False
 
     @property
     def task(self) -> TaskOp:
@@ -67,7 +68,7 @@ class Stage:
 
     @cached_property
     def original(self) -> Body:
-        return read_task(self.task, self.name)
+        return read_task(self.task, self.name, opens_while=self.opens_while)
 
     @property
     def body(self) -> Body:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from xdsl.dialects import arith, memref
+from xdsl.dialects import arith, memref, scf
 from xdsl.dialects.builtin import StringAttr, UnitAttr
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -13,6 +13,7 @@ from neura.dialects.dataflow import BY_OPCODE
 from neura.dialects.marks import (
     AXIS,
     FLATTEN,
+    IDLES,
     ITERATIONS,
     LOOP_BOUND,
     LOOP_NAME,
@@ -35,7 +36,13 @@ from neura.schedule.tree import (
     Operand,
     Statement,
     Store,
+    defined_in,
     index_of,
+    operands_of,
+    use,
+    variables_in,
+    walk,
+    while_parts,
 )
 
 
@@ -182,6 +189,8 @@ class TreeWriter:
                 (statement.value, statement.buffer, *statement.subscripts)
             )
             self._note_iterations(statement, writer.store(value, buffer, indices))
+        elif isinstance(statement, Loop) and statement.is_while:
+            self._while(statement, writer)
         elif isinstance(statement, Loop):
             self._loop(statement, writer)
         elif isinstance(statement, If):
@@ -220,6 +229,29 @@ class TreeWriter:
         ):
             return writer.op(op.opcode, *operands)
         return writer.add(BY_OPCODE[op.opcode].of(operands, type)).results[0]
+
+    def _while(self, loop: Loop, writer: Writer) -> None:
+        """The first region passes on the loop's results, then what the second needs of it."""
+        assert loop.goes_on is not None
+        first, second, last, following = while_parts(loop)
+        held = [carry.variable for carry in loop.carries]
+        made = {*held, *defined_in(first)}
+        used = (*(x for inner in walk(second) for x in operands_of(inner)), *following)
+        needed = [value for value in dict.fromkeys(variables_in(used)) if value in made]
+        passed = [*last, *(use(value) for value in needed if use(value) not in last)]
+        inits = self._operands(carry.initial for carry in loop.carries)
+        before = writer.inside(value.type for value in held)
+        arguments = list(zip(held, before.block.args))
+        goes_on, *given = self._nested(before, first, [loop.goes_on, *passed], arguments)
+        before.add(scf.ConditionOp(goes_on, *given))
+        after = writer.inside(types := [value.type for value in given])
+        arguments = [(value, after.block.args[passed.index(use(value))]) for value in needed]
+        after.add(scf.YieldOp(*self._nested(after, second, following, arguments)))
+        op = writer.add(scf.WhileOp(inits, types, [before.block], [after.block]))
+        self._define((carry.result for carry in loop.carries), op.results)
+        op.attributes[LOOP_NAME] = StringAttr(loop.name)
+        if loop.idles:
+            op.attributes[IDLES] = UnitAttr()
 
     def _loop(self, loop: Loop, writer: Writer) -> None:
         def body(inner: Writer, count: SSAValue, held: Sequence[SSAValue]) -> list[SSAValue]:

@@ -79,6 +79,9 @@ class Loop:
     """A for loop, from the greatest of `lower` to below the least of `upper`.
 
     `name` is `stage.loop`; the copies of a loop share it. A `flat` nest becomes one loop.
+
+    With `goes_on` it is a do-while loop: it has no bounds, and ends after the first iteration in
+    which that is false. One that `idles` would change nothing if it ran on past that iteration.
     """
 
     name: str
@@ -90,10 +93,17 @@ class Loop:
     body: "Body"
     origin: Operation
     flat: bool = False
+    goes_on: Operand | None = None
+    idles: bool = False
+
+    @property
+    def is_while(self) -> bool:
+        return self.goes_on is not None
 
     @property
     def level(self) -> Level:
-        return Level(self.origin, self.index, self.lower, self.upper, self.step)
+        index = None if self.is_while else self.index
+        return Level(self.origin, index, self.lower, self.upper, self.step)
 
     @property
     def bounds(self) -> tuple[Linear, ...]:
@@ -188,6 +198,7 @@ def operands_of(statement: Statement) -> Sequence[Operand]:
         return (
             *statement.bounds,
             *(operand for carry in statement.carries for operand in (carry.initial, carry.next)),
+            *(() if statement.goes_on is None else (statement.goes_on,)),
         )
     if isinstance(statement, If):
         return (statement.condition, *statement.yields[0], *statement.yields[1])
@@ -225,6 +236,35 @@ def walk(body: Iterable[Statement]) -> Iterator[Statement]:
 
 def loops_in(body: Iterable[Statement]) -> list[Loop]:
     return [statement for statement in walk(body) if isinstance(statement, Loop)]
+
+
+def holds_loop(statement: Statement) -> bool:
+    """Whether it is a loop or has one inside."""
+    return any(isinstance(inner, Loop) for inner in walk([statement]))
+
+
+def while_loop(
+    name: str, carries: Iterable[Carry], body: Body, goes_on: Operand, origin: Operation
+) -> Loop:
+    return Loop(
+        name, variable(INDEX), (), (), Linear(1), tuple(carries), body, origin, goes_on=goes_on
+    )
+
+
+def while_parts(loop: Loop) -> tuple[Body, Body, list[Operand], list[Operand]]:
+    """A do-while loop as the two regions of an scf.while, and what each hands on to the carries.
+
+    The second region is a last conditional on `goes_on`. Its results need no select: the loop ends
+    with those of the one arm, and goes on with those of the other.
+    """
+    following, last = [carry.next for carry in loop.carries], loop.body[-1] if loop.body else None
+    if not isinstance(last, If) or last.condition != loop.goes_on or last.arms[1]:
+        return loop.body, (), following, following
+    chosen = dict(zip(map(use, last.results), zip(*last.yields)))
+    if not set(last.results).isdisjoint(variables_in(x for x in following if x not in chosen)):
+        return loop.body, (), following, following
+    pairs = [chosen.get(value, (value, value)) for value in following]
+    return loop.body[:-1], last.arms[0], [pair[1] for pair in pairs], [pair[0] for pair in pairs]
 
 
 def computed_in(body: Iterable[Statement]) -> dict[SSAValue, Compute]:

@@ -10,13 +10,16 @@ from xdsl.ir import SSAValue
 from neura.analysis.dependence import EARLIER, SAME
 from neura.analysis.linear import Linear
 from neura.analysis.solver import Range
-from neura.schedule.editing import alias, bind, compute, copy
+from neura.dialects.scalars import mlir_type
+from neura.isa.types import FALSE
+from neura.schedule.editing import alias, bind, compute, copy, without_iterations
 from neura.schedule.legality import BodyDependences
 from neura.schedule.tree import (
     Allocate,
     Bindings,
     Body,
     Carry,
+    If,
     Loop,
     Operand,
     Other,
@@ -24,6 +27,7 @@ from neura.schedule.tree import (
     Statement,
     defined_in,
     index_of,
+    type_of,
     use,
     variable,
     variables_in,
@@ -43,7 +47,26 @@ def unroll(loop: Loop, factor: int | None) -> Body:
     Before:  for i in 0..7 { S(i) }
     After:   for i in 0..6 step 3 { S(i); S(i + 1); S(i + 2) }  S(6)
     """
-    return unroll_with(loop, factor, _in_turn)
+    return (_unroll_while(loop, factor),) if loop.is_while else unroll_with(loop, factor, _in_turn)
+
+
+def _unroll_while(loop: Loop, factor: int | None) -> Loop:
+    """Each further copy runs if the one before says to go on."""
+    if factor is None:
+        raise Refusal("its trip count is not a constant", "give a factor")
+    check_copies(loop, factor)
+    assert loop.goes_on is not None
+    ends = [loop.goes_on, *(carry.next for carry in loop.carries)]
+    out, given = list(loop.body), tuple(ends)
+    for _ in range(factor - 1):
+        bindings: Bindings = dict(zip((carry.variable for carry in loop.carries), given[1:]))
+        arms = copy(loop.body, bindings), ()
+        yields = tuple(bind(end, bindings) for end in ends), (FALSE, *given[1:])
+        results = tuple(variable(mlir_type(type_of(end))) for end in ends)
+        out.append(If(results, given[0], arms, yields, loop.origin))
+        given = tuple(map(use, results))
+    carries = tuple(replace(carry, next=value) for carry, value in zip(loop.carries, given[1:]))
+    return replace(loop, body=without_iterations(tuple(out)), carries=carries, goes_on=given[0])
 
 
 def _in_turn(
@@ -153,7 +176,7 @@ def unroll_and_jam(loop: Loop, factor: int | None, around: Sequence[Loop] | None
     changing = defined_in([loop])
 
     def is_shared(statement: Statement) -> bool:
-        if not isinstance(statement, Loop):
+        if not isinstance(statement, Loop) or statement.is_while:
             return False
         return all(
             value in shared_indices or value not in changing
@@ -161,22 +184,21 @@ def unroll_and_jam(loop: Loop, factor: int | None, around: Sequence[Loop] | None
         )
 
     shared_indices: set[SSAValue] = set()
+    shared: set[Loop] = set()
     pending = list(loop.body)
     while pending:
         if isinstance(statement := pending.pop(), Loop) and is_shared(statement):
             shared_indices.add(statement.index)
+            shared.add(statement)
             pending += statement.body
     if not shared_indices:
         if any(isinstance(statement, Loop) for statement in walk(loop.body)):
-            raise Refusal("the bounds of the loops inside change with it", "use unroll")
+            raise Refusal("the bounds of the loops inside change with it", "use unroll_masked")
         return unroll(loop, factor)
     if loop.carries:
         raise Refusal("it carries a value from one iteration to the next", "use unroll")
     if around is not None and factor != 1:
-        # Without one start and a constant step, distances count the index and not the trips.
-        counts_trips = len(loop.lower) == 1 and (loop.step.value or 0) > 0
-        apart = (1, factor - 1 if factor and counts_trips else math.inf)
-        _check_jam([loop], loop.body, around, is_shared, apart, changing)
+        check_jam(loop, factor, around, shared)
 
     def jam(body: Body, copies: list[Bindings]) -> Body:
         out: list[Statement] = []
@@ -212,6 +234,14 @@ def unroll_and_jam(loop: Loop, factor: int | None, around: Sequence[Loop] | None
         factor,
         lambda _, indices, values: (jam(loop.body, [{loop.index: index} for index in indices]), []),
     )
+
+
+def check_jam(loop: Loop, factor: int | None, around: Sequence[Loop], shared: set[Loop]) -> None:
+    """Refuses unless so many copies of the loop's body may run the `shared` loops together."""
+    # Without one start and a constant step, distances count the index and not the trips.
+    counts_trips = len(loop.lower) == 1 and (loop.step.value or 0) > 0
+    apart = (1, factor - 1 if factor and counts_trips else math.inf)
+    _check_jam([loop], loop.body, around, shared.__contains__, apart, defined_in([loop]))
 
 
 def _check_jam(

@@ -30,7 +30,10 @@ func.func @diagonal(%a: memref<8x8xi32>) {
 // -----
 
 // SCHEDULE: {do: interchange, loops: [a.j, a.i]}
-// CHECK: error: cannot interchange(a.j, a.i): the bounds of a.j depend on a loop inside it
+// CHECK-LABEL: @triangle
+// CHECK:       scf.for %j = %{{.+}} to %c7 step
+// CHECK:         %[[NEXT:.+]] = arith.addi %j,
+// CHECK:         scf.for %i = %[[NEXT]] to %c8 step
 func.func @triangle(%a: memref<8x8xi32>, %x: i32) {
   affine.for %i = 0 to 8 { affine.for %j = 0 to affine_map<(d) -> (d)>(%i) {
     affine.store %x, %a[%i, %j] : memref<8x8xi32>
