@@ -82,7 +82,7 @@ def test_fuzz_whatever_is_allowed_keeps_the_results(half):
         ("neura.schedule.unroll._check_jam", None),
         ("neura.schedule.reorder._check", None),
         ("neura.schedule.registers._is_alone", True),
-        ("neura.schedule.forwarding._differ", True),
+        ("neura.schedule.forwarding._KnownElements._differ", True),
     ],
 )
 def test_a_dropped_check_is_noticed(target, value, monkeypatch):

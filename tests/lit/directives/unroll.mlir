@@ -42,7 +42,7 @@ func.func @open_length(%a: memref<?xi32>, %x: i32, %n: index) {
 // CHECK:         %[[C2:.+]] = arith.constant 2 : index
 // CHECK:         scf.for {{.*}} step %[[C2]] {
 // CHECK-COUNT-2:   memref.store
-// CHECK:         %[[DONE:.+]] = arith.muli %{{.+}}, %[[C2]] :
+// CHECK:         %[[DONE:.+]] = arith.muli %{{.+}}, %[[C2]] {no_wrap} :
 // CHECK:         scf.for %[[I:.+]] = %[[DONE]] to %n step
 // CHECK-NEXT:      memref.store %x, %a[%[[I]]]
 // CHECK-NEXT:    }
