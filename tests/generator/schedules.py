@@ -33,6 +33,9 @@ _TURNS = {
     0: ["tile", "fuse", "hoist"],
     **{turn: ["compute_at", "fuse"] for turn in range(1, 5)},
     5: ["store_at"],
+    6: ["spill", "skew"],
+    7: ["wavefront"],
+    8: ["wavefront", "unroll_masked"],
     22: ["flatten"],
     23: ["flatten"],
 }
@@ -50,6 +53,10 @@ def _directive(program, random, kinds):
             name for each in stages[stages.index(stage) :][:2] for name in loop_names(each.body)
         ]
         loops = (first, random.choice(others))
+    elif kind in ("skew", "wavefront"):
+        inner = loop_names([next(loop for loop in loops_in(stage.body) if loop.name == first)])[1:]
+        count = 1 if kind == "skew" else random.randint(1, 3)
+        loops = (first, *random.sample(inner, min(count, len(inner))))
     elif "loops" in fields:
         nest = next(loop for loop in loops_in(stage.body) if loop.name == first)
         band = loop_names([nest])[: random.randint(1, 3)]
@@ -59,6 +66,10 @@ def _directive(program, random, kinds):
     numbers = tuple(random.randint(2, 4) for _ in loops or [0])
     if "factor?" in fields and random.random() < 0.2:
         numbers = ()
+    if kind == "skew":
+        numbers = (random.choice([-1, 1, 1, 2]),)
+    if kind == "interleave":
+        numbers = (random.choice([1, 1, 2, 3]), random.choice([1, 1, 2, 3]))
     name = random.choice(list(program.stages)) if kind.endswith("_at") else stage.name
     return Directive(kind, loops, numbers, name)
 
