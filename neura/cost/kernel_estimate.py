@@ -15,10 +15,9 @@ from xdsl.ir import SSAValue
 from neura.analysis.linear import Atom, Floor, Linear
 from neura.arch.model import MAX_OPERANDS, Architecture
 from neura.arch.transfers import WORD_BYTES
-from neura.cost.lacking import is_too_wide
+from neura.cost.lacking import expansion_of, is_too_wide
 from neura.cost.prices import launch_on_buses
 from neura.dataflow.accesses import room_for_indices
-from neura.dataflow.expansions import EXPANSIONS
 from neura.dataflow.fit import ROUTE_STRETCH
 from neura.dataflow.limits import obeyed
 from neura.dataflow.mapping import least_ii_for
@@ -48,7 +47,8 @@ from neura.schedule.tree import (
 _Source = tuple[int, int] | SSAValue | None
 """A node and a distance; a carried variable; or an immediate."""
 
-_EXPANDED_OPS = 3
+_HANDING_OPS = 3
+"""What it costs the array to hand an op to the host, and to take its result."""
 
 
 @dataclass(frozen=True)
@@ -247,18 +247,21 @@ class _KernelEstimator:
             if inputs[0] is not None:
                 self.sources[op.result] = inputs[0]
             return
-        source = self._op(unit, inputs)
+        lacks = not has_op(self.arch, op.opcode) and any(each is not None for each in inputs)
+        if lacks and (steps := expansion_of(op, self.arch)):
+            made = inputs[: len(op.operands)]
+            for step in steps:
+                made.append(self._op(step.unit, [made[n] for n in step.inputs]))
+            source, lacks = made[-1], False
+        else:
+            source = self._op(unit, inputs)
         if source is not None:
             self._launch(op.operands)
             if is_too_wide(op, self.arch):
                 self.hosted += 1
-        if source is not None and not has_op(self.arch, op.opcode):
-            expands = op.opcode in EXPANSIONS and (
-                unit is None or isinstance(op.operands[-1], Constant)
-            )
-            if not expands:
-                self.hosted += 1
-            for _ in range(_EXPANDED_OPS):
+        if lacks:
+            self.hosted += 1
+            for _ in range(_HANDING_OPS):
                 source = self._node(None, [source])
         if source is not None:
             self.sources[op.result] = source

@@ -1,12 +1,60 @@
 """The statements of a tree that an array cannot run, as far as their units and types show."""
 
+from functools import lru_cache
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import ModuleOp
+
 from neura.arch.model import Architecture
-from neura.dataflow.expansions import EXPANSIONS
+from neura.dataflow.builder import GraphBuilder
+from neura.dataflow.graph import Carried, GraphValue, Unsupported, reachable
 from neura.dialects.scalars import buffer_type
-from neura.isa.ops import OPS
-from neura.isa.support import has_op, too_wide
-from neura.isa.types import is_float
-from neura.schedule.tree import Body, Compute, Load, Statement, Store, type_of, use, walk
+from neura.isa.ops import OPS, unit_of
+from neura.isa.support import has_op, is_narrow, too_wide
+from neura.isa.types import WIDTH, WORD, Constant, is_float
+from neura.schedule.tree import Body, Compute, Load, Statement, Store, constant, type_of, use, walk
+
+
+class Step(NamedTuple):
+    """An op of an expansion. `inputs` count through the op's operands, and then the steps."""
+
+    unit: str | None
+    inputs: tuple[int, ...]
+
+
+def expansion_of(op: Compute, fabric: Architecture) -> tuple[Step, ...] | None:
+    """What the lowering makes of an op that the array lacks. None if the host must run it."""
+
+    def held_as(type: str) -> str:
+        narrows = is_narrow(fabric) and WIDTH[type] > WIDTH[WORD] and not is_float(type)
+        return WORD if narrows else type
+
+    operands: list[Constant | str] = []
+    for operand in op.operands:
+        type, known = held_as(type_of(operand)), constant(operand)
+        operands.append(type if known is None else Constant(type, known.word % (1 << WIDTH[type])))
+    return _expansion(op.opcode, tuple(operands), held_as(type_of(use(op.result))), fabric)
+
+
+@lru_cache(1024)
+def _expansion(
+    opcode: str, operands: tuple[Constant | str, ...], type: str, fabric: Architecture
+) -> tuple[Step, ...] | None:
+    """Each operand is a constant, or else only its type."""
+    values: list[GraphValue] = [
+        Carried(x, Constant(x, 0), Constant(x, 0)) if isinstance(x, str) else x for x in operands
+    ]
+    builder = GraphBuilder(fabric, ModuleOp([]))
+    try:
+        live = reachable([builder(opcode, *values, type=type)])
+    except Unsupported:
+        return None
+    nodes = [node for node in builder.nodes if node in live and not node.invariant]
+    number = {value: n for n, value in enumerate((*values, *nodes))}
+    return tuple(
+        Step(unit_of(node.opcode), tuple(number[x] for x in node.operands if x in number))
+        for node in nodes
+    )
 
 
 def is_too_wide(statement: Statement, fabric: Architecture) -> bool:
@@ -20,15 +68,18 @@ def is_too_wide(statement: Statement, fabric: Architecture) -> bool:
 
 
 def lacking_share(body: Body, fabric: Architecture) -> float:
-    """The share of the code's ops that the array has no unit for."""
+    """The share of the code's ops that the array can neither run nor expand."""
     ops = [
         statement
         for statement in walk(body)
         if isinstance(statement, Compute) and statement.opcode in OPS
     ]
-    direct = [op for op in ops if OPS[op.opcode].unit or op.opcode not in EXPANSIONS]
-    lacking = sum(not has_op(fabric, op.opcode) or is_too_wide(op, fabric) for op in direct)
-    return lacking / max(len(direct), 1)
+    lacking = sum(
+        is_too_wide(op, fabric)
+        or (not has_op(fabric, op.opcode) and expansion_of(op, fabric) is None)
+        for op in ops
+    )
+    return lacking / max(len(ops), 1)
 
 
 def is_futile(body: Body, fabric: Architecture) -> bool:

@@ -3,13 +3,18 @@
 Each takes the builder, the result's type and the operands, and gives None where it does not apply.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
+from fractions import Fraction
 from functools import partial
+from itertools import count
 from typing import Protocol
 
-from neura.dataflow.graph import GraphValue, scalar
-from neura.isa.types import WIDTH, WORD, Constant, is_float
+from neura.dataflow.graph import GraphValue, Unsupported, scalar
+from neura.isa.meanings import divide
+from neura.isa.types import WIDTH, WORD, Constant, is_float, real, to_word
 
 
 class OpMaker(Protocol):
@@ -18,6 +23,9 @@ class OpMaker(Protocol):
     def __call__(
         self, opcode: str, *given: GraphValue | int, type: str | None = None
     ) -> GraphValue: ...
+
+    def has(self, opcode: str) -> bool:
+        """Whether the array runs the op as it is."""
 
 
 Expansion = Callable[..., GraphValue | None]
@@ -45,6 +53,16 @@ def _log2(value: GraphValue) -> int | None:
 @_expands("floordiv")
 def _floordiv_by_shift(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue | None:
     return None if (shift := _log2(b)) is None else m("ashr", a, shift)
+
+
+@_expands("floordiv")
+def _floordiv_by_constant(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue | None:
+    """For a negative dividend, it is the complement of the complement's quotient."""
+    if m.has("div") or (divisor := _positive(b)) is None:
+        return None
+    top = WIDTH[type] - 1
+    sign = m("ashr", a, top)
+    return m("xor", _quotient(m, m("xor", a, sign), divisor, (1 << top) - 1), sign)
 
 
 def _rounds_away(m: OpMaker, a: GraphValue, b: GraphValue, relation: str) -> GraphValue:
@@ -112,6 +130,15 @@ def _mulhu_by_halves(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> Gra
     return m("add", m("add", m("mul", a1, b1), m("lshr", first, half)), m("lshr", second, half))
 
 
+@_expands("mulhu")
+def _mulhu_in_64_bits(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue | None:
+    """For an odd width, which has no halves."""
+    if not (spare := WIDTH["i64"] - WIDTH[type]):
+        return None
+    left, right = (m("zext", operand, type="i64") for operand in (a, b))
+    return m("trunc", m("mulhu", left, m("shl", right, spare)), type=type)
+
+
 @_expands("mulh")
 def _mulh_from_unsigned(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue:
     """The unsigned product's high half, less each operand where the other is negative.
@@ -159,16 +186,41 @@ def _ashr_by_div(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphVa
     return m("div", m("sub", a, m("remu", a, 1 << b.word)), 1 << b.word)
 
 
+def _reciprocal(divisor: int, largest: int) -> tuple[int, int]:
+    """The least factor and shift with a // divisor == a * factor >> shift, for a up to `largest`.
+
+    See Granlund and Montgomery, Division by Invariant Integers using Multiplication.
+    """
+    shift = next(n for n in count() if -(1 << n) % divisor * largest < 1 << n)
+    return -(-(1 << shift) // divisor), shift
+
+
+def _quotient(m: OpMaker, a: GraphValue, divisor: int, largest: int) -> GraphValue:
+    """Of an unsigned `a` that is at most `largest`, without a division."""
+    type = scalar(a)
+    width = WIDTH[type]
+    if divisor.bit_count() == 1:
+        return m("lshr", a, divisor.bit_length() - 1)
+    if 2 * divisor > largest:
+        return m("sel", m("icmp_uge", a, divisor), 1, 0, type=type)
+    factor, shift = _reciprocal(divisor, largest)
+    for wide in (WORD, "i64"):
+        if width < WIDTH[wide] and factor * largest < 1 << WIDTH[wide]:
+            with suppress(Unsupported):
+                product = m("mul", m("zext", a, type=wide), factor)
+                return m("trunc", m("lshr", product, shift), type=type)
+    if factor < 1 << width:
+        return m("lshr", m("mulhu", a, factor << max(width - shift, 0)), max(shift - width, 0))
+    # The factor has one bit more than a word. Its top bit adds `a`, in halves that cannot overflow.
+    high = m("mulhu", a, factor - (1 << width))
+    return m("lshr", m("add", high, m("lshr", m("sub", a, high), 1)), shift - width - 1)
+
+
 @_expands("divu")
 def _divu_by_constant(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue | None:
-    if (shift := _log2(b)) is not None:
-        return m("lshr", a, shift)
-    if not isinstance(b, Constant) or b.word < 2:
+    if not isinstance(b, Constant) or not b.word:
         return None
-    # Granlund and Montgomery's division by a reciprocal, which is exact for every dividend.
-    shift = (b.word - 1).bit_length()
-    high = m("mulhu", a, (((1 << shift) - b.word) << WIDTH[type]) // b.word + 1)
-    return m("lshr", m("add", high, m("lshr", m("sub", a, high), 1)), shift - 1)
+    return _quotient(m, a, b.word, (1 << WIDTH[type]) - 1)
 
 
 @_expands("div")
@@ -176,9 +228,32 @@ def _div_by_constant(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> Gra
     if not isinstance(b, Constant) or not b.word:
         return None
     sign = m("ashr", a, WIDTH[type] - 1)
-    size = m("divu", m("abs", a), abs(b.signed))
-    flipped = m("xor", size, sign)
+    flipped = m("xor", _quotient(m, m("abs", a), abs(b.signed), 1 << WIDTH[type] - 1), sign)
     return m("sub", flipped, sign) if b.signed > 0 else m("sub", sign, flipped)
+
+
+@_expands("fdiv")
+def _fdiv_by_constant(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue | None:
+    """A product with the reciprocal, if that is exact. Or else, for an f32, with 80 bits of it.
+
+    A quotient of two f32s is either the middle of two others, or 2^-49 of itself away from that.
+    """
+    if not isinstance(b, Constant):
+        return None
+    divisor = real(type, b.word)
+    inverse = Constant.of(type, divide(1, divisor))
+    if not divisor or not math.isfinite(divisor):
+        return m("fmul", a, inverse)
+    exact = 1 / Fraction(divisor)
+    if exact == real(type, inverse.word):
+        return m("fmul", a, inverse)
+    if type == "f64":
+        return None
+    # The head is so short that its product is exact. The tail has its sign, which keeps infinities.
+    head = Constant("f64", to_word("f64", float(exact)) >> 24 << 24)
+    tail = Constant.of("f64", float(exact - Fraction(real("f64", head.word))))
+    wide = m("fpext", a, type="f64")
+    return m("fptrunc", m("fadd", m("fmul", wide, head), m("fmul", wide, tail)), type=type)
 
 
 @_expands("remu")
