@@ -11,11 +11,12 @@ from xdsl.dialects.builtin import ModuleOp
 from neura.analysis.tasks import describe_tasks
 from neura.arch.model import Architecture
 from neura.arch.reader import load_architecture
-from neura.compiled import Compiled, Verdict
+from neura.compiled import Approximation, Compiled, Verdict
 from neura.errors import Diagnostic, Mismatch, NeuraError
 from neura.files import MLIR_VERSIONS, Preprocessing
 from neura.frontend.context import NeuraContext, make_context
 from neura.frontend.parser import parse_program, read_source
+from neura.passes.expand_math import ExpandMath
 from neura.passes.generate_code import generate_bundle, reference_bundle
 from neura.passes.map_to_accelerator import MapToAccelerator
 from neura.passes.pipeline import default_pipeline, preparation
@@ -37,22 +38,38 @@ def compile_program(
     mapping: MapToAccelerator = MapToAccelerator(),
     progress: Callable[[str], None] | None = None,
     preprocessing: Preprocessing = Preprocessing(),
+    approximate: bool = False,
 ) -> Compiled:
-    """Compiles the file at `path`, or `text` under that name."""
+    """Compiles the file at `path`, or `text` under that name.
+
+    `approximate` allows math functions to be approximated, even without fast math.
+    """
     started = time.perf_counter()
     ctx = make_context(arch)
     ctx.progress = progress
     text, name = read_source(path) if text is None else (text, str(path))
     module = parse_program(ctx, text, name, entry, preprocessing)
     source = reference_bundle(ctx, module, entry)
-    for module_pass in default_pipeline(entry, schedule, mapping):
+    approximation = None
+    for module_pass in default_pipeline(entry, schedule, mapping, approximate):
         module_pass.apply(ctx, module)
+        if isinstance(module_pass, ExpandMath) and ctx.approximated:
+            approximation = Approximation(sorted(ctx.approximated), reference_bundle(ctx, module))
     files, tasks = generate_bundle(ctx, module).files(), describe_tasks(module)
     seconds = {"compile": time.perf_counter() - started, "map": ctx.mappings.seconds}
     diagnostics = list(dict.fromkeys(ctx.diagnostics))
     witness = ctx.witnesses.get(source.host.name)
     return Compiled(
-        name, files, source, diagnostics, seconds, schedule.fast_math, text, tasks, witness
+        name,
+        files,
+        source,
+        diagnostics,
+        seconds,
+        schedule.fast_math,
+        text,
+        tasks,
+        witness,
+        approximation,
     )
 
 
@@ -99,7 +116,15 @@ def compile(
     macros = tuple(f"{name}={value}" for name, value in (defines or {}).items())
     own_clang = None if clang is None else str(clang)
     flags = Preprocessing(macros, _paths(include), mlir_version, _paths(link), own_clang)
-    compiled = compile_program(os.fspath(path), arch, entry, text, chosen, preprocessing=flags)
+    compiled = compile_program(
+        os.fspath(path),
+        arch,
+        entry,
+        text,
+        chosen,
+        preprocessing=flags,
+        approximate=example_inputs is not None,
+    )
     compiled.diagnostics[:0] = warnings
     return compiled
 

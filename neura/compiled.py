@@ -53,6 +53,16 @@ class Verdict:
     differences: list[str]
     seconds: float
     """The time of the simulation alone, with its code generation."""
+    drift: list[str] = field(default_factory=list)
+    """A line for each output that approximated functions have moved by more than rounding."""
+
+
+@dataclass(frozen=True)
+class Approximation:
+    """The program with its math functions approximated, and nothing else changed."""
+
+    ops: list[str]
+    source: Bundle
 
 
 @dataclass(repr=False)
@@ -72,6 +82,7 @@ class Compiled:
     text: str = ""
     tasks: tuple[Task, ...] = ()
     witness: "NativeProgram | None" = None
+    approximation: Approximation | None = None
     arguments: list[Array] | None = field(default=None, init=False)
     """Those of the latest run, even if it faulted."""
     _latest: Report | None = field(default=None, init=False)
@@ -194,15 +205,22 @@ class Compiled:
         used = {0, *(kernel.array for kernel in self.bundle.kernels.values())}
         tiles = sum(len(self.bundle.arch.arrays[n].tiles) for n in used)
         allowed = max_cycles + 16 * tiles * run.cycles.total
-        expected = reference.run(arguments, min(allowed, MOST_CYCLES))
-        found = differences(self._effects(run), self._effects(expected), self.fast_math)
+        allowed = min(allowed, MOST_CYCLES)
+        expected = wanted = reference.run(arguments, allowed)
+        effects, drift = self._effects(run), []
+        if self.approximation:
+            # A compare or a cast can make any difference of a last bit, so no tolerance would do.
+            wanted = Machine(self.approximation.source).run(arguments, allowed)
+            drift = differences(effects, self._effects(expected), reordered=True)
+        found = differences(effects, self._effects(wanted), self.fast_math)
         if witness:
-            found += self._against_native(run, witness.run(arguments, expected.cycles.total))
+            native = witness.run(arguments, expected.cycles.total)
+            found += self._against_native(expected if self.approximation else run, native)
         run, expected = (
             replace(side, outputs=named_outputs(self.bundle.host, side.outputs, given))
             for side in (run, expected)
         )
-        return Verdict(run, expected, found, seconds)
+        return Verdict(run, expected, found, seconds, drift)
 
     def _seeded(
         self, reference: Machine, max_cycles: int, witness: "Witness | None"

@@ -49,6 +49,8 @@ class NeuraContext(Context):
         """Set when no function is the entry, so that the reader may pass over none."""
         self.witnesses: dict[str, NativeProgram] = {}
         """For each function that was raised from LLVM IR, how to run that IR natively."""
+        self.approximated: set[str] = set()
+        """The names of the ops that passes have replaced by approximations."""
 
     @property
     def architecture(self) -> "Architecture":

@@ -14,6 +14,11 @@ def has_op(arch: Architecture, opcode: str) -> bool:
     return unit == ANY_TILE or unit in arch.units
 
 
+def lacks_unit(arch: Architecture, opcode: str) -> bool:
+    """Whether no array of the system has the op. `rsqrt` runs on the unit of `sqrt`."""
+    return not any(has_op(array, "sqrt" if opcode == "rsqrt" else opcode) for array in arch.arrays)
+
+
 def is_narrow(arch: Architecture) -> bool:
     """Whether the array's data is 32 bits wide."""
     return arch.limits.data_width == WIDTH[WORD]

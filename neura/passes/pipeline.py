@@ -3,25 +3,30 @@
 from xdsl.passes import ModulePass
 
 from neura.passes.apply_schedule import ApplySchedule
+from neura.passes.expand_math import ExpandMath
 from neura.passes.inline import Inline
 from neura.passes.insert_transfers import InsertTransfers
 from neura.passes.map_to_accelerator import MapToAccelerator
 from neura.passes.place_tasks import PlaceTasks
 from neura.passes.registry import load_pass
 from neura.passes.schedule_tasks import ScheduleTasks
+from neura.passes.tabulate_math import TabulateMath
 
 
 def _passes(*names: str) -> list[ModulePass]:
     return [load_pass(name)() for name in names]
 
 
-def preparation(entry: str | None = None) -> list[ModulePass]:
+def preparation(entry: str | None = None, math: ExpandMath = ExpandMath()) -> list[ModulePass]:
     """The passes that come before a schedule."""
     return [
         *_passes("dissolve-tasks"),
         Inline(entry),
         *_passes("normalize-loops", "canonicalize", "simplify-buffers", "cse"),
-        *_passes("defer-assertions", "convert-affine-to-taskflow"),
+        *_passes("defer-assertions"),
+        TabulateMath(math.approximate),
+        math,
+        *_passes("convert-affine-to-taskflow"),
     ]
 
 
@@ -29,10 +34,12 @@ def default_pipeline(
     entry: str | None = None,
     schedule: ScheduleTasks = ScheduleTasks(),
     mapping: MapToAccelerator = MapToAccelerator(),
+    approximate: bool = False,
 ) -> list[ModulePass]:
-    """Every pass before `generate-code`."""
+    """Every pass before `generate-code`. `approximate` allows what fast math does to functions."""
+    math = ExpandMath(approximate or schedule.fast_math, eager=schedule.schedule == "none")
     return [
-        *preparation(entry),
+        *preparation(entry, math),
         schedule.scheduling if isinstance(schedule, ApplySchedule) else schedule,
         PlaceTasks(schedule.cost_model),
         *_passes("split-loops"),

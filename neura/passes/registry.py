@@ -20,6 +20,8 @@ PASSES: dict[str, tuple[str, str, str]] = dict(
         _ours("simplify-buffers", "move allocations, tables and views out of loops"),
         ("cse", (*_CSE, "merge equal operations")),
         _ours("defer-assertions", "move assertions out of innermost loops"),
+        _ours("tabulate-math", "look up math on loop indices in tables (approximate=true)"),
+        _ours("expand-math", "compute math without a unit from basic ops (approximate=true)"),
         _ours("convert-affine-to-taskflow", "put each top-level nest in a task"),
         _ours("schedule-tasks", "fuse tasks and transform loops (schedule=none|auto|FILE)"),
         _ours("place-tasks", "choose each task's arrays and each loop's tiling"),

@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from itertools import count
 from types import UnionType
 
 from xdsl.dialects import func, memref
-from xdsl.dialects.builtin import MemRefType, ModuleOp, StringAttr, TensorType, UnitAttr
+from xdsl.dialects.builtin import MemRefType, ModuleOp, StringAttr
 from xdsl.ir import Block, Operation, SSAValue
 
 from neura.analysis.linear import Atom, Linear, Linearizer
@@ -15,11 +14,10 @@ from neura.analysis.memory import Access, accesses_in, touched
 from neura.analysis.tables import Element, elements_of
 from neura.analysis.values import constant_of
 from neura.dialects import affine
-from neura.dialects.dense import dense_from_bytes
-from neura.dialects.elements import element_bytes
 from neura.dialects.marks import STAGE_NAME
 from neura.dialects.scalars import buffer_type
 from neura.dialects.writer import Writer, erase, replace
+from neura.rewrite.constant_globals import add_constant_global
 
 _Load = memref.LoadOp | affine.LoadOp
 _Store = memref.StoreOp | affine.StoreOp
@@ -89,24 +87,14 @@ def _make_table(allocation: Operation, function: func.FuncOp) -> None:
     if None in elements or not _all_precede(stores, loads):
         return
     assert isinstance(buffer.type, MemRefType)
-    type = buffer.type.element_type
-    data = b"".join(element_bytes(element.word, type) for element in elements if element)
-    taken = {op.properties.get("sym_name") for op in module.ops}
-    names = (StringAttr(f"{buffer.name_hint or 'table'}_{n}") for n in count(1))
-    name = next(name for name in names if name not in taken)
-    properties = {
-        "sym_name": name,
-        "sym_visibility": StringAttr("private"),
-        "type": buffer.type,
-        "initial_value": dense_from_bytes(data, TensorType(type, buffer.type.get_shape()), type),
-        "constant": UnitAttr(),
-    }
-    table = Writer.before(function).add(memref.GlobalOp.create(properties=properties))
+    words = (element.word for element in elements if element)
+    table = add_constant_global(function, buffer.name_hint or "table", buffer.type, words)
     table.location = allocation.location
     _keep_stage_name(stores[0], buffer, function.body.block)
     for op in (*stores, *_users(buffer, memref.DeallocOp)):
         erase(op)
-    [made] = Writer.before(allocation).add(memref.GetGlobalOp(name.data, buffer.type)).results
+    get = memref.GetGlobalOp(table.sym_name.data, buffer.type)
+    [made] = Writer.before(allocation).add(get).results
     made.name_hint = buffer.name_hint
     replace(allocation, [made])
 

@@ -152,7 +152,13 @@ def _simulate(compiled: Compiled, options: argparse.Namespace) -> int:
         return DIFFERENT
     source = "seeded inputs" if inputs is None else options.inputs
     how = "floats up to rounding" if compiled.fast_math else "bit for bit"
-    print(f"Verified: every output equals the reference run's, {how}, on {source}.")
-    if compiled.witness:
+    other = "the reference run's"
+    if verdict.drift and compiled.approximation:
+        heading = f"warning: approximating {', '.join(compiled.approximation.ops)} changes outputs"
+        advice = "help: leave out --fast-math, or add the units to fu_types"
+        print(heading, *verdict.drift, advice, sep="\n  ", file=sys.stderr)
+        other = "that of a reference run with the same approximations"
+    print(f"Verified: every output equals {other}, {how}, on {source}.")
+    if compiled.witness and not verdict.drift:
         print("A native run of the program gives the same outputs.")
     return 0

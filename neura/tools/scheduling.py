@@ -26,7 +26,11 @@ def add_schedule_options(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="bind a parameter of the schedule to a value or an expression",
     )
-    group.add_argument("--fast-math", action="store_true", help="allow float sums in any order")
+    group.add_argument(
+        "--fast-math",
+        action="store_true",
+        help="allow float sums in any order, and math functions within 2 ulp",
+    )
     group.add_argument(
         "--cost-model",
         metavar="analytic|learned|FILE",

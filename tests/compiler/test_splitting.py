@@ -59,7 +59,7 @@ def test_only_the_op_without_a_unit_goes_to_the_host(spec):
         affine.yield %t : f32
       }
       return %r : f32 }"""
-    compiled = compile_text(text, spec + without())
+    compiled = compile_text(text, spec + without("fdiv"))  # The formula for a root divides.
     [remark] = compiled.diagnostics
     assert str(remark).startswith("k.mlir:8:11: remark: 'math.sqrt' runs on the host: no tile has")
     run = compiled.check(named([np.float32([1, -2, 3, 4])])).run

@@ -31,13 +31,16 @@ def sample(*shape, seed=0):
     return torch.randn(shape, generator=torch.Generator().manual_seed(seed))
 
 
-def check(module, *shapes, schedule="none"):
+def check(module, *shapes, schedule="none", architecture=None):
     """Compiles for one input and runs on another."""
     with torch.no_grad():
         for n, weight in enumerate(module.parameters()):
             weight.copy_(sample(*weight.shape, seed=n + 9) / 2)
     compiled = neura.compile(
-        module, example_inputs=[sample(*shape).numpy() for shape in shapes], schedule=schedule
+        module,
+        example_inputs=[sample(*shape).numpy() for shape in shapes],
+        schedule=schedule,
+        architecture=architecture,
     )
     inputs = [sample(*shape, seed=n + 1) for n, shape in enumerate(shapes)]
     arrays = [each.numpy().copy() for each in inputs]
@@ -51,6 +54,15 @@ def check(module, *shapes, schedule="none"):
     for ours, theirs in zip(found, expected, strict=True):
         torch.testing.assert_close(torch.as_tensor(ours), theirs, rtol=1e-4, atol=1e-5)
     return compiled
+
+
+def test_activations_run_on_an_array_without_their_units():
+    layers = nn.Sequential(nn.GELU(), nn.Tanh(), nn.Sigmoid(), nn.LogSoftmax(dim=0))
+    compiled = check(layers, (4, 32), architecture="counter_4x4")
+    assert not compiled.diagnostics
+    assert compiled.approximation.ops == ["math.erf", "math.exp", "math.log", "math.tanh"]
+    verdict = compiled.check()
+    assert not verdict.differences and not verdict.drift
 
 
 def test_a_small_mlp():

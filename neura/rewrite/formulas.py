@@ -1,0 +1,58 @@
+"""Writes a formula of `neura.numerics` into the IR."""
+
+from itertools import chain
+
+from xdsl.dialects import func, memref
+from xdsl.dialects.builtin import IndexType, MemRefType
+from xdsl.ir import Block, Operation, SSAValue
+
+from neura.dialects.dataflow import BY_OPCODE
+from neura.dialects.scalars import mlir_type
+from neura.dialects.writer import Writer, replace
+from neura.isa.ops import OPS
+from neura.isa.types import Constant
+from neura.numerics.terms import Table, Term, argument, terms_in
+from neura.rewrite.constant_globals import add_constant_global
+
+
+class FormulaWriter:
+    """Replaces ops of one function. Those on one operand in one block share their common terms."""
+
+    def __init__(self, function: func.FuncOp) -> None:
+        self._function = function
+        self._tables: dict[Table, SSAValue] = {}
+        self._values: dict[tuple[Block | None, SSAValue], dict[Term | Constant, SSAValue]] = {}
+
+    def replace(self, op: Operation, formula: Term) -> None:
+        """The formula's argument is the op's first operand. Call this in the order of the ops."""
+        w, operand = Writer.before(op), op.operands[0]
+        values = self._values.setdefault((op.parent, operand), {argument(formula.type): operand})
+        for term in terms_in([formula]):
+            for each in term.operands:
+                if isinstance(each, Constant) and each not in values:
+                    values[each] = w.constant(each)
+            if term not in values:
+                values[term] = self._write(term, [values[each] for each in term.operands], w)
+        values[formula].name_hint = op.results[0].name_hint
+        replace(op, [values[formula]])
+
+    def _write(self, term: Term, operands: list[SSAValue], w: Writer) -> SSAValue:
+        if term.table is not None:
+            return w.load(self._table(term.table, w.origin), operands)
+        if term.type == "index":
+            return w.cast(operands[0], IndexType())
+        if term.opcode == "sel":
+            return w.select(*operands)
+        if len(operands) == 2 and not OPS[term.opcode].float_predicate:
+            return w.op(term.opcode, *operands)
+        return w.add(BY_OPCODE[term.opcode].of(operands, mlir_type(term.type))).results[0]
+
+    def _table(self, table: Table, origin: Operation) -> SSAValue:
+        if table not in self._tables:
+            type = MemRefType(mlir_type(table.type), [len(table.rows), len(table.rows[0])])
+            made = add_constant_global(self._function, table.name, type, chain(*table.rows))
+            entry = self._function.body.block
+            get = memref.GetGlobalOp(made.sym_name.data, type)
+            self._tables[table] = Writer(entry, origin, entry.first_op).add(get).memref
+            get.memref.name_hint = table.name
+        return self._tables[table]
