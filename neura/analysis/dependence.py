@@ -11,9 +11,10 @@ Where that leaves a doubt, a declaration that a loop's iterations are independen
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
+from operator import mul, sub
 
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import IndexType
@@ -48,17 +49,28 @@ class _Pattern:
 
     `distinct` says that different subscripts name different elements. `grids` has the stride of
     each subscript, for the GCD test.
+
+    Subscripts that come from data would give each access a pattern of its own. Two whose `unknown`
+    values differ are compared by their `vague` pattern, which has 0 for those that are not known.
     """
 
+    buffer: SSAValue
     terms: tuple[Linear, ...]
     guards: tuple[Linear, ...]
     distinct: bool
     grids: tuple[int, ...]
+    vague: "_Pattern | None" = None
+    unknown: frozenset[SSAValue] = frozenset()
+    is_known: tuple[bool, ...] = ()
 
 
-def _is_off_grid(gap: int, grid: int) -> bool:
-    """The GCD test: a subscript that moves in multiples of `grid` cannot close such a gap."""
-    return bool(gap % grid if grid else gap)
+_Comparison = tuple[_Pattern, _Pattern, tuple[int, ...] | None]
+"""Two patterns, and the gaps between their constants if their subscripts can be compared."""
+
+
+def _offset_in_grid(gap: int, grid: int) -> int:
+    """The GCD test: a subscript that moves in multiples of `grid` leaves this much of a gap."""
+    return gap % grid if grid else gap
 
 
 def _conflicting_gaps(at: Iteration, then: Iteration) -> list[Range]:
@@ -84,20 +96,74 @@ class Dependences:
         self._depths: dict[Atom, int] = {}
         self._conditions: dict[Operation | None, tuple[Linear, ...]] = {}
         self._patterns: dict[object, _Pattern] = {}
+        self._constants: dict[Access, tuple[int, ...]] = {}
+        self._distinct: dict[SSAValue, bool] = {}
+        self._nearest: dict[tuple[_Comparison, bool], int | None] = {}
         self._answers: dict[object, tuple[Range, ...] | None] = {}
+
+    def groups(self, accesses: Sequence[Access]) -> list[list[Access]]:
+        """The accesses, in order, in groups of which no two touch the same element."""
+        roots: dict[Root, list[Access]] = defaultdict(list)
+        for access in accesses:
+            roots[access.root].append(access)
+        if None in roots:
+            return [list(accesses)]
+        return [group for shared in roots.values() for group in self._by_grid(shared)]
+
+    def _by_grid(self, accesses: list[Access]) -> Iterable[list[Access]]:
+        """The GCD test for all at once, in the dimensions in which only their constants differ."""
+        if len(accesses) == 1 or not any(access.writes for access in accesses):
+            return [accesses]
+        first, *others = dict.fromkeys(map(self._pattern, accesses))
+        if not all(x.distinct and x.buffer is first.buffer for x in (first, *others)):
+            return [accesses]
+        grids = [
+            grid if all(other.terms[n] == first.terms[n] for other in others) else 1
+            for n, grid in enumerate(first.grids)
+        ]
+        found: dict[tuple[int, ...], list[Access]] = defaultdict(list)
+        for access in accesses:
+            found[tuple(map(_offset_in_grid, self._constants[access], grids))].append(access)
+        return found.values()
+
+    def timelines(self, accesses: Sequence[Access]) -> list[list[Access]] | None:
+        """In one loop, the lists of accesses that touch the same elements, in the order they do so.
+
+        None unless they all move through their buffer by the same fixed stride.
+        """
+        pattern, *others = dict.fromkeys(map(self._pattern, accesses))
+        [level] = self.levels
+        if others or pattern.guards or not pattern.distinct or not self.counts_trips(0):
+            return None
+        moving = {atom for sum_ in pattern.terms for atom in sum_.terms if self.depth(atom)}
+        if level.index is None or moving != {level.index}:
+            return None
+        strides = [sum_.terms.get(level.index, 0) * level.step.constant for sum_ in pattern.terms]
+        n = next(n for n, stride in enumerate(strides) if stride)
+        lead = {access: self._constants[access][n] // strides[n] for access in accesses}
+        lines: dict[tuple[int, ...], list[Access]] = defaultdict(list)
+        for access in sorted(accesses, key=lambda access: -lead[access]):
+            start = zip(self._constants[access], strides)
+            lines[tuple(at - lead[access] * stride for at, stride in start)].append(access)
+        return list(lines.values())
+
+    def _compared(self, a: Access, b: Access) -> _Comparison:
+        """All that the solver needs to know of two accesses that may overlap."""
+        first, second = self._pattern(a), self._pattern(b)
+        if first.buffer is not second.buffer or not (first.distinct and second.distinct):
+            return first, second, None
+        gaps = tuple(map(sub, self._constants[b], self._constants[a]))
+        if first.vague and first.vague is second.vague and first.unknown.isdisjoint(second.unknown):
+            return first.vague, first.vague, tuple(map(mul, gaps, first.is_known))
+        return first, second, gaps
 
     def distances(self, a: Access, b: Access, within: Sequence[Range]) -> tuple[Range, ...] | None:
         """The distances in `within` at which `a` and `b` may touch one element; None if none."""
         if not may_overlap(a.root, b.root):
             return None
-        first, second = self._pattern(a), self._pattern(b)
-        gaps = None
-        if a.subscripts and b.subscripts and a.buffer is b.buffer and first.distinct:
-            gaps = tuple(
-                right.constant - left.constant for left, right in zip(a.subscripts, b.subscripts)
-            )
-            if first is second and any(map(_is_off_grid, gaps, first.grids)):
-                return None
+        first, second, gaps = self._compared(a, b)
+        if gaps and first is second and any(map(_offset_in_grid, gaps, first.grids)):
+            return None
         key = (first, second, gaps, *within)
         if key not in self._answers:
             pairs = [
@@ -175,18 +241,46 @@ class Dependences:
         innermost = self.levels[-1].scope
         return loop is not innermost and innermost.is_ancestor(loop)
 
-    def _pattern(self, access: Access) -> "_Pattern":
+    def _pattern(self, access: Access) -> _Pattern:
         if access not in self._patterns:
-            terms = tuple(subscript - subscript.constant for subscript in access.subscripts or ())
-            key = (access.buffer, terms, self.conditions(access))
-            if key not in self._patterns:
-                # A view made inside the loops may move, so its subscripts say nothing.
-                still = access.buffer is access.root or not self.depth(access.buffer)
-                distinct = bool(terms) and still and has_distinct_elements(access.buffer)
-                grids = tuple(map(self._grid, terms))
-                self._patterns[key] = _Pattern(terms, key[2], distinct, grids)
-            self._patterns[access] = self._patterns[key]
+            subscripts = access.subscripts or ()
+            terms = tuple([Linear(0, subscript.terms) for subscript in subscripts])
+            self._constants[access] = tuple([subscript.constant for subscript in subscripts])
+            self._patterns[access] = self._shared_pattern(access, terms, self.conditions(access))
         return self._patterns[access]
+
+    def _shared_pattern(
+        self, access: Access, terms: tuple[Linear, ...], guards: tuple[Linear, ...]
+    ) -> _Pattern:
+        buffer = access.buffer
+        if (key := (buffer, terms, guards)) not in self._patterns:
+            if buffer not in self._distinct:
+                # A view made inside the loops may move, so its subscripts say nothing.
+                still = buffer is access.root or not self.depth(buffer)
+                self._distinct[buffer] = still and has_distinct_elements(buffer)
+            distinct, grids = bool(terms) and self._distinct[buffer], tuple(map(self._grid, terms))
+            is_known = tuple(not self._is_unknown(sum_) for sum_ in terms)
+            atoms = [value for sum_ in terms for value in sum_.values()]
+            unknown = [value for sum_ in terms if self._is_unknown(sum_) for value in sum_.values()]
+            vague = None
+            if unknown and not guards and all(atoms.count(value) == 1 for value in unknown):
+                rest = tuple(map(mul, terms, is_known))
+                vague = self._patterns.setdefault(
+                    (buffer, rest, is_known), _Pattern(buffer, rest, (), distinct, grids)
+                )
+            self._patterns[key] = _Pattern(
+                buffer, terms, guards, distinct, grids, vague, frozenset(unknown), is_known
+            )
+        return self._patterns[key]
+
+    def _is_unknown(self, subscript: Linear) -> bool:
+        """Whether it is one value that the loops change, and of which nothing else is known."""
+        if list(subscript.terms.values()) != [1]:
+            return False
+        [atom] = subscript.terms
+        if not isinstance(atom, SSAValue) or atom in self.positions:
+            return False
+        return self.depth(atom) > 0 and self.level_indexed_by(atom) is None
 
     def _grid(self, terms: Linear) -> int:
         """A number that divides the difference between any two values of a sum."""
@@ -204,6 +298,15 @@ class Dependences:
 
     def distance(self, a: Access, b: Access, a_is_first: bool) -> int | None:
         """The fewest flattened iterations by which `b` may follow `a` on one element."""
+        if not may_overlap(a.root, b.root):
+            return None
+        if a.iterations and b.iterations:
+            return self._distance(a, b, a_is_first)
+        if (key := (self._compared(a, b), a_is_first)) not in self._nearest:
+            self._nearest[key] = self._distance(a, b, a_is_first)
+        return self._nearest[key]
+
+    def _distance(self, a: Access, b: Access, a_is_first: bool) -> int | None:
         if self.distances(a, b, ()) is None:
             return None
         if a_is_first and self.distances(a, b, [SAME] * len(self.levels)) is not None:
@@ -343,10 +446,19 @@ def implied(opcode: str, excess: Linear, holds: bool) -> list[Linear]:
     return []
 
 
-def conflicts(accesses: Sequence[Access]) -> Iterator[tuple[Access, Access]]:
-    """The pairs, in order, that may overlap and of which one writes; a write with itself too."""
-    earlier: dict[tuple[Root, bool], list[Access]] = defaultdict(list)
+def conflicts(
+    accesses: Sequence[Access], groups: Sequence[Sequence[Access]]
+) -> Iterator[tuple[Access, Access]]:
+    """The pairs, in order, that may overlap and of which one writes; a write with itself too.
+
+    Accesses in two different `groups` do not overlap.
+    """
+    tables: dict[Access, dict[tuple[Root, bool], list[Access]]] = {}
+    for group in groups:
+        shared: dict[tuple[Root, bool], list[Access]] = defaultdict(list)
+        tables |= dict.fromkeys(group, shared)
     for access in accesses:
+        earlier = tables[access]
         earlier[access.root, access.writes].append(access)
         roots = (
             dict.fromkeys(root for root, _ in earlier)
@@ -355,7 +467,8 @@ def conflicts(accesses: Sequence[Access]) -> Iterator[tuple[Access, Access]]:
         )
         for root in roots:
             for writes in (True, False) if access.writes else (True,):
-                yield from ((other, access) for other in earlier.get((root, writes), ()))
+                for other in earlier.get((root, writes), ()):
+                    yield other, access
 
 
 class _ConstraintSystem:

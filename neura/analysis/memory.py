@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 
 from xdsl.dialects import func, memref
 from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
@@ -131,6 +132,7 @@ def holds_assertion(op: Operation) -> bool:
 def accesses_in(ops: Iterable[Operation], sums: Linearizer) -> list[Access]:
     """In program order."""
     found, marks = [], IterationReader(sums.of)
+    source_of = cache(lambda buffer: (origin(buffer), root_of(buffer)))
     for op in (op for top in ops for op in top.walk()):
         subscripts = None
         if isinstance(op, affine.LoadOp | affine.StoreOp):
@@ -138,9 +140,9 @@ def accesses_in(ops: Iterable[Operation], sums: Linearizer) -> list[Access]:
         elif isinstance(op, memref.LoadOp | memref.StoreOp):
             subscripts = tuple(map(sums.of, op.indices))
         for buffer, writes in touched(op):
-            buffer = origin(buffer)
+            buffer, root = source_of(buffer)
             at = marks.of(op, buffer)
-            found.append(Access(op, buffer, root_of(buffer), writes, subscripts, iterations=at))
+            found.append(Access(op, buffer, root, writes, subscripts, iterations=at))
     return found
 
 

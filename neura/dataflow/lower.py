@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterable, Sequence
 from xdsl.dialects import memref, scf
 from xdsl.ir import Operation, SSAValue
 
-from neura.analysis.dependence import Dependences, conflicts
+from neura.analysis.dependence import Dependences
 from neura.analysis.kernels import Nest
 from neura.analysis.linear import Linearizer
 from neura.analysis.loops import counted, level_of
 from neura.analysis.memory import accesses_in
+from neura.analysis.ordering import ordering_edges
 from neura.analysis.values import constant_of, integer_of, through_kernel
 from neura.arch.model import Architecture
 from neura.dataflow.accesses import Sum, access, sum_of
@@ -38,6 +39,11 @@ from neura.isa.support import has_op, is_narrow
 from neura.isa.types import TRUE, Constant, index
 
 _UNSIGNED = {"floordiv": "divu", "mod": "remu"}
+_HOPELESS, _ALWAYS_LOWERED = 1.5, 256
+"""A large graph that overfills the array so many times is refused before its accesses are ordered.
+
+Any other is left for the mapper, which can say better what limits it.
+"""
 _MANY_LOADS = 6
 """From here on, one op that holds the index back is cheaper than a route to guard each load."""
 
@@ -88,11 +94,20 @@ class _Lowering:
         self._give_carried_values_ops(roots, graph.results)
         self._shorten_distances(roots)
         live = reachable(roots)
-        self._order({op: node for op, node in self.accesses.items() if node in live})
         for node in self.b.nodes:
             if node in live:
                 (graph.invariants if node.invariant else graph.nodes).append(node)
+        self._check_size(len(graph.nodes))
+        self._order({op: node for op, node in self.accesses.items() if node in live})
         return graph
+
+    def _check_size(self, count: int) -> None:
+        tiles, items = len(self.arch.tiles), self.arch.ctrl_mem_items
+        if tiles and count > max(_HOPELESS * tiles * items, _ALWAYS_LOWERED):
+            ii = -(-count // tiles)
+            reason = f"it needs II {ii}, past the control memory: {count} ops share {tiles} tiles"
+            fix = f"raise ctrl_mem_items from {items} to at least {ii}"
+            raise Unsupported(self.nest.scope, reason, fix)
 
     def _roots(self, graph: KernelGraph) -> list[GraphValue]:
         bounds = (bound for level in graph.counters for bound in level)
@@ -344,12 +359,8 @@ class _Lowering:
         sums, nest = Linearizer(), self.nest
         levels = [counted(nest.scope, value, bounds, sums) for value, bounds in nest.levels]
         dependences = Dependences(levels or [level_of(nest.scope, sums)], sums)
-        for first, second in conflicts(accesses_in(nodes, sums)):
-            if first is not second:
-                for a, b in ((first, second), (second, first)):
-                    distance = dependences.distance(a, b, a is first)
-                    if distance is not None:
-                        nodes[b.op].after.append((nodes[a.op], min(distance, _FAR)))
+        for a, b, distance in ordering_edges(dependences, accesses_in(nodes, sums)):
+            nodes[b.op].after.append((nodes[a.op], min(distance, _FAR)))
 
 
 _FAR = 1 << 20

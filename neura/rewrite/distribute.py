@@ -5,6 +5,8 @@ graph stays in one loop, and the loops follow a topological order of the compone
 dependence still runs forwards.
 """
 
+import heapq
+from collections import defaultdict
 from collections.abc import Sequence
 from graphlib import TopologicalSorter
 
@@ -12,11 +14,12 @@ from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import IndexType, i32, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from neura.analysis.dependence import Dependences, conflicts
+from neura.analysis.dependence import Dependences
 from neura.analysis.independence import hand_on
 from neura.analysis.linear import Linearizer
 from neura.analysis.loops import body_of, level_of
 from neura.analysis.memory import accesses_in, holds_assertion
+from neura.analysis.ordering import precedences
 from neura.analysis.ranges import Ranges
 from neura.analysis.values import free_values
 from neura.dialects.scalars import constant_made_by, is_memref, opcodes_of
@@ -50,9 +53,15 @@ class Distribution:
         self.recomputed = self._cheap_ops()
         parts: list[Part] = [*range(len(loop.results))]
         parts += [op for op in body_ops(self.body) if op not in self.recomputed]
+        self._position = {op: n for n, op in enumerate(body_ops(self.body))}
+        self._uses = {part: self._values_used_by(part) for part in parts}
+        self._users: dict[SSAValue, list[Part]] = defaultdict(list)
+        for part, values in self._uses.items():
+            for value in values:
+                self._users[value].append(part)
         self.needs: dict[Part, dict[Part, None]] = {
-            part: dict.fromkeys(x for x in map(self._maker, self._uses(part)) if x is not None)
-            for part in parts
+            part: dict.fromkeys(x for x in map(self._maker, values) if x is not None)
+            for part, values in self._uses.items()
         }
         self._add_memory_order()
         number = {part: n for n, part in enumerate(parts)}
@@ -84,40 +93,35 @@ class Distribution:
             return None
         return None if owner in self.recomputed else owner
 
-    def _uses(self, part: Part) -> Sequence[SSAValue]:
+    def _values_used_by(self, part: Part) -> Sequence[SSAValue]:
         return [yielded(self.body)[part]] if isinstance(part, int) else free_values([part])
 
     def _add_memory_order(self) -> None:
         sums = Linearizer()
         dependences = Dependences([level_of(self.loop, sums)], sums)
-        for first, second in conflicts(accesses_in(body_ops(self.body), sums)):
-            for a, b in ((first, second), (second, first)):
-                if dependences.distance(a, b, a is first) is not None:
-                    earlier, later = (self.body.find_ancestor_op_in_block(x.op) for x in (a, b))
-                    assert earlier is not None and later is not None
-                    self.needs[later][earlier] = None
+        for a, b in precedences(dependences, accesses_in(body_ops(self.body), sums)):
+            earlier, later = (self.body.find_ancestor_op_in_block(x.op) for x in (a, b))
+            assert earlier is not None and later is not None
+            self.needs[later][earlier] = None
 
     def ordered(self, kind: dict[tuple[Part, ...], bool]) -> list[tuple[Part, ...]]:
         """The components in a legal order that keeps those of one kind together."""
-        home = {part: component for component in self.components for part in component}
-        position = {component: n for n, component in enumerate(self.components)}
+        home = {part: n for n, component in enumerate(self.components) for part in component}
         sorter = TopologicalSorter(
             {
-                c: [home[x] for part in c for x in self.needs[part] if home[x] is not c]
-                for c in self.components
+                n: [home[x] for part in component for x in self.needs[part] if home[x] != n]
+                for n, component in enumerate(self.components)
             }
         )
         sorter.prepare()
-        order: list[tuple[Part, ...]] = []
-        ready: list[tuple[Part, ...]] = []
+        order, last = [], True
+        ready: dict[bool, list[int]] = {True: [], False: []}
         while sorter.is_active():
-            ready += sorter.get_ready()
-            last = kind[order[-1]] if order else True
-            order.append(
-                min(ready, key=lambda component: (kind[component] != last, position[component]))
-            )
-            ready.remove(order[-1])
-            sorter.done(order[-1])
+            for n in sorter.get_ready():
+                heapq.heappush(ready[kind[self.components[n]]], n)
+            last = last if ready[last] else not last
+            order.append(self.components[n := heapq.heappop(ready[last])])
+            sorter.done(n)
         return order
 
     def trial(self, group: Sequence[Part]) -> tuple[scf.ForOp, list[Operation]]:
@@ -180,13 +184,18 @@ class Distribution:
         inits: Sequence[SSAValue],
     ) -> scf.ForOp:
         members, carried = set(group), [part for part in group if isinstance(part, int)]
-        outgoing = {x for part in self.needs if part not in members for x in self._uses(part)}
+        used = [x for part in group for x in self._uses[part]]
         incoming = [
-            x for part in group for x in self._uses(part) if self._maker(x) not in (None, *members)
+            x for x in used if (maker := self._maker(x)) is not None and maker not in members
         ]
+        ops = {op for op in group if not isinstance(op, int)}
+        for value in used:  # It grows while it is read.
+            if isinstance(op := value.owner, Operation) and op in self.recomputed and op not in ops:
+                ops.add(op)
+                used += op.operands
         made: list[SSAValue] = [self.body.args[k + 1] for k in carried]
         made += [x for op in group if not isinstance(op, int) for x in op.results]
-        handed = [value for value in made if value in outgoing]
+        handed = [value for value in made if not members.issuperset(self._users[value])]
         buffers = {value: self._buffer(value, allocator) for value in (*incoming, *handed)}
 
         def body(inner: Writer, trip: SSAValue, arguments: Sequence[SSAValue]) -> list[SSAValue]:
@@ -197,9 +206,7 @@ class Distribution:
             hand_on(self.loop, values[self.body.args[0]].owner)
             for value in dict.fromkeys(incoming):
                 values[value] = inner.resize(inner.load(buffers[value], [trip]), value.type)
-            inner.copy(
-                (op for op in body_ops(self.body) if op in members or op in self.recomputed), values
-            )
+            inner.copy(sorted(ops, key=self._position.__getitem__), values)
             for value in handed:
                 inner.store(
                     inner.resize(values[value], self._handed_as(value)), buffers[value], [trip]

@@ -1,10 +1,12 @@
 """Splits an innermost loop into loops that the array can run, and loops for the host."""
 
 from collections.abc import Sequence
-from itertools import groupby
+from functools import cache
+from itertools import accumulate, groupby
 
-from xdsl.dialects import scf
-from xdsl.ir import Operation
+from xdsl.dialects import memref, scf
+from xdsl.dialects.builtin import IndexType
+from xdsl.ir import Operation, SSAValue
 
 from neura.analysis.kernels import nest_of_loop
 from neura.analysis.loops import enclosing_loops, innermost_loops, is_for
@@ -68,7 +70,8 @@ def _plain_copy(original: Operation) -> Operation:
 def _split(original: Operation, arch: Architecture, mappings: MappingMemo) -> None:
     loop = _plain_copy(original)
     assert isinstance(loop, scf.ForOp)
-    if _failure(loop, arch, mappings) and can_distribute(loop):
+    is_too_long = len(_surely_on_tiles(loop)) > len(arch.tiles) * arch.ctrl_mem_items
+    if (is_too_long or _failure(loop, arch, mappings)) and can_distribute(loop):
         flatten_conditionals(loop.body.block)
         distribution = Distribution(loop, is_narrow(arch))
         if len(groups := _plan(distribution, arch, mappings)) > 1:
@@ -78,11 +81,43 @@ def _split(original: Operation, arch: Architecture, mappings: MappingMemo) -> No
     erase(loop)
 
 
+def _surely_on_tiles(loop: scf.ForOp) -> set[Operation]:
+    """Ops that each take a slot: accesses, and arithmetic on data. It saves lowering a long body.
+
+    Casts, and arithmetic on indices, may vanish or become part of an access.
+    """
+    found: set[Operation] = set()
+    data: set[SSAValue] = set(loop.body.block.args[1:])
+    computed: set[object] = set()
+    for op in loop.walk():
+        if isinstance(op, memref.LoadOp | memref.StoreOp):
+            found.add(op)
+            data.update(op.results)
+        elif opcodes_of(op) and not data.isdisjoint(op.operands):
+            data.update(op.results)
+            is_new = (key := (opcodes_of(op), *op.operands)) not in computed
+            computed.add(key)
+            if is_new and len(op.operands) > 1 and op.results[0].type != IndexType():
+                found.add(op)
+    return found
+
+
 def _plan(
     distribution: Distribution, arch: Architecture, mappings: MappingMemo
 ) -> list[list[Part]]:
-    def fits(components: _Components) -> bool:
+    on_tiles = _surely_on_tiles(distribution.loop)
+    weights = {
+        component: sum(
+            op in on_tiles for part in component if not isinstance(part, int) for op in part.walk()
+        )
+        for component in distribution.components
+    }
+
+    @cache
+    def fits(*components: tuple[Part, ...]) -> bool:
         """Asks of a trial loop, and leaves the IR as it was."""
+        if sum(map(weights.__getitem__, components)) > len(arch.tiles) * arch.ctrl_mem_items:
+            return False
         loop, made = distribution.trial([part for component in components for part in component])
         failure = _failure(loop, arch, mappings)
         for op in made:
@@ -91,10 +126,10 @@ def _plan(
 
     def sort(components: _Components) -> list[tuple[_Components, bool]]:
         """Halves the components until each piece fits, or is one that does not."""
-        if (fitting := fits(components)) or len(components) == 1:
+        if (fitting := fits(*components)) or len(components) == 1:
             return [(components, fitting)]
-        sizes = [len(component) for component in components]
-        middle = min(range(1, len(sizes)), key=lambda n: abs(2 * sum(sizes[:n]) - sum(sizes)))
+        before = list(accumulate(map(len, components), initial=0))
+        middle = min(range(1, len(components)), key=lambda n: abs(2 * before[n] - before[-1]))
         return sort(components[:middle]) + sort(components[middle:])
 
     anywhere = distribution.ordered(dict.fromkeys(distribution.components, True))
@@ -104,10 +139,11 @@ def _plan(
         piece: _Components = list(run)
         pieces += sort(piece) if fitting else [(piece, False)]
     groups: list[tuple[list[Part], bool]] = []
+    all_fit = all(fitting for _, fitting in pieces)
     for piece, fitting in pieces:
         parts = [part for component in piece for part in component]
         # A kernel that only moves data to or from the host's buffers would be a loss.
-        fitting = fitting and (all(f for _, f in pieces) or any(map(_computes, parts)))
+        fitting = fitting and (all_fit or any(map(_computes, parts)))
         if groups and not fitting and not groups[-1][1]:
             groups[-1][0].extend(parts)
         else:

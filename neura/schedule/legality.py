@@ -175,7 +175,7 @@ class BodyDependences(Dependences):
 
     def pairs(self) -> Iterator[tuple[TreeAccess, TreeAccess, bool]]:
         """Each two accesses that may conflict, both ways round, and whether the first is first."""
-        for a, b in conflicts(self.accesses):
+        for a, b in conflicts(self.accesses, self.groups(self.accesses)):
             assert isinstance(a, TreeAccess) and isinstance(b, TreeAccess)
             yield a, b, a is not b
             if a is not b:
