@@ -16,6 +16,7 @@ from neura.errors import Diagnostic, Mismatch, NeuraError
 from neura.files import MLIR_VERSIONS, Preprocessing
 from neura.frontend.context import NeuraContext, make_context
 from neura.frontend.parser import parse_program, read_source
+from neura.garbage import collected_rarely
 from neura.passes.expand_math import ExpandMath
 from neura.passes.generate_code import generate_bundle, reference_bundle
 from neura.passes.map_to_accelerator import MapToAccelerator
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 __all__ = ["Compiled", "Mismatch", "Verdict", "compile", "compile_program", "prepared"]
 
 
+@collected_rarely()
 def compile_program(
     path: str | Path,
     arch: Architecture,

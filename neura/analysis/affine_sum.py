@@ -21,18 +21,30 @@ class AffineSum(Generic[Atom]):
     def __add__(self, other: Self | int) -> Self:
         if isinstance(other, int):
             return type(self)(self.constant + other, self.terms)
-        terms = dict(self.terms)
-        for atom, factor in other.terms.items():
-            terms[atom] = terms.get(atom, 0) + factor
-        remaining = {atom: factor for atom, factor in terms.items() if factor}
-        return type(self)(self.constant + other.constant, remaining)
+        return self.plus(other, 1)
+
+    def plus(self, other: Self, scale: int) -> Self:
+        """`self` + `other` × `scale`, where `scale` is not zero."""
+        terms = self.terms
+        if other.terms and not terms and scale == 1:
+            terms = other.terms
+        elif other.terms:
+            terms = terms.copy()
+            for atom, factor in other.terms.items():
+                if total := terms.get(atom, 0) + factor * scale:
+                    terms[atom] = total
+                else:
+                    terms.pop(atom, None)
+        return type(self)(self.constant + other.constant * scale, terms)
 
     def __mul__(self, scale: int) -> Self:
+        if scale == 1:
+            return self
         terms = {atom: factor * scale for atom, factor in self.terms.items() if scale}
         return type(self)(self.constant * scale, terms)
 
     def __sub__(self, other: Self | int) -> Self:
-        return self + other * -1
+        return self + -other if isinstance(other, int) else self.plus(other, -1)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, AffineSum):

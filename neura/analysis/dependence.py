@@ -97,6 +97,7 @@ class Dependences:
         self._conditions: dict[Operation | None, tuple[Linear, ...]] = {}
         self._patterns: dict[object, _Pattern] = {}
         self._constants: dict[Access, tuple[int, ...]] = {}
+        self._counts_trips: dict[int, bool] = {}
         self._distinct: dict[SSAValue, bool] = {}
         self._nearest: dict[tuple[_Comparison, bool], int | None] = {}
         self._answers: dict[object, tuple[Range, ...] | None] = {}
@@ -242,12 +243,13 @@ class Dependences:
         return loop is not innermost and innermost.is_ancestor(loop)
 
     def _pattern(self, access: Access) -> _Pattern:
-        if access not in self._patterns:
+        if (found := self._patterns.get(access)) is None:
             subscripts = access.subscripts or ()
             terms = tuple([Linear(0, subscript.terms) for subscript in subscripts])
             self._constants[access] = tuple([subscript.constant for subscript in subscripts])
-            self._patterns[access] = self._shared_pattern(access, terms, self.conditions(access))
-        return self._patterns[access]
+            found = self._shared_pattern(access, terms, self.conditions(access))
+            self._patterns[access] = found
+        return found
 
     def _shared_pattern(
         self, access: Access, terms: tuple[Linear, ...], guards: tuple[Linear, ...]
@@ -337,19 +339,20 @@ class Dependences:
         return max(distance, 1)
 
     def counts_trips(self, k: int) -> bool:
-        level = self.levels[k]
-        if len(level.lower) != 1 or (level.step.value or 0) <= 0:
-            return False
-        return not any(map(self.depth, level.lower[0].terms))
+        if k not in self._counts_trips:
+            level = self.levels[k]
+            is_plain = len(level.lower) == 1 and (level.step.value or 0) > 0
+            self._counts_trips[k] = is_plain and not any(map(self.depth, level.lower[0].terms))
+        return self._counts_trips[k]
 
     def depth(self, atom: Atom, budget: int = _MAX_DEPTH) -> int:
         """How many of the levels must stand still for `atom` to keep its value.
 
         It is one more than there are if a loop further in changes the atom.
         """
-        if atom not in self._depths:
-            self._depths[atom] = self._find_depth(atom, budget)
-        return self._depths[atom]
+        if (found := self._depths.get(atom)) is None:
+            found = self._depths[atom] = self._find_depth(atom, budget)
+        return found
 
     def _find_depth(self, atom: Atom, budget: int) -> int:
         if not isinstance(atom, SSAValue):
@@ -497,7 +500,8 @@ class _ConstraintSystem:
         `first` and `second` are sums that are not negative at each access.
         """
         for k, (low, high) in enumerate(self.box):
-            self._within(AffineSum(0, {k: 1}), (low, high))
+            if (low, high) != UNBOUNDED:
+                self._within(AffineSum(0, {k: 1}), (low, high))
             level = self.owner.levels[k]
             if level.index:
                 self._atom(level.index, 1)
@@ -521,9 +525,9 @@ class _ConstraintSystem:
     def _within(self, total: _SolverSum, allowed: Range) -> None:
         low, high = allowed
         if low > -math.inf:
-            self._at_least_zero(total - int(low))
+            self.rows.add(row(total.terms, total.constant - int(low)))
         if high < math.inf:
-            self._at_least_zero(total * -1 + int(high))
+            self.rows.add(row((total * -1).terms, int(high) - total.constant))
 
     def _fresh(self) -> _SolverSum:
         self.count += 1
@@ -532,16 +536,16 @@ class _ConstraintSystem:
     def _sum(self, linear: Linear, side: int) -> _SolverSum:
         total: _SolverSum = AffineSum(linear.constant)
         for atom, factor in linear.terms.items():
-            total += self._atom(atom, side) * factor
+            total = total.plus(self._atom(atom, side), factor)
         return total
 
     def _atom(self, atom: Atom, side: int) -> _SolverSum:
         """The atom's value at the first (0) or the second (1) access."""
-        if self.owner.depth(atom) <= self.shared:
+        if side and self.owner.depth(atom) <= self.shared:
             side = 0
-        if (atom, side) not in self.known:
-            self.known[atom, side] = self._define(atom, side)
-        return self.known[atom, side]
+        if (found := self.known.get((atom, side))) is None:
+            found = self.known[atom, side] = self._define(atom, side)
+        return found
 
     def _define(self, atom: Atom, side: int) -> _SolverSum:
         """Gives the atom a value in the solver's variables, and adds what is known of it."""
@@ -571,5 +575,5 @@ class _ConstraintSystem:
         for lower in level.lower:
             self._at_least_zero(value - self._sum(lower, side))
         for upper in level.upper:
-            self._at_least_zero(self._sum(upper - 1, side) - value)
+            self._at_least_zero(self._sum(upper, side) - value - 1)
         return value

@@ -33,7 +33,7 @@ Root = SSAValue | str | None
 
 def origin(buffer: SSAValue) -> SSAValue:
     """The memref itself, under the name that it had before tasks and kernels passed it on."""
-    while True:
+    while not _is_argument(buffer):
         buffer = through_kernel(buffer)
         task = buffer.owner if isinstance(buffer, OpResult) else buffer.owner.parent_op()
         if not isinstance(task, taskflow.TaskOp):
@@ -48,17 +48,24 @@ def origin(buffer: SSAValue) -> SSAValue:
         originals = [*task.original_read_memrefs, *task.original_write_memrefs]
         complete = len(originals) == len(task.read_memrefs) + len(task.write_memrefs)
         buffer = (originals if complete and position < len(originals) else task.operands)[position]
+    return buffer
+
+
+def _is_argument(buffer: SSAValue) -> bool:
+    """Of a function. It is asked very often, and `isinstance` is slow on xDSL's classes."""
+    return type(buffer) is BlockArgument and type(buffer.block.parent_op()) is func.FuncOp
 
 
 def root_of(buffer: SSAValue) -> Root:
-    buffer = origin(buffer)
+    if _is_argument(buffer := origin(buffer)):
+        return buffer
     while isinstance(buffer, OpResult) and buffer.op.name in VIEWS:
         buffer = origin(buffer.op.operands[0])
     if isinstance(buffer.owner, memref.GetGlobalOp):
         return str(buffer.owner.name_.string_value())
     if isinstance(buffer, OpResult):
         return buffer if buffer.op.name in ALLOCATIONS else None
-    return buffer if isinstance(buffer.owner.parent_op(), func.FuncOp) else None
+    return buffer if _is_argument(buffer) else None
 
 
 def may_overlap(a: Root, b: Root) -> bool:
@@ -148,11 +155,12 @@ def accesses_in(ops: Iterable[Operation], sums: Linearizer) -> list[Access]:
 
 def written_roots(ops: Iterable[Operation]) -> set[Root]:
     found: set[Root] = set()
+    buffers: set[SSAValue] = set()
     for op in (op for top in ops for op in top.walk()):
-        found.update(root_of(buffer) for buffer, writes in touched(op) if writes)
+        buffers.update(buffer for buffer, writes in touched(op) if writes)
         if isinstance(op, func.CallOp):
             found.add(None)
-    return found
+    return found.union(map(root_of, buffers))
 
 
 def overlaps(buffer: SSAValue, roots: set[Root]) -> bool:

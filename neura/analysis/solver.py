@@ -25,6 +25,8 @@ _MAX_ROWS = 200
 def row(factors: dict[int, int], constant: int) -> Row:
     """Divided by its factors' common divisor, which cuts off solutions that are not whole."""
     divisor = math.gcd(*factors.values()) or 1
+    if divisor == 1 and 0 not in factors.values():
+        return tuple(sorted(factors.items())), constant
     return tuple(sorted((v, f // divisor) for v, f in factors.items() if f)), constant // divisor
 
 

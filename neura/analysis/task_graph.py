@@ -8,6 +8,7 @@ writes the buffer, and from the op that makes each value that it uses.
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 from xdsl.dialects import func
@@ -41,9 +42,10 @@ def effects_of(op: Operation) -> tuple[list[Root], list[Root]]:
     if is_task := isinstance(op, TaskOp):
         reads += map(root_of, op.read_memrefs)
         writes += map(root_of, op.write_memrefs)
+    known_root = cache(root_of)
     for inner in op.walk():
         for buffer, is_written in touched(inner):
-            root = root_of(buffer)
+            root = known_root(buffer)
             if not is_task or isinstance(root, str):
                 (writes if is_written else reads).append(root)
         if isinstance(inner, func.CallOp):

@@ -178,4 +178,8 @@ class Architecture:
 
     def latency(self, unit: str | None) -> int:
         """An op started in cycle t drives its links and registers in cycle t + latency - 1."""
-        return next((cycles for name, cycles in self.latencies if name == unit), 1)
+        return self._latencies.get(unit, 1)
+
+    @cached_property
+    def _latencies(self) -> dict[str | None, int]:
+        return dict(reversed(self.latencies))

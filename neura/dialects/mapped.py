@@ -2,7 +2,14 @@
 
 from collections.abc import Sequence
 
-from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, IntegerAttr, IntegerType, i64
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    BytesAttr,
+    DenseArrayBase,
+    IntegerAttr,
+    IntegerType,
+    i64,
+)
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.exceptions import VerifyException
 
@@ -100,7 +107,7 @@ def integer_attribute(op: Operation, name: str, least: int) -> int | None:
 
 
 def _dense(values: Sequence[int]) -> Attribute:
-    return DenseArrayBase.from_list(i64, list(values))
+    return DenseArrayBase(i64, BytesAttr(i64.pack(values)))
 
 
 def _row_of(attribute: Attribute) -> tuple[int, ...] | None:

@@ -27,16 +27,33 @@ _OPCODES: dict[str, tuple[str, ...]] = {
     "arith.mulsi_extended": ("mul", "mulh"),
     "arith.mului_extended": ("mul", "mulhu"),
 }
+_SCALAR_OPS = frozenset(
+    (*_OPCODES, "arith.cmpi", "arith.cmpf", "arith.index_cast", "arith.index_castui")
+)
 
 
 def scalar_type(type: Attribute) -> str:
+    if type.__class__ is IndexType:  # Much quicker than an `isinstance` that fails.
+        return "index"
     if isinstance(type, IntegerType):
         return f"i{type.width.data}"
-    assert isinstance(type, IndexType | Float32Type | Float64Type)
+    assert isinstance(type, Float32Type | Float64Type)
     return type.name
 
 
+_BUFFER_TYPES: dict[int, tuple[Attribute, BufferType]] = {}
+"""By the attribute's identity, since to hash one takes as long as to convert it."""
+
+
 def buffer_type(type: Attribute) -> BufferType:
+    if (known := _BUFFER_TYPES.get(id(type))) is None:
+        if len(_BUFFER_TYPES) > 1 << 12:
+            _BUFFER_TYPES.clear()
+        known = _BUFFER_TYPES[id(type)] = type, _convert_buffer_type(type)
+    return known[1]
+
+
+def _convert_buffer_type(type: Attribute) -> BufferType:
     assert isinstance(type, MemRefType)
     shape = tuple(None if size < 0 else size for size in type.get_shape())
     element = scalar_type(type.element_type)
@@ -67,7 +84,7 @@ def mlir_type(type: str) -> Attribute:
 
 
 def constant_made_by(op: object) -> Constant | None:
-    if not isinstance(op, arith.ConstantOp):
+    if getattr(op, "name", None) != "arith.constant" or not isinstance(op, arith.ConstantOp):
         return None
     type = op.result.type
     if isinstance(op.value, FloatAttr):
@@ -90,6 +107,8 @@ def constant_op(constant: Constant) -> Operation:
 
 def opcodes_of(op: Operation) -> tuple[str, ...] | None:
     """For a scalar op, the entry of the table that gives each result from the op's operands."""
+    if op.name not in _SCALAR_OPS:
+        return None
     if isinstance(op, arith.CmpiOp):
         return (f"icmp_{INTEGER_PREDICATES[op.predicate.value.data]}",)
     if isinstance(op, arith.CmpfOp):

@@ -59,6 +59,8 @@ def earliest_times(count: int, gaps: list[tuple[int, int, int]]) -> list[int] | 
 
 
 def _recurrence_bound(graph: Graph, arch: Architecture) -> int:
+    if all(edge.source < edge.target for edge in graph.edges):
+        return 1
     successors: list[list[int]] = [[] for _ in graph.nodes]
     for edge in graph.edges:
         successors[edge.source].append(edge.target)
@@ -111,7 +113,7 @@ def _resource_bound(graph: Graph, arch: Architecture) -> int:
     sizes = list(kinds.values())
     ii = max([1, *(-(-count // sum(sizes[k] for k in hosts)) for hosts, count in demand.items())])
     ii = max(ii, -(-len(graph.nodes) // max(len(arch.tiles), 1)))
-    while not _fits(demand, [size * ii for size in sizes]):
+    while len(kinds) > 1 and not _fits(demand, [size * ii for size in sizes]):
         ii += 1
     return ii
 

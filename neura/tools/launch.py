@@ -6,6 +6,8 @@ import sys
 from functools import partial
 from importlib import import_module
 
+from neura.garbage import collected_rarely
+
 INTERRUPTED = 130
 """As a shell reports a process that SIGINT ended."""
 
@@ -15,6 +17,7 @@ def report_interrupt() -> int:
     return INTERRUPTED
 
 
+@collected_rarely()
 def _launch(tool: str) -> int:
     handler = signal.getsignal(signal.SIGINT)
     if handler is signal.default_int_handler:  # A shell has its background jobs ignore Ctrl-C.
