@@ -161,11 +161,12 @@ def _update(s: State, feeder: int, value: int, first: int) -> int:
     """Revises the edges ranked from `first` on, now that `feeder` has moved."""
     change = 0
     last = s.first_order[value] if feeder == NONE else min(s.first_order[value], first + _REACH)
+    row = s.tile[value if feeder == NONE else s.target[feeder]] * s.tiles
     for k in range(first, last):
         edge = s.ranked[k]
         if s.feeder[edge] == feeder:
             change += _refeed(s, edge)
-        else:
+        elif HOP * s.distance[row + s.tile[s.target[edge]]] < s.wire[edge]:
             cost = _branch_cost(s, feeder, edge)
             if cost < s.wire[edge]:
                 change += _feed(s, edge, feeder, cost)
@@ -176,10 +177,15 @@ def _update(s: State, feeder: int, value: int, first: int) -> int:
 def _refeed(s: State, edge: int) -> int:
     best, feeder = _branch_cost(s, NONE, edge), NONE
     first = max(s.first_out[s.source[edge]], s.rank[edge] - _REACH)
-    for k in range(first, s.rank[edge]):
-        cost = _branch_cost(s, s.ranked[k], edge)
-        if cost <= best:
-            best, feeder = cost, s.ranked[k]
+    end, bound = s.tile[s.target[edge]], best + 1
+    # Of equal feeders the last wins. None is cheaper than its hops, which are quick to count.
+    for k in range(s.rank[edge] - 1, first - 1, -1):
+        if HOP * s.distance[s.tile[s.target[s.ranked[k]]] * s.tiles + end] < bound:
+            cost = _branch_cost(s, s.ranked[k], edge)
+            if cost < bound:
+                best, bound, feeder = cost, cost, s.ranked[k]
+                if cost == 0:
+                    break
     s.work += 2 + s.rank[edge] - first
     return _feed(s, edge, feeder, best)
 
