@@ -22,9 +22,13 @@ class Feeding:
         self._position = {access.op: n for n, access in enumerate(self._accesses)}
         self._direct: dict[Operation | SSAValue, list[Operation | SSAValue]] = {}
 
-    def varies(self, op: Operation) -> bool:
-        """Whether the op's operands may change from one iteration to the next."""
-        changing = {*body_of(self._loop).args, *(x.op for x in self._accesses if x.writes)}
+    def varies(self, op: Operation, every_load: bool = False) -> bool:
+        """Whether the op's operands may change from one iteration to the next.
+
+        With `every_load`, so may what the loop loads from a place that nothing writes.
+        """
+        accesses = (access.op for access in self._accesses if access.writes or every_load)
+        changing = {*body_of(self._loop).args, *accesses}
         return not changing.isdisjoint(self._behind(list(op.operands)))
 
     def recurs(self, op: Operation) -> bool:

@@ -11,6 +11,7 @@ from neura.isa.folding import fold
 from neura.isa.ops import ENTRIES, OPS
 from neura.isa.support import has_op, index_type, too_wide
 from neura.isa.types import TRUE, WORD, Constant, element_of
+from neura.numerics.formulas import OPCODES
 
 _OPPOSITE = {"eq": "ne", "slt": "sge", "sgt": "sle", "ult": "uge", "ugt": "ule"}
 _OPPOSITE |= {b: a for a, b in _OPPOSITE.items()}
@@ -41,9 +42,10 @@ class GraphBuilder:
             return Unsupported(
                 self.origin, f"the '{unit}' unit has no remainder", "set float_remainder to true"
             )
-        return Unsupported(
-            self.origin, f"no tile has the '{unit}' unit", f"list '{unit}' in fu_types"
-        )
+        fix = f"list '{unit}' in fu_types"
+        if opcode in OPCODES and not OPS[opcode].exact:
+            fix += ", or try --fast-math"
+        return Unsupported(self.origin, f"no tile has the '{unit}' unit", fix)
 
     def node(
         self, opcode: str, type: str | None, operands: list[GraphValue], guard: bool = False

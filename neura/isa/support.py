@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from neura.arch.model import Architecture
+from neura.arch.units import FUNCTION_UNITS
 from neura.isa.ops import ANY_TILE, ENTRIES
 from neura.isa.types import WIDTH, WORD
 
@@ -15,8 +16,14 @@ def has_op(arch: Architecture, opcode: str) -> bool:
 
 
 def lacks_unit(arch: Architecture, opcode: str) -> bool:
-    """Whether no array of the system has the op. `rsqrt` runs on the unit of `sqrt`."""
-    return not any(has_op(array, "sqrt" if opcode == "rsqrt" else opcode) for array in arch.arrays)
+    """Whether no array of the system has the op."""
+    return not any(has_op(array, opcode) for array in arch.arrays)
+
+
+def lacks_function(arch: Architecture, opcode: str) -> bool:
+    """Whether the op is a math function that no array has. `rsqrt` runs on the unit of `sqrt`."""
+    opcode = "sqrt" if opcode == "rsqrt" else opcode
+    return ENTRIES[opcode].unit in FUNCTION_UNITS and lacks_unit(arch, opcode)
 
 
 def is_narrow(arch: Architecture) -> bool:

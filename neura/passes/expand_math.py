@@ -11,10 +11,11 @@ from neura.analysis.loops import innermost_loops, is_for
 from neura.analysis.values import constant_of
 from neura.arch.model import Architecture
 from neura.cost.formulas import can_run, pays
+from neura.dataflow.expansions import EXPANSIONS
 from neura.dialects.scalars import opcodes_of, scalar_type
 from neura.frontend.context import NeuraContext
 from neura.isa.ops import OPS
-from neura.isa.support import lacks_unit
+from neura.isa.support import lacks_function, lacks_unit
 from neura.numerics.formulas import OPCODES, by_reciprocal, formulas
 from neura.numerics.terms import Term
 from neura.passes.base import Pass, functions
@@ -50,16 +51,14 @@ class ExpandMath(Pass):
 
     def _functions(self, loop: Operation, arch: Architecture) -> dict[Operation, Term]:
         """A formula for each math function of the loop that is to have one."""
-        allowed = [opcode for opcode in OPCODES if self.approximate or OPS[opcode].exact]
-        lacking = [
-            op for op in loop.walk() if _opcode(op) in allowed and lacks_unit(arch, _opcode(op))
-        ]
-        if not lacking:
+        if not (lacking := [op for op in loop.walk() if lacks_function(arch, _opcode(op))]):
             return {}
         feeding = Feeding(loop)
+        # Without a search, nothing moves a load out of the loop.
+        lacking = [op for op in lacking if feeding.varies(op, every_load=self.eager)]
         by_argument: dict[tuple[Block | None, SSAValue], list[Operation]] = defaultdict(list)
         for op in lacking:
-            if feeding.varies(op) and not feeding.recurs(op):
+            if (self.approximate or OPS[_opcode(op)].exact) and not feeding.recurs(op):
                 by_argument[op.parent, op.operands[0]].append(op)
         chosen: dict[Operation, Term] = {}
         for ops in by_argument.values():
@@ -68,11 +67,18 @@ class ExpandMath(Pass):
                 if best and (self.eager or pays(list(best.values()), loop, array)):
                     chosen |= best
                     break
-        return chosen
+        # Once the host runs a part of the loop, one more op there costs less than any formula.
+        hosted = (op for op in lacking if op not in chosen and _needs_its_unit(op))
+        return chosen if self.eager or not any(hosted) else {}
+
+
+def _needs_its_unit(op: Operation) -> bool:
+    """Whether the lowering has no expansion of its own for the op, as it has for `floor`."""
+    return _opcode(op) in OPCODES or _opcode(op) not in EXPANSIONS
 
 
 def _opcode(op: Operation) -> str:
-    return (opcodes_of(op) or ("",))[0]
+    return (opcodes_of(op) or ("mov",))[0]
 
 
 def _shortest(op: Operation, array: Architecture) -> Term | None:

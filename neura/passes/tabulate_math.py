@@ -2,21 +2,19 @@
 
 from dataclasses import dataclass
 
-from xdsl.dialects import func, memref
+from xdsl.dialects import func
 from xdsl.dialects.builtin import MemRefType, ModuleOp
 from xdsl.ir import Operation
 
-from neura.analysis.loops import body_of, enclosing_loops, innermost_loops, is_for
+from neura.analysis.loops import body_of, innermost_loops, is_for
 from neura.analysis.tabulation import Tabulation, Tabulator
 from neura.arch.model import Architecture
-from neura.arch.units import FUNCTION_UNITS
 from neura.dialects.scalars import opcodes_of
 from neura.dialects.writer import Writer, replace
 from neura.frontend.context import NeuraContext
-from neura.isa.ops import OPS
-from neura.isa.support import lacks_unit
+from neura.isa.support import lacks_function
 from neura.passes.base import Pass, functions
-from neura.rewrite.constant_globals import add_constant_global
+from neura.rewrite.constant_globals import add_constant_global, global_for
 from neura.rewrite.dead_code import remove_dead_code
 
 
@@ -51,22 +49,18 @@ class TabulateMath(Pass):
 
 
 def _has_no_unit(op: Operation, arch: Architecture) -> bool:
-    [opcode, *_] = opcodes_of(op) or ("mov",)
-    is_function = opcode == "rsqrt" or OPS[opcode].unit in FUNCTION_UNITS
-    return is_function and lacks_unit(arch, opcode)
+    return any(lacks_function(arch, opcode) for opcode in opcodes_of(op) or ())
 
 
 def _look_up(op: Operation, table: Tabulation, function: func.FuncOp) -> None:
     [result], stem = op.results, op.name.partition(".")[2]
     type = MemRefType(result.type, [len(values) for values in table.indices.values()])
     made = add_constant_global(function, stem, type, table.words)
-    get = memref.GetGlobalOp(made.sym_name.data, type)
-    Writer.before(enclosing_loops(op)[0]).add(get).memref.name_hint = stem
     w = Writer.before(op)
     subscripts = [
         w.op("sub", index, values.start) if values.start else index
         for index, values in table.indices.items()
     ]
-    loaded = w.load(get.memref, subscripts)
+    loaded = w.load(global_for(op, made), subscripts)
     loaded.name_hint = result.name_hint
     replace(op, [loaded])

@@ -12,7 +12,7 @@ from neura.dialects.writer import Writer, replace
 from neura.isa.ops import OPS
 from neura.isa.types import Constant
 from neura.numerics.terms import Table, Term, argument, terms_in
-from neura.rewrite.constant_globals import add_constant_global
+from neura.rewrite.constant_globals import add_constant_global, global_for
 
 
 class FormulaWriter:
@@ -20,7 +20,7 @@ class FormulaWriter:
 
     def __init__(self, function: func.FuncOp) -> None:
         self._function = function
-        self._tables: dict[Table, SSAValue] = {}
+        self._tables: dict[Table, memref.GlobalOp] = {}
         self._values: dict[tuple[Block | None, SSAValue], dict[Term | Constant, SSAValue]] = {}
 
     def replace(self, op: Operation, formula: Term) -> None:
@@ -38,7 +38,7 @@ class FormulaWriter:
 
     def _write(self, term: Term, operands: list[SSAValue], w: Writer) -> SSAValue:
         if term.table is not None:
-            return w.load(self._table(term.table, w.origin), operands)
+            return w.load(global_for(w.origin, self._global(term.table)), operands)
         if term.type == "index":
             return w.cast(operands[0], IndexType())
         if term.opcode == "sel":
@@ -47,12 +47,9 @@ class FormulaWriter:
             return w.op(term.opcode, *operands)
         return w.add(BY_OPCODE[term.opcode].of(operands, mlir_type(term.type))).results[0]
 
-    def _table(self, table: Table, origin: Operation) -> SSAValue:
+    def _global(self, table: Table) -> memref.GlobalOp:
         if table not in self._tables:
             type = MemRefType(mlir_type(table.type), [len(table.rows), len(table.rows[0])])
-            made = add_constant_global(self._function, table.name, type, chain(*table.rows))
-            entry = self._function.body.block
-            get = memref.GetGlobalOp(made.sym_name.data, type)
-            self._tables[table] = Writer(entry, origin, entry.first_op).add(get).memref
-            get.memref.name_hint = table.name
+            words = chain(*table.rows)
+            self._tables[table] = add_constant_global(self._function, table.name, type, words)
         return self._tables[table]

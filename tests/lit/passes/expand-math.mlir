@@ -21,9 +21,12 @@ func.func @expanded(%a: memref<3x256xf32>) {
     %x = affine.load %a[0, %i] : memref<3x256xf32>
     %s = math.sin %x : f32
     %c = math.cos %x : f32
-    %r = math.sqrt %x : f32
     affine.store %s, %a[0, %i] : memref<3x256xf32>
     affine.store %c, %a[1, %i] : memref<3x256xf32>
+  }
+  affine.for %i = 0 to 256 {
+    %x = affine.load %a[2, %i] : memref<3x256xf32>
+    %r = math.sqrt %x : f32
     affine.store %r, %a[2, %i] : memref<3x256xf32>
   }
   return
@@ -57,6 +60,18 @@ func.func @left_to_the_host(%a: memref<257xf32>, %b: memref<257xf32>) {
     %x = affine.load %a[%i] : memref<257xf32>
     %few = math.sqrt %x : f32
     affine.store %few, %a[%i] : memref<257xf32>
+  }
+  return
+}
+
+// CHECK-LABEL: @beside_a_function_with_no_formula
+// CHECK:       math.sqrt
+func.func @beside_a_function_with_no_formula(%a: memref<256xf32>) {
+  affine.for %i = 0 to 256 {
+    %x = affine.load %a[%i] : memref<256xf32>
+    %y = math.sqrt %x : f32
+    %z = math.atan %y : f32
+    affine.store %z, %a[%i] : memref<256xf32>
   }
   return
 }
