@@ -23,8 +23,11 @@ def _newton(x: Term, steps: int) -> Term:
 
 
 def _special(x: Term) -> Term:
-    """The root of a float that is not both positive and finite."""
-    return op("sel", op("fcmp_olt", x, 0), math.nan, x)
+    """The root of a float that is not both positive and finite.
+
+    The NaN is computed, so that it has the bits which the machine gives any invalid op.
+    """
+    return op("sel", op("fcmp_ult", x, 0), x * math.inf + math.inf, x)
 
 
 def sqrt_through_f64(x: Term) -> Term:

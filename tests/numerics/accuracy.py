@@ -101,6 +101,8 @@ def ulps(opcode, x, found):
     rounded = true.astype(x.dtype)
     same = (found == rounded) & (np.signbit(found) == np.signbit(rounded))
     same |= np.isnan(found) & np.isnan(rounded)
+    if opcode in EXACT:
+        same = found.view(f"u{x.itemsize}") == rounded.view(f"u{x.itemsize}")
     ulp = np.ldexp(true.dtype.type(1), np.frexp(true)[1] - info.nmant - 1)
     error = np.nan_to_num(abs(found - true) / np.maximum(ulp, info.smallest_subnormal), nan=np.inf)
     strict = ~np.isfinite(rounded) | (true == 0) | (opcode in EXACT)
