@@ -18,7 +18,7 @@ from neura.isa.types import is_float
 from neura.schedule.apply import DirectiveContext, apply, open_spans
 from neura.schedule.directives import Directive
 from neura.schedule.reorder import band_of
-from neura.schedule.rfactor import reductions_of
+from neura.schedule.rfactor import histograms_of
 from neura.schedule.tree import (
     Body,
     Compute,
@@ -118,7 +118,9 @@ class Search:
         ):
             self.switches.remove("fuse_units")
         if not any(
-            setting.fast_math or not is_float(type_of(op.result)) or op.opcode in ("fmin", "fmax")
+            setting.fast_math
+            or not is_float(type_of(op.result))
+            or op.opcode[:4] in ("fmin", "fmax")
             for op in computes
         ):
             self.switches.remove("reassociate")
@@ -184,7 +186,7 @@ class Search:
             jam = Directive("unroll_and_jam", (loop.name,), (2,))
             kind = "unroll_and_jam" if self.body((*form, jam)) is not None else None
             if not loops_in(loop.body):
-                buffers = reductions_of(loop, self.setting.fast_math)[1]
+                buffers = histograms_of(loop, self.setting.fast_math)
                 changing = defined_in([loop]) - {loop.index}
                 stores = (
                     store

@@ -152,15 +152,17 @@ def _change(directive: Directive, setting: DirectiveContext, taken: list[str]) -
             loop, factor or 1, around, setting.checks
         ),
         "interleave": lambda loop, around: [_interleave(loop, directive.numbers, around, setting)],
-        "rfactor": lambda loop, _: rfactor(loop, factor or 1, setting.fast_math),
+        "rfactor": lambda loop, around: rfactor(loop, factor or 1, setting.fast_math, around),
         "distribute": lambda loop, around: _renamed(distribute(loop, around), taken),
         "flatten": lambda loop, _: [flattened(loop)],
         "hoist": registers.hoist,
         "keep_accumulators": registers.keep_accumulators,
         "keep_recurrences": lambda loop, around: registers.keep_windows(loop, around, True),
         "keep_windows": lambda loop, around: registers.keep_windows(loop, around, False),
-        "reduce_strength": lambda loop, _: [arithmetic.reduce_strength(loop, setting.arch)],
-        "reassociate": lambda loop, _: [arithmetic.reassociate(loop, setting.fast_math)],
+        "reduce_strength": lambda loop, around: arithmetic.reduce_strength(
+            loop, setting.arch, around
+        ),
+        "reassociate": lambda loop, around: arithmetic.reassociate(loop, setting.fast_math, around),
         "fuse_units": lambda loop, _: [arithmetic.fuse_units(loop, setting.arch.units)],
     }
     return changes[directive.kind]

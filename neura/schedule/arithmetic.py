@@ -14,7 +14,16 @@ from neura.isa.ops import ENTRIES
 from neura.isa.types import Constant
 from neura.schedule.editing import alias, compute
 from neura.schedule.legality import roots_touched
-from neura.schedule.rfactor import ASSOCIATIVE, ASSOCIATIVE_WITH_FAST_MATH
+from neura.schedule.lookups import carry_lookups
+from neura.schedule.reductions import (
+    ASSOCIATIVE,
+    ASSOCIATIVE_WITH_FAST_MATH,
+    Flows,
+    Reduction,
+    carried_reductions,
+)
+from neura.schedule.regroup import regroup
+from neura.schedule.selections import selections
 from neura.schedule.tree import (
     Body,
     Compute,
@@ -32,9 +41,8 @@ from neura.schedule.tree import (
     variables_in,
     walk,
 )
+from neura.schedule.updates import as_extreme, move_guards, simplify_updates
 
-_EXTREMES = {"slt": "min", "sle": "min", "sgt": "max", "sge": "max"}
-_EXTREMES |= {f"u{test[1:]}": f"{extreme}u" for test, extreme in _EXTREMES.items()}
 _LATE = 1 << 20
 """Stands for the time of a value on a recurrence, which a sum should take in last."""
 
@@ -67,15 +75,17 @@ def _single_use(loop: Loop, statements: Iterable[Statement]) -> dict[Operand, Co
     }
 
 
-def reduce_strength(loop: Loop, arch: Architecture) -> Loop:
+def reduce_strength(loop: Loop, arch: Architecture, around: Sequence[Loop]) -> Body:
     """Strength reduction: replaces ops by cheaper ones with the same result.
 
     A compare and a select become min or max. A multiply, or an unsigned divide or remainder, by a
-    power of two becomes a shift or a mask if the array does that sooner.
+    power of two becomes a shift or a mask if the array does that sooner. A search that loads its
+    best value anew in each iteration comes to carry it.
 
     Before:  select(a < b, a, b);  c * 8
     After:   min(a, b);  c << 3
     """
+    before, loop = carry_lookups(loop, around)
     made = {
         use(statement.result): statement
         for statement in walk(loop.body)
@@ -84,11 +94,8 @@ def reduce_strength(loop: Loop, arch: Architecture) -> Loop:
 
     def rewrite(op: Compute, _: list[Statement]) -> Statement:
         test = made.get(op.operands[0]) if op.opcode == "sel" else None
-        if test and (extreme := _EXTREMES.get(ENTRIES[test.opcode].integer_predicate or "")):
-            if test.operands == op.operands[:0:-1]:
-                extreme = extreme.replace("min", "@").replace("max", "min").replace("@", "max")
-            if test.operands in (op.operands[1:], op.operands[:0:-1]):
-                return replace(op, opcode=extreme, operands=test.operands)
+        if test and (extreme := as_extreme(test, op.operands[1], op.operands[2])):
+            return replace(op, opcode=extreme, operands=test.operands)
         power = constant(op.operands[-1])
         if op.opcode in ("mul", "divu", "remu") and power and power.word.bit_count() == 1:
             opcode, unit, amount = {
@@ -101,21 +108,48 @@ def reduce_strength(loop: Loop, arch: Architecture) -> Loop:
                 return replace(op, opcode=opcode, operands=operands)
         return op
 
-    return replace(loop, body=_rewrite(loop.body, rewrite))
+    return (*before, replace(loop, body=_rewrite(loop.body, rewrite)))
 
 
-def reassociate(loop: Loop, fast_math: bool) -> Loop:
-    """In an innermost loop, regroups sums and the like so that what comes last is added last.
+def reassociate(loop: Loop, fast_math: bool, around: Sequence[Loop]) -> Body:
+    """In an innermost loop, regroups reductions so that what comes last is combined last.
+
+    Before:  s = (c ? s + a : s) - b
+    After:   s = s + ((c ? a : 0) - b)
+
+    The ops on a recurrence bound the initiation interval, so a carried value such as `s` should
+    pass through just one.
+    """
+    if loops_in(loop.body):
+        return (loop,)
+    loop, after = simplify_updates(loop, around)
+    if loop.carries and not loop.is_while:
+        flows = Flows(loop)
+        reductions = carried_reductions(flows, fast_math)
+        searches = selections(flows, (carry for carry in loop.carries if carry not in reductions))
+        # Guards move last, since a search is known by values that change under the same guards.
+        changed = move_guards(regroup(loop, {}, [each for each in searches if each.steps > 1]))
+        if changed is not loop:
+            loop, reductions = changed, carried_reductions(Flows(changed), fast_math)
+        winding = {carry: each for carry, each in reductions.items() if _is_winding(each, loop)}
+        loop = regroup(loop, winding, [])
+    return (_balanced(loop, fast_math), *after)
+
+
+def _is_winding(reduction: Reduction, loop: Loop) -> bool:
+    """Whether the state passes through several steps, not all of which are the reduction's op."""
+    steps = [user for user in reduction.web.users if user is not loop]
+    return len(steps) > 1 and not all(
+        isinstance(step, Compute) and step.opcode == reduction.opcode for step in steps
+    )
+
+
+def _balanced(loop: Loop, fast_math: bool) -> Loop:
+    """Tree-height reduction: of the operands left, the two that are ready first are combined.
 
     Before:  ((s + a) + b) + c
     After:   ((a + b) + c) + s
-
-    The ops on a recurrence bound the initiation interval, so a carried value such as `s` should
-    pass through just one. This is tree-height reduction: of the operands left, the two that are
-    ready first are combined.
     """
-    if loops_in(loop.body):
-        return loop
     allowed = ASSOCIATIVE_WITH_FAST_MATH if fast_math else ASSOCIATIVE
     single, written = _single_use(loop, loop.body), roots_touched(loop.body, writes=True)
     inner = {

@@ -17,8 +17,8 @@ from neura.schedule.editing import bind, bind_sum, compute, copy
 from neura.schedule.legality import roots_touched
 from neura.schedule.predication import at_least_zero, both, guarded_access, predicate, select
 from neura.schedule.ranges import is_multiple
+from neura.schedule.reductions import ASSOCIATIVE_WITH_FAST_MATH, SUBTRACTIONS, identity
 from neura.schedule.reorder import from_zero
-from neura.schedule.rfactor import ASSOCIATIVE_WITH_FAST_MATH, _identity
 from neura.schedule.tree import (
     Bindings,
     Body,
@@ -41,8 +41,6 @@ from neura.schedule.tree import (
 )
 from neura.schedule.unroll import check_copies, check_jam, unroll
 
-_INVERSE_OF = {"sub": "add", "fsub": "fadd"}
-
 
 def updated(
     out: list[Statement], origin: Operation, mask: Operand, new: Operand, old: Operand
@@ -54,10 +52,10 @@ def updated(
     op = next((x for x in reversed(out) if isinstance(x, Compute) and use(x.result) == new), None)
     if op and mask != TRUE and old in op.operands and len(set(op.operands)) == 2:
         if op.opcode in ASSOCIATIVE_WITH_FAST_MATH:
-            other, neutral = op.operands[op.operands[0] == old], _identity(op.opcode, type_of(old))
+            other, neutral = op.operands[op.operands[0] == old], identity(op.opcode, type_of(old))
             return compute(out, origin, op.opcode, old, select(out, origin, mask, other, neutral))
-        if op.opcode in _INVERSE_OF and op.operands[0] == old:
-            zero = _identity("add", type_of(old))
+        if op.opcode in SUBTRACTIONS and op.operands[0] == old:
+            zero = identity("add", type_of(old))
             taken = select(out, origin, mask, op.operands[1], zero)
             return compute(out, origin, op.opcode, old, taken)
     return select(out, origin, mask, new, old)

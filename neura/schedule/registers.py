@@ -1,22 +1,28 @@
 """Keeps values out of memory across iterations: hoisting, accumulators and windows."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
+from xdsl.ir import SSAValue
+
 from neura.analysis.linear import Linear
 from neura.analysis.memory import holds_assertion, may_overlap, overlaps
-from neura.dialects.scalars import mlir_type
-from neura.schedule.editing import alias, bind_sum
+from neura.dialects.scalars import buffer_type, mlir_type
+from neura.isa.types import FALSE, TRUE, Constant
+from neura.schedule.editing import alias, bind_sum, compute
 from neura.schedule.legality import BodyDependences, TreeAccess, roots_touched
 from neura.schedule.ranges import is_in_bounds, range_of
 from neura.schedule.tree import (
+    INDEX,
     Body,
     Carry,
     Compute,
+    If,
     Load,
     Loop,
+    Operand,
     Other,
     Statement,
     Store,
@@ -32,6 +38,9 @@ from neura.schedule.tree import (
     walk,
 )
 
+_Register = tuple[SSAValue, tuple[Linear, ...], str]
+"""A buffer, subscripts, and what is carried for that element: its `value`, or `touched`."""
+
 _FARTHEST = 4
 """The most iterations that a window holds a value for with no use in between."""
 
@@ -45,8 +54,10 @@ def _is_safe_before(access: Load | Store, loop: Loop, around: Sequence[Loop]) ->
 
 def _is_alone(dependences: BodyDependences, group: Sequence[TreeAccess], writes_only: bool) -> bool:
     """Whether no other access in the body, or no other write, may touch the group's element."""
+    # The element is taken out of memory whether or not the conditions around an access hold.
+    element = replace(group[0], guards=(), iterations=()) if group[0].path[1:] else group[0]
     return not any(
-        other not in group and dependences.distances(group[0], other, ()) is not None
+        other not in group and dependences.distances(element, other, ()) is not None
         for other in dependences.accesses
         if (other.writes or not writes_only) and may_overlap(other.root, group[0].root)
     )
@@ -92,53 +103,107 @@ def hoist(loop: Loop, around: Sequence[Loop]) -> Body:
 
 
 def keep_accumulators(loop: Loop, around: Sequence[Loop]) -> Body:
-    """Register promotion: carries an element that each iteration updates, and stores it once.
+    """Register promotion: carries an element that the iterations update, and stores it once.
 
     Before:  for k { c[i] = c[i] + a[k] }
     After:   c[i] = for k carrying s = c[i] { s + a[k] }
 
     This takes the load and the store off the recurrence. Memory is stale while the loop runs, so no
-    other access may touch the element. The new accesses run even if the loop does not, so the loop
-    must have a trip or the element be in bounds.
+    other access may touch the element. The new accesses run even if the old ones do not, so one of
+    those must be sure to run, or the element be in bounds. Failing that, an element at constant
+    subscripts, such as C's `*sum`, is loaded if it is there and stored if it was touched.
     """
     changing = defined_in([loop])
-    stores = [
-        statement
-        for statement in loop.body
-        if isinstance(statement, Store)
-        and changing.isdisjoint(variables_in(operands_of(statement)[1:]))
-    ]
+    stores = {
+        (store.buffer, store.subscripts): store
+        for store in _stores_in(loop.body)
+        if changing.isdisjoint(variables_in(operands_of(store)[1:]))
+    }
     if not stores:
         return (loop,)
     dependences, groups = BodyDependences([loop], loop.body, around), defaultdict(list)
     for access in dependences.accesses:
-        if len(access.path) == 1:
+        if not any(isinstance(outer, Loop) for outer in access.path):
             groups[access.buffer, access.subscripts].append(access)
     before: list[Statement] = []
     after: list[Statement] = []
-    changes: dict[Statement, Body] = {}
-    carries = list(loop.carries)
-    last_stores = {(store.buffer, store.subscripts): store for store in stores}
-    for store in last_stores.values():
-        group = groups[store.buffer, store.subscripts]
-        if not _is_safe_before(store, loop, around) or not _is_alone(dependences, group, False):
+    carries: dict[_Register, Carry] = {}
+    for (buffer, at), store in stores.items():
+        group = groups[buffer, at]
+        always = any(len(access.path) == 1 for access in group)
+        safe = _is_safe_before(store, loop, around) if always else is_in_bounds(store, around)
+        if not (safe or not any(x.terms for x in at)) or not _is_alone(dependences, group, False):
             continue
-        type = mlir_type(type_of(store.value))
-        held, first, last = variable(type), variable(type), variable(type)
-        value = use(held)
-        for statement in (access.path[0] for access in group):
-            if isinstance(statement, Store):
-                value = statement.value
-            changes[statement] = (
-                (alias(statement.result, value, statement.origin),)
-                if isinstance(statement, Load)
-                else ()
+        held, first, last = (variable(mlir_type(type_of(store.value))) for _ in range(3))
+        carries[buffer, at, "value"] = Carry(held, use(first), use(held), last)
+        write_back = replace(store, value=use(last))
+        if safe:
+            before.append(Load(first, buffer, at, store.origin))
+            after.append(write_back)
+        else:
+            _load_if_there(before, first, store)
+            flag, touched = (variable(mlir_type("i1")) for _ in range(2))
+            carries[buffer, at, "touched"] = Carry(flag, FALSE, flag, touched)
+            after.append(If((), touched, ((write_back,), ()), ((), ()), store.origin))
+    if not carries:
+        return (loop,)
+    values = {register: carry.next for register, carry in carries.items()}
+    body = _in_registers(loop.body, values)
+    added = (replace(carry, next=values[register]) for register, carry in carries.items())
+    return (*before, replace(loop, body=body, carries=(*loop.carries, *added)), *after)
+
+
+def _stores_in(body: Body) -> Iterator[Store]:
+    """Those under conditions too, but not those in loops."""
+    for statement in body:
+        if isinstance(statement, Store):
+            yield statement
+        elif isinstance(statement, If):
+            yield from _stores_in((*statement.arms[0], *statement.arms[1]))
+
+
+def _load_if_there(out: list[Statement], result: SSAValue, store: Store) -> None:
+    """Loads the element that `store` writes, or gives zero if that is out of bounds."""
+    inside: Operand = TRUE
+    for n, (at, known) in enumerate(zip(store.subscripts, buffer_type(store.buffer.type).shape)):
+        size = Linear(known or 0)
+        if known is None:
+            size = index_of(asked := variable(INDEX))
+            out.append(Compute(asked, "size", (store.buffer, Linear(n)), store.origin))
+        fits = compute(out, store.origin, "icmp_ult", at, size)
+        inside = compute(out, store.origin, "and", inside, fits)
+    load = Load(variable(result.type), store.buffer, store.subscripts, store.origin)
+    yields = (use(load.result),), (use(Constant(type_of(store.value), 0)),)
+    out.append(If((result,), inside, ((load,), ()), yields, store.origin))
+
+
+def _in_registers(body: Body, values: dict[_Register, Operand]) -> Body:
+    """The code without the accesses to elements that `values` has. It updates `values`."""
+    out: list[Statement] = []
+    for statement in body:
+        if isinstance(statement, If):
+            yes, no = dict(values), dict(values)
+            arms = _in_registers(statement.arms[0], yes), _in_registers(statement.arms[1], no)
+            changed = [register for register in values if yes[register] != no[register]]
+            results = [variable(mlir_type(type_of(yes[register]))) for register in changed]
+            values |= yes | dict(zip(changed, map(use, results)))
+            given, other = (
+                (*old, *(arm[register] for register in changed))
+                for old, arm in zip(statement.yields, (yes, no))
             )
-        before.append(Load(first, store.buffer, store.subscripts, store.origin))
-        after.append(replace(store, value=use(last)))
-        carries.append(Carry(held, use(first), value, last))
-    body = tuple(new for statement in loop.body for new in changes.get(statement, (statement,)))
-    return (*before, replace(loop, body=body, carries=tuple(carries)), *after)
+            results = [*statement.results, *results]
+            statement = replace(statement, results=tuple(results), arms=arms, yields=(given, other))
+        elif isinstance(statement, Load | Store):
+            element = statement.buffer, statement.subscripts
+            if (*element, "touched") in values:
+                values[(*element, "touched")] = TRUE
+            if (register := (*element, "value")) in values:
+                if isinstance(statement, Store):
+                    values[register] = statement.value
+                    continue
+                statement = alias(statement.result, values[register], statement.origin)
+        out.append(statement)
+    return tuple(out)
 
 
 def keep_windows(loop: Loop, around: Sequence[Loop], stores_only: bool) -> Body:

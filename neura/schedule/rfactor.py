@@ -1,6 +1,7 @@
 """Splits reductions and histograms into partial ones, so that they are no longer serial."""
 
-from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from xdsl.dialects import memref
@@ -8,18 +9,19 @@ from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import SSAValue
 
 from neura.analysis.linear import Linear
-from neura.analysis.memory import has_distinct_elements, may_overlap, root_of
 from neura.dialects.scalars import buffer_type, scalar_type
-from neura.isa.types import WIDTH, Constant
 from neura.schedule.editing import alias, bind, compute, copy
-from neura.schedule.legality import BodyDependences
+from neura.schedule.forwarding import forward
+from neura.schedule.lookups import carry_lookups
+from neura.schedule.reductions import Flows, carried_reductions, histograms, identity
+from neura.schedule.regroup import regroup
+from neura.schedule.selections import selections
 from neura.schedule.tree import (
     INDEX,
     Allocate,
     Bindings,
     Body,
     Carry,
-    Compute,
     Load,
     Loop,
     Operand,
@@ -27,61 +29,27 @@ from neura.schedule.tree import (
     Statement,
     Store,
     index_of,
-    operands_of,
+    loops_in,
     use,
     variable,
-    variables_in,
-    walk,
 )
-from neura.schedule.unroll import check_copies, unroll_with
-
-ASSOCIATIVE = ("add", "mul", "and", "or", "xor", "min", "max", "minu", "maxu", "fmin", "fmax")
-ASSOCIATIVE_WITH_FAST_MATH = (*ASSOCIATIVE, "fadd", "fmul")
+from neura.schedule.unroll import check_copies, unroll_and_jam, unroll_with
+from neura.schedule.updates import move_guards, simplify_updates
 
 
-def _identity(opcode: str, type: str) -> Operand:
-    """The op's identity element, such as 0 for a sum."""
-    half, far = 1 << WIDTH[type] - 1, float("inf")
-    others = {"mul": 1, "fmul": 1, "and": -1, "minu": -1, "min": half - 1, "max": -half}
-    return use(
-        Constant.of(type, (others | {"fadd": -0.0, "fmin": far, "fmax": -far}).get(opcode, 0))
-    )
+def histograms_of(loop: Loop, fast_math: bool) -> dict[SSAValue, str]:
+    """The buffers of which `rfactor` would make partial copies, each with its op."""
+    return histograms(Flows(_canonical(loop, ())[0]), fast_math)
 
 
-def reductions_of(loop: Loop, fast_math: bool) -> tuple[dict[Carry, str], dict[SSAValue, str]]:
-    """The carried values and the buffers that the loop only combines values into, with the op."""
-    allowed = ASSOCIATIVE_WITH_FAST_MATH if fast_math else ASSOCIATIVE
-    uses = Counter(
-        value for statement in walk([loop]) for value in variables_in(operands_of(statement))
-    )
-    made: dict[Operand, Compute] = {
-        statement.result: statement
-        for statement in walk(loop.body)
-        if isinstance(statement, Compute)
-    }
-
-    def combines(new: Operand, old: SSAValue) -> str | None:
-        op = made.get(new)
-        if op and op.opcode in allowed and old in op.operands and uses[old] == uses[op.result] == 1:
-            return op.opcode
-        return None
-
-    carried = {
-        carry: opcode for carry in loop.carries if (opcode := combines(carry.next, carry.variable))
-    }
-    buffers, accesses = {}, BodyDependences([loop], loop.body).accesses
-    for access in accesses:
-        rivals = [other for other in accesses if may_overlap(other.root, access.root)]
-        load, store = rivals[0].path[-1], rivals[-1].path[-1]
-        if len(rivals) == 2 and isinstance(load, Load) and isinstance(store, Store):
-            same = (load.buffer, load.subscripts) == (store.buffer, store.subscripts)
-            opcode = combines(store.value, load.result)
-            if same and opcode and has_distinct_elements(store.buffer) and root_of(store.buffer):
-                buffers[store.buffer] = opcode
-    return carried, buffers
+def _canonical(loop: Loop, around: Sequence[Loop]) -> tuple[Loop, Body]:
+    """The loop with its updates in their simplest form, and the code that follows it."""
+    [reusing] = forward((loop,), (), {})
+    assert isinstance(reusing, Loop)
+    return simplify_updates(reusing, around)
 
 
-def rfactor(loop: Loop, factor: int, fast_math: bool) -> Body:
+def rfactor(loop: Loop, factor: int, fast_math: bool, around: Sequence[Loop]) -> Body:
     """Unrolls the loop, with a partial result for each copy, and combines them after it.
 
     Before:  for i { h[b[i]] += 1 }
@@ -91,16 +59,30 @@ def rfactor(loop: Loop, factor: int, fast_math: bool) -> Body:
     and commutative, the copies can work on partial results that start from its identity, and then
     none waits for another. Float sums and products round differently when regrouped, so they need
     `fast_math`.
+
+    A search, such as for the place of a maximum, must keep the same one of the values that tie. So
+    its copies search among themselves, in order, and only the winner meets the carried value.
+
+    The copies of an outer loop share the loops inside, if the dependences allow it.
     """
-    carried, buffers = reductions_of(loop, fast_math)
-    if not carried and not buffers:
-        raise Refusal(
-            "it has no integer reduction and no histogram",
-            "a float sum keeps its order unless --fast-math is given",
-        )
+    first, loop = carry_lookups(loop, around)
+    loop, last = _canonical(loop, around)
+    flows = Flows(loop)
+    reductions, buffers = carried_reductions(flows, fast_math), histograms(flows, fast_math)
+    searches = selections(flows, (carry for carry in loop.carries if carry not in reductions))
+    if not reductions and not buffers and not searches:
+        if not fast_math and (carried_reductions(flows, True) or histograms(flows, True)):
+            fix = "a float sum keeps its order unless --fast-math is given"
+        else:
+            fix = "nothing but its own update may use a reduction's value inside the loop"
+        raise Refusal("it has no integer reduction and no histogram", fix)
+    if loops_in(loop.body) and not buffers:
+        with suppress(Refusal):
+            jammed = unroll_and_jam(regroup(loop, reductions, searches), factor, around)
+            return (*first, *jammed, *last)
     factor = min(factor, max(loop.level.trips or factor, 1))
     check_copies(loop, factor)
-    before: list[Statement] = []
+    before = list(first)
     after: list[Statement] = []
     partials = {
         buffer: _partial_buffers(loop, buffer, op, factor - 1, before, after)
@@ -108,15 +90,16 @@ def rfactor(loop: Loop, factor: int, fast_math: bool) -> Body:
     }
     # Each further copy gets carried values of its own, which pass through the other copies.
     carries, positions = list(loop.carries), {}
-    for carry, opcode in carried.items():
-        type, first = carry.variable.type, loop.carries.index(carry)
-        carries[first] = replace(carry, result=variable(type))
-        positions[first] = [first, *range(len(carries), len(carries) + factor - 1)]
-        total = use(carries[first].result)
+    for carry, reduction in reductions.items():
+        opcode = reduction.opcode
+        type, own = carry.variable.type, loop.carries.index(carry)
+        carries[own] = replace(carry, result=variable(type))
+        positions[own] = [own, *range(len(carries), len(carries) + factor - 1)]
+        total = use(carries[own].result)
         for _ in range(factor - 1):
             held = variable(type)
             carries.append(
-                Carry(held, _identity(opcode, scalar_type(type)), use(held), variable(type))
+                Carry(held, identity(opcode, scalar_type(type)), use(held), variable(type))
             )
             total = compute(after, loop.origin, opcode, total, use(carries[-1].result))
         after.append(alias(carry.result, total, loop.origin))
@@ -134,7 +117,17 @@ def rfactor(loop: Loop, factor: int, fast_math: bool) -> Body:
                 values[k] = bind(carry.next, bindings)
         return tuple(out), values
 
-    return (*before, *unroll_with(replace(loop, carries=tuple(carries)), factor, copies), *after)
+    unrolled = [
+        _regrouped(each) if isinstance(each, Loop) and each.name == loop.name else each
+        for each in unroll_with(replace(loop, carries=tuple(carries)), factor, copies)
+    ]
+    return (*before, *unrolled, *after, *last)
+
+
+def _regrouped(loop: Loop) -> Loop:
+    """Leaves one step of each search, and no guard, on a recurrence."""
+    found = selections(Flows(loop), loop.carries)
+    return move_guards(regroup(loop, {}, [search for search in found if search.steps > 1]))
 
 
 def new_buffer(type: MemRefType) -> SSAValue:
@@ -177,7 +170,7 @@ def _partial_buffers(
     for value in others:
         total = compute(merge, origin, opcode, total, value)
     merge.append(Store(total, buffer, at, origin))
-    clear = [Store(_identity(opcode, type.element), partial, at, origin) for partial in partials]
+    clear = [Store(identity(opcode, type.element), partial, at, origin) for partial in partials]
     for name, code, out in (("clear", clear, before), ("merge", merge, after)):
         body: Body = tuple(code)
         for n in reversed(range(type.rank)):

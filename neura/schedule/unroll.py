@@ -29,6 +29,7 @@ from neura.schedule.tree import (
     index_of,
     type_of,
     use,
+    used_in,
     variable,
     variables_in,
     walk,
@@ -167,8 +168,8 @@ def _extreme(out: list[Statement], loop: Loop, opcode: str, sums: Sequence[Linea
 def unroll_and_jam(loop: Loop, factor: int | None, around: Sequence[Loop] | None) -> Body:
     """Unrolls an outer loop, and fuses the copies of the loops inside it.
 
-    This interleaves recurrences that are independent. With `around` None, the dependences are not
-    checked.
+    This interleaves recurrences that are independent. Only the code after the last of those loops
+    may use what the outer loop carries. With `around` None, the dependences are not checked.
 
     Before:  for i { A(i); for j { B(i, j) } }
     After:   for i step 2 { A(i); A(i + 1); for j { B(i, j); B(i + 1, j) } }
@@ -195,8 +196,9 @@ def unroll_and_jam(loop: Loop, factor: int | None, around: Sequence[Loop] | None
         if any(isinstance(statement, Loop) for statement in walk(loop.body)):
             raise Refusal("the bounds of the loops inside change with it", "use unroll_masked")
         return unroll(loop, factor)
-    if loop.carries:
-        raise Refusal("it carries a value from one iteration to the next", "use unroll")
+    cut = max(n for n, statement in enumerate(loop.body) if statement in shared) + 1
+    if not used_in(loop.body[:cut]).isdisjoint(carry.variable for carry in loop.carries):
+        raise Refusal("it carries a value from one iteration to the next", "use rfactor or unroll")
     if around is not None and factor != 1:
         check_jam(loop, factor, around, shared)
 
@@ -229,11 +231,16 @@ def unroll_and_jam(loop: Loop, factor: int | None, around: Sequence[Loop] | None
             bindings[carry.result] = use(carries[-1].result)
         return replace(head, body=body, carries=tuple(carries))
 
-    return unroll_with(
-        loop,
-        factor,
-        lambda _, indices, values: (jam(loop.body, [{loop.index: index} for index in indices]), []),
-    )
+    def jammed(_: Loop, indices: list[Linear], values: list[Operand]) -> tuple[Body, list[Operand]]:
+        copies: list[Bindings] = [{loop.index: index} for index in indices]
+        out = list(jam(loop.body[:cut], copies))
+        for bindings in copies:
+            bindings.update(zip((carry.variable for carry in loop.carries), values))
+            out += copy(loop.body[cut:], bindings)
+            values = [bind(carry.next, bindings) for carry in loop.carries]
+        return tuple(out), values
+
+    return unroll_with(loop, factor, jammed)
 
 
 def check_jam(loop: Loop, factor: int | None, around: Sequence[Loop], shared: set[Loop]) -> None:

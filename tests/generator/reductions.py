@@ -1,6 +1,7 @@
 """Reductions in every spelling, and loops that only look like one."""
 
 import math
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -27,15 +28,17 @@ class Reductions(Grids):
         self.data = {}
         self.rank = rank
         kinds = [self.combining] * 3 + [self.searching] * 2 + [self.last_value, self.flag]
+        kinds += [self.searching_by_place] * (rank == 1)
         steps, inits = [], []
         for _ in range(self.random.choice([1, 1, 2, 3])):
             types, step = self.random.choice(kinds)()
-            if self.chance(0.3):
+            is_place = step.__name__ == "look_up"
+            if self.chance(0.3) and not is_place:
                 types, step = [], self.kept_in_memory(types, step)
             elif self.chance(0.4):
                 step = partial(self.under_a_guard, step)
             steps.append((slice(len(inits), len(inits) + len(types)), step))
-            inits += [self.first_value(type) for type in types]
+            inits += [self.constant(x, 1) if is_place else self.first_value(x) for x in types]
         twice, out = self.chance(0.15), self.grid(1, "i32")
 
         def body(at, *state):
@@ -175,6 +178,19 @@ class Reductions(Grids):
             return self.choose(better, found, lambda: [best, *places])
 
         return [type, *others], step
+
+    def searching_by_place(self):
+        """A search that keeps only the place, and loads the best value from there."""
+        type, place = self.any_type(), self.random.choice(["i32", "i32", "i64", "index"])
+        order = self.random.choice(_FLOAT_ORDERS if type in FLOATS else _INTEGER_ORDERS)
+        load = self.source(type)
+
+        def look_up(at, old):
+            index = replace(self.converted(old, "index"), span=(0, self.high))
+            better = self.compare(order, load(at), load((index,)))
+            return [self.select(better, self.converted(at[0], place), old)]
+
+        return [place], look_up
 
     def companion(self, at, type):
         if type in FLOATS or (type != "index" and self.chance(0.3)):

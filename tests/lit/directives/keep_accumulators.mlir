@@ -1,4 +1,4 @@
-// keep_accumulators carries an element that every iteration updates, unless another access may see it.
+// keep_accumulators carries an element that the iterations update, unless another access may see it.
 // RUN: %apply_schedules %s | filecheck %s
 
 // SCHEDULE: {do: keep_accumulators, stage: sum}
@@ -31,5 +31,41 @@ func.func @also_read(%a: memref<8xi32>) {
   return
 }
 // CHECK-LABEL: @also_read
+// CHECK-NOT:   iter_args
+// CHECK:       return
+
+// -----
+
+// SCHEDULE: {do: keep_accumulators, stage: last}
+func.func @may_not_be_there(%last: memref<?xi32>, %x: i32, %flag: i1) {
+  affine.for %i = 0 to 8 {
+    scf.if %flag { affine.store %x, %last[0] : memref<?xi32> }
+  }
+  return
+}
+// The new accesses fault only if an old one would have.
+// CHECK-LABEL: @may_not_be_there
+// CHECK:       %[[THERE:.+]] = arith.cmpi ult
+// CHECK:       scf.if %[[THERE]]
+// CHECK-NEXT:    memref.load %last
+// CHECK:       %[[VALUE:.+]], %[[TOUCHED:.+]] = scf.for
+// CHECK-NOT:     memref.store
+// CHECK:       scf.if %[[TOUCHED]] {
+// CHECK-NEXT:    memref.store %[[VALUE]], %last
+
+// -----
+
+// SCHEDULE: {do: keep_accumulators, stage: a}
+func.func @apart_only_under_its_guard(%a: memref<8xi32>, %b: memref<8xi32>, %x: i32) {
+  affine.for %k = 0 to 8 {
+    affine.for %i = 0 to 8 {
+      affine.if affine_set<(d) : (d - 4 >= 0)>(%k) { affine.store %x, %a[%k] : memref<8xi32> }
+      %y = affine.load %b[%i] : memref<8xi32>
+      affine.store %y, %a[%i floordiv 2] : memref<8xi32>
+    }
+  }
+  return
+}
+// CHECK-LABEL: @apart_only_under_its_guard
 // CHECK-NOT:   iter_args
 // CHECK:       return

@@ -54,3 +54,23 @@ func.func @quick_units(%a: memref<8xi32>) {
 // CHECK-LABEL: @quick_units
 // CHECK:       %[[X:.+]] = memref.load
 // CHECK-NEXT:  arith.muli %[[X]],
+
+// -----
+
+// SCHEDULE: {do: reduce_strength, stage: at}
+func.func @best_by_place(%a: memref<8xi32>, %k: index) -> index {
+  %at = affine.for %i = 0 to 8 iter_args(%place = %k) -> index {
+    %x = affine.load %a[%i] : memref<8xi32>
+    %best = memref.load %a[%place] : memref<8xi32>
+    %better = arith.cmpi sgt, %x, %best : i32
+    %next = arith.select %better, %i, %place : index
+    affine.yield %next : index
+  }
+  return %at : index
+}
+// CHECK-LABEL: @best_by_place
+// CHECK:       %[[FIRST:.+]] = memref.load %a[%k]
+// CHECK:       iter_args(%{{.+}} = %k, %[[BEST:.+]] = %[[FIRST]])
+// CHECK-NEXT:    %[[X:.+]] = memref.load
+// CHECK-NOT:     memref.load
+// CHECK:         arith.maxsi %[[X]], %[[BEST]] :

@@ -86,3 +86,46 @@ func.func @prefix_sums(%a: memref<8xi32>, %x: i32) -> i32 {
   }
   return %sum : i32
 }
+// CHECK-NEXT: help: nothing but its own update may use a reduction's value inside the loop
+
+// -----
+
+// SCHEDULE: {do: rfactor, loop: best.i, factor: 2}
+func.func @place_of_a_minimum(%a: memref<8xf32>, %x: f32, %k: index) -> index {
+  %best, %at = affine.for %i = 0 to 8 iter_args(%least = %x, %place = %k) -> (f32, index) {
+    %y = affine.load %a[%i] : memref<8xf32>
+    %better = arith.cmpf olt, %y, %least : f32
+    %value = arith.select %better, %y, %least : f32
+    %index = arith.select %better, %i, %place : index
+    affine.yield %value, %index : f32, index
+  }
+  return %at : index
+}
+// The copies search from infinity, and only their winner meets the carried minimum.
+// CHECK-LABEL: @place_of_a_minimum
+// CHECK:       iter_args(%[[LEAST:.+]] = %x, %[[PLACE:.+]] = %k)
+// CHECK-COUNT-2: fcmp_olt
+// CHECK:       %[[BETTER:.+]] = neura.fcmp_olt %[[WINNER:.+]], %[[LEAST]] :
+// CHECK-NEXT:  arith.select %[[BETTER]], %[[WINNER]], %[[LEAST]] :
+// CHECK-NEXT:  arith.select %[[BETTER]], %{{.+}}, %[[PLACE]] :
+
+// -----
+
+// SCHEDULE: {do: rfactor, loop: sum.i, factor: 2}
+func.func @outer_loop(%a: memref<8x8xi32>, %x: i32) -> i32 {
+  %sum = affine.for %i = 0 to 8 iter_args(%s = %x) -> i32 {
+    %row = affine.for %j = 0 to 8 iter_args(%t = %s) -> i32 {
+      %y = affine.load %a[%i, %j] : memref<8x8xi32>
+      %next = arith.subi %t, %y : i32
+      affine.yield %next : i32
+    }
+    affine.yield %row : i32
+  }
+  return %sum : i32
+}
+// Two rows share the inner loop, and each starts from zero.
+// CHECK-LABEL: @outer_loop
+// CHECK:       iter_args(%[[S:.+]] = %x)
+// CHECK:         %[[FIRST:.+]], %[[SECOND:.+]] = scf.for {{.*}} iter_args(%{{.+}} = %c0_i32, %{{.+}} = %c0_i32)
+// CHECK:         %[[HALF:.+]] = arith.addi %[[S]], %[[FIRST]] :
+// CHECK-NEXT:    arith.addi %[[HALF]], %[[SECOND]] :

@@ -55,3 +55,23 @@ func.func @carried(%x: f32) -> f32 {
   }
   return %sum : f32
 }
+
+// -----
+
+// SCHEDULE: {do: unroll_and_jam, loop: total.i, factor: 2}
+func.func @carried_past_the_inner_loop(%x: f32) -> f32 {
+  %total = affine.for %i = 0 to 8 iter_args(%t = %x) -> f32 {
+    %row = affine.for %j = 0 to 8 iter_args(%s = %x) -> f32 {
+      %next = arith.addf %s, %x : f32
+      affine.yield %next : f32
+    }
+    %more = arith.addf %t, %row : f32
+    affine.yield %more : f32
+  }
+  return %total : f32
+}
+// CHECK-LABEL: @carried_past_the_inner_loop
+// CHECK:       iter_args(%[[T:.+]] = %x)
+// CHECK-NEXT:    %[[FIRST:.+]], %[[SECOND:.+]] = scf.for
+// CHECK:         %[[HALF:.+]] = arith.addf %[[T]], %[[FIRST]] :
+// CHECK-NEXT:    arith.addf %[[HALF]], %[[SECOND]] :
