@@ -1,6 +1,7 @@
 """`compute_at` and `store_at`: a producer computed inside a loop of its consumer."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
@@ -8,6 +9,7 @@ from xdsl.ir import Operation, SSAValue
 
 from neura.analysis.linear import Linear
 from neura.dialects.scalars import buffer_type
+from neura.schedule.directives import Directive
 from neura.schedule.editing import copy, map_bodies, map_loops
 from neura.schedule.limits import shared_limits
 from neura.schedule.ranges import range_of
@@ -44,6 +46,22 @@ def product_of(body: Body) -> SSAValue:
     return written[0]
 
 
+def compute_as_scheduled(
+    producer: Body, history: Sequence[tuple[Body, Directive]], consumer: Body, at: str
+) -> tuple[Body, list[Directive]]:
+    """`compute_at`, for a producer that directives may have tiled or unrolled.
+
+    Its loops then no longer pick one element each. So it moves as it was before those directives,
+    which are returned, to be applied again: as in Halide, its tiles start where the box starts.
+    """
+    undone: list[Directive] = []
+    for earlier, directive in reversed(history):
+        with suppress(Refusal):
+            return compute_at(producer, consumer, at), undone
+        producer, undone = earlier, [directive, *undone]
+    return compute_at(producer, consumer, at), undone
+
+
 def compute_at(producer: Body, consumer: Body, at: str) -> Body:
     """Moves a producer into loop `at` of its consumer, to make what each iteration reads.
 
@@ -57,7 +75,9 @@ def compute_at(producer: Body, consumer: Body, at: str) -> Body:
     """
     buffer, nest = product_of(producer), producer[-1]
     if not isinstance(nest, Loop) or len(producer) > 1:
-        raise Refusal("the producer is not one nest", "use compute_at before other directives")
+        raise Refusal(
+            "the producer is not one nest", "fuse its loops, or leave it at the top level"
+        )
     band, dimensions = _pure_loops(nest, buffer)
     inside = 0
 

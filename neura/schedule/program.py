@@ -33,7 +33,7 @@ from neura.schedule.apply import (
 from neura.schedule.directives import PLACING, Directive
 from neura.schedule.from_ir import Names
 from neura.schedule.legality import roots_touched
-from neura.schedule.producers import compute_at, product_of, store_at
+from neura.schedule.producers import compute_as_scheduled, product_of, store_at
 from neura.schedule.schedule import suggestion
 from neura.schedule.stage import Stage, placing_of, write_placing, write_task
 from neura.schedule.to_ir import TreeWriter
@@ -151,7 +151,7 @@ class Program:
             raise Refusal("its loops are in different stages", "fuse the stages, two at a time")
         else:
             stage = stages[0] if stages else self.stage(directive.stage)
-            stage.changed = apply(stage.body, directive, self.setting(stage))
+            stage.change(directive, apply(stage.body, directive, self.setting(stage)))
 
     def _note(self, directive: Directive, stage: Stage) -> None:
         if directive.stage in stage.products:
@@ -233,12 +233,15 @@ class Program:
             )
         refuse_while(consumer.body, [at])
         self.check_move(producer, consumer)
-        body = compute_at(producer.body, consumer.body, at)
-        self._merge(
-            producer,
-            consumer,
-            still_flat(tidy(body if stored_later else store_at(body, buffer, at))),
-        )
+        body, again = compute_as_scheduled(producer.body, producer.history, consumer.body, at)
+        body = still_flat(tidy(body if stored_later else store_at(body, buffer, at)))
+        for earlier in again:
+            try:
+                body = apply(body, earlier, self.setting(consumer))
+            except Refusal as refusal:
+                reason = f"{earlier} would no longer apply, since {refusal.args[0]}"
+                raise Refusal(reason, refusal.args[1]) from None
+        self._merge(producer, consumer, body)
         consumer.products = consumer.products | {directive.stage: buffer}
 
     def commit(self, kind: type[TreeWriter] = TreeWriter, keeps_reads: bool = False) -> None:

@@ -46,6 +46,8 @@ class Stage:
     placing: tuple[Directive, ...] = ()
     """The directives that say where it runs and how its data moves."""
     as_written: bool = False
+    _steps: tuple[tuple[Body, Directive], ...] = ()
+    _stepped_to: Body | None = None
     opens_while: bool = False
 
     @property
@@ -73,6 +75,18 @@ class Stage:
     @property
     def body(self) -> Body:
         return self.original if self.changed is None else self.changed
+
+    @property
+    def history(self) -> tuple[tuple[Body, Directive], ...]:
+        """The directives that made `body`, each with the tree that it was given.
+
+        It goes back as far as the last change of another kind, such as a merge.
+        """
+        return self._steps if self._stepped_to is self.changed else ()
+
+    def change(self, directive: Directive, body: Body) -> None:
+        self._steps = (*self.history, (self.body, directive))
+        self._stepped_to = self.changed = body
 
 
 def write_task(

@@ -39,6 +39,12 @@ def test_a_chain_of_producers_gives_the_same(early, late, pattern, sizes, data):
     levels = ["out.y_outer", "out.x_outer", "out.y_inner", "out.x_inner"]
     schedule = Schedule().add("tile", loops=["out.y", "out.x"], sizes=sizes)
     for producer in "qp"[: data.draw(st.integers(1, 2))]:
+        loops = [f"{producer}.y", f"{producer}.x"]
+        first = data.draw(st.sampled_from([None, None, "tile", "unroll"]))
+        if first == "tile":
+            schedule.add("tile", loops=loops, sizes=[4, 3])
+        elif first == "unroll":
+            schedule.add("interchange", loops=loops[::-1]).add("unroll", loop=loops[0], factor=2)
         depth = data.draw(st.integers(0, len(levels) - 1))
         schedule.add("compute_at", stage=producer, loop=levels[depth])
         if data.draw(st.booleans()):

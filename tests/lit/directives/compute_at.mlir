@@ -111,3 +111,24 @@ func.func @read_outside(%out: memref<8x8xi32>, %x: i32) {
   }
   return
 }
+
+// -----
+
+// SCHEDULE: {do: tile, loops: [t.p], sizes: [4]}
+// SCHEDULE: {do: compute_at, stage: t, loop: out.i}
+func.func @tiled(%out: memref<8x8xi32>, %x: i32) {
+  %t = memref.alloc() : memref<64xi32>
+  affine.for %p = 0 to 64 { affine.store %x, %t[%p] : memref<64xi32> }
+  affine.for %i = 0 to 8 {
+    affine.for %j = 0 to 8 {
+      %y = affine.load %t[%i * 8 + %j] : memref<64xi32>
+      affine.store %y, %out[%i, %j] : memref<8x8xi32>
+    }
+  }
+  return
+}
+// CHECK-LABEL: @tiled
+// CHECK-NEXT:  memref.alloc() : memref<8xi32>
+// CHECK:       scf.for %i =
+// CHECK:         scf.for %p_outer = {{.*}} step %c4
+// CHECK:           scf.for %p_inner = %c0 to %c4
