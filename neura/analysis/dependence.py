@@ -11,25 +11,27 @@ Where that leaves a doubt, a declaration that a loop's iterations are independen
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from operator import mul, sub
 
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import IndexType
-from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 from xdsl.ir.affine import AffineConstraintKind
 
 from neura.analysis.affine_sum import AffineSum
 from neura.analysis.independence import Iteration
+from neura.analysis.induction import Induction, Term
 from neura.analysis.linear import Atom, Floor, Linear, Linearizer, expression, values_in
 from neura.analysis.loops import Level, is_loop, level_of, loop_indexed_by
 from neura.analysis.memory import Access, Root, has_distinct_elements, may_overlap
 from neura.analysis.solver import UNBOUNDED, Range, Row, row, solve
-from neura.analysis.values import is_inside, is_pure
+from neura.analysis.values import constant_of, is_inside, is_pure, through_kernel
 from neura.dialects import affine
 from neura.dialects.scalars import opcodes_of
+from neura.dialects.writer import yielded
 from neura.isa.ops import ENTRIES
 
 SAME: Range = (0, 0)
@@ -62,6 +64,8 @@ class _Pattern:
     vague: "_Pattern | None" = None
     unknown: frozenset[SSAValue] = frozenset()
     is_known: tuple[bool, ...] = ()
+    is_affine: bool = True
+    """Whether the loops change nothing in its subscripts but their indices."""
 
 
 _Comparison = tuple[_Pattern, _Pattern, tuple[int, ...] | None]
@@ -99,8 +103,15 @@ class Dependences:
         self._constants: dict[Access, tuple[int, ...]] = {}
         self._counts_trips: dict[int, bool] = {}
         self._distinct: dict[SSAValue, bool] = {}
+        self._induction: Induction | None = None
         self._nearest: dict[tuple[_Comparison, bool], int | None] = {}
         self._answers: dict[object, tuple[Range, ...] | None] = {}
+
+    def follow(
+        self, carried: Mapping[SSAValue, Term], goes_on: Term | None, accesses: Sequence[Access]
+    ) -> None:
+        """Lets `distance` use what the flattened levels carry. See `Induction`."""
+        self._induction = Induction(self, carried, goes_on, accesses)
 
     def groups(self, accesses: Sequence[Access]) -> list[list[Access]]:
         """The accesses, in order, in groups of which no two touch the same element."""
@@ -264,6 +275,7 @@ class Dependences:
             is_known = tuple(not self._is_unknown(sum_) for sum_ in terms)
             atoms = [value for sum_ in terms for value in sum_.values()]
             unknown = [value for sum_ in terms if self._is_unknown(sum_) for value in sum_.values()]
+            is_affine = all(value in self.positions or not self.depth(value) for value in atoms)
             vague = None
             if unknown and not guards and all(atoms.count(value) == 1 for value in unknown):
                 rest = tuple(map(mul, terms, is_known))
@@ -271,7 +283,15 @@ class Dependences:
                     (buffer, rest, is_known), _Pattern(buffer, rest, (), distinct, grids)
                 )
             self._patterns[key] = _Pattern(
-                buffer, terms, guards, distinct, grids, vague, frozenset(unknown), is_known
+                buffer,
+                terms,
+                guards,
+                distinct,
+                grids,
+                vague,
+                frozenset(unknown),
+                is_known,
+                is_affine,
             )
         return self._patterns[key]
 
@@ -302,26 +322,36 @@ class Dependences:
         """The fewest flattened iterations by which `b` may follow `a` on one element."""
         if not may_overlap(a.root, b.root):
             return None
-        if a.iterations and b.iterations:
-            return self._distance(a, b, a_is_first)
-        if (key := (self._compared(a, b), a_is_first)) not in self._nearest:
+        compared = self._compared(a, b)
+        induction = None
+        if compared[2] is not None and not (
+            self._pattern(a).is_affine and self._pattern(b).is_affine
+        ):
+            known = self._induction
+            induction = known if known and known.knows_of(a) and known.knows_of(b) else None
+        if induction or (a.iterations and b.iterations):
+            return self._distance(a, b, a_is_first, induction)
+        if (key := (compared, a_is_first)) not in self._nearest:
             self._nearest[key] = self._distance(a, b, a_is_first)
         return self._nearest[key]
 
-    def _distance(self, a: Access, b: Access, a_is_first: bool) -> int | None:
+    def _distance(
+        self, a: Access, b: Access, a_is_first: bool, induction: Induction | None = None
+    ) -> int | None:
         if self.distances(a, b, ()) is None:
             return None
-        if a_is_first and self.distances(a, b, [SAME] * len(self.levels)) is not None:
+        count, found = len(self.levels), list[int]()
+        may_meet = a_is_first and not (induction and induction.never_meet(a, b, count - 1))
+        if may_meet and self.distances(a, b, [SAME] * count) is not None:
             return 0
-        for carrier in reversed(range(len(self.levels))):
+        # An outer loop can carry a nearer dependence: the end of a row meets the next.
+        for carrier in reversed(range(count)):
+            if 1 in found or (induction and induction.never_meet(a, b, carrier)):
+                continue
             if ranges := self.distances(a, b, [*[SAME] * carrier, LATER]):
-                nearest = self._flatten(ranges, carrier)
-                # An outer loop can carry a nearer dependence: the end of a row meets the next.
-                for outer in range(carrier if nearest > 1 else 0):
-                    if ranges := self.distances(a, b, [*[SAME] * outer, LATER]):
-                        nearest = min(nearest, self._flatten(ranges, outer))
-                return nearest
-        return None
+                least = induction.least_distance(a, b, carrier) if induction else 1
+                found.append(max(self._flatten(ranges, carrier), least))
+        return min(found, default=None)
 
     def _flatten(self, ranges: Sequence[Range], carrier: int) -> int:
         """A lower bound on a distance vector as a count of the innermost loop's iterations."""
@@ -374,6 +404,37 @@ class Dependences:
 
     def _atoms(self, value: SSAValue) -> Sequence[Atom]:
         return list(self.sums.of(value).terms) if value.type == IndexType() else [value]
+
+    def term(self, value: SSAValue) -> Term:
+        if value.type == IndexType():
+            return self.sums.of(value)
+        return constant_of(value) or through_kernel(value)
+
+    def definition(self, value: SSAValue) -> tuple[str, Sequence[Term]]:
+        """An opcode and its operands; "" if there is none. A conditional's result is a `sel`."""
+        opcode, operands = "", list[SSAValue]()
+        if isinstance(value, BlockArgument):
+            loop = value.block.parent_op()
+            if isinstance(loop, scf.WhileOp) and value.block is loop.after_region.block:
+                opcode, operands = "mov", [yielded(loop.before_region.block)[value.index + 1]]
+        elif isinstance(value, OpResult) and isinstance(op := value.op, scf.IfOp):
+            opcode, operands = (
+                "sel",
+                [op.cond, *(yielded(x.block)[value.index] for x in op.regions)],
+            )
+        elif isinstance(value, OpResult) and (opcodes := opcodes_of(value.op)):
+            opcode, operands = opcodes[value.index], list(value.op.operands)
+        return opcode, [self.term(operand) for operand in operands]
+
+    def branches(self, access: Access) -> Iterator[tuple[Term, bool]]:
+        """The conditions that lead to the access, each with its value."""
+        op = access.op
+        while (parent := op.parent_op()) is not None:
+            if isinstance(parent, scf.IfOp):
+                yield self.term(parent.cond), op.parent_region() is parent.true_region
+            elif isinstance(parent, scf.WhileOp) and op.parent_region() is parent.after_region:
+                yield self.term(yielded(parent.before_region.block)[0]), True
+            op = parent
 
     def conditions(self, access: Access) -> tuple[Linear, ...]:
         """Sums that the conditionals around the access keep at zero or above."""

@@ -359,7 +359,15 @@ class _Lowering:
         sums, nest = Linearizer(), self.nest
         levels = [counted(nest.scope, value, bounds, sums) for value, bounds in nest.levels]
         dependences = Dependences(levels or [level_of(nest.scope, sums)], sums)
-        for a, b, distance in ordering_edges(dependences, accesses_in(nodes, sums)):
+        accesses, goes_on = accesses_in(nodes, sums), None
+        carried = [(value, following) for value, _, following in nest.carried]
+        if isinstance(nest.scope, scf.WhileOp):
+            before, after = nest.scope.before_region.block, nest.scope.after_region.block
+            carried = list(zip(before.args, yielded(after)))
+            goes_on = dependences.term(yielded(before)[0])
+        scalars = {x: dependences.term(following) for x, following in carried if not is_memref(x)}
+        dependences.follow(scalars, goes_on, accesses)
+        for a, b, distance in ordering_edges(dependences, accesses):
             nodes[b.op].after.append((nodes[a.op], min(distance, _FAR)))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from xdsl.ir import Operation, SSAValue
 
@@ -85,7 +86,12 @@ class BodyDependences(Dependences):
         self._structural: dict[SSAValue, int] = dict.fromkeys(changing, len(loops))
         for k, loop in enumerate(loops):
             self._structural.update((carry.variable, k + 1) for carry in loop.carries)
+        self._chosen: dict[SSAValue, tuple[Operand, ...]] = {}
         self._visit(body, (), (), len(loops))
+        if loops and len(self._others) == len(self._around_indices):  # No loop is in the body.
+            carries = loops[0].carries if len(loops) == 1 else ()
+            carried = {carry.variable: carry.next for carry in carries}
+            self.follow(carried, loops[-1].goes_on, self.accesses)
 
     def _visit(
         self, body: Body, path: tuple[Statement, ...], guards: tuple[Linear, ...], depth: int
@@ -117,6 +123,8 @@ class BodyDependences(Dependences):
                 )
                 self._visit(statement.body, here, guards, inner)
             elif isinstance(statement, If):
+                for result, *choices in zip(statement.results, *statement.yields):
+                    self._chosen[result] = (statement.condition, *choices)
                 for arm, taken in zip(statement.arms, (True, False)):
                     self._visit(
                         arm, here, (*guards, *self._implied(statement.condition, taken)), depth
@@ -155,6 +163,17 @@ class BodyDependences(Dependences):
             if isinstance(left, Linear) and isinstance(right, Linear):
                 return implied(made.opcode, left - right, holds)
         return []
+
+    def definition(self, value: SSAValue) -> tuple[str, Sequence[Operand]]:
+        if made := self._made.get(value):
+            return made.opcode, made.operands
+        return ("sel", self._chosen[value]) if value in self._chosen else ("", ())
+
+    def branches(self, access: Access) -> Iterator[tuple[Operand, bool]]:
+        assert isinstance(access, TreeAccess)
+        for outer, inner in pairwise(access.path):
+            if isinstance(outer, If):
+                yield outer.condition, inner in outer.arms[0]
 
     def conditions(self, access: Access) -> tuple[Linear, ...]:
         assert isinstance(access, TreeAccess)
