@@ -6,14 +6,14 @@ subscripts, loop bounds, the conditions around each access, and the distances as
 solver then refutes those or bounds the distances. An unrolled body has many accesses that differ
 only in their constants, so answers are cached by pattern and by the gap between the constants.
 
-Where that leaves a doubt, a declaration that a loop's iterations are independent settles it.
+Three kinds of fact serve where subscripts are not affine: `wrapping` for narrow integers,
+`induction` for values that never repeat, and `declared` for loops that are declared independent.
 """
 
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
 from operator import mul, sub
 
 from xdsl.dialects import scf
@@ -21,14 +21,15 @@ from xdsl.dialects.builtin import IndexType
 from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 from xdsl.ir.affine import AffineConstraintKind
 
-from neura.analysis.affine_sum import AffineSum
-from neura.analysis.independence import Iteration
+from neura.analysis.constraints import ConstraintSystem
+from neura.analysis.declared import Declarations
 from neura.analysis.induction import Induction, Term
-from neura.analysis.linear import Atom, Floor, Linear, Linearizer, expression, values_in
-from neura.analysis.loops import Level, is_loop, level_of, loop_indexed_by
+from neura.analysis.linear import Atom, Linear, Linearizer, expression, values_in
+from neura.analysis.loops import Level, inits_of, is_for, is_loop, level_of, loop_indexed_by
 from neura.analysis.memory import Access, Root, has_distinct_elements, may_overlap
-from neura.analysis.solver import UNBOUNDED, Range, Row, row, solve
-from neura.analysis.values import constant_of, is_inside, is_pure, through_kernel
+from neura.analysis.solver import UNBOUNDED, Range
+from neura.analysis.values import constant_of, is_inside, is_pure, through_kernel, through_task
+from neura.analysis.wrapping import Wrapping
 from neura.dialects import affine
 from neura.dialects.scalars import opcodes_of
 from neura.dialects.writer import yielded
@@ -40,9 +41,6 @@ EARLIER: Range = (-math.inf, -1)
 
 _MAX_DEPTH = 24
 _MAX_CONJUNCTION = 6
-
-_SolverSum = AffineSum[int]
-"""A sum of the solver's variables, which are numbers."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -77,16 +75,6 @@ def _offset_in_grid(gap: int, grid: int) -> int:
     return gap % grid if grid else gap
 
 
-def _conflicting_gaps(at: Iteration, then: Iteration) -> list[Range]:
-    """The distances in their own loop at which two accesses may conflict, though it is declared."""
-    ahead = behind = at.safe_length
-    if at.position is not None and then.position is not None:
-        ahead = 1 if at.position < then.position else ahead
-        behind = 1 if then.position < at.position else behind
-    later = [(ahead, math.inf)] if ahead else []
-    return [SAME, *later, *([(-math.inf, -behind)] if behind else [])]
-
-
 class Dependences:
     """Dependences between accesses inside the loops `levels`, given outermost first.
 
@@ -102,7 +90,9 @@ class Dependences:
         self._patterns: dict[object, _Pattern] = {}
         self._constants: dict[Access, tuple[int, ...]] = {}
         self._counts_trips: dict[int, bool] = {}
+        self._outside: dict[SSAValue, Linear | None] = {}
         self._distinct: dict[SSAValue, bool] = {}
+        self.wrapping, self._declarations = Wrapping(self), Declarations(self)
         self._induction: Induction | None = None
         self._nearest: dict[tuple[_Comparison, bool], int | None] = {}
         self._answers: dict[object, tuple[Range, ...] | None] = {}
@@ -183,70 +173,12 @@ class Dependences:
                 for left, right, gap in zip(first.terms, second.terms, gaps or ())
             ]
             box = (*within, *[UNBOUNDED] * (len(self.levels) - len(within)))
-            self._answers[key] = _ConstraintSystem(self, box).solve(
+            self._answers[key] = ConstraintSystem(self, box).solve(
                 pairs, first.guards, second.guards
             )
         found = self._answers[key]
-        if found and a.iterations and b.iterations and not self._is_certain(a, b):
-            for at, then in product(a.iterations, b.iterations):
-                if found and at.loop == then.loop and len(at.point) == len(then.point):
-                    found = self._as_declared(a, at, then, found)
-        return found
-
-    def _is_certain(self, a: Access, b: Access) -> bool:
-        """Whether the subscripts alone say where the two meet, so that no declaration is needed."""
-        if a.buffer is not b.buffer or a.subscripts is None or b.subscripts is None:
-            return False
-        return all(
-            self._is_affine(atom) or (not self.depth(atom) and atom not in (left - right).terms)
-            for left, right in zip(a.subscripts, b.subscripts)
-            for atom in (*left.terms, *right.terms)
-        )
-
-    def _is_affine(self, atom: Atom) -> bool:
-        """Whether the atom follows from the indices of loops whose bounds do not come from data."""
-        if isinstance(atom, Floor):
-            return all(map(self._is_affine, atom.dividend.terms))
-        if not isinstance(atom, SSAValue):
-            return False
-        k = self.positions.get(atom)
-        level = self.level_indexed_by(atom) if k is None else self.levels[k]
-        return level is not None and all(
-            not self.depth(term) or self._is_affine(term)
-            for bound in (*level.lower, *level.upper)
-            for term in bound.terms
-        )
-
-    def _as_declared(
-        self, a: Access, at: Iteration, then: Iteration, box: tuple[Range, ...]
-    ) -> tuple[Range, ...] | None:
-        """The part of `box` in which the iterations `at` and `then` may still conflict."""
-        found: list[tuple[Range, ...] | None] = []
-        for n, (first, second) in enumerate(zip(at.point, then.point), 1):
-            gaps = _conflicting_gaps(at, then) if n == len(at.point) else (EARLIER, LATER)
-            if isinstance(first, Linear) and isinstance(second, Linear):
-                found += [self._apart(first, second, gap, box) for gap in gaps]
-                continue
-            k = next((k for k, level in enumerate(self.levels) if level.scope is first), None)
-            if first is not second or isinstance(first, Linear) or self.runs_within(a, first):
-                return box
-            for low, high in gaps:
-                if k is None:
-                    found.append(box if low <= 0 <= high else None)
-                elif (low := max(low, box[k][0])) <= (high := min(high, box[k][1])):
-                    found.append((*box[:k], (low, high), *box[k + 1 :]))
-        hull = (zip(*ranges) for ranges in zip(*filter(None, found)))
-        return tuple((min(lows), max(highs)) for lows, highs in hull) or None
-
-    def _apart(
-        self, first: Linear, second: Linear, gap: Range, box: tuple[Range, ...]
-    ) -> tuple[Range, ...] | None:
-        """The part of `box` in which `second`, at the second access, less `first` is in `gap`."""
-        first, second = first - first.constant, second - first.constant
-        key = (first, second, gap, box)
-        if key not in self._answers:
-            self._answers[key] = _ConstraintSystem(self, box).solve([(first, second)], (), (), gap)
-        return self._answers[key]
+        is_declared = a.iterations and b.iterations
+        return self._declarations.narrowed(a, b, found) if found and is_declared else found
 
     def runs_within(self, access: Access, loop: Operation) -> bool:
         """Whether `loop`, which is around the access, is inside the levels."""
@@ -300,9 +232,9 @@ class Dependences:
         if list(subscript.terms.values()) != [1]:
             return False
         [atom] = subscript.terms
-        if not isinstance(atom, SSAValue) or atom in self.positions:
+        if not isinstance(atom, SSAValue):
             return False
-        return self.depth(atom) > 0 and self.level_indexed_by(atom) is None
+        return self.depth(atom) > 0 and not (self.is_index(atom) or self.wrapping.form_of(atom))
 
     def _grid(self, terms: Linear) -> int:
         """A number that divides the difference between any two values of a sum."""
@@ -318,17 +250,41 @@ class Dependences:
         loop = loop_indexed_by(atom)
         return level_of(loop, self.sums) if loop else None
 
+    def is_index(self, value: SSAValue) -> bool:
+        return value in self.positions or self.level_indexed_by(value) is not None
+
+    def sum_outside(self, value: SSAValue) -> Linear | None:
+        """For an index that is computed in front of the task, the sum that it equals."""
+        if value not in self._outside:
+            passed, found = through_task(value), None
+            if (
+                passed.type == IndexType()
+                and isinstance(passed, OpResult)
+                and not self.depth(value)
+            ):
+                found = self.sums.of(passed)
+            is_sum = found and passed not in found.terms and self.sums.is_whole(found)
+            self._outside[value] = found if is_sum else None
+        return self._outside[value]
+
+    def carried_inside(self, value: SSAValue) -> tuple[Level, Term, Term] | None:
+        """If a for loop inside the levels carries it: that loop, its first value and its next."""
+        if not isinstance(value, BlockArgument) or not value.index:
+            return None
+        loop, n = value.block.parent_op(), value.index - 1
+        if loop is None or not is_for(loop) or self.depth(value) <= len(self.levels):
+            return None
+        first, following = inits_of(loop)[n], yielded(value.block)[n]
+        return level_of(loop, self.sums), self.term(first), self.term(following)
+
     def distance(self, a: Access, b: Access, a_is_first: bool) -> int | None:
         """The fewest flattened iterations by which `b` may follow `a` on one element."""
         if not may_overlap(a.root, b.root):
             return None
-        compared = self._compared(a, b)
-        induction = None
-        if compared[2] is not None and not (
-            self._pattern(a).is_affine and self._pattern(b).is_affine
-        ):
-            known = self._induction
-            induction = known if known and known.knows_of(a) and known.knows_of(b) else None
+        compared, induction = self._compared(a, b), self._induction
+        is_affine = self._patterns[a].is_affine and self._patterns[b].is_affine
+        if is_affine or compared[2] is None or not (induction and induction.knows_of(a, b)):
+            induction = None
         if induction or (a.iterations and b.iterations):
             return self._distance(a, b, a_is_first, induction)
         if (key := (compared, a_is_first)) not in self._nearest:
@@ -417,6 +373,8 @@ class Dependences:
             loop = value.block.parent_op()
             if isinstance(loop, scf.WhileOp) and value.block is loop.after_region.block:
                 opcode, operands = "mov", [yielded(loop.before_region.block)[value.index + 1]]
+            elif (passed := through_task(value)) is not value:
+                opcode, operands = "mov", [passed]
         elif isinstance(value, OpResult) and isinstance(op := value.op, scf.IfOp):
             opcode, operands = (
                 "sel",
@@ -443,7 +401,7 @@ class Dependences:
     def is_never_negative(self, total: Linear, at: Operation) -> bool:
         """Whether the loops and the conditionals around `at` keep the sum at zero or above."""
         negative = (*self._around(at), total * -1 - 1)
-        return _ConstraintSystem(self, [SAME] * len(self.levels)).solve((), negative, ()) is None
+        return ConstraintSystem(self, [SAME] * len(self.levels)).solve((), negative, ()) is None
 
     def _around(self, op: Operation) -> tuple[Linear, ...]:
         parent, region = op.parent_op(), op.parent_region()
@@ -470,8 +428,11 @@ class Dependences:
                 for operand in op.operands
                 for guard in self._comparisons(operand, holds, budget - 1)
             ]
-        if not ENTRIES[opcodes[0]].integer_predicate or op.operands[0].type != IndexType():
+        if not ENTRIES[opcodes[0]].integer_predicate:
             return []
+        if op.operands[0].type != IndexType():
+            excess = self.wrapping.difference(*map(self.term, op.operands))
+            return implied(opcodes[0], excess, holds) if excess else []
         left, right = map(self.sums.of, op.operands)
         whole = self.sums.is_whole(left) and self.sums.is_whole(right)
         return implied(opcodes[0], left - right, holds) if whole else []
@@ -533,108 +494,3 @@ def conflicts(
             for writes in (True, False) if access.writes else (True,):
                 for other in earlier.get((root, writes), ()):
                     yield other, access
-
-
-class _ConstraintSystem:
-    """The constraints of one dependence test. Variable k is the distance in level k.
-
-    Each atom has a value at the first access (side 0) and one at the second (side 1). The `shared`
-    outer levels are at distance zero, so an atom that only they change has one value for both.
-    """
-
-    def __init__(self, owner: Dependences, box: Sequence[Range]) -> None:
-        self.owner, self.box = owner, box
-        self.shared = next((k for k, allowed in enumerate(box) if allowed != SAME), len(box))
-        self.count = len(box)
-        self.rows: set[Row] = set()
-        self.known: dict[tuple[Atom, int], _SolverSum] = {}
-
-    def solve(
-        self,
-        pairs: Sequence[tuple[Linear, Linear]],
-        first: Sequence[Linear],
-        second: Sequence[Linear],
-        gap: Range = SAME,
-    ) -> tuple[Range, ...] | None:
-        """In each of `pairs`, the second sum less the first is in `gap`.
-
-        `first` and `second` are sums that are not negative at each access.
-        """
-        for k, (low, high) in enumerate(self.box):
-            if (low, high) != UNBOUNDED:
-                self._within(AffineSum(0, {k: 1}), (low, high))
-            level = self.owner.levels[k]
-            if level.index:
-                self._atom(level.index, 1)
-            fixed = (atom for bound in (*level.lower, level.step) for atom in bound.terms)
-            if (
-                level.step.terms
-                and low > 0
-                and all(self.owner.depth(atom) <= self.shared for atom in fixed)
-            ):
-                self._at_least_zero(AffineSum(0, {k: 1}) - self._sum(level.step, 0))
-        for a, b in pairs:
-            self._within((self._sum(a, 0) - self._sum(b, 1)) * -1, gap)
-        for side, conditions in enumerate((first, second)):
-            for condition in conditions:
-                self._at_least_zero(self._sum(condition, side))
-        return solve(frozenset(self.rows), len(self.box))
-
-    def _at_least_zero(self, total: _SolverSum) -> None:
-        self.rows.add(row(total.terms, total.constant))
-
-    def _within(self, total: _SolverSum, allowed: Range) -> None:
-        low, high = allowed
-        if low > -math.inf:
-            self.rows.add(row(total.terms, total.constant - int(low)))
-        if high < math.inf:
-            self.rows.add(row((total * -1).terms, int(high) - total.constant))
-
-    def _fresh(self) -> _SolverSum:
-        self.count += 1
-        return AffineSum(0, {self.count - 1: 1})
-
-    def _sum(self, linear: Linear, side: int) -> _SolverSum:
-        total: _SolverSum = AffineSum(linear.constant)
-        for atom, factor in linear.terms.items():
-            total = total.plus(self._atom(atom, side), factor)
-        return total
-
-    def _atom(self, atom: Atom, side: int) -> _SolverSum:
-        """The atom's value at the first (0) or the second (1) access."""
-        if side and self.owner.depth(atom) <= self.shared:
-            side = 0
-        if (found := self.known.get((atom, side))) is None:
-            found = self.known[atom, side] = self._define(atom, side)
-        return found
-
-    def _define(self, atom: Atom, side: int) -> _SolverSum:
-        """Gives the atom a value in the solver's variables, and adds what is known of it."""
-        if isinstance(atom, Floor):
-            value = self._fresh()
-            if side and self.owner.depth(atom) <= len(self.box):
-                # The variable is the change since the first access, so that this has a range.
-                value = self._atom(atom, 0) + value
-            rest = self._sum(atom.dividend, side) - value * atom.divisor
-            self._at_least_zero(rest)
-            self._at_least_zero(rest * -1 + (atom.divisor - 1))
-            return value
-        if not isinstance(atom, SSAValue):
-            return self._fresh()
-        k = self.owner.positions.get(atom)
-        level = self.owner.level_indexed_by(atom) if k is None else self.owner.levels[k]
-        if level is None:
-            return self._fresh()
-        step = level.step.value or 0
-        if k is not None and side:
-            stride = step if self.owner.counts_trips(k) else 1
-            value = self._atom(atom, 0) + AffineSum(0, {k: stride})
-        elif len(level.lower) == 1 and step > 1:
-            value = self._sum(level.lower[0], side) + self._fresh() * step
-        else:
-            value = self._fresh()
-        for lower in level.lower:
-            self._at_least_zero(value - self._sum(lower, side))
-        for upper in level.upper:
-            self._at_least_zero(self._sum(upper, side) - value - 1)
-        return value

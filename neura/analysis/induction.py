@@ -105,13 +105,14 @@ def width_of(value: SSAValue) -> int:
     return WIDTH[scalar_type(value.type)]
 
 
-def _number(term: Term) -> int | None:
+def number_of(term: Term) -> int | None:
     if isinstance(term, Linear):
         return term.value
     return term.signed if isinstance(term, Constant) else None
 
 
-def _lone(term: Term) -> SSAValue | None:
+def lone_value(term: Term) -> SSAValue | None:
+    """The value, if the term is nothing more than one."""
     if isinstance(term, Linear):
         atom = next(iter(term.terms), None)
         return atom if isinstance(atom, SSAValue) and term == Linear(0, {atom: 1}) else None
@@ -133,7 +134,7 @@ class Gains:
     def of(self, term: Term, budget: int = _MAX_DEPTH) -> Gain | None:
         if isinstance(term, Linear) and all(isinstance(atom, SSAValue) for atom in term.terms):
             parts = [Linear(0, {atom: factor}) for atom, factor in term.terms.items()]
-            return self._sum([_lone(part) or part for part in parts], term.constant, budget)
+            return self._sum([lone_value(part) or part for part in parts], term.constant, budget)
         if not isinstance(term, SSAValue) or not budget:
             return None
         if term not in self._known:
@@ -177,9 +178,9 @@ class Gains:
 
     def _range(self, term: Term, budget: int = 4) -> Gain | None:
         """The term's signed value, as its gain over zero."""
-        if (number := _number(term)) is not None:
+        if (number := number_of(term)) is not None:
             return Gain(number, number)
-        if (value := _lone(term)) is None or not budget:
+        if (value := lone_value(term)) is None or not budget:
             return None
         match self.code.definition(value):
             case "zext", [SSAValue() as source] if width_of(source) <= 16:
@@ -188,7 +189,7 @@ class Gains:
                 return Gain(0, (1 << width_of(source)) - 1)
             case "sext", [source]:
                 return self._range(source, budget - 1)
-            case "and", [_, mask] if (number := _number(mask)) is not None and number >= 0:
+            case "and", [_, mask] if (number := number_of(mask)) is not None and number >= 0:
                 return Gain(0, number)
             case "sel", [_, yes, no]:
                 first, second = self._range(yes, budget - 1), self._range(no, budget - 1)
@@ -221,8 +222,11 @@ class Induction:
         self._gains: dict[object, Gains] = {}
         self._knows: dict[Access, bool] = {}
 
-    def knows_of(self, access: Access) -> bool:
-        """Whether any of the facts could apply to the access."""
+    def knows_of(self, *accesses: Access) -> bool:
+        """Whether any of the facts could apply to each of the accesses."""
+        return all(map(self._knows_of, accesses))
+
+    def _knows_of(self, access: Access) -> bool:
         if access not in self._knows:
             self._knows[access] = any(
                 self._masks(found) or any(self._gain(base, found.core, access) for base in bases)
@@ -303,11 +307,11 @@ class Induction:
     def _natural(self, access: Access) -> SSAValue | None:
         """A value that is not negative, or else the access faults."""
         subscripts = access.subscripts or ()
-        if len(subscripts) != 1 or (value := _lone(subscripts[0])) is None:
+        if len(subscripts) != 1 or (value := lone_value(subscripts[0])) is None:
             return None
         match self.code.definition(value):
             case "sext" | "mov", [source]:
-                return _lone(source)
+                return lone_value(source)
             case "zext", [SSAValue() as source]:
                 [size] = buffer_type(access.buffer.type).shape
                 return source if size is not None and size <= 1 << width_of(source) - 1 else None
@@ -325,7 +329,7 @@ class Induction:
                 opcode, operands = self.code.definition(condition)
                 if opcode in ("mov", "and" if holds else "or"):
                     pending += [(operand, holds) for operand in operands]
-                elif opcode == "xor" and _number(operands[1]):
+                elif opcode == "xor" and number_of(operands[1]):
                     pending.append((operands[0], not holds))
         return found
 
@@ -340,21 +344,21 @@ class Induction:
         return {**{x: holds for x, holds in decided if self._is_fixed(x, 0)}, **self._going_on}
 
     def _is_not_zero(self, mask: Term, access: Access) -> bool:
-        if (number := _number(mask)) is not None:
+        if (number := number_of(mask)) is not None:
             return number != 0
         for condition, holds in self._decided_at(access).items():
             assert isinstance(condition, SSAValue)
             opcode, operands = self.code.definition(condition)
             tests = ("icmp_ne", "icmp_sgt", "icmp_ugt") if holds else ("icmp_eq",)
-            is_test = opcode in tests and _number(operands[1]) == 0
+            is_test = opcode in tests and number_of(operands[1]) == 0
             if is_test and self._source(operands[0]) == self._source(mask):
                 return True
         return False
 
     def _source(self, term: Term) -> Term:
-        while (value := _lone(term)) and (made := self.code.definition(value))[0] == "mov":
+        while (value := lone_value(term)) and (made := self.code.definition(value))[0] == "mov":
             term = made[1][0]
-        return _lone(term) or term
+        return lone_value(term) or term
 
     # Subscripts
 
@@ -410,7 +414,7 @@ class Induction:
             return inner
         is_left = operands[0] is moving_terms[0]
         other = operands[1 if is_left else 0]
-        number = _number(other)
+        number = number_of(other)
         is_plain = not (inner.function or inner.constant or inner.cleared) and inner.scale == 1
         if is_plain and opcode == "xor" and other in self._masks(inner):
             return replace(inner, cleared=other)

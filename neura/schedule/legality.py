@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cached_property
+from itertools import chain, pairwise
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation, OpResult, SSAValue
 
 from neura.analysis.dependence import Dependences, conflicts, implied
 from neura.analysis.independence import Iteration
@@ -14,6 +15,7 @@ from neura.analysis.memory import Access, Root, holds_assertion, root_of, touche
 from neura.analysis.solver import Range
 from neura.dialects.cf import AssertOp
 from neura.dialects.location import location_of
+from neura.dialects.scalars import opcodes_of
 from neura.isa.ops import ENTRIES
 from neura.schedule.tree import (
     Body,
@@ -81,14 +83,16 @@ class BodyDependences(Dependences):
         super().__init__([loop.level for loop in loops], Linearizer())
         self.accesses: list[TreeAccess] = []
         self._others = {loop.index: loop for loop in around}
-        self._around_indices = frozenset(self._others)
+        self._around_loops = around
         self._made: dict[SSAValue, Compute] = {}
         self._structural: dict[SSAValue, int] = dict.fromkeys(changing, len(loops))
         for k, loop in enumerate(loops):
             self._structural.update((carry.variable, k + 1) for carry in loop.carries)
+        self._carried: dict[SSAValue, tuple[Level, Operand, Operand]] = {}
+        self._holds_loop = False
         self._chosen: dict[SSAValue, tuple[Operand, ...]] = {}
         self._visit(body, (), (), len(loops))
-        if loops and len(self._others) == len(self._around_indices):  # No loop is in the body.
+        if loops and not self._holds_loop:
             carries = loops[0].carries if len(loops) == 1 else ()
             carried = {carry.variable: carry.next for carry in carries}
             self.follow(carried, loops[-1].goes_on, self.accesses)
@@ -116,7 +120,9 @@ class BodyDependences(Dependences):
                 self.accesses.append(access)
             elif isinstance(statement, Loop):
                 inner = len(self.levels) + 1
-                self._others[statement.index] = statement
+                self._others[statement.index], self._holds_loop = statement, True
+                for carry in () if statement.is_while else statement.carries:
+                    self._carried[carry.variable] = statement.level, carry.initial, carry.next
                 self._structural.update(
                     (value, inner)
                     for value in (statement.index, *(carry.variable for carry in statement.carries))
@@ -142,7 +148,7 @@ class BodyDependences(Dependences):
         """Those that are in terms of the loops around the access, which may have been hoisted."""
         if not access.iterations:
             return ()
-        indices = {*self.positions, *self._around_indices}
+        indices = {*self.positions, *(loop.index for loop in self._around_loops)}
         indices.update(outer.index for outer in path if isinstance(outer, Loop))
         return tuple(at for at in access.iterations if at.holds_for(access.buffer, indices))
 
@@ -162,12 +168,30 @@ class BodyDependences(Dependences):
             left, right = made.operands
             if isinstance(left, Linear) and isinstance(right, Linear):
                 return implied(made.opcode, left - right, holds)
+            if excess := self.wrapping.difference(left, right):
+                return implied(made.opcode, excess, holds)
         return []
 
     def definition(self, value: SSAValue) -> tuple[str, Sequence[Operand]]:
         if made := self._made.get(value):
             return made.opcode, made.operands
-        return ("sel", self._chosen[value]) if value in self._chosen else ("", ())
+        if value in self._chosen:
+            return "sel", self._chosen[value]
+        # Of the code further out, only a cast matters: it gives one number two names.
+        if made := self._casts_around.get(value):
+            return made.opcode, made.operands
+        is_cast = isinstance(value, OpResult) and opcodes_of(value.op) == ("sext",)
+        return super().definition(value) if is_cast else ("", ())
+
+    @cached_property
+    def _casts_around(self) -> dict[SSAValue, Compute]:
+        statements = [statement for loop in self._around_loops for statement in loop.body]
+        for statement in statements:  # It grows while it is read.
+            statements += chain(*statement.arms) if isinstance(statement, If) else ()
+        return {x.result: x for x in statements if isinstance(x, Compute) and x.opcode == "sext"}
+
+    def carried_inside(self, value: SSAValue) -> tuple[Level, Operand, Operand] | None:
+        return self._carried.get(value)
 
     def branches(self, access: Access) -> Iterator[tuple[Operand, bool]]:
         assert isinstance(access, TreeAccess)

@@ -6,13 +6,18 @@ from random import Random
 
 import pytest
 
-from neura.analysis.dependence import Dependences
+from neura.analysis.dependence import LATER, Dependences
 from neura.analysis.linear import Linearizer
 from neura.analysis.loops import body_of, innermost_loops, level_of
 from neura.analysis.memory import accesses_in
+from neura.api import prepared
+from neura.arch.reader import load_architecture
 from neura.dialects.writer import yielded
 from neura.frontend.context import make_context
 from neura.frontend.parser import parse_module
+from neura.schedule.from_ir import read_task
+from neura.schedule.legality import BodyDependences
+from neura.schedule.tree import loops_in
 from tests.c.running import read
 
 PROGRAMS = int(os.environ.get("NEURA_FUZZ_EXAMPLES", 60))
@@ -167,3 +172,36 @@ def test_fuzz_no_run_comes_back_sooner_than_is_proved():
                 least = claimed[first + 1, second + 1]
                 assert least is not None and least <= apart, drawn.text()
     assert proved > PROGRAMS // 5
+
+
+MERGE = """
+static void merge(int *a, int *t, int from, int to) {
+  for (int k = from; k <= to; k++) t[k] = a[k];
+  for (int k = from, i = from, j = to; k <= to; k++) a[k] = t[j] < t[i] ? t[j--] : t[i++ + %d];
+}
+void f(int a[2049], int t[2049], int m) {
+  for (int i = 0; i < 2048; i += m + m) {
+    int to = i + m + m - %d;
+    if (to < 2048) merge(a, t, i, to); else merge(a, t, i, 2048);
+  }
+}"""
+
+
+@pytest.mark.parametrize(("ahead", "gap", "is_free"), [(0, 1, True), (1, 1, False), (0, 0, False)])
+def test_runs_of_a_length_that_is_not_constant_do_not_overlap(ahead, gap, is_free):
+    text, arch = MERGE % (ahead, gap), load_architecture(None)
+    module = prepared("k.c", arch, "f", text)[1]
+    [task] = (op for op in module.walk() if op.name == "taskflow.task")
+    loop = loops_in(read_task(task, "a"))[0]
+    on_tree, sums = BodyDependences([loop], loop.body), Linearizer()
+    assert is_free != any(on_tree.distances(a, b, [LATER]) for a, b, _ in on_tree.pairs())
+    on_ir, accesses = Dependences([level_of(loop.origin, sums)], sums), accesses_in([task], sums)
+    pairs = ((a, b) for a in accesses for b in accesses if a.writes or b.writes)
+    assert is_free != any(on_ir.distances(a, b, [LATER]) for a, b in pairs)
+
+
+def test_a_narrow_subscript_that_may_wrap_round_is_dependent():
+    loop = "for (int i = 0; i < %d; i++) a[(signed char)(i + 1) + 128] += 1;"
+    text = "\n".join(f"void f{n}(int a[256]) {{ {loop % n} }}" for n in (100, 300))
+    short, long = (distances(*innermost_loops(op))[1, 0] for op in read(text).ops)
+    assert short is None and 1 < long <= 256
