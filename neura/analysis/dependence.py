@@ -199,7 +199,7 @@ class Dependences:
     ) -> _Pattern:
         buffer = access.buffer
         if (key := (buffer, terms, guards)) not in self._patterns:
-            if buffer not in self._distinct:
+            if terms and buffer not in self._distinct:
                 # A view made inside the loops may move, so its subscripts say nothing.
                 still = buffer is access.root or not self.depth(buffer)
                 self._distinct[buffer] = still and has_distinct_elements(buffer)
