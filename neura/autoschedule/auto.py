@@ -21,9 +21,10 @@ from neura.placement.planner import TransferPlanner
 from neura.placement.tiling_space import PlanRules
 from neura.schedule.apply import loop_names
 from neura.schedule.directives import Directive
+from neura.schedule.from_ir import read_task
 from neura.schedule.program import Program
-from neura.schedule.stage import Stage
-from neura.schedule.tree import Body
+from neura.schedule.stage import Stage, trial_task
+from neura.schedule.tree import Body, loops_in
 
 _WORK = 30_000
 """The statements that the search may look at, for each of its beam, in a program's only stage."""
@@ -61,8 +62,15 @@ class _TransferOverhead:
     model: CostModel
     estimates: Estimates
     must_spread: bool
+    stage: Stage
 
     def __call__(self, body: Body) -> float:
+        if not any(loop.is_while for loop in loops_in(body)):
+            return self._of(body)
+        with trial_task(self.stage, body) as task:  # Placement does not open while loops.
+            return self._of(read_task(task, self.stage.name))
+
+    def _of(self, body: Body) -> float:
         arch, first = self.arch, self.arrays[0]
         plain = forecast(body, fabric_of(arch, first), self.model, self.estimates, False).parts
         plan = TransferPlanner(body, arch, first, self.model, self.estimates).plan(
@@ -121,7 +129,9 @@ def autoschedule(
         trials = 1 if futile else trials
         alike = [n for n in nearest_arrays(arch) if fabric_of(arch, n) == setting.arch]
         arrays = stage.arrays or ((*alike[:4],) if cost > _LARGE else (array,))
-        overhead = _TransferOverhead(arch, arrays, options.model, estimates, len(stage.arrays) > 1)
+        overhead = _TransferOverhead(
+            arch, arrays, options.model, estimates, len(stage.arrays) > 1, stage
+        )
         in_reach = len(arrays) == 1 and arch.reaches_home(arrays[0])
         return _choose(
             stage, search, ranked, trials, None if in_reach else overhead, options.mappings
@@ -200,11 +210,11 @@ def _choose(
             break
         if shape in tried:
             continue
-        if (body := search.body(candidate.directives)) is None:
+        if (body := search.trees.body(candidate.directives)) is None:
             refusals += 1
             continue
         tried.append(shape)
-        found = measure(stage, body, arch, estimates, mappings)
+        found = measure(stage, body, arch, estimates, mappings, candidate.plan.steps)
         if (
             found
             and found.unmapped <= standing.unmapped
@@ -242,7 +252,7 @@ def _overheads(
             if (
                 hopeful
                 and candidate not in overheads
-                and (body := search.body(candidate.directives)) is not None
+                and (body := search.trees.body(candidate.directives)) is not None
             ):
                 overheads[candidate] = overhead(body)
             if len(overheads) >= limit:

@@ -8,36 +8,23 @@ bounded by work, not by the clock, so that every machine finds the same schedule
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
+from neura.autoschedule.forms import irregular_forms, orders, usual_forms
+from neura.autoschedule.machines import Machine, machines
 from neura.autoschedule.seeds import capacity, seeds
+from neura.autoschedule.trees import Directives, Trees
+from neura.autoschedule.unrolling import Unrolling
 from neura.cost.forecast import Forecast, forecast
 from neura.cost.model import CostModel
-from neura.cost.timing import Estimates, LikelyValues
+from neura.cost.timing import Estimates, Steps
 from neura.isa.types import is_float
-from neura.schedule.apply import DirectiveContext, apply, open_spans
+from neura.schedule.apply import DirectiveContext
 from neura.schedule.directives import Directive
-from neura.schedule.reorder import band_of
-from neura.schedule.rfactor import histograms_of
-from neura.schedule.tree import (
-    Body,
-    Compute,
-    Loop,
-    Refusal,
-    Store,
-    bodies_of,
-    computed_in,
-    defined_in,
-    loops_in,
-    type_of,
-    variables_in,
-    walk,
-)
+from neura.schedule.tree import Body, Compute, Loop, Store, type_of, walk
 
-Directives = tuple[Directive, ...]
-
-SPECIALIZE_FROM = 128
-_MAX_FACTOR = 64
+_PROMISING = 1.3
+"""A form is searched if its first guess is within this factor of the best form's."""
 _SHORT = 32
 _SWITCHES = (
     "keep_accumulators",
@@ -54,11 +41,17 @@ _PASSING_VALUES = ("hoist", "keep_windows", "keep_accumulators")
 
 @dataclass(frozen=True)
 class Plan:
-    """A point of the search: `form` reorders the loops, `factors` unroll them, `switches` tidy."""
+    """A point of the search: `form` reorders the loops, `factors` unroll them, `switches` tidy.
+
+    The loops in `masks` are unrolled with masks, where others would leave a rest. `steps` describes
+    the while loop that the form makes, if it has an `interleave`.
+    """
 
     form: Directives
     factors: tuple[tuple[str, int], ...] = ()
     switches: frozenset[str] = frozenset()
+    masks: frozenset[str] = frozenset()
+    steps: Steps | None = field(default=None, compare=False)
 
     def with_factors(self, changes: dict[str, int]) -> "Plan":
         merged = dict(self.factors) | changes
@@ -77,20 +70,10 @@ class Candidate:
     forecast: Forecast
 
 
-def chains_in(body: Body, around: tuple[Loop, ...] = ()) -> Iterator[tuple[Loop, ...]]:
-    """For each innermost loop that has a name, the loops from the outermost down to it."""
-    for statement in body:
-        chain = (*around, statement) if isinstance(statement, Loop) else around
-        if isinstance(statement, Loop) and statement.name and not loops_in(statement.body):
-            yield chain
-        for inner in bodies_of(statement):
-            yield from chains_in(inner, chain)
-
-
 class Search:
     """The search for one stage's schedule, with every tree and candidate that it has made.
 
-    `fixed` names the loops that the user has scheduled. `work` counts the statements looked at.
+    `fixed` names the loops that the user has scheduled.
     """
 
     def __init__(
@@ -102,14 +85,10 @@ class Search:
         estimates: Estimates,
         fixed: frozenset[str] = frozenset(),
     ) -> None:
-        self.stage, self.setting, self.model = stage, setting, model
-        self.estimates, self.fixed = estimates, fixed
-        self.work = 0
+        self.stage, self.setting, self.model, self.estimates = stage, setting, model, estimates
+        self.trees = Trees(stage, body, setting, fixed)
+        self.unrolling = Unrolling(self.trees, estimates)
         self.found: dict[Plan, Candidate | None] = {}
-        self._bodies: dict[tuple[Directives, bool], Body | None] = {
-            ((), checks): body for checks in (False, True)
-        }
-        self._kinds: dict[tuple[Directives, str], str | None] = {}
         computes = [statement for statement in walk(body) if isinstance(statement, Compute)]
         self.switches = set(_SWITCHES)
         if (
@@ -118,115 +97,34 @@ class Search:
         ):
             self.switches.remove("fuse_units")
         if not any(
-            setting.fast_math
-            or not is_float(type_of(op.result))
-            or op.opcode[:4] in ("fmin", "fmax")
+            setting.fast_math or not is_float(type_of(op.result)) or op.opcode in ("fmin", "fmax")
             for op in computes
         ):
             self.switches.remove("reassociate")
         if not any(isinstance(statement, Store) for statement in walk(body)):
             self.switches -= {"keep_accumulators", "keep_recurrences"}
 
-    def body(self, directives: Directives, checks: bool = True) -> Body | None:
-        """None if a directive is refused."""
-        if (directives, checks) not in self._bodies:
-            body = self.body(directives[:-1], checks)
-            if body is not None:
-                try:
-                    body = apply(body, directives[-1], replace(self.setting, checks=checks))
-                    self.work += sum(1 for _ in walk(body))
-                except Refusal:
-                    body = None
-            self._bodies[directives, checks] = body
-        return self._bodies[directives, checks]
-
-    def _is_free(self, name: str) -> bool:
-        return bool(name) and not any(
-            name == fixed or name.startswith(f"{fixed}_") for fixed in self.fixed
-        )
-
-    def forms(self) -> list[Directives]:
-        """The stage as it is, and distributed into nests that are as perfect as can be."""
-        start, body = list[Directive](), self._bodies[(), True] or ()
-        likely = LikelyValues(self.estimates)
-        for span in open_spans(body):
-            likely.value(span)
-        specialize = Directive("specialize", (), (SPECIALIZE_FROM,), self.stage)
-        if open_spans(body) and (likely.guessed or None in map(likely.value, open_spans(body))):
-            if self.body((specialize,)) is None:
-                return []
-            start.append(specialize)
-        if any(
-            isinstance(statement, Compute) and statement.opcode in ("sel", "mul", "divu", "remu")
-            for statement in walk(body)
-        ):
-            start.append(Directive("reduce_strength", stage=self.stage))
-        plain = apart = tuple(start)
-        for loop in reversed(loops_in(body)):
-            split = (*apart, Directive("distribute", (loop.name,)))
-            if self._is_free(loop.name) and loops_in(loop.body) and self.body(split) is not None:
-                apart = split
-        return list(dict.fromkeys((plain, apart)))
-
-    def orders(self, form: Directives, chain: Sequence[Loop]) -> list[Directives]:
-        """The form with each other loop of the innermost band moved innermost."""
-        band = next(band for loop in chain if (band := band_of(loop))[-1] is chain[-1])
-        names = [loop.name for loop in band if (loop.level.trips or 2) > 1][-4:]
-        moves = [(*names[n + 1 :], names[n]) for n in range(len(names) - 1)]
-        forms = [
-            (*form, Directive("interchange", order))
-            for order in moves
-            if all(map(self._is_free, order))
-        ]
-        return [moved for moved in forms if self.body(moved) is not None]
-
-    def _kind(self, form: Directives, loop: Loop) -> str | None:
-        """The directive that unrolls the loop while loops are left inside it."""
-        if (form, loop.name) not in self._kinds:
-            jam = Directive("unroll_and_jam", (loop.name,), (2,))
-            kind = "unroll_and_jam" if self.body((*form, jam)) is not None else None
-            if not loops_in(loop.body):
-                buffers = histograms_of(loop, self.setting.fast_math)
-                changing = defined_in([loop]) - {loop.index}
-                stores = (
-                    store
-                    for store in walk(loop.body)
-                    if isinstance(store, Store) and store.buffer in buffers
-                )
-                scattered = any(
-                    not changing.isdisjoint(variables_in(store.subscripts)) for store in stores
-                )
-                kind = kind and ("rfactor" if scattered else "unroll")
-            self._kinds[form, loop.name] = kind
-        return self._kinds[form, loop.name]
-
     def _directives(self, plan: Plan) -> Directives | None:
-        factors, gone, out = dict(plan.factors), set[str](), list(plan.form)
-        for loop in reversed(loops_in(self.body(plan.form) or ())):
-            if (factor := factors.pop(loop.name, 1)) > 1:
-                inner = [nested.name for nested in loops_in(loop.body)]
-                kind = "unroll" if inner and gone.issuperset(inner) else self._kind(plan.form, loop)
-                if kind is None:
-                    return None
-                out.append(Directive(kind, (loop.name,), (factor,)))
-                if factor == loop.level.trips:
-                    gone.add(loop.name)
-        out.append(forward := Directive("forward", stage=self.stage))
-        for name in _SWITCHES:
-            if name in plan.switches:
-                out.append(Directive(name, stage=self.stage))
-                if name == "keep_accumulators":
-                    out.append(forward)
-        return tuple(out)
+        if (found := self.unrolling.directives(plan.form, dict(plan.factors), plan.masks)) is None:
+            return None
+        plain, masked = found
+        out = [*plan.form, *plain, forward := Directive("forward", stage=self.stage)]
+        if "keep_accumulators" in plan.switches:
+            out += [Directive("keep_accumulators", stage=self.stage), forward]
+        if masked:
+            out += [*masked, forward]
+        later = (name for name in _SWITCHES[1:] if name in plan.switches)
+        return (*out, *(Directive(name, stage=self.stage) for name in later))
 
     def evaluate(self, plan: Plan) -> Candidate | None:
         if plan not in self.found:
             self.found[plan] = None
             directives = self._directives(plan)
-            if directives and (body := self.body(directives, checks=False)) is not None:
-                found = forecast(body, self.setting.arch, self.model, self.estimates)
+            if directives and (body := self.trees.body(directives, checks=False)) is not None:
+                arch = self.setting.arch
+                found = forecast(body, arch, self.model, self.estimates, steps=plan.steps)
                 graphs = (kernel.graph for kernel in found.kernels)
-                self.work += sum(7 * len(graph.nodes) + len(graph.edges) // 2 for graph in graphs)
+                self.trees.work += sum(7 * len(x.nodes) + len(x.edges) // 2 for x in graphs)
                 flat = (Directive("flatten", (name,)) for name in found.flattened)
                 self.found[plan] = Candidate(plan, (*directives, *flat), found)
         return self.found[plan]
@@ -242,133 +140,150 @@ class Search:
                 best = found
         return best
 
-    def options(self, form: Directives, chain: Sequence[Loop]) -> tuple[list[int], list[list[int]]]:
-        """For each loop, its likely trips and the factors worth trying."""
-        body = self.body(form) or ()
-        likely = LikelyValues(self.estimates, computed_in(body))
-        inside, trips, options = defined_in(body), list[int](), list[list[int]]()
-        whole = True  # Whether every loop further in could be unrolled away.
-        for loop in chain:
-            start, step, count = likely.span(loop.level)
-            likely.indices[loop.index] = start + count // 2 * step
-            trips.append(max(count, 1))
-        for loop, count in reversed(list(zip(chain, trips))):
-            factors = {1}
-            if self._is_free(loop.name) and loop.step.value and (whole or self._kind(form, loop)):
-                if loop.level.trips:
-                    factors |= {n for n in range(2, min(count, _MAX_FACTOR) + 1) if count % n == 0}
-                if (
-                    inside.isdisjoint(variables_in(loop.bounds))
-                    or loop is not chain[-1]
-                    or count >= 48
-                ):
-                    factors |= set(range(2, min(count // 2, 16 if loop is chain[0] else 8) + 1))
-            if len(chain[-1].body) > capacity(self.setting.arch):
-                factors = {1}
-            whole &= bool(loop.level.trips) and count <= _MAX_FACTOR
-            options.insert(0, sorted(factors))
-        return trips, options
-
     def run(self, budget: int, width: int) -> list[Candidate]:
         """The candidates looked at, the best first."""
-        forms = self.forms()
-        for number, form in enumerate(forms):
-            limit = self.work + (budget - self.work) // (len(forms) - number)
-            switches = frozenset(self.switches - {"keep_windows", "keep_recurrences"})
-            best = self._fitted(Plan(form, (), switches))
-            chains = list(chains_in(self.body(form) or ()))
-            # Sibling loops keep their parent on the host until the last of them is gone.
-            short = {
-                chain[-1].name: n
-                for chain in chains
-                if chain[1:] and 1 < (n := chain[-1].level.trips or 0) <= _SHORT
-            }
-            if best and len(short) > 1 and all(map(self._is_free, short)):
-                unrolled = self._fitted(best.plan.with_factors(short))
-                best = (
-                    unrolled
-                    if unrolled and unrolled.forecast.cycles < best.forecast.cycles
-                    else best
-                )
-            weights = [
-                math.prod(self.options(form, chain)[0]) * len(chain[-1].body) for chain in chains
-            ]
-            left = sum(math.sqrt(weight) for weight in weights)
-            for leaf in sorted(range(len(chains)), key=lambda n: -weights[n]):
-                share = math.sqrt(weights[leaf]) / left if left > 1e-9 else 1
-                left -= math.sqrt(weights[leaf])
-                if best is not None:
-                    best = self._improve(
-                        best, leaf, self.work + int((limit - self.work) * share), width
-                    )
-        return sorted(
-            filter(None, self.found.values()), key=lambda candidate: candidate.forecast.cycles
-        )
+        switches = frozenset(self.switches - {"keep_windows", "keep_recurrences"})
+        forms = usual_forms(self.trees, self.estimates)
+        starts = [Plan(form, (), switches) for form in forms]
+        if forms:
+            for machine in machines(self.trees, forms[0], self.estimates):
+                self._size(machine, switches)
+            others = irregular_forms(self.trees, self.unrolling, forms[0])
+            if others or self.found:
+                starts = self._promising([*starts, *(Plan(form, (), switches) for form in others)])
+        for number, start in enumerate(starts):
+            share = (budget - self.trees.work) // (len(starts) - number)
+            self._search(start, self.trees.work + share, width)
+        return self._ranked()
+
+    def _ranked(self) -> list[Candidate]:
+        return sorted(filter(None, self.found.values()), key=_cycles)
+
+    def _size(self, machine: Machine, switches: frozenset[str]) -> None:
+        """Tries ever wider steps while that pays, each with about as many rows as fill the array."""
+
+        def tried(rows: int, width: int) -> Candidate | None:
+            form, steps = machine.sized(self.trees, rows, width)
+            return self.evaluate(Plan(form, (), switches, steps=steps))
+
+        arch, best = self.setting.arch, math.inf
+        for width in machine.widths:
+            if not (alone := tried(1, width)) or not alone.forecast.kernels:
+                return
+            kernel = max(alone.forecast.kernels, key=lambda found: len(found.graph.nodes))
+            ops, found = len(kernel.graph.nodes), [alone]
+            filling = len(arch.tiles) * (kernel.bounds.rec_mii + 1) // ops
+            most = min(machine.most_rows, max(capacity(arch) // ops, 1))
+            for rows in dict.fromkeys(min(max(filling + more, 1), most) for more in (0, 1)):
+                found += filter(None, [tried(rows, width)])
+            if min(map(_cycles, found)) >= best:
+                return
+            best = min(map(_cycles, found))
+
+    def _promising(self, starts: list[Plan]) -> list[Plan]:
+        """Guesses at every loop of each form at once, and keeps the best few of the guesses."""
+        rivals = [_cycles(candidate) for candidate in self._ranked()]
+        guesses = []
+        for plan in starts:
+            found = [self._fitted(plan)] if len(starts) < 3 else []
+            for leaf in range(len(self.trees.chains(plan.form))):
+                plan = min(self._seeds(plan, leaf), key=lambda seed: seed[0], default=(0, plan))[1]
+            if best := min(filter(None, [*found, self._fitted(plan)]), key=_cycles, default=None):
+                guesses.append(best)
+        guesses.sort(key=_cycles)
+        least = min([*rivals, *map(_cycles, guesses)], default=0)
+        return [guess.plan for guess in guesses[:2] if _cycles(guess) <= _PROMISING * least]
+
+    def _search(self, start: Plan, limit: int, width: int) -> None:
+        """Improves on a plan, one innermost loop at a time."""
+        best, chains = self._fitted(start), self.trees.chains(start.form)
+        # Sibling loops keep their parent on the host until the last of them is gone.
+        short = {
+            chain[-1].name: n
+            for chain in chains
+            if chain[1:] and 1 < (n := chain[-1].level.trips or 0) <= _SHORT
+        }
+        if best and len(short) > 1 and all(map(self.trees.is_free, short)):
+            unrolled = self._fitted(best.plan.with_factors(short))
+            best = min(filter(None, (best, unrolled)), key=_cycles)
+        weights = [
+            math.prod(axis.trips for axis in self.unrolling.axes(start.form, chain))
+            * len(chain[-1].body)
+            for chain in chains
+        ]
+        left = sum(math.sqrt(weight) for weight in weights)
+        for leaf in sorted(range(len(chains)), key=lambda n: -weights[n]):
+            share = math.sqrt(weights[leaf]) / left if left > 1e-9 else 1
+            left -= math.sqrt(weights[leaf])
+            if best is not None:
+                work = self.trees.work
+                best = self._improve(best, leaf, work + int((limit - work) * share), width)
 
     def near(self, candidate: Candidate) -> list[Candidate]:
         """Those that differ in one factor."""
-        plan, leaves = candidate.plan, chains_in(self.body(candidate.plan.form) or ())
+        plan, leaves = candidate.plan, self.trees.chains(candidate.plan.form)
         plans = (other for leaf, _ in enumerate(leaves) for other in self._neighbours(plan, leaf))
         found = (self.evaluate(other) for other in plans if other.switches == plan.switches)
         return list(dict.fromkeys(filter(None, found)))
 
-    def _chain(self, form: Directives, leaf: int) -> tuple[Loop, ...]:
-        return list(chains_in(self.body(form) or ()))[leaf]
-
-    def _seeds(self, start: Plan, leaf: int) -> Iterator[Plan]:
-        """Takes turns among the loop orders, and among sizes of body."""
-        arch, chains = self.setting.arch, list(chains_in(self.body(start.form) or ()))
+    def _seeds(self, start: Plan, leaf: int) -> Iterator[tuple[float, Plan]]:
+        """Each with a rough cost. They take turns among the loop orders, and among sizes of body."""
+        arch, chains = self.setting.arch, self.trees.chains(start.form)
         rivals = sum(chain[0] is chains[leaf][0] for chain in chains)
         queues = []
-        for form in (start.form, *self.orders(start.form, chains[leaf])):
-            chain = self._chain(form, leaf)
-            trips, options = self.options(form, chain)
-            jams = [
-                len(factors) > 1 and bool(self._kind(form, loop))
-                for loop, factors in zip(chain, options)
-            ]
+        for form in (start.form, *orders(self.trees, start.form, chains[leaf])):
+            chain = self.trees.chains(form)[leaf]
+            axes = self.unrolling.axes(form, chain)
+            names = [loop.name for loop in chain]
+            masks = start.masks.difference(names).union(
+                name for name, axis in zip(names, axes) if axis.masked
+            )
+            plan = replace(start, form=form, masks=masks)
             for room in dict.fromkeys((capacity(arch, rivals), capacity(arch, rivals) // 3)):
-                for allowed in (options, [*options[:-1], [1]]) if len(chain) > 1 else (options,):
-                    ranked = seeds(chain, trips, allowed, jams, arch, room)[:3]
-                    plans = (
-                        replace(start, form=form).with_factors(
-                            dict(zip((loop.name for loop in chain), seed))
-                        )
-                        for seed in ranked
+                for allowed in (axes, [*axes[:-1], replace(axes[-1], factors=[1])])[: len(chain)]:
+                    ranked = seeds(chain, allowed, arch, room)[:3]
+                    queues.append(
+                        [(cost, plan.with_factors(dict(zip(names, seed)))) for cost, seed in ranked]
                     )
-                    queues.append(list(plans))
         return (queue[n] for n in range(3) for queue in queues if n < len(queue))
 
     def _neighbours(self, plan: Plan, leaf: int) -> Iterator[Plan]:
         for name in sorted(self.switches, key=_SWITCHES.index):
             if name != "reassociate":
                 yield replace(plan, switches=plan.switches ^ {name})
-        chain = self._chain(plan.form, leaf)
-        for loop, factors in reversed(list(zip(chain, self.options(plan.form, chain)[1]))):
+        chain: Sequence[Loop] = self.trees.chains(plan.form)[leaf]
+        for loop, axis in reversed(list(zip(chain, self.unrolling.axes(plan.form, chain)))):
             now, count = dict(plan.factors).get(loop.name, 1), loop.level.trips or 0
-            for pool in ([n for n in factors if count % n == 0], factors):
+            for pool in ([n for n in axis.factors if count % n == 0], axis.factors):
                 for factor in [n for n in pool if n > now][:1] + [n for n in pool if n < now][-1:]:
                     yield plan.with_factors({loop.name: factor})
+            if (count or 1) % now:
+                yield replace(plan, masks=plan.masks ^ {loop.name})
 
     def _improve(self, start: Candidate, leaf: int, limit: int, width: int) -> Candidate:
         seen, expanded = {start.plan: start}, set[Plan]()
 
         def visit(plans: Iterator[Plan], limit: int) -> None:
             for count, plan in enumerate(plans):
-                if count > 1 and self.work > limit:
+                if count > 1 and self.trees.work > limit:
                     return
                 if found := self._fitted(plan):
                     seen[found.plan] = found
 
         def ranked() -> list[Candidate]:
-            return sorted(seen.values(), key=lambda candidate: candidate.forecast.cycles)
+            return sorted(seen.values(), key=_cycles)
 
-        visit(self._seeds(start.plan, leaf), self.work + (limit - self.work) * 3 // 5)
+        first = (plan for _, plan in self._seeds(start.plan, leaf))
+        visit(first, self.trees.work + (limit - self.trees.work) * 3 // 5)
         while beam := [
             candidate.plan for candidate in ranked()[:width] if candidate.plan not in expanded
         ]:
-            if self.work > limit:
+            if self.trees.work > limit:
                 break
             expanded.add(beam[0])
             visit(self._neighbours(beam[0], leaf), limit)
         return ranked()[0]
+
+
+def _cycles(candidate: Candidate) -> float:
+    return candidate.forecast.cycles

@@ -1,5 +1,6 @@
 """The cycles that a tree would take. Loops are grouped into kernels as the passes group them."""
 
+import math
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 
@@ -10,8 +11,8 @@ from neura.analysis.memory import overlaps
 from neura.arch.model import Architecture
 from neura.arch.units import MEMORY_UNITS
 from neura.cost.kernel_estimate import Crowded, KernelEstimate, Pipeline, estimate_kernel
-from neura.cost.model import CostModel
-from neura.cost.timing import Branch, Estimates, Item, Launch, LikelyValues, Repeat, cycles_of
+from neura.cost.model import Analytic, CostModel
+from neura.cost.timing import Branch, Estimates, Item, Launch, Repeat, Steps, expected_cycles
 from neura.dataflow.fit import ROUTE_STRETCH, Estimate, coalescing_pays
 from neura.isa.types import TRUE
 from neura.schedule.editing import alias, compute
@@ -31,6 +32,7 @@ from neura.schedule.tree import (
     computed_in,
     defined_in,
     index_of,
+    loops_in,
     operands_of,
     results_of,
     use,
@@ -79,6 +81,9 @@ class Grouping:
     may_flatten: bool
     refused: Container[Operation] = ()
     banks: int | None = None
+    steps: Steps | None = None
+    has_failed: bool = False
+    """Whether the array cannot run the loop of `steps`, which is of no use on the host."""
     kernels: list[KernelEstimate] = field(default_factory=list)
     flattened: list[str] = field(default_factory=list)
     crowded: bool = False
@@ -110,7 +115,8 @@ class Grouping:
         ii, length, config = self.model.kernel(estimate, self.arch)
         if self.banks:
             ii += _stalls(estimate, ii, self.banks)
-        launch = Launch([loop.level for loop in loops], ii, length, estimate.passing, config)
+        steps = self.steps if loops[0].idles else None
+        launch = Launch([loop.level for loop in loops], ii, length, estimate.passing, config, steps)
         if estimate.hosted:
             return [launch, Repeat(loops[-1].level, [estimate.hosted * _SPLIT_HOST_OPS])]
         return [estimate.prepared, launch]
@@ -144,7 +150,9 @@ class Grouping:
         if not parts:
             carried = {carry.variable: carry.next for carry in loop.carries}
             if kernel := self._kernel(Pipeline((loop,), loop.body, carried, around)):
-                return kernel
+                if not (loop.idles and kernel.estimate.hosted):
+                    return kernel
+            self.has_failed |= loop.idles and self.steps is not None
         elif (
             len(parts) == 1
             and isinstance(inner := parts[0], Loop)
@@ -292,11 +300,22 @@ def _coalesced(
 
 
 def forecast(
-    body: Body, arch: Architecture, model: CostModel, estimates: Estimates, may_flatten: bool = True
+    body: Body,
+    arch: Architecture,
+    model: CostModel,
+    estimates: Estimates,
+    may_flatten: bool = True,
+    steps: Steps | None = None,
 ) -> Forecast:
-    grouping = Grouping(arch, model, may_flatten)
-    items = grouping.items(body, ())
-    made = computed_in(body)
-    parts = cycles_of(items, arch, LikelyValues(estimates, made))
+    grouping = Grouping(arch, model, may_flatten, steps=steps)
+    parts = expected_cycles(grouping.items(body, ()), arch, estimates, computed_in(body))
     flattened = list(dict.fromkeys(grouping.flattened))
-    return Forecast(model.total(parts), parts, grouping.kernels, flattened, grouping.crowded)
+    cycles = math.inf if grouping.has_failed else model.total(parts)
+    return Forecast(cycles, parts, grouping.kernels, flattened, grouping.crowded)
+
+
+def on_host(body: Body, arch: Architecture, estimates: Estimates) -> float:
+    """The cycles that the host alone would take."""
+    refused = {loop.origin for loop in loops_in(body)}
+    items = Grouping(arch, Analytic(), False, refused).items(body, ())
+    return sum(expected_cycles(items, arch, estimates, computed_in(body)))

@@ -18,9 +18,9 @@ from neura.cost.timing import (
     Estimates,
     Item,
     Launch,
-    LikelyValues,
     Repeat,
-    cycles_of,
+    Steps,
+    expected_cycles,
     launches_in,
 )
 from neura.dataflow.fit import configuration_cycles, passing_cycles
@@ -28,6 +28,7 @@ from neura.dataflow.graph import Unsupported
 from neura.dataflow.lower import lower
 from neura.dataflow.mapping import map_kernel
 from neura.dialects import taskflow
+from neura.dialects.marks import IDLES
 from neura.dialects.scalars import constant_made_by, opcodes_of
 from neura.errors import NeuraError
 from neura.isa.types import TRUE
@@ -52,7 +53,12 @@ class Measurement:
 
 
 def measure(
-    stage: Stage, body: Body | None, arch: Architecture, estimates: Estimates, mappings: MappingMemo
+    stage: Stage,
+    body: Body | None,
+    arch: Architecture,
+    estimates: Estimates,
+    mappings: MappingMemo,
+    steps: Steps | None = None,
 ) -> Measurement | None:
     """Of `body`, or else of the stage's task as it stands. None if it cannot be written."""
     try:
@@ -60,9 +66,9 @@ def measure(
             flatten_marked(task)
             split_loops(task, arch, mappings)
             form_hyperblocks(task, arch, mappings)
-            reader = _Reader(arch, mappings)
+            reader = _Reader(arch, mappings, steps)
             items = reader.items(list(task.body.block.ops))
-            cycles = sum(cycles_of(items, arch, LikelyValues(estimates)))
+            cycles = sum(expected_cycles(items, arch, estimates, {}))
             return Measurement(cycles, launches_in(items), reader.unmapped)
     except NeuraError:
         return None
@@ -71,8 +77,8 @@ def measure(
 class _Reader:
     """Reads a task's IR as timed items, and maps its hyperblocks on the way."""
 
-    def __init__(self, arch: Architecture, mappings: MappingMemo) -> None:
-        self.arch, self.mappings = arch, mappings
+    def __init__(self, arch: Architecture, mappings: MappingMemo, steps: Steps | None) -> None:
+        self.arch, self.mappings, self.steps = arch, mappings, steps
         self.sums, self.unmapped = Linearizer(), 0
 
     def items(self, ops: Sequence[Operation]) -> list[Item]:
@@ -104,7 +110,7 @@ class _Reader:
             graph = lower(nest, arch, [bool(result.uses) for result in op.results])
             mapping = map_kernel(graph, arch, self.mappings)
         except (Unsupported, MappingError) as failure:
-            self.unmapped += isinstance(failure, MappingError)
+            self.unmapped += isinstance(failure, MappingError) or IDLES in nest.scope.attributes
             items = self.items(nest.ops or list(children(nest.scope)))
             for level in reversed(levels):
                 items = [Repeat(level, items)]
@@ -115,9 +121,10 @@ class _Reader:
         )
         length = max(ends, default=0) + early // mapping.ii * mapping.ii
         config = configuration_cycles(graph, mapping, arch)
+        steps = self.steps if IDLES in nest.scope.attributes else None
         return [
             graph.host_ops,
-            Launch(levels, mapping.ii, length, passing_cycles(graph, arch), config),
+            Launch(levels, mapping.ii, length, passing_cycles(graph, arch), config, steps),
         ]
 
 

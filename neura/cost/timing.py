@@ -1,7 +1,8 @@
 """The cycles of a stage, from the shape of its loops and the figures of its kernels."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from xdsl.dialects import memref
 from xdsl.ir import Operation, SSAValue
@@ -11,16 +12,33 @@ from neura.analysis.loops import Level
 from neura.analysis.memory import origin
 from neura.analysis.values import constant_of, through_task
 from neura.arch.model import Architecture
-from neura.dialects.scalars import is_memref, opcodes_of, scalar_type
+from neura.dialects.scalars import buffer_type, is_memref, opcodes_of, scalar_type
 from neura.isa.ops import OPS
 from neura.isa.types import Constant, is_float
-from neura.schedule.tree import Body, Compute, Operand, computed_in, loops_in, type_of, use
+from neura.schedule.limits import shared_limits
+from neura.schedule.tree import (
+    Body,
+    Compute,
+    Load,
+    Loop,
+    Operand,
+    Store,
+    computed_in,
+    defined_in,
+    loops_in,
+    type_of,
+    use,
+)
 
 LONG_TRIPS = 512
 """The guess for a loop whose length an argument sets."""
 SHORT_TRIPS = 8
 """The guess for one whose length comes from the data."""
 
+FEW_TRIPS, MANY_TRIPS = 1, 24
+"""A schedule must be good at both of these, for an inner loop whose length comes from the data."""
+
+_OUTERMOST_TRIPS = 64
 _SAMPLES = 4
 _SAMPLED_LEVELS = 2
 
@@ -31,15 +49,56 @@ With no figure, the argument is not known but starts a loop, and so is taken to 
 """
 
 
+class AtMost(tuple[int]):
+    """An estimate that nobody gave: the most that the arrays' shapes allow."""
+
+
+@dataclass(frozen=True)
+class Steps:
+    """What a while loop that `interleave` made stands for: the nest, as it was, and the sizes."""
+
+    nest: Loop
+    around: Sequence[Loop]
+    made: Mapping[SSAValue, Compute]
+    rows: int
+    width: int
+
+    def count(self, likely: "LikelyValues") -> float:
+        """The iterations of the while loop. Rows end at different times, which wastes a little."""
+        own = replace(likely, made=self.made, indices={})
+
+        def enter(loop: Loop) -> int:
+            start, step, trips = own.span(loop.level, loop is (*self.around, self.nest)[0])
+            own.indices[loop.index] = start + trips // 2 * step
+            return trips
+
+        def steps(loop: Loop) -> float:
+            trips, inner = enter(loop), loops_in(loop.body)
+            if not inner:
+                return (
+                    trips if loop.is_while else max((trips + (self.width - 1) / 2) / self.width, 1)
+                )
+            nested = {deeper for other in inner for deeper in loops_in(other.body)}
+            return trips * sum(steps(other) for other in inner if other not in nested)
+
+        for loop in self.around:
+            enter(loop)
+        alone = steps(self.nest)
+        likely.is_unsure |= own.is_unsure
+        row = alone / max(enter(self.nest), 1)
+        return alone / self.rows + (row * math.sqrt(self.rows) if self.rows > 1 else 0) + 2
+
+
 @dataclass(frozen=True, slots=True)
 class Launch:
-    """A run of a kernel over `levels`. `passing` is the cycles of the launch itself."""
+    """A run of a kernel over `levels`, or of `steps`. `passing` is the cycles of the launch."""
 
     levels: Sequence[Level]
     ii: float
     length: float
     passing: float
     config: float
+    steps: Steps | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +148,10 @@ class LikelyValues:
     """The arguments that were needed, and have no estimate."""
     trips: dict[SSAValue, int] = field(default_factory=dict)
     """By index, the loops that are cut short."""
+    data_trips: int | None = None
+    """The trips to assume of inner loops whose length comes from the data."""
+    is_unsure: bool = False
+    """Whether there has been such a loop."""
 
     def value(self, operand: Operand | Atom, budget: int = 10) -> int | None:
         if isinstance(operand, Constant):
@@ -141,11 +204,13 @@ class LikelyValues:
 
     def argument(self, argument: SSAValue, position: int) -> int:
         if 0 <= position < len(figures := self.estimates.get(argument, ())):
+            if isinstance(figures, AtMost):
+                self.guessed.add(argument)
             return figures[position]
         self.guessed.add(argument)
         return 0 if argument in self.estimates else LONG_TRIPS
 
-    def span(self, level: Level) -> tuple[int, int, int]:
+    def span(self, level: Level, is_outermost: bool = False) -> tuple[int, int, int]:
         """The first index, the step and the trips."""
         starts, ends = list(map(self.value, level.lower)), list(map(self.value, level.upper))
         step = max(self.value(level.step) or 1, 1)
@@ -153,13 +218,16 @@ class LikelyValues:
         if level.index in self.trips:
             return start, step, self.trips[level.index]
         if None in starts or None in ends or not ends:
-            most = level.most_trips
-            return start, step, SHORT_TRIPS if most is None else most
+            if (most := level.most_trips) is not None or self.data_trips is None:
+                return start, step, SHORT_TRIPS if most is None else most
+            self.is_unsure |= not is_outermost
+            return start, step, -(-(_OUTERMOST_TRIPS if is_outermost else self.data_trips) // step)
         return start, step, max(-((start - min(end or 0 for end in ends)) // step), 0)
 
 
 def with_starts(bodies: Iterable[Body], estimates: Estimates) -> Estimates:
-    """Adds the arguments without an estimate that only start loops."""
+    """Adds the arguments without an estimate that only start loops, or that a shape bounds."""
+    bodies = list(bodies)
     sides = LikelyValues(estimates), LikelyValues(estimates)
     for body in bodies:
         made = computed_in(body)
@@ -168,12 +236,61 @@ def with_starts(bodies: Iterable[Body], estimates: Estimates) -> Estimates:
                 likely.made = made
                 for bound in bounds:
                     likely.value(bound)
-    return {**dict.fromkeys(sides[0].guessed - sides[1].guessed, ()), **estimates}
+    known = {**dict.fromkeys(sides[0].guessed - sides[1].guessed, ()), **estimates}
+    bounds: dict[SSAValue, int] = {}
+    for body in bodies if sides[1].guessed else ():
+        for argument, most in _shape_bounds(body, (), body, known):
+            bounds[argument] = min(most, bounds.get(argument, LONG_TRIPS))
+    return known | {x: AtMost([most]) for x, most in bounds.items() if 1 < most < LONG_TRIPS}
+
+
+def _shape_bounds(
+    body: Body, around: tuple[Loop, ...], stage: Body, estimates: Estimates
+) -> Iterator[tuple[SSAValue, int]]:
+    """Scalar arguments, each with a value past which an access would leave its buffer."""
+    for statement in body:
+        if isinstance(statement, Loop):
+            yield from _shape_bounds(statement.body, (*around, statement), stage, estimates)
+        elif isinstance(statement, Load | Store) and around:
+            changing, made = defined_in(around[:1]), computed_in(stage)
+            shape = buffer_type(statement.buffer.type).shape
+            for subscript, size in zip(statement.subscripts, shape):
+                for most in (
+                    shared_limits([(subscript, around)], changing, upper=True) if size else ()
+                ):
+                    (likely := LikelyValues(estimates, made)).value(most)
+                    if (
+                        size
+                        and len(likely.guessed) == 1
+                        and not is_memref(x := likely.guessed.pop())
+                    ):
+                        first, second = (
+                            LikelyValues({**estimates, x: [n]}, made).value(most) for n in (1, 2)
+                        )
+                        if first is not None and second is not None and second > first:
+                            yield x, 1 + (size - 1 - first) // (second - first)
+
+
+def expected_cycles(
+    items: Sequence[Item],
+    arch: Architecture,
+    estimates: Estimates,
+    made: Mapping[SSAValue, Compute],
+) -> list[float]:
+    """As `cycles_of`. If the data sets trips, it is the geometric mean of few and of many."""
+    few = cycles_of(items, arch, likely := LikelyValues(estimates, made, data_trips=FEW_TRIPS))
+    if not likely.is_unsure or not sum(few):
+        return few
+    many = cycles_of(items, arch, LikelyValues(estimates, made, data_trips=MANY_TRIPS))
+    scale = math.sqrt(sum(many) / sum(few))
+    return [(little * scale + much / scale) / 2 for little, much in zip(few, many)]
 
 
 def cycles_of(items: Sequence[Item], arch: Architecture, likely: LikelyValues) -> list[float]:
     """The cycles in each of PARTS."""
     totals = [0.0] * len(PARTS)
+
+    depth = 0
 
     def add(items: Sequence[Item], times: float, loads: float | None, sampling: int) -> None:
         """`loads` is how often a kernel here is configured, once a loop around holds them all."""
@@ -181,9 +298,9 @@ def cycles_of(items: Sequence[Item], arch: Architecture, likely: LikelyValues) -
             if isinstance(item, int):
                 totals[_HOST] += times * item * arch.costs.host_op
             elif isinstance(item, Launch):
-                trips = 1.0
-                for level in item.levels:
-                    trips *= likely.span(level)[2]
+                trips = item.steps.count(likely) if item.steps else 1.0
+                for n, level in enumerate(() if item.steps else item.levels):
+                    trips *= likely.span(level, not n and not depth)[2]
                 totals[_STEADY] += times * trips * item.ii
                 if trips:
                     totals[_FILL] += times * (item.length - item.ii)
@@ -199,7 +316,9 @@ def cycles_of(items: Sequence[Item], arch: Architecture, likely: LikelyValues) -
                 repeat(item, times, loads, sampling)
 
     def repeat(item: Repeat, times: float, loads: float | None, sampling: int) -> None:
-        start, step, trips = likely.span(item.level)
+        nonlocal depth
+        start, step, trips = likely.span(item.level, not depth)
+        depth += 1
         totals[_HOST] += times * trips * arch.costs.host_iteration
         if (
             loads is None
@@ -218,6 +337,7 @@ def cycles_of(items: Sequence[Item], arch: Architecture, likely: LikelyValues) -
             for n in range(count):
                 likely.indices[index] = start + (2 * n + 1) * trips // (2 * count) * step
                 add(item.items, times * trips / count, loads and loads / count, sampling - 1)
+        depth -= 1
 
     add(items, 1, None, _SAMPLED_LEVELS)
     return totals
