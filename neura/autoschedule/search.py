@@ -35,6 +35,7 @@ _SWITCHES = (
     "fuse_units",
 )
 """In the order in which they run."""
+_HOISTING = frozenset(("hoist", "keep_accumulators"))
 _PASSING_VALUES = ("hoist", "keep_windows", "keep_accumulators")
 """The switches that turn loads into launch values."""
 
@@ -188,7 +189,9 @@ class Search:
             found = [self._fitted(plan)] if len(starts) < 3 else []
             for leaf in range(len(self.trees.chains(plan.form))):
                 plan = min(self._seeds(plan, leaf), key=lambda seed: seed[0], default=(0, plan))[1]
-            if best := min(filter(None, [*found, self._fitted(plan)]), key=_cycles, default=None):
+            # Code between loops of unknown length keeps the outer one on the host.
+            found += map(self._fitted, (plan, replace(plan, switches=plan.switches - _HOISTING)))
+            if best := min(filter(None, found), key=_cycles, default=None):
                 guesses.append(best)
         guesses.sort(key=_cycles)
         least = min([*rivals, *map(_cycles, guesses)], default=0)

@@ -78,14 +78,16 @@ def seeds(
     everything = (1 << len(chain)) - 1
     masks |= {carry.variable: everything for loop in chain for carry in loop.carries}
     groups: Counter[tuple[int, bool]] = Counter()
-    serial, updates = bool(leaf.carries), False
+    serial, updates = bool(leaf.carries), set[int]()
+    on_host = max((k + 1 for axis in axes for k in axis.follows), default=0)
     for statement in walk(leaf.body):
         mask, operands = 0, operands_of(statement)
         for value in variables_in(operands[1:] if isinstance(statement, Store) else operands):
             mask |= masks.get(value, 0)
         masks.update((result, mask) for result in results_of(statement))
         serial |= isinstance(statement, Store) and not mask >> last
-        updates |= isinstance(statement, Store) and mask != everything
+        if isinstance(statement, Store) and mask >> on_host != everything >> on_host:
+            updates.add(mask)
         groups[mask, not isinstance(statement, Compute)] += 1
     # Only a float recurrence grows with its loop's factor.
     serial &= any(
@@ -96,7 +98,6 @@ def seeds(
     control, ops_per_index = (0, 1) if arch.support_counter else (4, 2)
 
     trips = [axis.trips for axis in axes]
-    on_host = max((k + 1 for axis in axes for k in axis.follows), default=0)
     is_ragged = any(not axis.exact and axis.trips < LONG for axis in axes)
 
     def cost(factors: Factors) -> float:
@@ -120,8 +121,10 @@ def seeds(
         ii = max(-(-ops // tiles), -(-memory // memory_tiles))
         if serial and not whole >> last:
             ii = max(ii, factors[last] + 1)
-        if is_ragged and updates:
-            ii = max(ii, _THROUGH_MEMORY)
+        for mask in updates if is_ragged else ():
+            # Rows of unknown length may be so short that the next iteration updates the same.
+            chained = math.prod(factor for n, factor in enumerate(factors) if n >= on_host and not mask >> n & 1)
+            ii = max(ii, _THROUGH_MEMORY + chained - 1)
         each = [
             axis.rounds(factor, sum(factors[k] - 1 for k in axis.follows))
             for axis, factor in zip(axes, factors)
@@ -129,7 +132,8 @@ def seeds(
         covered = (min(count * factor, total) for count, factor, total in zip(each, factors, trips))
         left = math.prod(trips) - math.prod(covered)
         launches = math.prod(each[:on_host]) * (2 if left else 1) if on_host else 0
-        rest = 40 + left * max(3 if serial else 1, groups.total() / tiles) if left else 0
+        slowest = (_THROUGH_MEMORY if serial or is_ragged else 1) / math.prod(tests)
+        rest = 40 + left * max(slowest, groups.total() / tiles) if left else 0
         return ii * math.prod(each) + 1.3 * ops + 2 * hoisted + rest + _LAUNCH * launches
 
     scored: list[tuple[float, Factors]] = []

@@ -149,9 +149,9 @@ class Grouping:
         ]
         if not parts:
             carried = {carry.variable: carry.next for carry in loop.carries}
-            if kernel := self._kernel(Pipeline((loop,), loop.body, carried, around)):
-                if not (loop.idles and kernel.estimate.hosted):
-                    return kernel
+            kernel = self._kernel(Pipeline((loop,), loop.body, carried, around))
+            if kernel and not (loop.is_while and kernel.estimate.hosted):
+                return kernel
             self.has_failed |= loop.idles and self.steps is not None
         elif (
             len(parts) == 1

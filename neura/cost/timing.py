@@ -35,7 +35,7 @@ LONG_TRIPS = 512
 SHORT_TRIPS = 8
 """The guess for one whose length comes from the data."""
 
-FEW_TRIPS, MANY_TRIPS = 1, 24
+FEW_TRIPS, MANY_TRIPS = 3, 24
 """A schedule must be good at both of these, for an inner loop whose length comes from the data."""
 
 _OUTERMOST_TRIPS = 64
@@ -221,7 +221,9 @@ class LikelyValues:
             if (most := level.most_trips) is not None or self.data_trips is None:
                 return start, step, SHORT_TRIPS if most is None else most
             self.is_unsure |= not is_outermost
-            return start, step, -(-(_OUTERMOST_TRIPS if is_outermost else self.data_trips) // step)
+            trips = _OUTERMOST_TRIPS if is_outermost else self.data_trips
+            # A while loop's first trip only makes its test.
+            return start, step, -(-trips // step) if level.index else max(trips - 2, 1)
         return start, step, max(-((start - min(end or 0 for end in ends)) // step), 0)
 
 

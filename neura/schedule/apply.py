@@ -126,7 +126,7 @@ def _apply(body: Body, directive: Directive, setting: DirectiveContext) -> Body:
     if kind == "skew":
         return tidy(_skew(body, directive))
     if kind == "spill":
-        return _spill(body, directive.loops[0])
+        return tidy(forward(_spill(body, directive.loops[0]), (), {}))
     if kind == "wavefront":
         return tidy(_wavefront(body, directive.loops, setting))
     if kind in ("interchange", "tile"):

@@ -32,6 +32,7 @@ from neura.schedule.tree import (
     Loop,
     Operand,
     Statement,
+    computed_in,
     constant,
     defined_in,
     loops_in,
@@ -206,6 +207,14 @@ def fuse_units(loop: Loop, units: Container[str]) -> Loop:
         return loop
     single, changing = _single_use(loop, walk(loop.body)), defined_in([loop])
 
+    products = (single.get(x.operands[1]) for x in computed_in(loop.body).values() if x.opcode == "fsub")
+    factors = Counter(x for op in products if op and op.opcode == "fmul" for x in op.operands)
+
+    def negation(value: Operand, op: Compute, out: list[Statement]) -> Operand:
+        earlier = (x for x in out if isinstance(x, Compute) and x.opcode == "fneg")
+        shared = next((use(x.result) for x in earlier if x.operands == (value,)), None)
+        return shared or compute(out, op.origin, "fneg", value)
+
     def is_fixed(operand: Operand) -> bool:
         return changing.isdisjoint(variables_in([operand]))
 
@@ -217,12 +226,12 @@ def fuse_units(loop: Loop, units: Container[str]) -> Loop:
                 first, other = single.get(op.operands[position]), op.operands[1 - position]
                 if not first or first.opcode != kind or f"{kind}_fadd" not in units:
                     continue
-                a, b = sorted(first.operands, key=is_fixed)
+                a, b = sorted(first.operands, key=lambda x: (is_fixed(x), factors[x]))
                 if op.opcode == "fsub":
-                    # c - a × b is a × -b + c, which saves a slot only if -b needs none.
-                    if kind != "fmul" or not is_fixed(b):
+                    # c - a × b is a × -b + c. That saves a slot if -b needs none, or is shared.
+                    if kind != "fmul" or not (is_fixed(b) or factors[b] > 1):
                         continue
-                    b = compute(out, op.origin, "fneg", b)
+                    b = negation(b, op, out)
                 single.pop(op.result, None)
                 return replace(op, opcode=f"{kind}_fadd", operands=(a, b, other))
         return op

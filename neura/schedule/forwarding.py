@@ -196,7 +196,10 @@ def _reuse(
             branch = replace(rebound(statement, bindings), arms=(then, otherwise))
             out.append(memory.join(branch, *forks))
         elif isinstance(statement, Store):
-            out.append(store := rebound(statement, bindings))
+            store = rebound(statement, bindings)
+            if memory.known[store.buffer].get(store.subscripts) == store.value:
+                continue
+            out.append(store)
             memory.forget(store)
             memory.known[store.buffer][store.subscripts] = store.value
         else:
