@@ -64,6 +64,7 @@ class _Pattern:
     is_known: tuple[bool, ...] = ()
     is_affine: bool = True
     """Whether the loops change nothing in its subscripts but their indices."""
+    unguarded: "_Pattern | None" = None
 
 
 _Comparison = tuple[_Pattern, _Pattern, tuple[int, ...] | None]
@@ -164,10 +165,23 @@ class Dependences:
         if not may_overlap(a.root, b.root):
             return None
         first, second, gaps = self._compared(a, b)
+        # The masks of unrolled copies all differ, and most pairs are apart whatever they are.
+        found = self._solved(first.unguarded or first, second.unguarded or second, gaps, within)
+        if found and (first.guards or second.guards):
+            found = self._solved(first, second, gaps, within)
+        is_declared = a.iterations and b.iterations
+        return self._declarations.narrowed(a, b, found) if found and is_declared else found
+
+    def _solved(
+        self,
+        first: _Pattern,
+        second: _Pattern,
+        gaps: tuple[int, ...] | None,
+        within: Sequence[Range],
+    ) -> tuple[Range, ...] | None:
         if gaps and first is second and any(map(_offset_in_grid, gaps, first.grids)):
             return None
-        key = (first, second, gaps, *within)
-        if key not in self._answers:
+        if (key := (first, second, gaps, *within)) not in self._answers:
             pairs = [
                 (left, right + gap)
                 for left, right, gap in zip(first.terms, second.terms, gaps or ())
@@ -176,9 +190,7 @@ class Dependences:
             self._answers[key] = ConstraintSystem(self, box).solve(
                 pairs, first.guards, second.guards
             )
-        found = self._answers[key]
-        is_declared = a.iterations and b.iterations
-        return self._declarations.narrowed(a, b, found) if found and is_declared else found
+        return self._answers[key]
 
     def runs_within(self, access: Access, loop: Operation) -> bool:
         """Whether `loop`, which is around the access, is inside the levels."""
@@ -214,6 +226,7 @@ class Dependences:
                 vague = self._patterns.setdefault(
                     (buffer, rest, is_known), _Pattern(buffer, rest, (), distinct, grids)
                 )
+            plain = self._shared_pattern(access, terms, ()) if guards else None
             self._patterns[key] = _Pattern(
                 buffer,
                 terms,
@@ -224,6 +237,7 @@ class Dependences:
                 frozenset(unknown),
                 is_known,
                 is_affine,
+                plain,
             )
         return self._patterns[key]
 

@@ -80,6 +80,28 @@ def loop_indexed_by(value: SSAValue) -> Operation | None:
     return None
 
 
+def tests_memory(loop: Operation) -> bool:
+    """Whether a while loop's condition may depend on what it loads. Otherwise it just counts."""
+    if not isinstance(loop, scf.WhileOp):
+        return True
+    before, after = loop.before_region.block, loop.after_region.block
+    assert before.last_op is not None and after.last_op is not None
+    condition, *passed = before.last_op.operands
+    sources = dict(zip((*before.args, *after.args), (*after.last_op.operands, *passed)))
+    pending, seen = [condition], {condition}
+    for value in pending:
+        found: list[SSAValue] = (
+            [sources[value]] if isinstance(value, BlockArgument) and value in sources else []
+        )
+        if isinstance(op := value.owner, Operation) and loop.is_ancestor(op):
+            if any(inner.name.endswith(".load") for inner in op.walk()):
+                return True
+            found = [operand for inner in op.walk() for operand in inner.operands]
+        pending += (operand for operand in dict.fromkeys(found) if operand not in seen)
+        seen.update(found)
+    return False
+
+
 def is_loop(op: Operation) -> bool:
     return op.name in _LOOPS
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 
 from neura.autoschedule.forms import irregular_forms, orders, usual_forms
 from neura.autoschedule.machines import Machine, machines
-from neura.autoschedule.seeds import capacity, seeds
+from neura.autoschedule.seeds import Seed, capacity, seeds
 from neura.autoschedule.trees import Directives, Trees
 from neura.autoschedule.unrolling import Unrolling
 from neura.cost.forecast import Forecast, forecast
@@ -90,6 +90,7 @@ class Search:
         self.trees = Trees(stage, body, setting, fixed)
         self.unrolling = Unrolling(self.trees, estimates)
         self.found: dict[Plan, Candidate | None] = {}
+        self._forecasts: dict[Body, Forecast] = {}
         computes = [statement for statement in walk(body) if isinstance(statement, Compute)]
         self.switches = set(_SWITCHES)
         if (
@@ -122,13 +123,20 @@ class Search:
             self.found[plan] = None
             directives = self._directives(plan)
             if directives and (body := self.trees.body(directives, checks=False)) is not None:
-                arch = self.setting.arch
-                found = forecast(body, arch, self.model, self.estimates, steps=plan.steps)
-                graphs = (kernel.graph for kernel in found.kernels)
-                self.trees.work += sum(7 * len(x.nodes) + len(x.edges) // 2 for x in graphs)
+                found = self._forecast(body, plan.steps)
                 flat = (Directive("flatten", (name,)) for name in found.flattened)
-                self.found[plan] = Candidate(plan, (*directives, *flat), found)
+                self.found[plan] = Candidate(
+                    plan, (*self.trees.effective(directives), *flat), found
+                )
         return self.found[plan]
+
+    def _forecast(self, body: Body, steps: Steps | None) -> Forecast:
+        if body not in self._forecasts:
+            found = forecast(body, self.setting.arch, self.model, self.estimates, steps=steps)
+            graphs = (kernel.graph for kernel in found.kernels)
+            self.trees.work += sum(7 * len(x.nodes) + len(x.edges) // 2 for x in graphs)
+            self._forecasts[body] = found
+        return self._forecasts[body]
 
     def _fitted(self, plan: Plan) -> Candidate | None:
         """The plan, or a quicker one that leaves values in memory where a launch has no room."""
@@ -245,9 +253,7 @@ class Search:
             for room in dict.fromkeys((capacity(arch, rivals), capacity(arch, rivals) // 3)):
                 for allowed in (axes, [*axes[:-1], replace(axes[-1], factors=[1])])[: len(chain)]:
                     ranked = seeds(chain, allowed, arch, room)[:3]
-                    queues.append(
-                        [(cost, plan.with_factors(dict(zip(names, seed)))) for cost, seed in ranked]
-                    )
+                    queues.append([(seed.cycles, _seeded(plan, names, seed)) for seed in ranked])
         return (queue[n] for n in range(3) for queue in queues if n < len(queue))
 
     def _neighbours(self, plan: Plan, leaf: int) -> Iterator[Plan]:
@@ -274,7 +280,9 @@ class Search:
                     seen[found.plan] = found
 
         def ranked() -> list[Candidate]:
-            return sorted(seen.values(), key=_cycles)
+            """One of each group that differ only in switches that change nothing."""
+            alike = {id(candidate.forecast): candidate for candidate in reversed(seen.values())}
+            return sorted(reversed(alike.values()), key=_cycles)
 
         first = (plan for _, plan in self._seeds(start.plan, leaf))
         visit(first, self.trees.work + (limit - self.trees.work) * 3 // 5)
@@ -286,6 +294,11 @@ class Search:
             expanded.add(beam[0])
             visit(self._neighbours(beam[0], leaf), limit)
         return ranked()[0]
+
+
+def _seeded(plan: Plan, names: Sequence[str], seed: Seed) -> Plan:
+    switches = plan.switches | {"keep_windows"} if seed.windows else plan.switches
+    return replace(plan, switches=switches).with_factors(dict(zip(names, seed.factors)))
 
 
 def _cycles(candidate: Candidate) -> float:

@@ -5,9 +5,15 @@ from dataclasses import replace
 
 from neura.schedule.apply import DirectiveContext, apply
 from neura.schedule.directives import Directive
-from neura.schedule.tree import Body, Loop, Refusal, bodies_of, loops_in, walk
+from neura.schedule.tree import Body, Compute, Loop, Refusal, bodies_of, loops_in, walk
 
 Directives = tuple[Directive, ...]
+
+_CHECKED = ("interchange", "unroll_and_jam", "unroll_masked", "wavefront", "interleave")
+_SHOWS_IN_OUTLINE = (
+    *("hoist", "keep_accumulators", "keep_recurrences", "keep_windows"),
+    *("fuse_units", "reduce_strength"),
+)
 
 
 class Trees:
@@ -21,24 +27,38 @@ class Trees:
     ) -> None:
         self.stage, self.written, self.setting, self.fixed = stage, body, setting, fixed
         self.work = 0
-        self._checked: dict[Directives, Body | None] = {(): body}
-        self._drafts: dict[Directives, Body | None] = {}
+        self._checked: dict[tuple[Body, Directive], Body | None] = {}
+        self._drafts: dict[tuple[Body, Directive], Body | None] = {}
 
     def body(self, directives: Directives, checks: bool = True) -> Body | None:
         """None if a directive is refused. Without `checks`, the dependences may be ignored."""
-        if directives in self._checked:
-            return self._checked[directives]
-        memo = self._checked if checks else self._drafts
-        if directives not in memo:
-            body = self.body(directives[:-1], checks)
+        body: Body | None = self.written
+        for directive in directives:
             if body is not None:
-                try:
-                    body = apply(body, directives[-1], replace(self.setting, checks=checks))
-                    self.work += sum(1 for _ in walk(body))
-                except Refusal:
-                    body = None
-            memo[directives] = body
-        return memo[directives]
+                body = self._after(body, directive, checks)
+        return body
+
+    def _after(self, body: Body, directive: Directive, checks: bool) -> Body | None:
+        """The same tree if nothing changes, so that what follows is not worked out again."""
+        if (key := (body, directive)) in self._checked:
+            return self._checked[key]
+        memo = self._checked if checks or directive.kind not in _CHECKED else self._drafts
+        if key not in memo:
+            try:
+                new = apply(body, directive, replace(self.setting, checks=checks))
+                self.work += sum(1 for _ in walk(new))
+                is_same = directive.kind in _SHOWS_IN_OUTLINE and _outline(new) == _outline(body)
+                memo[key] = new = body if is_same else new
+                if directive.kind == "forward":
+                    memo[new, directive] = new
+            except Refusal:
+                memo[key] = None
+        return memo[key]
+
+    def effective(self, directives: Directives) -> Directives:
+        """Those that change something."""
+        bodies = [self.body(directives[:n], checks=False) for n in range(len(directives) + 1)]
+        return tuple(x for x, old, new in zip(directives, bodies, bodies[1:]) if new is not old)
 
     def loops(self, directives: Directives) -> list[Loop]:
         return loops_in(self.body(directives) or ())
@@ -51,6 +71,16 @@ class Trees:
         return bool(name) and not any(
             name == fixed or name.startswith(f"{fixed}_") for fixed in self.fixed
         )
+
+
+def _outline(body: Body) -> list[object]:
+    """The kinds of the statements, and how they nest."""
+    return [
+        statement.opcode
+        if isinstance(statement, Compute)
+        else (type(statement), *map(len, bodies_of(statement)))
+        for statement in walk(body)
+    ]
 
 
 def chains_in(body: Body, around: tuple[Loop, ...] = ()) -> Iterator[tuple[Loop, ...]]:

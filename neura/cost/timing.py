@@ -8,7 +8,7 @@ from xdsl.dialects import memref
 from xdsl.ir import Operation, SSAValue
 
 from neura.analysis.linear import Atom, Floor, Linear, Linearizer
-from neura.analysis.loops import Level
+from neura.analysis.loops import Level, tests_memory
 from neura.analysis.memory import origin
 from neura.analysis.values import constant_of, through_task
 from neura.arch.model import Architecture
@@ -38,7 +38,8 @@ SHORT_TRIPS = 8
 FEW_TRIPS, MANY_TRIPS = 3, 24
 """A schedule must be good at both of these, for an inner loop whose length comes from the data."""
 
-_OUTERMOST_TRIPS = 64
+_UNREAD_TRIPS = 64
+"""For an outermost loop of unknown length, and for a while loop that counts."""
 _SAMPLES = 4
 _SAMPLED_LEVELS = 2
 
@@ -220,8 +221,9 @@ class LikelyValues:
         if None in starts or None in ends or not ends:
             if (most := level.most_trips) is not None or self.data_trips is None:
                 return start, step, SHORT_TRIPS if most is None else most
-            self.is_unsure |= not is_outermost
-            trips = _OUTERMOST_TRIPS if is_outermost else self.data_trips
+            is_long = is_outermost or (level.index is None and not tests_memory(level.scope))
+            self.is_unsure |= not is_long
+            trips = _UNREAD_TRIPS if is_long else self.data_trips
             # A while loop's first trip only makes its test.
             return start, step, -(-trips // step) if level.index else max(trips - 2, 1)
         return start, step, max(-((start - min(end or 0 for end in ends)) // step), 0)

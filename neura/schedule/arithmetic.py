@@ -207,7 +207,9 @@ def fuse_units(loop: Loop, units: Container[str]) -> Loop:
         return loop
     single, changing = _single_use(loop, walk(loop.body)), defined_in([loop])
 
-    products = (single.get(x.operands[1]) for x in computed_in(loop.body).values() if x.opcode == "fsub")
+    products = (
+        single.get(x.operands[1]) for x in computed_in(loop.body).values() if x.opcode == "fsub"
+    )
     factors = Counter(x for op in products if op and op.opcode == "fmul" for x in op.operands)
 
     def negation(value: Operand, op: Compute, out: list[Statement]) -> Operand:

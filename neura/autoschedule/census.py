@@ -1,0 +1,161 @@
+"""How many ops an innermost loop would have once the loops of its chain are unrolled."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.ir import SSAValue
+
+from neura.arch.model import Architecture
+from neura.schedule.tree import (
+    Compute,
+    If,
+    Load,
+    Loop,
+    Statement,
+    Store,
+    operands_of,
+    results_of,
+    variables_in,
+    walk,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Count:
+    """The ops of a kernel, how many of them are accesses, and the ops that move in front of it."""
+
+    ops: int
+    accesses: int
+    hoisted: int
+
+
+@dataclass(frozen=True)
+class _Stencil:
+    """Loads of one buffer whose subscripts differ by constants, so that their copies overlap.
+
+    For each dimension there is the `spread` of the constants, and how far each loop `moves` it, in
+    units of the least step that it takes.
+    """
+
+    loads: int
+    spreads: tuple[int, ...]
+    moves: tuple[tuple[int, ...], ...]
+
+    def elements(self, factors: Sequence[int], sliding: int | None = None) -> int:
+        """Those that the copies read, or those that the `sliding` loop's last trip did not."""
+        copies, box = self.loads, 1
+        for factor, *moves in zip(factors, *self.moves):
+            copies *= factor if any(moves) else 1
+        for spread, moves in zip(self.spreads, self.moves):
+            extent = 1 + spread + sum(move * (factor - 1) for move, factor in zip(moves, factors))
+            if sliding is not None and moves[sliding]:
+                extent = min(extent, moves[sliding] * factors[sliding])
+            box *= extent
+        return min(copies, box)
+
+
+class Census:
+    """The ops of the last loop of a chain, grouped by a mask of the loops that each depends on.
+
+    An op is copied once for each unrolled loop in its mask.
+    """
+
+    def __init__(self, chain: Sequence[Loop], arch: Architecture) -> None:
+        leaf, self.everything = chain[-1], (1 << len(chain)) - 1
+        masks = {loop.index: 1 << n for n, loop in enumerate(chain)}
+        masks |= {carry.variable: self.everything for loop in chain for carry in loop.carries}
+        self.groups: Counter[tuple[int, bool]] = Counter()
+        self.stores: set[int] = set()
+        statements = [statement for statement in walk(leaf.body) if not isinstance(statement, If)]
+        regular: dict[object, dict[object, Load]] = defaultdict(dict)
+        own: dict[Statement, int] = {}
+        for statement in walk(leaf.body):
+            operands, mask = operands_of(statement), 0
+            for value in variables_in(operands[1:] if isinstance(statement, Store) else operands):
+                mask |= masks.get(value, 0)
+            masks.update((result, mask) for result in results_of(statement))
+            own[statement] = mask
+        fused = _fused(statements, arch)
+        for statement, mask in own.items():
+            if isinstance(statement, Load) and _is_regular(statement, masks, chain):
+                terms = tuple(subscript - subscript.constant for subscript in statement.subscripts)
+                regular[statement.buffer, terms, mask][statement.subscripts] = statement
+            elif statement not in fused:
+                self.groups[mask, isinstance(statement, Load | Store)] += 1
+            if isinstance(statement, Store):
+                self.stores.add(mask)
+        self.stencils = [
+            (own[loads[0]], _stencil(loads, chain))
+            for loads in (list(group.values()) for group in regular.values())
+        ]
+        self.size = self.groups.total() + sum(stencil.loads for _, stencil in self.stencils)
+        updates = leaf.carries or any(not mask >> len(chain) - 1 for mask in self.stores)
+        floats = (x.opcode in ("fadd", "fsub") for x in statements if isinstance(x, Compute))
+        self.is_serial = bool(updates) and any(floats)
+        """Whether it has a float recurrence, which grows with its loop's factor."""
+
+    def count(self, factors: Sequence[int], left: Sequence[int]) -> Count:
+        """With only the loops `left`, since the others are unrolled away."""
+        moving, ops, accesses, hoisted = sum(1 << n for n in left), 0, 0, 0
+        for (mask, is_access), count in self.groups.items():
+            copies = count * math.prod([f for n, f in enumerate(factors) if mask >> n & 1])
+            if mask & moving:
+                ops += copies
+                accesses += copies if is_access else 0
+            else:
+                hoisted += copies
+        for mask, stencil in self.stencils:
+            if mask & moving:
+                accesses += (elements := stencil.elements(factors))
+                ops += elements
+            else:
+                hoisted += stencil.elements(factors)
+        return Count(ops, accesses, hoisted)
+
+    def window(self, factors: Sequence[int], sliding: int) -> int:
+        """The loads that `keep_windows` saves in that loop."""
+        return sum(
+            stencil.elements(factors) - stencil.elements(factors, sliding)
+            for mask, stencil in self.stencils
+            if mask >> sliding & 1
+        )
+
+
+def _is_regular(load: Load, masks: dict[SSAValue, int], chain: Sequence[Loop]) -> bool:
+    """Whether all that changes in its subscripts is the indices."""
+    indices = {loop.index for loop in chain}
+    return all(
+        atom in indices or (isinstance(atom, SSAValue) and not masks.get(atom))
+        for subscript in load.subscripts
+        for atom in subscript.terms
+    )
+
+
+def _stencil(loads: Sequence[Load], chain: Sequence[Loop]) -> _Stencil:
+    spreads, moves = [], []
+    for subscripts in zip(*(load.subscripts for load in loads)):
+        steps = [abs(subscripts[0].terms.get(x.index, 0)) * (x.step.value or 1) for x in chain]
+        offsets = [subscript.constant - subscripts[0].constant for subscript in subscripts]
+        unit = math.gcd(*steps, *offsets) or 1
+        spreads.append((max(offsets) - min(offsets)) // unit)
+        moves.append(tuple(step // unit for step in steps))
+    return _Stencil(len(loads), tuple(spreads), tuple(moves))
+
+
+def _fused(statements: Sequence[Statement], arch: Architecture) -> set[Statement]:
+    """The float ops that would share a slot with the add that takes them."""
+    uses = Counter(x for statement in statements for x in variables_in(operands_of(statement)))
+    free = {
+        op.result: op
+        for op in statements
+        if isinstance(op, Compute) and f"{op.opcode}_fadd" in arch.units and uses[op.result] == 1
+    }
+    fused = set[Statement]()
+    for op in (x for x in statements if isinstance(x, Compute) and x.opcode in ("fadd", "fsub")):
+        firsts = (free[x] for x in variables_in(op.operands) if x in free)
+        if first := next((x for x in firsts if op.opcode == "fadd" or x.opcode == "fmul"), None):
+            fused.add(first)
+            free.pop(op.result, None)
+    return fused
