@@ -9,12 +9,14 @@ from neura.analysis.placement import fabric_of
 from neura.arch.model import Architecture
 from neura.autoschedule.merging import fuse_neighbours, with_inlined, with_tiled
 from neura.autoschedule.search import Candidate, Search
-from neura.cost.forecast import forecast
+from neura.cost.forecast import forecast, on_host
 from neura.cost.lacking import is_futile, is_largely_wide
 from neura.cost.measure import measure
 from neura.cost.model import CostModel
 from neura.cost.timing import Estimates, with_starts
 from neura.dataflow.limits import is_limited
+from neura.dialects.location import location_of
+from neura.errors import Diagnostic
 from neura.mapper.memo import MappingMemo
 from neura.placement.placer import best_array, nearest_arrays
 from neura.placement.planner import TransferPlanner
@@ -48,6 +50,7 @@ class Options:
     candidates: int = 3
     progress: Callable[[str], None] | None = None
     mappings: MappingMemo = field(default_factory=MappingMemo)
+    remarks: list[Diagnostic] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -107,7 +110,22 @@ def autoschedule(
     }
     total = sum(costs.values())
 
+    searched: set[str] = set()
+
     def schedule(within: Program, stage: Stage, cost: float) -> tuple[float, list[Directive]]:
+        """On a system, `place-tasks` weighs the host against the arrays."""
+        before = stage.changed
+        cycles, directives = on_array(within, stage, cost)
+        if not arch.is_lone or arch.buses or stage.placing or stage.has_transfers:
+            return cycles, directives
+        alone = on_host(before or stage.original, arch, estimates)
+        if alone * _CLOSE >= cycles or not loops_in(stage.body) or is_futile(stage.body, arch):
+            return cycles, directives
+        stage.changed = before
+        within.apply(directive := Directive("on_host", stage=stage.name))
+        return alone, [directive]
+
+    def on_array(within: Program, stage: Stage, cost: float) -> tuple[float, list[Directive]]:
         is_settled = stage.directive("on_host") or stage.has_transfers
         if cost <= _NOT_WORTH_IT or is_settled or is_largely_wide(stage.body, arch):
             return cost, []
@@ -115,6 +133,7 @@ def autoschedule(
             options.progress(f"scheduling {stage.name}")
         array = stage.arrays[0] if stage.arrays else best_array(stage.body, arch, cost > _LARGE)
         setting = within.setting(stage, array)
+        searched.add(stage.name)
         tiles = {
             name
             for name in loop_names(stage.body)
@@ -166,7 +185,31 @@ def autoschedule(
                 program.adopt(other)
                 directives = moves + rest
         added += directives
+    for stage in program.standing():
+        if stage.name in searched and stage.changed is None and not stage.placing:
+            options.remarks.extend(
+                _kept(stage, program.setting(stage).arch, options.model, estimates)
+            )
     return added
+
+
+def _kept(
+    stage: Stage, arch: Architecture, model: CostModel, estimates: Estimates
+) -> list[Diagnostic]:
+    """A remark on a stage that the search could not improve, with what holds it back."""
+    kernels, loops = (
+        forecast(stage.body, arch, model, estimates, False).kernels,
+        loops_in(stage.body),
+    )
+    if not kernels or not loops:
+        return []  # The loops are on the host, and other remarks say why.
+    slowest = max(kernels, key=lambda kernel: kernel.least_ii)
+    cause, fix = "this loop is kept as written: no legal schedule that was tried is quicker", None
+    if slowest.bounds.rec_mii > slowest.bounds.res_mii:
+        cause += f", and each iteration waits {slowest.bounds.rec_mii} cycles for an earlier one"
+        if any(edge.kind == "order" and edge.distance for edge in slowest.graph.edges):
+            fix = "if its iterations touch different elements, say so with '#pragma GCC ivdep'"
+    return [Diagnostic("remark", cause, location_of(loops[0].origin), fix)]
 
 
 def _choose(

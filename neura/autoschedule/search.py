@@ -282,7 +282,7 @@ class Search:
         def ranked() -> list[Candidate]:
             """One of each group that differ only in switches that change nothing."""
             alike = {id(candidate.forecast): candidate for candidate in reversed(seen.values())}
-            return sorted(reversed(alike.values()), key=_cycles)
+            return sorted(alike.values(), key=_cycles)
 
         first = (plan for _, plan in self._seeds(start.plan, leaf))
         visit(first, self.trees.work + (limit - self.trees.work) * 3 // 5)

@@ -64,6 +64,7 @@ class ScheduleTasks(Pass):
         if schedule.auto:
             options = Options(model, self.beam_width, self.candidates, ctx.progress, ctx.mappings)
             directives += autoschedule(program, directives, estimates, options)
+            ctx.diagnostics += options.remarks
         for stage in program.standing():
             stage.as_written = self.schedule == "none" or (arch.is_lone and not schedule.auto)
         write_estimates(function, estimates)
