@@ -46,8 +46,8 @@ class _Stencil:
     def elements(self, factors: Sequence[int], sliding: int | None = None) -> int:
         """Those that the copies read, or those that the `sliding` loop's last trip did not."""
         copies, box = self.loads, 1
-        for factor, *moves in zip(factors, *self.moves):
-            copies *= factor if any(moves) else 1
+        for factor, *steps in zip(factors, *self.moves):
+            copies *= factor if any(steps) else 1
         for spread, moves in zip(self.spreads, self.moves):
             extent = 1 + spread + sum(move * (factor - 1) for move, factor in zip(moves, factors))
             if sliding is not None and moves[sliding]:

@@ -34,7 +34,7 @@ class Machine:
 
 
 def machines(trees: Trees, form: Directives, estimates: Estimates) -> Iterator[Machine]:
-    """Around each innermost loop that is short and of changing length: its parent, and that one's."""
+    """The one or two loops around each innermost loop that is short and of changing length."""
     nests: dict[Loop, tuple[Loop, ...]] = {}
     likely = LikelyValues(estimates, computed_in(trees.body(form) or ()))
     for chain in trees.chains(form):

@@ -99,7 +99,9 @@ class Search:
         ):
             self.switches.remove("fuse_units")
         if not any(
-            setting.fast_math or not is_float(type_of(op.result)) or op.opcode in ("fmin", "fmax")
+            setting.fast_math
+            or not is_float(type_of(op.result))
+            or op.opcode[:4] in ("fmin", "fmax")
             for op in computes
         ):
             self.switches.remove("reassociate")
@@ -169,7 +171,7 @@ class Search:
         return sorted(filter(None, self.found.values()), key=_cycles)
 
     def _size(self, machine: Machine, switches: frozenset[str]) -> None:
-        """Tries ever wider steps while that pays, each with about as many rows as fill the array."""
+        """Tries ever wider steps while that pays, each with enough rows to fill the array."""
 
         def tried(rows: int, width: int) -> Candidate | None:
             form, steps = machine.sized(self.trees, rows, width)
@@ -238,7 +240,7 @@ class Search:
         return list(dict.fromkeys(filter(None, found)))
 
     def _seeds(self, start: Plan, leaf: int) -> Iterator[tuple[float, Plan]]:
-        """Each with a rough cost. They take turns among the loop orders, and among sizes of body."""
+        """Each with a rough cost. They take turns among loop orders, and among sizes of body."""
         arch, chains = self.setting.arch, self.trees.chains(start.form)
         rivals = sum(chain[0] is chains[leaf][0] for chain in chains)
         queues = []

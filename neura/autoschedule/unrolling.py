@@ -8,7 +8,7 @@ from neura.autoschedule.trees import Directives, Trees
 from neura.cost.timing import Estimates, LikelyValues
 from neura.schedule.directives import Directive
 from neura.schedule.masks import shared_loops
-from neura.schedule.rfactor import reductions_of
+from neura.schedule.rfactor import histograms_of
 from neura.schedule.tree import (
     Loop,
     Refusal,
@@ -48,7 +48,7 @@ class Unrolling:
     def _kind(self, loop: Loop) -> str:
         if loops_in(loop.body):
             return "unroll_masked" if _bounds_others(loop) else "unroll_and_jam"
-        buffers = reductions_of(loop, self.trees.setting.fast_math)[1]
+        buffers = histograms_of(loop, self.trees.setting.fast_math)
         changing = defined_in([loop]) - {loop.index}
         stores = (x for x in walk(loop.body) if isinstance(x, Store) and x.buffer in buffers)
         scattered = any(not changing.isdisjoint(variables_in(store.subscripts)) for store in stores)

@@ -241,11 +241,11 @@ def with_starts(bodies: Iterable[Body], estimates: Estimates) -> Estimates:
                 for bound in bounds:
                     likely.value(bound)
     known = {**dict.fromkeys(sides[0].guessed - sides[1].guessed, ()), **estimates}
-    bounds: dict[SSAValue, int] = {}
+    limits: dict[SSAValue, int] = {}
     for body in bodies if sides[1].guessed else ():
         for argument, most in _shape_bounds(body, (), body, known):
-            bounds[argument] = min(most, bounds.get(argument, LONG_TRIPS))
-    return known | {x: AtMost([most]) for x, most in bounds.items() if 1 < most < LONG_TRIPS}
+            limits[argument] = min(most, limits.get(argument, LONG_TRIPS))
+    return known | {x: AtMost([most]) for x, most in limits.items() if 1 < most < LONG_TRIPS}
 
 
 def _shape_bounds(

@@ -264,5 +264,8 @@ def _drop_overwritten(body: Body) -> Body:
             later.forget_roots(roots_touched([statement], writes=False))
             if isinstance(statement, Loop):
                 statement = replace(statement, body=_drop_overwritten(statement.body))
+            elif isinstance(statement, If):
+                then, otherwise = map(_drop_overwritten, statement.arms)
+                statement = replace(statement, arms=(then, otherwise))
         kept.append(statement)
     return tuple(reversed(kept))
