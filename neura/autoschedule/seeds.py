@@ -101,17 +101,16 @@ class _Model:
         if not left:
             return None
         count = self.census.count(factors, left)
-        plain = Seed(self._cycles(factors, left, count), factors)
-        # A window is filled anew whenever its loop starts, so that must be the only loop.
-        if (
-            left[1:]
-            or not self.axes[left[0]].exact
-            or not (kept := self.census.window(factors, left[0]))
-        ):
-            return plain if plain.cycles < math.inf else None
-        count = Count(count.ops - kept, count.accesses - kept, count.hoisted + kept)
-        windowed = Seed(self._cycles(factors, left, count) * _WINDOW_RISK, factors, True)
-        best = min(plain, windowed, key=lambda seed: seed.cycles)
+        found = [Seed(self._cycles(factors, left, count), factors)]
+        if self.axes[left[-1]].exact and (kept := self.census.window(factors, left[-1])):
+            # A window is filled whenever its loop starts, so the loops around stay on the host.
+            count = Count(count.ops - kept, count.accesses - kept, count.hoisted)
+            cycles = self._cycles(factors, left[-1:], count) * _WINDOW_RISK + 2 * kept
+            if left[1:]:
+                rows = math.prod(self.axes[n].rounds(factors[n], 0) for n in left[:-1])
+                cycles += rows * (_LAUNCH + 2 * kept + count.ops / len(self.arch.tiles))
+            found.append(Seed(cycles, factors, True))
+        best = min(found, key=lambda seed: seed.cycles)
         return best if best.cycles < math.inf else None
 
     def _cycles(self, factors: Factors, left: Sequence[int], count: Count) -> float:
