@@ -8,10 +8,11 @@ dependence still runs forwards.
 import heapq
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from graphlib import TopologicalSorter
 
 from xdsl.dialects import memref, scf
-from xdsl.dialects.builtin import IndexType, i32, i64
+from xdsl.dialects.builtin import IndexType, MemRefType, i32, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from neura.analysis.dependence import Dependences
@@ -38,6 +39,11 @@ Part = Operation | int
 def can_distribute(loop: scf.ForOp) -> bool:
     makes_memref = any(is_memref(result) for op in loop.walk() for result in op.results)
     return not makes_memref and not holds_assertion(loop)
+
+
+@cache
+def _buffer_type(element: Attribute) -> MemRefType:
+    return MemRefType(element, [CHUNK])
 
 
 class Distribution:
@@ -124,6 +130,16 @@ class Distribution:
             sorter.done(n)
         return order
 
+    def handed_over(self, group: Sequence[Part]) -> set[SSAValue]:
+        """The values that would pass through buffers, to or from a loop of `group`."""
+        members = set(group)
+        return {
+            value
+            for value, users in self._users.items()
+            if (maker := self._maker(value)) is not None
+            and any((user in members) != (maker in members) for user in users)
+        }
+
     def trial(self, group: Sequence[Part]) -> tuple[scf.ForOp, list[Operation]]:
         """The loop that `group` would get, before the original, and the ops to erase after use."""
         w, last = Writer.before(self.loop), self.loop.prev_op
@@ -165,9 +181,9 @@ class Distribution:
 
     def _buffer(self, value: SSAValue, allocator: Writer) -> SSAValue:
         if value not in self._buffers:
-            self._buffers[value] = allocator.add(
-                memref.AllocaOp.get(self._handed_as(value), shape=[CHUNK])
-            ).memref
+            type = _buffer_type(self._handed_as(value))
+            op = memref.AllocaOp.build(operands=[[], []], result_types=[type])
+            self._buffers[value] = allocator.add(op).memref
         return self._buffers[value]
 
     def _handed_as(self, value: SSAValue) -> Attribute:

@@ -70,15 +70,20 @@ def _plain_copy(original: Operation) -> Operation:
 def _split(original: Operation, arch: Architecture, mappings: MappingMemo) -> None:
     loop = _plain_copy(original)
     assert isinstance(loop, scf.ForOp)
-    is_too_long = len(_surely_on_tiles(loop)) > len(arch.tiles) * arch.ctrl_mem_items
+    is_too_long = len(_surely_on_tiles(loop)) > _slots(arch)
     if (is_too_long or _failure(loop, arch, mappings)) and can_distribute(loop):
+        branches = any(isinstance(op, scf.IfOp) for op in loop.body.block.ops)
         flatten_conditionals(loop.body.block)
         distribution = Distribution(loop, is_narrow(arch))
-        if len(groups := _plan(distribution, arch, mappings)) > 1:
+        if len(groups := _plan(distribution, branches, arch, mappings)) > 1:
             replace(original, loop.results)
             distribution.apply(groups, (enclosing_loops(loop) or [loop])[0])
             return
     erase(loop)
+
+
+def _slots(arch: Architecture) -> int:
+    return len(arch.tiles) * arch.ctrl_mem_items
 
 
 def _surely_on_tiles(loop: scf.ForOp) -> set[Operation]:
@@ -102,8 +107,26 @@ def _surely_on_tiles(loop: scf.ForOp) -> set[Operation]:
     return found
 
 
+def _is_best_left_whole(
+    distribution: Distribution,
+    weights: dict[tuple[Part, ...], int],
+    branches: bool,
+    arch: Architecture,
+) -> bool:
+    """Whether most of the loop is a cycle that only the host can run, and splitting gains little.
+
+    Once split, the host has no branch by which to skip ops, and it has values to load and store.
+    """
+    cycle = max(weights, key=weights.__getitem__, default=())
+    heaviest = weights.get(cycle, 0)
+    rest = sum(weights.values()) - heaviest
+    if heaviest <= max(_slots(arch), rest):
+        return False
+    return branches or rest - len(distribution.handed_over(cycle)) < heaviest // 4
+
+
 def _plan(
-    distribution: Distribution, arch: Architecture, mappings: MappingMemo
+    distribution: Distribution, branches: bool, arch: Architecture, mappings: MappingMemo
 ) -> list[list[Part]]:
     on_tiles = _surely_on_tiles(distribution.loop)
     weights = {
@@ -113,10 +136,13 @@ def _plan(
         for component in distribution.components
     }
 
+    if _is_best_left_whole(distribution, weights, branches, arch):
+        return []
+
     @cache
     def fits(*components: tuple[Part, ...]) -> bool:
         """Asks of a trial loop, and leaves the IR as it was."""
-        if sum(map(weights.__getitem__, components)) > len(arch.tiles) * arch.ctrl_mem_items:
+        if sum(map(weights.__getitem__, components)) > _slots(arch):
             return False
         loop, made = distribution.trial([part for component in components for part in component])
         failure = _failure(loop, arch, mappings)

@@ -72,3 +72,24 @@ def test_a_tile_with_no_registers_and_no_links_leaves_all_to_the_host(spec):
     compiled = compile_text(chain(1, False), spec + lone)
     assert not compiled.bundle.kernels and compiled.diagnostics
     assert compiled.check(named([2, np.int32([1, 2])])).run.outputs["arg1"].tolist() == [7, 13]
+
+
+def test_a_long_cycle_keeps_the_branches_that_let_the_host_skip_it(spec):
+    rounds = (
+        f"""%x{k} = affine.load %a[0] : memref<2xi32>
+        %c{k} = arith.cmpi sgt, %x{k}, %square : i32
+        scf.if %c{k} {{
+          %y{k} = arith.subi %x{k}, %square : i32
+          affine.store %y{k}, %a[0] : memref<2xi32>
+        }}"""
+        for k in range(70)
+    )
+    text = f"""func.func @f(%a: memref<2xi32>, %b: memref<50xi32>) {{
+      affine.for %i = 0 to 50 {{
+        %e = affine.load %b[%i] : memref<50xi32>
+        %square = arith.muli %e, %e : i32
+        {" ".join(rounds)}
+      }}
+      return }}"""
+    verdict = compile_text(text, spec + "per_cgra_defaults: {ctrl_mem_items: 2}").check(None)
+    assert not verdict.differences and verdict.run.cycles.total == verdict.reference.cycles.total
