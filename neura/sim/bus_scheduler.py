@@ -130,16 +130,16 @@ class BusScheduler(Scheduler):
     def _drive(self, name: str, fabric: SystemFabric, loading: int, starting: int) -> None:
         """Launches a kernel. It is loaded beside the running one, unless it would overwrite it."""
         number, configurations = fabric.kernel.array, self._configurations
-        array, driver = self._arrays[number], self._drivers[number]
+        driver = self._drivers[number]
         if name not in driver.resident:
             overwrites = configurations[name].overwrites
             if driver.running is not None and overwrites(configurations[driver.running]):
                 self._await_kernel(number)
-            self._spend("config", Word.CONFIG_CYCLES, array, name, loading)
+            self._configure(fabric, loading)
             kept = [other for other in driver.resident if not overwrites(configurations[other])]
             driver.resident = [*kept, name]
         self._await_kernel(number)
-        self._spend("launch", Word.LAUNCH_CYCLES, array, name, starting)
+        self._spend("launch", fabric, starting)
         driver.running, driver.launches = name, driver.launches + 1
         self._begin(fabric, self._runs[name], costs.POSTED_CYCLES)
         self._state[fabric.last_launch] = self._token(number, True, driver.launches)

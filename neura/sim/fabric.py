@@ -16,7 +16,7 @@ from neura.isa.types import WIDTH, WORD, Constant
 from neura.sim.emitter import Function, Module, literal
 from neura.sim.faults import Site
 from neura.sim.probe import Probe
-from neura.sim.state import Word
+from neura.sim.state import Tally, Word
 from neura.sim.wiring import Step, wire
 
 ENDLESS = 1 << 50
@@ -37,6 +37,9 @@ class Fabric:
         self.results = take(len(kernel.results))
         self.resident, self.last_launch = take(), take()
         self.cycle, self._stop, self._iterations, self._round = take(), take(), take(), take()
+        self.tally = take(len(Tally))
+        self._wanted = take()
+        """The iterations up to the first `exit` that says to stop. `_iterations` are all begun."""
         self._counters = tuple((take(), take(), take()) for _ in kernel.counters)
         self._periods = [take() for _ in kernel.counters]
         # Each counter op has an index of its own, and the iterations left until that moves on.
@@ -81,6 +84,7 @@ class Fabric:
         for position, (_, initial) in enumerate(self.kernel.results):
             f.set(self.results + position, self._immediate(f, initial))
         f.set(self._iterations, iterations)
+        f.set(self._wanted, iterations)
         f.set(self.cycle, 0)
         if self.probe:
             self.probe.emit_start(f)
@@ -100,6 +104,12 @@ class Fabric:
         end, stop = self._end(f), f.get(self._stop)
         f.set(self._stop, f.select(f.op("icmp slt", end, stop), end, stop))
 
+    def _add_up(self, f: Function) -> None:
+        """Adds a run that has ended to the kernel's totals."""
+        f.increase(self.tally + Tally.LAUNCHES, 1)
+        f.increase(self.tally + Tally.ITERATIONS, f.get(self._wanted))
+        f.increase(self.tally + Tally.RUNNING_CYCLES, f.get(self.cycle))
+
     def _emit_finish(self) -> None:
         f = Function(self.module, self.finish)
         started = f.get(Word.STARTED)
@@ -108,6 +118,7 @@ class Fabric:
         cycles = f.get(self.cycle)
         f.fault_if(f.op("icmp slt", cycles, self._end(f)), self.site)
         f.increase(Word.FABRIC_CYCLES, cycles)
+        self._add_up(f)
         self.module.log.emit(f, "kernel", self.kernel.name, started, cycles)
         waited = f.op("sub", f.op("add", started, cycles), f.get(Word.CLOCK))
         with f.when(f.op("icmp sgt", waited, 0)):
@@ -293,6 +304,8 @@ class Fabric:
 
     def _exit(self, f: Function, instruction: Instruction, go_on: str, iteration: str) -> None:
         with f.when(f.value(f"xor i1 {f.holds(go_on)}, true")):
+            with f.when(f.op("icmp ult", iteration, f.get(self._wanted))):
+                f.set(self._wanted, f.op("add", iteration, 1))
             done = instruction.time + instruction.latency(self.arch) - 1
             begun = f.op("add", iteration, done // self.kernel.ii + 1)
             with f.when(f.op("icmp ult", begun, f.get(self._iterations))):

@@ -11,7 +11,7 @@ from neura.isa.types import Constant, byte_size, is_float
 from neura.sim.emitter import Function, Module, literal
 from neura.sim.fabric import Fabric
 from neura.sim.faults import Site
-from neura.sim.state import Slot, Word, words_of
+from neura.sim.state import Slot, Tally, Word, words_of
 
 Request = tuple[Statement, int]
 """A statement that needs Python's help, and the first of the words that belong to it."""
@@ -266,9 +266,9 @@ class Host:
     def _collecting_cycles(self, name: str, kernel: Kernel) -> int:
         return len(kernel.results) * self.arch.costs.launch_value
 
-    def _spend_on_launch(self, cycles: int) -> None:
-        self._f.increase(Word.CLOCK, cycles)
-        self._f.increase(Word.LAUNCH_CYCLES, cycles)
+    def _spend_on_launch(self, fabric: Fabric, cycles: int) -> None:
+        for word in (Word.CLOCK, Word.LAUNCH_CYCLES, fabric.tally + Tally.LAUNCH_CYCLES):
+            self._f.increase(word, cycles)
 
     def _launch(self, statement: Statement, site: Site) -> None:
         f, fabric, log = self._f, self.fabrics[statement.name], self.module.log
@@ -285,7 +285,7 @@ class Host:
         collecting = self._collecting_cycles(statement.name, fabric.kernel)
         starting = fabric.kernel.launch_cycles(self.arch) - collecting
         log.emit(f, "launch", statement.name, f.get(Word.CLOCK), starting)
-        self._spend_on_launch(starting)
+        self._spend_on_launch(fabric, starting)
         f.set(Word.STARTED, f.get(Word.CLOCK))
         f.set(Word.LAUNCH_SITE, self.module.site(site))
         f.set(Word.RUNNING, f"ptrtoint (ptr @{fabric.finish} to i64)")
@@ -310,4 +310,4 @@ class Host:
             f.set(self.slot(result).at, f.get(fabric.results + position))
         collecting = self._collecting_cycles(statement.name, fabric.kernel)
         self.module.log.emit_detail(f, "launch", statement.name, collecting)
-        self._spend_on_launch(collecting)
+        self._spend_on_launch(fabric, collecting)

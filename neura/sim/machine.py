@@ -25,9 +25,9 @@ from neura.sim.host import Host
 from neura.sim.limits import DEFAULT_MAX_CYCLES, MOST_CYCLES
 from neura.sim.memory import Array, Memory, Refused, dtype_of
 from neura.sim.scheduler import Scheduler
-from neura.sim.state import Slot, Word, words_of
+from neura.sim.state import Slot, Tally, Word, words_of
 from neura.sim.system_host import SystemHost, needs_scheduler
-from neura.sim.usage import ArrayUse, Span
+from neura.sim.usage import ArrayUse, KernelUse, Span
 
 _Service = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_int32, ctypes.c_int32)
 _Entry = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)
@@ -76,6 +76,8 @@ class Run:
     """Whether the run had more spans than it keeps."""
     globals: dict[str, bytes] = field(default_factory=dict)
     """The last contents of each global that the run used, by the name of its data."""
+    kernels: dict[str, KernelUse] = field(default_factory=dict)
+    """By name. Only the simulator counts these."""
 
     @property
     def stall_cycles(self) -> int:
@@ -201,7 +203,11 @@ class Execution:
                 name: self.memory.block(at)[:size].tobytes()
                 for (name, size), at in self.globals.items()
             },
+            {name: self._totals(fabric) for name, fabric in self.host.fabrics.items()},
         )
+
+    def _totals(self, fabric: Fabric) -> KernelUse:
+        return KernelUse(*self.state[fabric.tally : fabric.tally + len(Tally)].tolist())
 
     def _timeline(self) -> tuple[tuple[Span, ...], bool]:
         if self.scheduler:
@@ -282,7 +288,9 @@ class Execution:
         while sum(fabric.kernel.ii for fabric in self.resident) > arch.ctrl_mem_items:
             self.state[self.resident.pop(0).resident] = 0
         self.state[fabric.resident] = 1
-        self.state[[Word.CLOCK, Word.CONFIG_CYCLES]] += fabric.configuration_cycles
+        words = [Word.CLOCK, Word.CONFIG_CYCLES, fabric.tally + Tally.CONFIG_CYCLES]
+        self.state[words] += fabric.configuration_cycles
+        self.state[fabric.tally + Tally.CONFIGURATIONS] += 1
 
     def _allocate(self, statement: Statement, kept: int) -> None:
         slot = self.host.variables[statement.results[0]]

@@ -10,6 +10,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
+from typing import Literal
 
 from neura.arch.model import Architecture, Coord
 from neura.arch.transfers import WORD_BYTES, link_cycles, position, route, transfer_cycles
@@ -19,7 +20,7 @@ from neura.sim.faults import Fault, Site, explain
 from neura.sim.limits import MAX_IN_FLIGHT, MAX_SPANS
 from neura.sim.local_memory import LocalMemory
 from neura.sim.memory import Array, Memory, Refused
-from neura.sim.state import Word
+from neura.sim.state import Tally, Word
 from neura.sim.system_fabric import SystemFabric
 from neura.sim.system_host import SystemHost
 from neura.sim.transfer import Channel, Transfer
@@ -31,6 +32,8 @@ _STRETCH = 1 << 22
 """The cycles that a kernel runs between two looks for an interrupt."""
 
 _CLOCK, _LIMIT, _WAITED = int(Word.CLOCK), int(Word.LIMIT), int(Word.WAITED_CYCLES)
+_LAUNCHING = int(Word.LAUNCH_CYCLES), int(Tally.LAUNCH_CYCLES)
+_CONFIGURING = int(Word.CONFIG_CYCLES), int(Tally.CONFIG_CYCLES)
 
 _Origin = tuple[int, list[int]]
 """The number of a statement's site, and the indices that its loops had."""
@@ -230,16 +233,16 @@ class Scheduler:
             raise self._refusal(started.origin, cause, "await its token before the end")
 
     def _launch(self, fabric: SystemFabric, run: Callable[[], int], cycles: int) -> None:
-        name, array = fabric.kernel.name, self._arrays[fabric.kernel.array]
+        array = self._arrays[fabric.kernel.array]
         self._finish(array)
         if fabric not in array.resident:
-            self._spend("config", Word.CONFIG_CYCLES, array, name, fabric.configuration_cycles)
+            self._configure(fabric, fabric.configuration_cycles)
             room = array.arch.ctrl_mem_items - fabric.kernel.ii
             while array.resident and sum(other.kernel.ii for other in array.resident) > room:
                 del array.resident[next(iter(array.resident))]
         array.resident.pop(fabric, None)  # The latest used goes last, and so is evicted last.
         array.resident[fabric] = None
-        self._spend("launch", Word.LAUNCH_CYCLES, array, name, cycles)
+        self._spend("launch", fabric, cycles)
         self._begin(fabric, run)
 
     def _begin(self, fabric: SystemFabric, run: Callable[[], int], delay: int = 0) -> None:
@@ -255,11 +258,17 @@ class Scheduler:
         array.launch = _Launch(fabric, run, token, self._origin(), span)
         self._in_flight[token] = array
 
-    def _spend(self, kind: SpanKind, word: int, array: ArrayState, name: str, cycles: int) -> None:
-        now = self._state[_CLOCK]
-        self._span(kind, array, name, now, now + cycles)
-        self._state[_CLOCK] = now + cycles
-        self._state[word] += cycles
+    def _configure(self, fabric: SystemFabric, cycles: int) -> None:
+        self._state[fabric.tally + Tally.CONFIGURATIONS] += 1
+        self._spend("config", fabric, cycles)
+
+    def _spend(self, kind: Literal["config", "launch"], fabric: SystemFabric, cycles: int) -> None:
+        state, kernel = self._state, fabric.kernel
+        now, (total, own) = state[_CLOCK], _CONFIGURING if kind == "config" else _LAUNCHING
+        self._span(kind, self._arrays[kernel.array], kernel.name, now, now + cycles)
+        state[_CLOCK] = now + cycles
+        state[total] += cycles
+        state[fabric.tally + own] += cycles
 
     def _finish(self, array: ArrayState) -> None:
         """Blocks the host until the array is idle."""
@@ -298,7 +307,9 @@ class Scheduler:
         if state[fabric.ended] and start + busy <= time:
             launch.span.end = start + busy
             array.use.busy_cycles += busy
-            array.use.stall_cycles += state[fabric.stalls]
+            if stalls := state[fabric.stalls]:
+                array.use.stall_cycles += stalls
+                state[fabric.tally + Tally.STALL_CYCLES] += stalls
             array.launch, state[array.running] = None, 0
             del self._in_flight[launch.token]
 

@@ -30,6 +30,18 @@ class Word(IntEnum):
     FAULT = auto()
 
 
+class Tally(IntEnum):
+    """The words in which a kernel's totals add up. Each is a field of `KernelUse`."""
+
+    LAUNCHES = 0
+    ITERATIONS = auto()
+    RUNNING_CYCLES = auto()
+    STALL_CYCLES = auto()
+    LAUNCH_CYCLES = auto()
+    CONFIGURATIONS = auto()
+    CONFIG_CYCLES = auto()
+
+
 class Mark(IntEnum):
     """What a byte of an array's own memory has. Zero is nothing."""
 

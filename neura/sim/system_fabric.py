@@ -41,6 +41,8 @@ class SystemFabric(Fabric):
         f.set(self._stop, f.get(self.budget))
         f.call(f"@{self._run}")
         f.set(self.ended, f.select(f.op("icmp slt", f.get(self.cycle), self._end(f)), 0, 1))
+        with f.when(f.holds(f.get(self.ended))):
+            self._add_up(f)
         f.close()
 
     def _emit_cycle(self, f: Function, steps: list[Step]) -> None:

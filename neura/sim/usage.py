@@ -1,4 +1,4 @@
-"""What each array did during a run."""
+"""What each array and each kernel did during a run."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -27,6 +27,27 @@ class ArrayUse:
     transfer_cycles: int = 0
     peak_scratchpad_bytes: int = 0
     """The highest end address of a local."""
+
+
+@dataclass(frozen=True, slots=True)
+class KernelUse:
+    """The totals of one kernel's launches during a run.
+
+    `iterations` leave out those that began after the last, before an `exit` could stop them.
+    `running_cycles` leave out the stalls.
+    """
+
+    launches: int
+    iterations: int
+    running_cycles: int
+    stall_cycles: int
+    launch_cycles: int
+    configurations: int
+    config_cycles: int
+
+    @property
+    def cycles(self) -> int:
+        return self.running_cycles + self.stall_cycles + self.launch_cycles + self.config_cycles
 
 
 @dataclass(slots=True)

@@ -81,6 +81,7 @@ class OnVerilog:
         )
         if arch.buses and not found:
             run = replace(run, timeline=simulated.timeline, timeline_cut=simulated.timeline_cut)
+            run = replace(run, kernels=simulated.kernels)
         return replace(run, arrays=arrays), found
 
     def _limit(self, simulated: Run) -> int:

@@ -12,6 +12,7 @@ from neura.isa.ops import ENTRIES, unit_of
 from neura.isa.types import is_float
 from neura.sim.machine import Run
 from neura.views.flow import Flow, flow_of
+from neura.views.gap import gap_of
 from neura.views.scene import Scene
 
 Json = dict[str, Any]
@@ -106,6 +107,7 @@ def _kernel(scene: Scene, kernel: Kernel) -> Json:
         "limit": kernel.limit,
         "advice": kernel.advice,
         "length": kernel.length(arch),
+        "use": _use(kernel, scene.run, arch),
         "ops": [_op(op) for op in flow.ops],
         "edges": [
             (edge.source, edge.target, edge.distance, edge.kind, edge in flow.recurrence)
@@ -114,6 +116,18 @@ def _kernel(scene: Scene, kernel: Kernel) -> Json:
         "scarce": flow.scarce,
         "pressure": _pressure(kernel, arch),
         **_routes(kernel, arch, flow),
+    }
+
+
+def _use(kernel: Kernel, run: Run | None, arch: Architecture) -> Json | None:
+    if run is None or (use := run.kernels.get(kernel.name)) is None:
+        return None
+    gap = gap_of(kernel, use, arch)
+    return {
+        "launches": use.launches,
+        "cycles": use.cycles,
+        "bound": gap.bound,
+        "limitedBy": gap.limited_by,
     }
 
 

@@ -3,11 +3,13 @@
 import html
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, astuple, dataclass
+from dataclasses import asdict, astuple, dataclass, field, replace
 
 from neura.isa.bundle import Bundle
+from neura.isa.kernel import Kernel
 from neura.sim.machine import Run
 from neura.sim.usage import ArrayUse
+from neura.views.gap import gap_of
 from neura.views.html import page
 from neura.views.scene import Scene
 
@@ -18,7 +20,7 @@ _ARRAYS_SHOWN = 16
 
 @dataclass(frozen=True, slots=True)
 class KernelFigures:
-    """One kernel's row of the report."""
+    """One kernel's row of the report. The figures from `launches` on are None without a run."""
 
     name: str
     ops: int
@@ -29,6 +31,42 @@ class KernelFigures:
     limit: str
     advice: str
     array: int
+    launches: int | None = None
+    iterations: int | None = None
+    configurations: int | None = None
+    cycles: int | None = None
+    running_cycles: int | None = None
+    stall_cycles: int | None = None
+    launch_cycles: int | None = None
+    config_cycles: int | None = None
+    bound_cycles: int | None = None
+    gap_cycles: Mapping[str, int] | None = field(default=None, hash=False)
+    limited_by: str | None = None
+
+
+def _figures(kernel: Kernel, bundle: Bundle, run: Run | None) -> KernelFigures:
+    figures = KernelFigures(
+        kernel.name,
+        len(kernel.ops),
+        kernel.ii,
+        kernel.rec_mii,
+        kernel.res_mii,
+        kernel.optimal,
+        kernel.limit,
+        kernel.advice,
+        kernel.array,
+    )
+    if run is None or (use := run.kernels.get(kernel.name)) is None:
+        return figures
+    gap = gap_of(kernel, use, bundle.arch.arrays[kernel.array])
+    return replace(
+        figures,
+        **asdict(use),
+        cycles=use.cycles,
+        bound_cycles=gap.bound,
+        gap_cycles=gap.parts,
+        limited_by=gap.limited_by,
+    )
 
 
 class Report:
@@ -54,18 +92,7 @@ class Report:
     def __init__(self, scene: Scene, seconds: Mapping[str, float]) -> None:
         self.scene = scene
         self.kernels = [
-            KernelFigures(
-                k.name,
-                len(k.ops),
-                k.ii,
-                k.rec_mii,
-                k.res_mii,
-                k.optimal,
-                k.limit,
-                k.advice,
-                k.array,
-            )
-            for k in scene.bundle.kernels.values()
+            _figures(kernel, scene.bundle, scene.run) for kernel in scene.bundle.kernels.values()
         ]
         self.seconds = dict(seconds)
         if (run := scene.run) is not None:
@@ -78,7 +105,7 @@ class Report:
     def to_json(self) -> str:
         figures = {key: value for key, value in vars(self).items() if key != "scene"}
         document = {"format_version": FORMAT_VERSION, **figures}
-        return json.dumps(document, indent=2, default=asdict) + "\n"
+        return json.dumps(document, indent=2, default=_known_fields) + "\n"
 
     def to_html(self) -> str:
         return page(self.scene)
@@ -92,6 +119,10 @@ class Report:
             f'<iframe sandbox="allow-scripts" style="width: 100%; height: 720px; border: 0" '
             f'srcdoc="{html.escape(self.to_html())}"></iframe>'
         )
+
+
+def _known_fields(row: KernelFigures | ArrayUse) -> dict[str, object]:
+    return {key: value for key, value in asdict(row).items() if value is not None}
 
 
 def table(rows: Sequence[Sequence[object]], left: Sequence[int] = (0,)) -> str:
@@ -120,6 +151,24 @@ def _array_table(run: Run) -> str:
     return f"{text}\n{idle:,} more are idle" if idle else text
 
 
+def _bound_table(bundle: Bundle, run: Run) -> str:
+    """Of the kernels that were launched. Stalls have a column only if there were any."""
+    columns = {
+        "kernel": "name",
+        "launches": "launches",
+        "running": "running_cycles",
+        **({"stalls": "stall_cycles"} if run.stall_cycles else {}),
+        "launch": "launch_cycles",
+        "configuration": "config_cycles",
+        "cycles": "cycles",
+        "bound": "bound_cycles",
+        "limited by": "limited_by",
+    }
+    kernels = (_figures(kernel, bundle, run) for kernel in bundle.kernels.values())
+    rows = [[getattr(k, key) for key in columns.values()] for k in kernels if k.launches]
+    return table([list(columns), *rows], (0, len(columns) - 1))
+
+
 def summary(bundle: Bundle, run: Run | None, advise: bool = False) -> str:
     rows: list[Sequence[object]] = [("kernel", "ops", "II", "RecMII", "ResMII", "loop")]
     rows += [
@@ -135,6 +184,8 @@ def summary(bundle: Bundle, run: Run | None, advise: bool = False) -> str:
     if limits:
         parts.insert(0, "\n".join(limits))
     if run is not None:
+        if any(use.launches for use in run.kernels.values()):
+            parts.append(_bound_table(bundle, run))
         cycles = run.cycles
         kinds = ("cycles", "array", "host", "launch", "configuration", "launches")
         figures = (cycles.total, cycles.fabric, cycles.host, cycles.launch, cycles.config)

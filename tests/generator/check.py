@@ -22,6 +22,18 @@ _MOST_STEPPED = 1500
 """A program that runs more ops is too slow for the Python stepper, unless a fault must be found."""
 
 
+def check_kernel_totals(run):
+    """The kernels' figures must add up to the run's."""
+    totals = {
+        "launches": run.launches,
+        "running_cycles": run.cycles.fabric - run.stall_cycles,
+        "stall_cycles": run.stall_cycles,
+        "launch_cycles": run.cycles.launch,
+        "config_cycles": run.cycles.config,
+    }
+    assert {key: sum(getattr(use, key) for use in run.kernels.values()) for key in totals} == totals
+
+
 def check_against_stepper(bundle, inputs, run):
     """The plain Python model must give the run's outputs and all its figures."""
 
@@ -32,6 +44,7 @@ def check_against_stepper(bundle, inputs, run):
     assert not (found := differences(stepper.run(inputs), run.outputs)), f"the stepper: {found}"
     assert run.cycles.total == stepper.total()
     assert counted(run.cycles, "total") == +stepper.cycles
+    check_kernel_totals(run)
     if not bundle.arch.is_lone:
         used = [counted(each, "array", "position") for each in run.arrays]
         assert used == [+each.use for each in stepper.arrays]

@@ -6,34 +6,26 @@ function limitOf(kernel) {
   return kernel.recMii >= kernel.resMii ? "a recurrence" : "resources";
 }
 
-const kernelRuns = (run, kernel) =>
-  (run?.spans ?? []).filter(([kind, , name]) => kind === "kernel" && name === kernel.name);
-const kernelCycles = (run, kernel) =>
-  sum(kernelRuns(run, kernel).map(([, , , start, end]) => end - start));
-
-function busiestKernel(kernels, run) {
-  const cycles = kernels.map((kernel) => kernelCycles(run, kernel));
+function busiestKernel(kernels) {
+  const cycles = kernels.map((kernel) => kernel.use?.cycles ?? 0);
   return kernels[cycles.indexOf(largest(cycles))];
 }
 
 function kernelsCard(kernels, run) {
-  // Sums over a timeline that is cut short would mislead.
-  const timed = run && !run.cut;
-  const rows = kernels.map((kernel) => {
-    const cycles = kernelCycles(run, kernel);
-    const share = bar([["kernel", cycles]], run?.cycles.total);
-    return [
-      button(kernel.name, null, { class: "plain" }), place(kernel.at), limitOf(kernel),
-      ...(DATA.lone ? [] : [kernel.array]),
-      kernel.ops.length, kernel.ii, kernel.recMii, kernel.resMii,
-      ...(timed ? [kernelRuns(run, kernel).length, cycles, share] : []),
-    ];
-  });
+  const timed = kernels.every((kernel) => kernel.use);
+  const timing = ({ launches, cycles, bound, limitedBy }) =>
+    [launches, cycles, bound, limitedBy, bar([["kernel", cycles]], run.cycles.total)];
+  const rows = kernels.map((kernel) => [
+    button(kernel.name, null, { class: "plain" }), place(kernel.at), limitOf(kernel),
+    ...(DATA.lone ? [] : [kernel.array]),
+    kernel.ops.length, kernel.ii, kernel.recMii, kernel.resMii,
+    ...(timed ? timing(kernel.use) : []),
+  ]);
   const heads = [
     "Kernel", "Loop", "II set by", ...(DATA.lone ? [] : ["Array"]), "Ops", "II", "RecMII", "ResMII",
-    ...(timed ? ["Launches", "Cycles", "Of the run"] : []),
+    ...(timed ? ["Launches", "Cycles", "Bound", "Limited by", "Of the run"] : []),
   ];
-  const list = table(heads, rows, [0, 1, 2, ...(timed ? [heads.length - 1] : [])]);
+  const list = table(heads, rows, [0, 1, 2, ...(timed ? [heads.length - 2, heads.length - 1] : [])]);
   const lines = [...list.querySelectorAll("tbody tr")];
   lines.forEach((line, n) => line.addEventListener("click", () => selectKernel(kernels[n])));
   watchers.push((change) => {

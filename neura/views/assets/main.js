@@ -34,7 +34,7 @@ function main() {
     kernels.length > 0
       ? [kernelsCard(kernels, run), kernelDetail([source, selectionCard()])]
       : [card("kernels", "Kernels", null, note("None: everything runs on the host.")), source]));
-  selectKernel(busiestKernel(kernels, run));
+  selectKernel(busiestKernel(kernels));
 }
 
 main();
