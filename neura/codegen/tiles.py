@@ -32,7 +32,8 @@ def generate_kernel(op: neura.KernelOp, name: str, arch: Architecture) -> Kernel
     try:
         check_mapping(plain, arch, mapping)
     except IllegalMapping as error:
-        raise error_at(op, f"the kernel's mapping does not suit this array: {error}", fix) from None
+        cause = f"the kernel's mapping does not suit this array: {error.diagnostic.cause}"
+        raise error_at(op, cause, fix) from None
     parameters = [Outside(argument, type_of(argument)) for argument in op.body.block.args]
     kernel = kernel_of(graph, mapping, arch, parameters)
     if past := past_limit(kernel, arch):

@@ -28,7 +28,7 @@ func.func @shifted(%a: memref<67xi32>, %b: memref<64xi32>, %k: i32) {
 // CHECK:     op: launch, name: "kernel_0", to: [[[HANDLE:v[0-9]+]]]
 // CHECK:     op: wait, name: "kernel_0", of: [[[HANDLE]]]
 
-// OTHER: error: the kernel's mapping does not suit this array: {{.*}} needs 'counter'
+// OTHER: error: the kernel's mapping does not suit this array: illegal mapping {{.*}} needs 'counter'
 
 // -----
 
