@@ -90,6 +90,8 @@ def test_a_system_has_its_arrays_and_named_transfers(show):
     assert tab.inner_text("#timeline-range") != whole
     tab = show(replace(scene, run=replace(scene.run, timeline_cut=True)))
     assert "Cut short" in tab.inner_text("#timeline")
+    cells = tab.locator("#kernels td").all_text_contents()
+    assert all(f"{use.cycles:,}" in cells for use in scene.run.kernels.values())
 
 
 def test_a_large_array_shows_the_part_in_use_or_the_whole(show):
