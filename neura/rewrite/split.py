@@ -98,6 +98,8 @@ def _surely_on_tiles(loop: scf.ForOp) -> set[Operation]:
         if isinstance(op, memref.LoadOp | memref.StoreOp):
             found.add(op)
             data.update(op.results)
+        elif isinstance(op, scf.IfOp) and op.cond in data:
+            data.update(op.results)
         elif opcodes_of(op) and not data.isdisjoint(op.operands):
             data.update(op.results)
             is_new = (key := (opcodes_of(op), *op.operands)) not in computed
