@@ -1,6 +1,7 @@
 """Splits an innermost loop into loops that the array can run, and loops for the host."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import accumulate, groupby
 
@@ -11,6 +12,7 @@ from xdsl.ir import Operation, SSAValue
 from neura.analysis.kernels import nest_of_loop
 from neura.analysis.loops import enclosing_loops, innermost_loops, is_for
 from neura.analysis.placement import placer_of
+from neura.analysis.values import constant_of, is_inside
 from neura.arch.model import Architecture
 from neura.dataflow.fit import estimate
 from neura.dataflow.graph import Unsupported
@@ -161,7 +163,14 @@ def _plan(
         return sort(components[:middle]) + sort(components[middle:])
 
     anywhere = distribution.ordered(dict.fromkeys(distribution.components, True))
-    on_array = {component: fitting for half, fitting in sort(anywhere) for component in half}
+    on_array = dict.fromkeys(anywhere, False)
+    # On a narrow array, whether an op fits depends on the ranges of its operands.
+    lacking = set() if is_narrow(arch) else _lacking_a_unit(distribution.loop, anywhere, fits)
+    others = [component for component in anywhere if component not in lacking]
+    # If some lack a unit, these pieces are not the final ones. Small ones need no mapping.
+    size = max(_slots(arch) // 8 if lacking else len(others), 1)
+    for some in (others[n : n + size] for n in range(0, len(others), size)):
+        on_array |= {component: fitting for half, fitting in sort(some) for component in half}
     pieces: list[tuple[_Components, bool]] = []
     for fitting, run in groupby(distribution.ordered(on_array), on_array.__getitem__):
         piece: _Components = list(run)
@@ -177,6 +186,24 @@ def _plan(
         else:
             groups.append((parts, fitting))
     return [parts for parts, _ in groups]
+
+
+def _lacking_a_unit(
+    loop: Operation, components: _Components, fits: Callable[..., bool]
+) -> set[tuple[Part, ...]]:
+    """The lone ops that do not fit, of kinds that recur, as they do in an unrolled body.
+
+    One trial speaks for all that have the same name, types and constants, and whose other operands
+    come from the same places. To find each by halving would take many.
+    """
+    kinds: dict[object, list[tuple[Part, ...]]] = defaultdict(list)
+    for component in components:
+        op = component[0]
+        if len(component) == 1 and not isinstance(op, int) and opcodes_of(op):
+            operands = (constant_of(x) or (x.type, is_inside(x, loop)) for x in op.operands)
+            kinds[opcodes_of(op), op.result_types, *operands].append(component)
+    recurring = (alike for alike in kinds.values() if len(alike) > 2)
+    return {component for alike in recurring if not fits(alike[0]) for component in alike}
 
 
 def _computes(part: Part) -> bool:
