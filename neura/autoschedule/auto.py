@@ -281,7 +281,7 @@ def _overheads(
         ranked = _distinct(ranked)
     forms: dict[object, list[Candidate]] = {}
     for candidate in ranked:
-        forms.setdefault(candidate.plan.form, []).append(candidate)
+        forms.setdefault(candidate.plan.ordered, []).append(candidate)
     overheads: dict[Candidate, float] = {}
 
     def weigh(candidates: Iterable[Candidate | None], count: int) -> None:
@@ -317,5 +317,5 @@ def _distinct(ranked: list[Candidate]) -> list[Candidate]:
     firsts: dict[object, Candidate] = {}
     for candidate in ranked:
         plan = candidate.plan
-        firsts.setdefault((plan.form, plan.factors, candidate.forecast.cycles), candidate)
+        firsts.setdefault((plan.ordered, plan.factors, candidate.forecast.cycles), candidate)
     return list(firsts.values())

@@ -10,11 +10,11 @@ from xdsl.ir import SSAValue
 from neura.arch.model import Architecture
 from neura.schedule.tree import (
     Compute,
-    If,
     Load,
     Loop,
     Statement,
     Store,
+    holds_loop,
     operands_of,
     results_of,
     variables_in,
@@ -57,42 +57,50 @@ class _Stencil:
 
 
 class Census:
-    """The ops of the last loop of a chain, grouped by a mask of the loops that each depends on.
+    """The ops of a chain of loops, grouped by a mask of the loops that each depends on.
 
-    An op is copied once for each unrolled loop in its mask.
+    An op is copied once for each unrolled loop in its mask. Code between the loops counts too,
+    from level `first` inwards.
     """
 
-    def __init__(self, chain: Sequence[Loop], arch: Architecture) -> None:
-        leaf, self.everything = chain[-1], (1 << len(chain)) - 1
+    def __init__(self, chain: Sequence[Loop], first: int, arch: Architecture) -> None:
         masks = {loop.index: 1 << n for n, loop in enumerate(chain)}
-        masks |= {carry.variable: self.everything for loop in chain for carry in loop.carries}
-        self.groups: Counter[tuple[int, bool]] = Counter()
-        self.stores: set[int] = set()
-        statements = [statement for statement in walk(leaf.body) if not isinstance(statement, If)]
-        regular: dict[object, dict[object, Load]] = defaultdict(dict)
+        self.restarts: Counter[int] = Counter()
+        """By level, the values that its loop carries."""
+        for n, loop in enumerate(chain):
+            self.restarts[n] = len(loop.carries)
+            masks |= {carry.variable: (2 << n) - 1 for carry in loop.carries}
+            masks |= {carry.result: (1 << n) - 1 for carry in loop.carries}
         own: dict[Statement, int] = {}
-        for statement in walk(leaf.body):
-            operands, mask = operands_of(statement), 0
-            for value in variables_in(operands[1:] if isinstance(statement, Store) else operands):
-                mask |= masks.get(value, 0)
-            masks.update((result, mask) for result in results_of(statement))
-            own[statement] = mask
-        fused = _fused(statements, arch)
+        for loop in chain[min(first, len(chain) - 1) :]:
+            for statement in walk(x for x in loop.body if not holds_loop(x)):
+                operands, mask = operands_of(statement), 0
+                for value in variables_in(
+                    operands[1:] if isinstance(statement, Store) else operands
+                ):
+                    mask |= masks.get(value, 0)
+                masks.update((result, mask) for result in results_of(statement))
+                own[statement] = mask
+        self.groups: Counter[tuple[int, bool]] = Counter()
+        regular: dict[object, dict[object, Load]] = defaultdict(dict)
+        fused = _fused(list(own), arch)
         for statement, mask in own.items():
             if isinstance(statement, Load) and _is_regular(statement, masks, chain):
                 terms = tuple(subscript - subscript.constant for subscript in statement.subscripts)
                 regular[statement.buffer, terms, mask][statement.subscripts] = statement
-            elif statement not in fused:
-                self.groups[mask, isinstance(statement, Load | Store)] += 1
-            if isinstance(statement, Store):
-                self.stores.add(mask)
+            elif statement not in fused and not isinstance(statement, Store):
+                self.groups[mask, isinstance(statement, Load)] += 1
+        stores = {(x.buffer, x.subscripts): mask for x, mask in own.items() if isinstance(x, Store)}
+        self.groups.update((mask, True) for mask in stores.values())
         self.stencils = [
             (own[loads[0]], _stencil(loads, chain))
             for loads in (list(group.values()) for group in regular.values())
         ]
         self.size = self.groups.total() + sum(stencil.loads for _, stencil in self.stencils)
-        updates = leaf.carries or any(not mask >> len(chain) - 1 for mask in self.stores)
-        floats = (x.opcode in ("fadd", "fsub") for x in statements if isinstance(x, Compute))
+        inner = list(walk(chain[-1].body))
+        self.stores = {own[statement] for statement in inner if isinstance(statement, Store)}
+        updates = chain[-1].carries or any(not mask >> len(chain) - 1 for mask in self.stores)
+        floats = (x.opcode in ("fadd", "fsub") for x in inner if isinstance(x, Compute))
         self.is_serial = bool(updates) and any(floats)
         """Whether it has a float recurrence, which grows with its loop's factor."""
 
@@ -112,6 +120,9 @@ class Census:
                 ops += elements
             else:
                 hoisted += stencil.elements(factors)
+        # A carried value is passed at the launch, or else restarted by a select.
+        hoisted += self.restarts[left[0]] * math.prod(factors[: left[0]])
+        ops += sum(self.restarts[n] * math.prod(factors[:n]) for n in left[1:])
         return Count(ops, accesses, hoisted)
 
     def window(self, factors: Sequence[int], sliding: int) -> int:

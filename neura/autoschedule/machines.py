@@ -4,12 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from neura.autoschedule.trees import Directives, Trees
-from neura.cost.timing import Estimates, LikelyValues, Steps
+from neura.cost.timing import SHORT_TRIPS, Estimates, LikelyValues, Steps
 from neura.schedule.directives import Directive
 from neura.schedule.tree import Loop, computed_in, defined_in, loops_in, variables_in
 
-_LONG_ROW = 64
-"""From so many trips on, a launch for each row costs little."""
 WIDTHS = (1, 2, 4, 8)
 
 
@@ -42,7 +40,7 @@ def machines(trees: Trees, form: Directives, estimates: Estimates) -> Iterator[M
             start, step, trips = likely.span(loop.level)
             likely.indices[loop.index] = start + trips // 2 * step
         for n in range(max(len(chain) - 3, 0), len(chain) - 1):
-            if trips < _LONG_ROW and _changes(chain[n + 1], chain[n]):
+            if trips <= SHORT_TRIPS and _changes(chain[n + 1], chain[n]):
                 nests[chain[n]] = chain[:n]
     for nest, around in nests.items():
         if all(trees.is_free(loop.name) for loop in loops_in([nest])):

@@ -7,12 +7,14 @@ bounded by work, not by the clock, so that every machine finds the same schedule
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 from neura.autoschedule.forms import irregular_forms, orders, usual_forms
 from neura.autoschedule.machines import Machine, machines
-from neura.autoschedule.seeds import Seed, capacity, seeds
+from neura.autoschedule.seeds import Seed, allotted, capacity, seeds
 from neura.autoschedule.trees import Directives, Trees
 from neura.autoschedule.unrolling import Unrolling
 from neura.cost.forecast import Forecast, forecast
@@ -44,7 +46,7 @@ _PASSING_VALUES = ("hoist", "keep_windows", "keep_accumulators")
 class Plan:
     """A point of the search: `form` reorders the loops, `factors` unroll them, `switches` tidy.
 
-    The loops in `masks` are unrolled with masks, where others would leave a rest. `steps` describes
+    `orders` has an interchange for some of the innermost loops. The loops in `masks` are unrolled with masks, where others would leave a rest. `steps` describes
     the while loop that the form makes, if it has an `interleave`.
     """
 
@@ -52,7 +54,12 @@ class Plan:
     factors: tuple[tuple[str, int], ...] = ()
     switches: frozenset[str] = frozenset()
     masks: frozenset[str] = frozenset()
+    orders: Directives = ()
     steps: Steps | None = field(default=None, compare=False)
+
+    @property
+    def ordered(self) -> Directives:
+        return (*self.form, *self.orders)
 
     def with_factors(self, changes: dict[str, int]) -> "Plan":
         merged = dict(self.factors) | changes
@@ -69,6 +76,22 @@ class Candidate:
     plan: Plan
     directives: Directives
     forecast: Forecast
+
+
+@dataclass(frozen=True)
+class _Order:
+    """The loops of a chain in one order, and the interchange that gives it, if it needs one."""
+
+    moves: Directives
+    names: tuple[str, ...]
+
+    def applied(self, plan: Plan, seed: Seed) -> Plan:
+        """The plan with this order and these factors for the chain."""
+        others = (move for move in plan.orders if set(move.loops).isdisjoint(self.names))
+        masks = plan.masks.difference(self.names).union(compress(self.names, seed.masks))
+        switches = plan.switches | {"keep_windows"} if seed.windows else plan.switches
+        plan = replace(plan, orders=(*others, *self.moves), masks=masks, switches=switches)
+        return plan.with_factors(dict(zip(self.names, seed.factors)))
 
 
 class Search:
@@ -91,6 +114,7 @@ class Search:
         self.unrolling = Unrolling(self.trees, estimates)
         self.found: dict[Plan, Candidate | None] = {}
         self._forecasts: dict[Body, Forecast] = {}
+        self._seeded: dict[tuple[Directives, int], dict[Seed, _Order]] = {}
         computes = [statement for statement in walk(body) if isinstance(statement, Compute)]
         self.switches = set(_SWITCHES)
         if (
@@ -109,10 +133,12 @@ class Search:
             self.switches -= {"keep_accumulators", "keep_recurrences"}
 
     def _directives(self, plan: Plan) -> Directives | None:
-        if (found := self.unrolling.directives(plan.form, dict(plan.factors), plan.masks)) is None:
+        if (
+            found := self.unrolling.directives(plan.ordered, dict(plan.factors), plan.masks)
+        ) is None:
             return None
         plain, masked = found
-        out = [*plan.form, *plain, forward := Directive("forward", stage=self.stage)]
+        out = [*plan.ordered, *plain, forward := Directive("forward", stage=self.stage)]
         if "keep_accumulators" in plan.switches:
             out += [Directive("keep_accumulators", stage=self.stage), forward]
         if masked:
@@ -155,13 +181,22 @@ class Search:
         """The candidates looked at, the best first."""
         switches = frozenset(self.switches - {"keep_windows", "keep_recurrences"})
         forms = usual_forms(self.trees, self.estimates)
-        starts = [Plan(form, (), switches) for form in forms]
         if forms:
             for machine in machines(self.trees, forms[0], self.estimates):
                 self._size(machine, switches)
-            others = irregular_forms(self.trees, self.unrolling, forms[0])
-            if others or self.found:
-                starts = self._promising([*starts, *(Plan(form, (), switches) for form in others)])
+            forms += irregular_forms(self.trees, self.unrolling, forms[0])
+        plans = [Plan(form, (), switches) for form in dict.fromkeys(forms)]
+        promises = {
+            plan: self._jointly(plan, self.setting.arch.ctrl_mem_items)[1] for plan in plans
+        }
+        guesses: list[Candidate] = []
+        for plan in sorted(plans, key=promises.__getitem__):
+            # The seeds mostly err on the hopeful side.
+            if plan is plans[0] or all(promises[plan] < _cycles(x) for x in self._ranked()):
+                guesses += filter(None, [self._guess(plan)])
+        starts = sorted(guesses, key=_cycles)[:2]
+        least = min(map(_cycles, self._ranked()), default=0)
+        starts = [start for start in starts if _cycles(start) <= _PROMISING * least]
         for number, start in enumerate(starts):
             share = (budget - self.trees.work) // (len(starts) - number)
             self._search(start, self.trees.work + share, width)
@@ -191,46 +226,65 @@ class Search:
                 return
             best = min(map(_cycles, found))
 
-    def _promising(self, starts: list[Plan]) -> list[Plan]:
-        """Guesses at every loop of each form at once, and keeps the best few of the guesses."""
-        rivals = [_cycles(candidate) for candidate in self._ranked()]
-        guesses = []
-        for plan in starts:
-            found = [self._fitted(plan)] if len(starts) < 3 else []
-            for leaf in range(len(self.trees.chains(plan.form))):
-                plan = min(self._seeds(plan, leaf), key=lambda seed: seed[0], default=(0, plan))[1]
+    def _guess(self, start: Plan) -> Candidate | None:
+        """The best of a few plans that unroll all the loops of a form at once."""
+        chains, found = self.trees.chains(start.form), [self._fitted(start)]
+        is_ragged = any(loop.level.trips is None for chain in chains for loop in chain[1:])
+        for share in (1, 2):
+            plan, promised = self._jointly(start, self.setting.arch.ctrl_mem_items // share)
             # Code between loops of unknown length keeps the outer one on the host.
-            found += map(self._fitted, (plan, replace(plan, switches=plan.switches - _HOISTING)))
-            if best := min(filter(None, found), key=_cycles, default=None):
-                guesses.append(best)
-        guesses.sort(key=_cycles)
-        least = min([*rivals, *map(_cycles, guesses)], default=0)
-        return [guess.plan for guess in guesses[:2] if _cycles(guess) <= _PROMISING * least]
-
-    def _search(self, start: Plan, limit: int, width: int) -> None:
-        """Improves on a plan, one innermost loop at a time."""
-        best, chains = self._fitted(start), self.trees.chains(start.form)
+            for dropped in (_HOISTING, frozenset[str]())[not is_ragged :]:
+                found.append(self._fitted(replace(plan, switches=plan.switches - dropped)))
+            if any(_cycles(guess) < _PROMISING * promised for guess in filter(None, found)):
+                break
         # Sibling loops keep their parent on the host until the last of them is gone.
         short = {
             chain[-1].name: n
             for chain in chains
             if chain[1:] and 1 < (n := chain[-1].level.trips or 0) <= _SHORT
         }
-        if best and len(short) > 1 and all(map(self.trees.is_free, short)):
-            unrolled = self._fitted(best.plan.with_factors(short))
-            best = min(filter(None, (best, unrolled)), key=_cycles)
+        if len(short) > 1 and all(map(self.trees.is_free, short)):
+            found.append(self._fitted(start.with_factors(short)))
+        return min(filter(None, found), key=_cycles, default=None)
+
+    def _jointly(self, plan: Plan, slots: int) -> tuple[Plan, float]:
+        """The best seeds whose kernels all stay in so much control memory, and their cycles."""
+        chains, form, cycles = self.trees.chains(plan.form), plan.form, 0.0
+        for nest in dict.fromkeys(chain[0] for chain in chains):
+            leaves = (n for n, chain in enumerate(chains) if chain[0] is nest)
+            options = [found for leaf in leaves if (found := self._options(form, leaf))]
+            choices = [list(found) for found in options]
+            chosen = allotted(choices, slots)
+            for found, seed in zip(options, chosen or [best for best, *_ in choices]):
+                plan, cycles = found[seed].applied(plan, seed), cycles + seed.cycles
+        return plan, cycles
+
+    def _options(self, form: Directives, leaf: int) -> dict[Seed, "_Order"]:
+        """The seeds of one innermost loop, the best first, each with its order of the loops."""
+        if (form, leaf) not in self._seeded:
+            found: dict[Seed, _Order] = {}
+            for moved in (form, *orders(self.trees, form, self.trees.chains(form)[leaf])):
+                chain = self.trees.chains(moved)[leaf]
+                order = _Order(moved[len(form) :], tuple(loop.name for loop in chain))
+                for seed in seeds(chain, self.unrolling.axes(moved, chain), self.setting.arch):
+                    found.setdefault(seed, order)
+            self._seeded[form, leaf] = dict(sorted(found.items(), key=lambda x: x[0].cycles))
+        return self._seeded[form, leaf]
+
+    def _search(self, best: Candidate, limit: int, width: int) -> None:
+        """Improves on a plan, one innermost loop at a time."""
+        form = best.plan.form
+        chains = self.trees.chains(form)
         weights = [
-            math.prod(axis.trips for axis in self.unrolling.axes(start.form, chain))
-            * len(chain[-1].body)
+            math.prod(axis.trips for axis in self.unrolling.axes(form, chain)) * len(chain[-1].body)
             for chain in chains
         ]
         left = sum(math.sqrt(weight) for weight in weights)
         for leaf in sorted(range(len(chains)), key=lambda n: -weights[n]):
             share = math.sqrt(weights[leaf]) / left if left > 1e-9 else 1
             left -= math.sqrt(weights[leaf])
-            if best is not None:
-                work = self.trees.work
-                best = self._improve(best, leaf, work + int((limit - work) * share), width)
+            work = self.trees.work
+            best = self._improve(best, leaf, work + int((limit - work) * share), width)
 
     def near(self, candidate: Candidate) -> list[Candidate]:
         """Those that differ in one factor."""
@@ -239,31 +293,30 @@ class Search:
         found = (self.evaluate(other) for other in plans if other.switches == plan.switches)
         return list(dict.fromkeys(filter(None, found)))
 
-    def _seeds(self, start: Plan, leaf: int) -> Iterator[tuple[float, Plan]]:
-        """Each with a rough cost. They take turns among loop orders, and among sizes of body."""
-        arch, chains = self.setting.arch, self.trees.chains(start.form)
-        rivals = sum(chain[0] is chains[leaf][0] for chain in chains)
-        queues = []
-        for form in (start.form, *orders(self.trees, start.form, chains[leaf])):
-            chain = self.trees.chains(form)[leaf]
-            axes = self.unrolling.axes(form, chain)
-            names = [loop.name for loop in chain]
-            masks = start.masks.difference(names).union(
-                name for name, axis in zip(names, axes) if axis.masked
-            )
-            plan = replace(start, form=form, masks=masks)
-            for room in dict.fromkeys((capacity(arch, rivals), capacity(arch, rivals) // 3)):
-                for allowed in (axes, [*axes[:-1], replace(axes[-1], factors=[1])])[: len(chain)]:
-                    ranked = seeds(chain, allowed, arch, room)[:3]
-                    queues.append([(seed.cycles, _seeded(plan, names, seed)) for seed in ranked])
-        return (queue[n] for n in range(3) for queue in queues if n < len(queue))
+    def _seeds(self, start: Candidate, leaf: int) -> Iterator[Plan]:
+        """The best few of each order, in turns, then those that are a third of their size.
+
+        The seeds cannot see a recurrence through memory, nor what the array will find hard to map.
+        """
+        options = self._options(start.plan.form, leaf)
+        room = self.setting.arch.ctrl_mem_items
+        if len(self.trees.chains(start.plan.form)) > 1:
+            iis = sorted(kernel.least_ii for kernel in start.forecast.kernels)
+            room = max(room - sum(iis[:-1]), room // 2)
+        queues: dict[object, list[Plan]] = defaultdict(list)
+        for seed, order in options.items():
+            for most in (most for most in (room, room // 3) if seed.slots <= most):
+                for keeps_inner in (False, True)[: 1 + (seed.factors[-1] == 1)]:
+                    queue = queues[order, most, keeps_inner]
+                    queue += [order.applied(start.plan, seed)] if len(queue) < 3 else []
+        return (queue[n] for n in range(3) for queue in queues.values() if n < len(queue))
 
     def _neighbours(self, plan: Plan, leaf: int) -> Iterator[Plan]:
         for name in sorted(self.switches, key=_SWITCHES.index):
             if name != "reassociate":
                 yield replace(plan, switches=plan.switches ^ {name})
-        chain: Sequence[Loop] = self.trees.chains(plan.form)[leaf]
-        for loop, axis in reversed(list(zip(chain, self.unrolling.axes(plan.form, chain)))):
+        chain: Sequence[Loop] = self.trees.chains(plan.ordered)[leaf]
+        for loop, axis in reversed(list(zip(chain, self.unrolling.axes(plan.ordered, chain)))):
             now, count = dict(plan.factors).get(loop.name, 1), loop.level.trips or 0
             for pool in ([n for n in axis.factors if count % n == 0], axis.factors):
                 for factor in [n for n in pool if n > now][:1] + [n for n in pool if n < now][-1:]:
@@ -286,7 +339,7 @@ class Search:
             alike = {id(candidate.forecast): candidate for candidate in reversed(seen.values())}
             return sorted(alike.values(), key=_cycles)
 
-        first = (plan for _, plan in self._seeds(start.plan, leaf))
+        first = self._seeds(start, leaf)
         visit(first, self.trees.work + (limit - self.trees.work) * 3 // 5)
         while beam := [
             candidate.plan for candidate in ranked()[:width] if candidate.plan not in expanded
@@ -296,11 +349,6 @@ class Search:
             expanded.add(beam[0])
             visit(self._neighbours(beam[0], leaf), limit)
         return ranked()[0]
-
-
-def _seeded(plan: Plan, names: Sequence[str], seed: Seed) -> Plan:
-    switches = plan.switches | {"keep_windows"} if seed.windows else plan.switches
-    return replace(plan, switches=switches).with_factors(dict(zip(names, seed.factors)))
 
 
 def _cycles(candidate: Candidate) -> float:

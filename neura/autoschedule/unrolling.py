@@ -74,6 +74,7 @@ class Unrolling:
             if largest > 1 or (largest and whole):
                 if exact:
                     factors |= {k for k in range(2, min(count, _MAX_FACTOR) + 1) if count % k == 0}
+                    factors |= {-(-count // k) for k in range(2, 6) if count <= k * _MAX_FACTOR}
                 most = min(count, _MOST_MASKED) if masked else min(count // 2, 8 if n else 16)
                 factors |= set(range(2, most + 1))
             if not whole:
