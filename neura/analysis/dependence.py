@@ -23,6 +23,7 @@ from xdsl.ir.affine import AffineConstraintKind
 
 from neura.analysis.constraints import ConstraintSystem
 from neura.analysis.declared import Declarations
+from neura.analysis.extents import gaps_between
 from neura.analysis.induction import Induction, Term
 from neura.analysis.linear import Atom, Linear, Linearizer, expression, values_in
 from neura.analysis.loops import Level, inits_of, is_for, is_loop, level_of, loop_indexed_by
@@ -96,6 +97,7 @@ class Dependences:
         self.wrapping, self._declarations = Wrapping(self), Declarations(self)
         self._induction: Induction | None = None
         self._nearest: dict[tuple[_Comparison, bool], int | None] = {}
+        self._extents: dict[tuple[_Pattern, _Pattern], list[Range]] = {}
         self._answers: dict[object, tuple[Range, ...] | None] = {}
 
     def follow(
@@ -181,6 +183,8 @@ class Dependences:
     ) -> tuple[Range, ...] | None:
         if gaps and first is second and any(map(_offset_in_grid, gaps, first.grids)):
             return None
+        if gaps and first is not second and self._are_apart(first, second, gaps):
+            return None
         if (key := (first, second, gaps, *within)) not in self._answers:
             pairs = [
                 (left, right + gap)
@@ -191,6 +195,14 @@ class Dependences:
                 pairs, first.guards, second.guards
             )
         return self._answers[key]
+
+    def _are_apart(self, first: _Pattern, second: _Pattern, gaps: tuple[int, ...]) -> bool:
+        if (first, second) not in self._extents:
+            pairs = zip(first.terms, second.terms)
+            found = [gaps_between(a, b, self.levels, self.depth) for a, b in pairs]
+            self._extents[first, second] = found
+        ranges = self._extents[first, second]
+        return any(not low <= gap <= high for gap, (low, high) in zip(gaps, ranges))
 
     def runs_within(self, access: Access, loop: Operation) -> bool:
         """Whether `loop`, which is around the access, is inside the levels."""

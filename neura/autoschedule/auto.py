@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import chain, zip_longest
 
 from neura.analysis.placement import fabric_of
@@ -11,7 +12,7 @@ from neura.autoschedule.merging import fuse_neighbours, with_inlined, with_tiled
 from neura.autoschedule.search import Candidate, Search
 from neura.cost.forecast import forecast, on_host
 from neura.cost.lacking import is_futile, is_largely_wide
-from neura.cost.measure import measure
+from neura.cost.measure import Measurement, measure
 from neura.cost.model import CostModel
 from neura.cost.timing import Estimates, with_starts
 from neura.dataflow.limits import is_limited
@@ -28,10 +29,11 @@ from neura.schedule.program import Program
 from neura.schedule.stage import Stage, trial_task
 from neura.schedule.tree import Body, loops_in
 
-_WORK = 30_000
+_WORK = 12_000
 """The statements that the search may look at, for each of its beam, in a program's only stage."""
 _NOT_WORTH_IT = 60
 _CLOSE = 1.04
+_FAR_AHEAD = 1.25
 _LARGE = 20_000
 """From these cycles on, a stage is scheduled for the biggest array, or for several."""
 _SPREADS_WELL = 0.7
@@ -222,10 +224,25 @@ def _choose(
 ) -> tuple[float, list[Directive]]:
     """Changes the stage to the quickest as measured. Gives its cycles and directives."""
     arch, estimates = search.setting.arch, search.estimates
-    standing = measure(stage, stage.changed, arch, estimates, mappings)
-    if standing is None:
-        return math.inf, []
-    best = before = standing.cycles * (overhead(stage.body) if overhead else 1)
+    written = stage.changed
+    scale = overhead(stage.body) if overhead else 1
+    expected = forecast(stage.body, arch, search.model, estimates, False).cycles * scale
+
+    @cache
+    def standing() -> Measurement | None:
+        return measure(stage, written, arch, estimates, mappings)
+
+    def before() -> float:
+        return found.cycles * scale if (found := standing()) else math.inf
+
+    def beats_standing(cycles: float, unmapped: int = 0) -> bool:
+        """The stage as it stands is measured only if its forecast leaves a doubt."""
+        if not unmapped and cycles * _FAR_AHEAD < expected < math.inf:
+            return True
+        found = standing()
+        return found is not None and unmapped <= found.unmapped and cycles * _CLOSE < before()
+
+    best = math.inf
     chosen = list[Directive]()
     tried: list[list[int]] = []
     refusals = 0
@@ -248,6 +265,7 @@ def _choose(
         if (
             len(tried) >= (trials if chosen else trials + 1)
             or candidate.forecast.cycles * factor * _CLOSE >= best
+            or not beats_standing(candidate.forecast.cycles * factor)
             or refusals > 8
         ):
             break
@@ -260,11 +278,11 @@ def _choose(
         found = measure(stage, body, arch, estimates, mappings, candidate.plan.steps)
         if (
             found
-            and found.unmapped <= standing.unmapped
-            and found.cycles * factor < min(best, before / _CLOSE)
+            and found.cycles * factor < best
+            and beats_standing(found.cycles * factor, found.unmapped)
         ):
             best, chosen, stage.changed = found.cycles * factor, list(candidate.directives), body
-    return best, chosen
+    return best if chosen else before(), chosen
 
 
 def _shape(candidate: Candidate) -> list[int]:

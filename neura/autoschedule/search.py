@@ -46,8 +46,9 @@ _PASSING_VALUES = ("hoist", "keep_windows", "keep_accumulators")
 class Plan:
     """A point of the search: `form` reorders the loops, `factors` unroll them, `switches` tidy.
 
-    `orders` has an interchange for some of the innermost loops. The loops in `masks` are unrolled with masks, where others would leave a rest. `steps` describes
-    the while loop that the form makes, if it has an `interleave`.
+    `orders` has an interchange for some of the innermost loops. The loops in `masks` are unrolled
+    with masks, where others would leave a rest. `steps` describes the while loop that the form
+    makes, if it has an `interleave`.
     """
 
     form: Directives

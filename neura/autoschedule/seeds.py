@@ -120,7 +120,7 @@ class _Model:
         forks = (n for n, loop in enumerate(chain) if sum(map(holds_loop, loop.body)) > 1)
         self.bounding = max((k + 1 for axis in axes for k in axis.follows), default=0)
         self.on_host = max(self.bounding, max(forks, default=-1) + 1)
-        """How many loops stay outside the kernel, for the bounds or the siblings of those inside."""
+        """How many loops stay outside the kernel, for the bounds or siblings of those inside."""
         self.census = Census(chain, self.on_host, arch)
         self.is_ragged = any(not axis.exact and axis.trips < LONG for axis in axes)
         self.points = math.prod(axis.trips for axis in axes)
