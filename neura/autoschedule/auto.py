@@ -29,10 +29,11 @@ from neura.schedule.program import Program
 from neura.schedule.stage import Stage, trial_task
 from neura.schedule.tree import Body, loops_in
 
-_WORK = 12_000
+_WORK = 16_000
 """The statements that the search may look at, for each of its beam, in a program's only stage."""
 _NOT_WORTH_IT = 60
 _CLOSE = 1.04
+_SAME = 1.008
 _FAR_AHEAD = 1.25
 _LARGE = 20_000
 """From these cycles on, a stage is scheduled for the biggest array, or for several."""
@@ -264,7 +265,7 @@ def _choose(
         shape = _shape(candidate)
         if (
             len(tried) >= (trials if chosen else trials + 1)
-            or candidate.forecast.cycles * factor * _CLOSE >= best
+            or candidate.forecast.cycles * factor * _SAME >= best
             or not beats_standing(candidate.forecast.cycles * factor)
             or refusals > 8
         ):

@@ -99,10 +99,6 @@ class Census:
         self.size = self.groups.total() + sum(stencil.loads for _, stencil in self.stencils)
         inner = list(walk(chain[-1].body))
         self.stores = {own[statement] for statement in inner if isinstance(statement, Store)}
-        updates = chain[-1].carries or any(not mask >> len(chain) - 1 for mask in self.stores)
-        floats = (x.opcode in ("fadd", "fsub") for x in inner if isinstance(x, Compute))
-        self.is_serial = bool(updates) and any(floats)
-        """Whether it has a float recurrence, which grows with its loop's factor."""
 
     def count(self, factors: Sequence[int], left: Sequence[int]) -> Count:
         """With only the loops `left`, since the others are unrolled away."""

@@ -23,11 +23,12 @@ from neura.cost.timing import Estimates, Steps
 from neura.isa.types import is_float
 from neura.schedule.apply import DirectiveContext
 from neura.schedule.directives import Directive
-from neura.schedule.tree import Body, Compute, Loop, Store, type_of, walk
+from neura.schedule.tree import Body, Compute, Loop, Store, loops_in, type_of, walk
 
 _PROMISING = 1.3
 """A form is searched if its first guess is within this factor of the best form's."""
 _SHORT = 32
+_MOST_COPIES = 160
 _SWITCHES = (
     "keep_accumulators",
     "keep_recurrences",
@@ -238,15 +239,35 @@ class Search:
                 found.append(self._fitted(replace(plan, switches=plan.switches - dropped)))
             if any(_cycles(guess) < _PROMISING * promised for guess in filter(None, found)):
                 break
-        # Sibling loops keep their parent on the host until the last of them is gone.
-        short = {
-            chain[-1].name: n
-            for chain in chains
-            if chain[1:] and 1 < (n := chain[-1].level.trips or 0) <= _SHORT
-        }
-        if len(short) > 1 and all(map(self.trees.is_free, short)):
-            found.append(self._fitted(start.with_factors(short)))
+        for factors in self._unrolled_away(chains, found[0]):
+            found.append(self._fitted(start.with_factors(factors)))
         return min(filter(None, found), key=_cycles, default=None)
+
+    def _unrolled_away(
+        self, chains: Sequence[Sequence[Loop]], plain: Candidate | None
+    ) -> Iterator[dict[str, int]]:
+        """Factors that remove the short innermost loops, and then the short loops around those.
+
+        Sibling loops keep their parent on the host until the last of them is gone, and so does a
+        loop with an op for the host.
+        """
+        is_split = plain is not None and any(kernel.hosted for kernel in plain.forecast.kernels)
+        factors: dict[str, int] = {}
+        for depth in (1, 2) if chains[1:] or is_split else ():
+            before = dict(factors)
+            for chain in (chain for chain in chains if len(chain) > depth):
+                trips = [loop.level.trips or 0 for loop in chain[-depth:]]
+                is_free = all(self.trees.is_free(loop.name) for loop in chain[-depth:])
+                is_alone = len(loops_in([chain[-depth]])) == depth
+                if (
+                    is_free
+                    and is_alone
+                    and max(trips) <= _SHORT
+                    and 1 < math.prod(trips) <= _MOST_COPIES
+                ):
+                    factors[chain[-depth].name] = trips[0]
+            if factors != before and (len(factors) > 1 or is_split):
+                yield dict(factors)
 
     def _jointly(self, plan: Plan, slots: int) -> tuple[Plan, float]:
         """The best seeds whose kernels all stay in so much control memory, and their cycles."""
@@ -267,7 +288,10 @@ class Search:
             for moved in (form, *orders(self.trees, form, self.trees.chains(form)[leaf])):
                 chain = self.trees.chains(moved)[leaf]
                 order = _Order(moved[len(form) :], tuple(loop.name for loop in chain))
-                for seed in seeds(chain, self.unrolling.axes(moved, chain), self.setting.arch):
+                axes = self.unrolling.axes(moved, chain)
+                if len(axes[-1].factors) > 1:
+                    axes[-1] = replace(axes[-1], recurrence=self.unrolling.recurrence(chain[-1]))
+                for seed in seeds(chain, axes, self.setting.arch):
                     found.setdefault(seed, order)
             self._seeded[form, leaf] = dict(sorted(found.items(), key=lambda x: x[0].cycles))
         return self._seeded[form, leaf]

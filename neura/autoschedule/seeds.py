@@ -41,6 +41,8 @@ class Axis:
     exact: bool
     masked: bool
     follows: tuple[int, ...]
+    recurrence: tuple[float, float] = (1, 0)
+    """Of an innermost loop: its RecMII, and what each further copy of its body adds."""
 
     def rounds(self, factor: int, widening: int, masked: bool) -> float:
         """Its trips once unrolled, if jamming an outer loop has made it so much longer."""
@@ -136,10 +138,12 @@ class _Model:
             return None
         # A rest inside the kernel's loops would keep those around it on the host.
         usual = tuple(
-            axis.masked or (axis.exact and n > left[0] and axis.trips % factor > 0)
+            factor > 1 and (axis.masked or (axis.exact and n > left[0] and axis.trips % factor > 0))
             for n, (factor, axis) in enumerate(zip(factors, self.axes))
         )
-        everywhere = tuple(masked or axis.exact for masked, axis in zip(usual, self.axes))
+        everywhere = tuple(
+            masked or (n == left[0] and self.axes[n].exact) for n, masked in enumerate(usual)
+        )
         is_even = self.axes[left[0]].trips % factors[left[0]] == 0
         found = []
         for kernel in (left, left[-1:])[: len(left)]:
@@ -177,8 +181,10 @@ class _Model:
         if ops > capacity(self.arch):
             return None
         ii = max(-(-ops // tiles), -(-count.accesses // self.memory_tiles))
-        if census.is_serial and kernel[-1] == len(axes) - 1:
-            ii = max(ii, factors[-1] + 1)
+        alone, each_copy = axes[-1].recurrence
+        if kernel[-1] == len(axes) - 1:
+            restart = 1 if each_copy and kernel[1:] else 0
+            ii = max(ii, math.ceil(alone + each_copy * (factors[-1] - 1)) + restart)
         for mask in census.stores if self.is_ragged and kernel[1:] else ():
             # Rows of unknown length may be so short that the next iteration updates the same.
             if chained := [factors[n] for n in kernel if not mask >> n & 1]:
@@ -192,7 +198,7 @@ class _Model:
         cycles += launches * (_LAUNCH + 2 * count.hoisted + ii)
         covered = (min(n * factor, axis.trips) for n, factor, axis in zip(each, factors, axes))
         if rest := self.points - math.prod(covered):
-            slowest = _THROUGH_MEMORY if census.is_serial or self.is_ragged else 1
+            slowest = _THROUGH_MEMORY if self.is_ragged else alone
             pace = max(slowest / max(math.prod(tests), 1), census.size / tiles)
             cycles += rest * pace + _LAUNCH * launches + census.size
             ii += math.ceil(pace * max(math.prod(tests), 1))

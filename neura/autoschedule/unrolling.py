@@ -2,10 +2,14 @@
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from neura.autoschedule.seeds import LONG, Axis, capacity
 from neura.autoschedule.trees import Directives, Trees
+from neura.cost.forecast import Grouping
+from neura.cost.model import Analytic
 from neura.cost.timing import Estimates, LikelyValues
+from neura.schedule.apply import apply, stage_yield
 from neura.schedule.directives import Directive
 from neura.schedule.masks import shared_loops
 from neura.schedule.rfactor import histograms_of
@@ -19,10 +23,11 @@ from neura.schedule.tree import (
     variables_in,
     walk,
 )
-from neura.schedule.unroll import check_copies, check_jam
+from neura.schedule.unroll import carries_past, check_copies, check_jam
 
 _MAX_FACTOR = 64
 _MOST_MASKED = 16
+_LARGEST_TRIAL = 60
 
 
 class Unrolling:
@@ -85,6 +90,29 @@ class Unrolling:
             whole &= exact and count <= _MAX_FACTOR
         return axes
 
+    def recurrence(self, leaf: Loop) -> tuple[float, float]:
+        """The loop's RecMII, and what a further copy adds, as trials of 2 and 4 copies show."""
+        setting, found = self.trees.setting, list[int]()
+        if leaf.is_while or not leaf.step.value or len(leaf.body) > _LARGEST_TRIAL:
+            return 1, 0
+        long = replace(leaf, lower=leaf.lower[:1], upper=(leaf.lower[0] + leaf.step * 64,))
+        for factor in (2, 4):
+            try:
+                body = (long, *stage_yield([carry.result for carry in leaf.carries]))
+                body = apply(body, Directive(self._kind(leaf), (leaf.name,), (factor,)), setting)
+                for kind in ("forward", "keep_accumulators", "reassociate", "fuse_units"):
+                    body = apply(body, Directive(kind), setting)
+            except Refusal:
+                return 1, 0
+            kernels = Grouping(setting.arch, Analytic(), False)
+            kernels.items(body, ())
+            self.trees.work += 10 * sum(len(kernel.graph.nodes) for kernel in kernels.kernels)
+            found.append(max((kernel.bounds.rec_mii for kernel in kernels.kernels), default=1))
+            if not any(edge.distance for kernel in kernels.kernels for edge in kernel.graph.edges):
+                return 1, 0
+        each_copy = max(found[1] - found[0], 0) / 2
+        return found[0] - each_copy, each_copy
+
     def directives(
         self, form: Directives, factors: Mapping[str, int], masks: frozenset[str]
     ) -> tuple[list[Directive], list[Directive]] | None:
@@ -130,7 +158,9 @@ def _largest_jam(loop: Loop, around: Sequence[Loop]) -> int:
             return True
         return False
 
-    if loop.is_while or (loops_in(loop.body) and (loop.carries or not shared)):
+    if loop.is_while or (loops_in(loop.body) and not shared):
+        return 1
+    if shared and loop.carries and (_bounds_others(loop) or not carries_past(loop, shared)):
         return 1
     if not is_refused(_MAX_FACTOR):
         return _MAX_FACTOR

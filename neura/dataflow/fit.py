@@ -1,7 +1,7 @@
 """Whether a nest fits the array, and roughly what a run of it costs."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from neura.analysis.kernels import Nest
@@ -41,9 +41,11 @@ class Estimate:
         return self.overhead + (trips - 1) * self.ii
 
 
-def estimate(nest: Nest, arch: Architecture, mappings: MappingMemo) -> Estimate:
-    """Raises Unsupported if the nest cannot run on the array."""
-    graph = lower(nest, arch)
+def estimate(
+    nest: Nest, arch: Architecture, mappings: MappingMemo, wanted: Sequence[bool] | None = None
+) -> Estimate:
+    """Raises Unsupported if the nest cannot run on the array and give its `wanted` results."""
+    graph = lower(nest, arch, wanted)
     length = math.ceil(ROUTE_STRETCH * graph.depth(arch))
     try:
         ii = lower_bounds(graph.for_mapper(), arch).mii if graph.nodes else 1

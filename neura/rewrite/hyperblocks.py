@@ -80,12 +80,18 @@ def with_counter(loop: Operation) -> taskflow.HyperblockOp:
 
 
 def _estimate(
-    hyperblock: taskflow.HyperblockOp, arch: Architecture, mappings: MappingMemo
+    hyperblock: taskflow.HyperblockOp,
+    stands_for: Operation,
+    arch: Architecture,
+    mappings: MappingMemo,
 ) -> Estimate | None:
+    """Its first results are those of the op that it `stands_for`, and the rest are not used."""
+    wanted = [bool(result.uses) for result in stands_for.results]
+    wanted += [False] * (len(hyperblock.results) - len(wanted))
     nest = nest_of(hyperblock, counters=True)
     assert nest is not None
     try:
-        return estimate(nest, fabric_for(hyperblock, arch), mappings)
+        return estimate(nest, fabric_for(hyperblock, arch), mappings, wanted)
     except Unsupported:
         return None
 
@@ -102,8 +108,12 @@ def _grow(
         return None
     coalesced = coalescing.build()
     in_reach = arch.is_lone or reaches_its_data(coalesced, arch)
-    together = _estimate(coalesced, arch, mappings) if in_reach else None
-    if together and not coalescing.is_perfect and (apart := _estimate(hyperblock, arch, mappings)):
+    together = _estimate(coalesced, loop, arch, mappings) if in_reach else None
+    if (
+        together
+        and not coalescing.is_perfect
+        and (apart := _estimate(hyperblock, hyperblock, arch, mappings))
+    ):
         host_ops = sum(constant_made_by(op) is None for op in coalescing.between)
         if not coalescing_pays(together.ii, apart, coalescing.trips, host_ops, arch):
             together = None

@@ -196,8 +196,8 @@ def unroll_and_jam(loop: Loop, factor: int | None, around: Sequence[Loop] | None
         if any(isinstance(statement, Loop) for statement in walk(loop.body)):
             raise Refusal("the bounds of the loops inside change with it", "use unroll_masked")
         return unroll(loop, factor)
-    cut = max(n for n, statement in enumerate(loop.body) if statement in shared) + 1
-    if not used_in(loop.body[:cut]).isdisjoint(carry.variable for carry in loop.carries):
+    cut = _end_of_shared(loop, shared)
+    if not carries_past(loop, shared):
         raise Refusal("it carries a value from one iteration to the next", "use rfactor or unroll")
     if around is not None and factor != 1:
         check_jam(loop, factor, around, shared)
@@ -241,6 +241,16 @@ def unroll_and_jam(loop: Loop, factor: int | None, around: Sequence[Loop] | None
         return tuple(out), values
 
     return unroll_with(loop, factor, jammed)
+
+
+def _end_of_shared(loop: Loop, shared: set[Loop]) -> int:
+    return max(n for n, statement in enumerate(loop.body) if statement in shared) + 1
+
+
+def carries_past(loop: Loop, shared: set[Loop]) -> bool:
+    """Whether what the loop carries is used only after the last of the shared loops."""
+    used = used_in(loop.body[: _end_of_shared(loop, shared)])
+    return used.isdisjoint(carry.variable for carry in loop.carries)
 
 
 def check_jam(loop: Loop, factor: int | None, around: Sequence[Loop], shared: set[Loop]) -> None:
