@@ -1,6 +1,7 @@
 """Tuning: sample schedules, measure them, keep the records and train on them."""
 
 import hashlib
+import json
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -12,32 +13,46 @@ from typing import Any, TypeVar
 
 from xdsl.ir import SSAValue
 
+from neura.analysis.placement import fabric_of
 from neura.api import Mismatch, compile_program, prepared
 from neura.arch.model import Architecture
 from neura.arch.reader import parse_architecture
 from neura.arch.writer import dump_architecture
 from neura.autoschedule.auto import Options, autoschedule
 from neura.autoschedule.exercises import exercise
-from neura.autoschedule.sampling import KernelSample, draw, kernel_samples
-from neura.autoschedule.training import Sample
+from neura.autoschedule.replay import Replay
+from neura.autoschedule.sampling import draw
+from neura.autoschedule.training import KernelSample, Sample
 from neura.codegen.host import signature_of
-from neura.cost.forecast import Forecast, forecast
-from neura.cost.model import FEATURES, Analytic, CostModel
+from neura.cost.features import BANK_FEATURES, FEATURES, FIRST_FEATURES, bank_features, features
+from neura.cost.forecast import Forecast
+from neura.cost.kernel_estimate import KernelEstimate
+from neura.cost.model import TARGETS, Analytic, CostModel
 from neura.cost.timing import PARTS, Estimates
 from neura.errors import Location, NeuraError
+from neura.files import write_bytes
 from neura.frontend.parser import mlir_name
+from neura.isa.kernel import Kernel
 from neura.passes.schedule_tasks import ScheduleTasksAsGiven
 from neura.schedule.program import Program
 from neura.schedule.reader import parse_schedule
 from neura.schedule.schedule import Schedule, schedule_of
 from neura.sim.limits import DEFAULT_MAX_CYCLES
+from neura.sim.machine import Run
 from neura.sim.memory import Array
 from neura.sim.regions import split_inputs
 from neura.workers.children import Lost
-from neura.workers.journal import append, open_journal
+from neura.workers.journal import append, has_header, open_journal
 from neura.workers.pool import Workers
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_HEADER = {"format_version": FORMAT_VERSION, "features": FEATURES, "bank_features": BANK_FEATURES}
+_HEADER_1 = {"format_version": 1, "features": FIRST_FEATURES}
+
+_ALIKE = 0.7
+"""A real kernel may stand for an estimate if their ops are within this ratio."""
+_SAME_TRIPS = 0.1
+"""A forecast knew the trip counts if its steady state is this near to the run's at the least II."""
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -86,15 +101,15 @@ class Subject:
         program, estimates = self.program(Schedule())
         return schedule_of(autoschedule(program, [], estimates, Options(model))).text()
 
-    def forecasts(self, text: str, model: CostModel) -> list[Forecast]:
-        program, estimates = self.program(parse_schedule(text, "schedule"))
-        stages = program.standing()
-        return [forecast(x.body, program.setting(x).arch, model, estimates, False) for x in stages]
+    def replay(self, text: str) -> Replay:
+        """Raises NeuraError if a directive is refused."""
+        program, estimates = self.program(Schedule())
+        return Replay(program, parse_schedule(text, "schedule").resolve()[0], estimates)
 
     def measure(self, text: str) -> Sample | None:
         """None if a directive is refused."""
         try:
-            forecasts = self.forecasts(text, Analytic())
+            forecasts = self.replay(text).in_reach(Analytic())
         except NeuraError:
             return None
         schedule = ScheduleTasksAsGiven("given", given=parse_schedule(text, "schedule"))
@@ -103,9 +118,42 @@ class Subject:
         if verdict.differences:
             cause = f"a schedule gives a wrong result: {verdict.differences[0]}\n{text}"
             raise Mismatch(cause, Location(self.name), "report this as a bug in Neura")
-        parts = [sum(part) for part in zip(*(x.parts for x in forecasts))]
-        kernels = kernel_samples(forecasts, compiled.bundle.kernels, self.arch)
-        return Sample(self.key, text, verdict.run.cycles.total, parts, kernels)
+        return self.sample(text, forecasts, list(compiled.bundle.kernels.values()), verdict.run)
+
+    def sample(
+        self, text: str, forecasts: Sequence[Forecast], kernels: Sequence[Kernel], run: Run
+    ) -> Sample:
+        """What a schedule's analytic forecasts, its real kernels and its run teach."""
+        estimates = (estimate for forecast in forecasts for estimate in forecast.kernels)
+        paired = (_kernel_sample(estimate, kernels, run, self.arch) for estimate in estimates)
+        parts = [sum(part) for part in zip(*(forecast.parts for forecast in forecasts))]
+        steady = sum(run.kernels[k.name].iterations * max(k.rec_mii, k.res_mii) for k in kernels)
+        is_whole = self.arch.is_lone and math.isclose(sum(parts[:1]), steady, rel_tol=_SAME_TRIPS)
+        return Sample(
+            self.key, text, run.cycles.total, parts if is_whole else [], list(filter(None, paired))
+        )
+
+
+def _kernel_sample(
+    estimate: KernelEstimate, kernels: Sequence[Kernel], run: Run, arch: Architecture
+) -> KernelSample | None:
+    """Pairs an estimate with the real kernel nearest to it in size, and of those the busiest.
+
+    With no such kernel, the loop was split or left to the host. On a lone array that is because it
+    did not map; in a system, placement may have chosen so.
+    """
+    ops, fabric = max(len(estimate.graph.nodes), 1), fabric_of(arch, 0)
+    known = features(estimate, fabric), list(map(float, Analytic().kernel(estimate, fabric)))
+    alike = [kernel for kernel in kernels if _ALIKE < len(kernel.ops) / ops < 1 / _ALIKE]
+    if not alike:
+        return KernelSample(*known, []) if arch.is_lone else None
+    kernel = min(alike, key=lambda k: (abs(len(k.ops) - ops), -run.kernels[k.name].cycles))
+    use, scratchpad = run.kernels[kernel.name], arch.arrays[kernel.array].scratchpad
+    if not use.running_cycles or fabric_of(arch, kernel.array) != fabric:
+        return None
+    real = [kernel.ii, kernel.length(fabric), use.config_cycles / use.configurations]
+    banks = bank_features(estimate, kernel.ii, scratchpad.banks) if scratchpad else []
+    return KernelSample(*known, real, banks, use.stall_cycles / use.running_cycles)
 
 
 class Records:
@@ -113,8 +161,8 @@ class Records:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        header = {"format_version": FORMAT_VERSION, "features": FEATURES}
-        found = open_journal(path, header, "tuning records", _sample)
+        _migrate(path)
+        found = open_journal(path, _HEADER, "tuning records", _sample)
         self.samples = {(sample.program, sample.schedule): sample for sample in found}
 
     def add(self, sample: Sample) -> None:
@@ -184,22 +232,45 @@ def _measure(job: tuple[Subject, str]) -> Sample | None:
     return Subject.measure(*job)
 
 
-def _sample(record: dict[str, Any]) -> Sample:
-    def numbers(values: list[Any], count: int) -> list[float]:
-        if len(values) != count or not all(math.isfinite(x) for x in values):
-            raise ValueError
-        return list(map(float, values))
+def _numbers(values: list[Any], *counts: int) -> list[float]:
+    if len(values) not in counts or not all(math.isfinite(x) for x in values):
+        raise ValueError
+    return list(map(float, values))
 
+
+def _sample(record: dict[str, Any]) -> Sample:
     kernels = [
         KernelSample(
-            numbers(x["features"], len(FEATURES)), numbers(x["plain"], 3), numbers(x["real"], 3)
+            _numbers(kernel["features"], len(FEATURES)),
+            _numbers(kernel["plain"], len(TARGETS)),
+            _numbers(kernel["real"], len(TARGETS), 0),
+            _numbers(kernel["banks"], len(BANK_FEATURES), 0),
+            _numbers([kernel["stalls"]], 1)[0],
         )
-        for x in record["kernels"]
+        for kernel in record["kernels"]
     ]
-    parts = numbers(record["parts"], len(PARTS)) if kernels else []
+    parts = _numbers(record["parts"], len(PARTS), 0) if kernels else []
     return Sample(
         str(record["program"]), str(record["schedule"]), int(record["cycles"]), parts, kernels
     )
+
+
+def _sample_of_version_1(record: dict[str, Any]) -> Sample:
+    """It has no stalls, and its later features count as zero, as they do for its weights."""
+    later = [0.0] * (len(FEATURES) - len(FIRST_FEATURES))
+    kernels = [
+        {**kernel, "features": [*kernel["features"], *later], "banks": [], "stalls": 0}
+        for kernel in record["kernels"]
+    ]
+    return _sample({**record, "kernels": kernels})
+
+
+def _migrate(path: Path) -> None:
+    """Rewrites records of format version 1 in today's."""
+    if has_header(path, _HEADER_1):
+        samples = open_journal(path, _HEADER_1, "tuning records", _sample_of_version_1)
+        lines = (f"{json.dumps(line)}\n" for line in (_HEADER, *map(asdict, samples)))
+        write_bytes(path, "".join(lines).encode())
 
 
 def exercises(first: int, count: int) -> Iterator[Subject]:

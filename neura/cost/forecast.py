@@ -9,7 +9,6 @@ from xdsl.ir import Operation, SSAValue
 from neura.analysis.linear import Linear
 from neura.analysis.memory import overlaps
 from neura.arch.model import Architecture
-from neura.arch.units import MEMORY_UNITS
 from neura.cost.kernel_estimate import Crowded, KernelEstimate, Pipeline, estimate_kernel
 from neura.cost.model import Analytic, CostModel
 from neura.cost.timing import Branch, Estimates, Item, Launch, Repeat, Steps, expected_cycles
@@ -114,7 +113,7 @@ class Grouping:
             self.flattened.append(loops[0].name)
         ii, length, config = self.model.kernel(estimate, self.arch)
         if self.banks:
-            ii += _stalls(estimate, ii, self.banks)
+            ii += self.model.stalls(estimate, ii, self.banks)
         steps = self.steps if loops[0].idles else None
         launch = Launch([loop.level for loop in loops], ii, length, estimate.passing, config, steps)
         if estimate.hosted:
@@ -215,13 +214,6 @@ class Grouping:
 
 def _additions(total: Linear) -> int:
     return len(total.terms) if total.constant else max(len(total.terms) - 1, 0)
-
-
-def _stalls(estimate: KernelEstimate, ii: float, banks: int) -> float:
-    """For each iteration: what too few banks force, and half of what chance would add."""
-    accesses = sum(node.unit in MEMORY_UNITS for node in estimate.graph.nodes) / ii
-    share = estimate.words / ii / banks
-    return ii * (max(share - 1, 0) + min(share * max(accesses - 1, 0) / 2, 2) / 2)
 
 
 def _coalesced(

@@ -1,7 +1,8 @@
-"""Cost models: from a kernel's estimate to its II, its length and its configuration cycles."""
+"""Cost models: from a kernel's estimate to its II, its length, its configuration and its stalls."""
 
 import json
 import math
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -9,33 +10,36 @@ from pathlib import Path
 from typing import Protocol
 
 from neura.arch.model import Architecture
-from neura.arch.units import MEMORY_UNITS
+from neura.cost.features import BANK_FEATURES, FEATURES, FIRST_FEATURES, bank_features, features
 from neura.cost.kernel_estimate import KernelEstimate
 from neura.cost.prices import configuration
 from neura.cost.timing import PARTS
 from neura.errors import Location, NeuraError
 from neura.files import read_text
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SHIPPED = Path(__file__).with_name("weights.json")
 
-FEATURES = (
-    *("one", "fill", "fill_over_80", "fill_over_95", "memory_fill", "recurrence_share"),
-    *("per_ii", "ii_over_depth", "edges_per_op", "wide_ops", "link_load", "link_load_squared"),
-    *("largest_fan_out", "waiting", "register_load", "no_registers", "diameter_over_depth"),
-    *("slow_links", "exit", "order_edges", "sparse", "fill_per_ii"),
-)
 TARGETS = ("ii", "length", "config")
+ANALYTIC_STALLS = (1.0, 0.5, 0.0)
+"""Weights of BANK_FEATURES: what too few banks force, and half of what chance would add."""
+NO_FAILURES = (0.0,) * len(FEATURES)
 
 
 class CostModel(Protocol):
-    """What the search asks in place of mapping a kernel."""
+    """What the search asks in place of mapping a kernel and running it."""
 
-    def kernel(
-        self, estimate: KernelEstimate, arch: Architecture
-    ) -> tuple[float, float, float]: ...
+    def kernel(self, estimate: KernelEstimate, arch: Architecture) -> tuple[float, float, float]:
+        """Its II, its length and its configuration cycles."""
+
+    def stalls(self, estimate: KernelEstimate, ii: float, banks: int) -> float:
+        """The cycles that each iteration waits for a scratchpad's banks."""
 
     def total(self, parts: Sequence[float]) -> float: ...
+
+
+def _weighted(weights: Sequence[float], values: Sequence[float]) -> float:
+    return math.fsum(map(operator.mul, weights, values))
 
 
 class Analytic:
@@ -50,74 +54,62 @@ class Analytic:
             configuration(estimate.graph, ii, slots, arch),
         )
 
+    def stalls(self, estimate: KernelEstimate, ii: float, banks: int) -> float:
+        return ii * _weighted(ANALYTIC_STALLS, bank_features(estimate, ii, banks))
+
     def total(self, parts: Sequence[float]) -> float:
         return sum(parts)
 
 
-def features(estimate: KernelEstimate, arch: Architecture) -> list[float]:
-    """In the order of FEATURES. Each is a ratio, so that one model serves arrays of any size."""
-    graph, ii, tiles = estimate.graph, estimate.least_ii, len(arch.tiles)
-    ops, data = max(len(graph.nodes), 1), [edge for edge in graph.edges if edge.kind == "data"]
-    fill = ops / (tiles * ii)
-    memory_tiles = sum(bool(tile.units & MEMORY_UNITS) for tile in arch.tiles)
-    memory = sum(node.unit in MEMORY_UNITS for node in graph.nodes)
-    operands = [0] * ops
-    for edge in data:
-        operands[edge.target] += 1
-    link_load = min(len(data) / (max(len(arch.links), 1) * ii), 2)
-    waiting = sum(edge.distance for edge in data)
-    registers = sum(tile.registers for tile in arch.tiles)
-    return [
-        *(1, fill, max(fill - 0.8, 0), max(fill - 0.95, 0), memory / (max(memory_tiles, 1) * ii)),
-        *(
-            estimate.bounds.rec_mii / ii if ii > 1 else 0.0,
-            1 / ii,
-            min(ii / estimate.depth, 3),
-            len(data) / ops,
-        ),
-        *(sum(count > 2 for count in operands) / ops, link_load, link_load * link_load),
-        *(min(max(estimate.fan_outs().values(), default=0) / (4 * ii), 3), min(waiting / ops, 2)),
-        *(min((waiting * ii + len(data)) / (registers * ii + 8), 2), registers == 0),
-        min(math.sqrt(min(tiles, ops)) / estimate.depth, 2),
-        min(sum(link.latency - 1 for link in arch.links) / max(len(arch.links), 1), 2),
-        *(
-            not arch.support_counter,
-            min((len(graph.edges) - len(data)) / ops, 2),
-            max(0.5 - fill, 0),
-            fill / ii,
-        ),
-    ]
-
-
 @dataclass(frozen=True)
 class Learned:
-    """The analytic model, with each figure corrected by a factor that is linear in the features.
+    """The analytic model, with each of TARGETS corrected by a factor that is linear in FEATURES.
 
-    `parts` then weighs the kinds of cycle, to fit the simulator's totals.
+    `failure` gives the chance that the kernel does not map, and `bank_stalls` the stalls for each
+    cycle from BANK_FEATURES. `parts` weighs the kinds of cycle, to fit the simulator's totals.
     """
 
     weights: tuple[tuple[float, ...], ...]
     parts: tuple[float, ...]
+    failure: tuple[float, ...] = NO_FAILURES
+    bank_stalls: tuple[float, ...] = ANALYTIC_STALLS
 
     def kernel(self, estimate: KernelEstimate, arch: Architecture) -> tuple[float, float, float]:
-        return self.corrected(features(estimate, arch), Analytic().kernel(estimate, arch))
+        """As failure grows from even odds to certain, the II grows to the host's pace.
+
+        A smaller chance costs nothing, since the search maps its best few before it keeps one.
+        """
+        values = features(estimate, arch)
+        ii, length, config = self.corrected(values, Analytic().kernel(estimate, arch))
+        on_host = len(estimate.graph.nodes) * arch.costs.host_op
+        risk = max(2 * self.chance_of_failure(values) - 1, 0)
+        return ii + risk * max(on_host - ii, 0), length, config
 
     def corrected(
         self, values: Sequence[float], plain: Sequence[float]
     ) -> tuple[float, float, float]:
-        ii, length, config = (
-            math.fsum(weight * value for weight, value in zip(row, values)) for row in self.weights
-        )
+        ii, length, config = (_weighted(row, values) for row in self.weights)
         return plain[0] * max(ii, 1), plain[1] * max(length, 0.3), plain[2] * max(config, 0.3)
 
+    def chance_of_failure(self, values: Sequence[float]) -> float:
+        return min(max(_weighted(self.failure, values), 0), 1)
+
+    def stalls(self, estimate: KernelEstimate, ii: float, banks: int) -> float:
+        return ii * self.stall_rate(bank_features(estimate, ii, banks))
+
+    def stall_rate(self, values: Sequence[float]) -> float:
+        return max(_weighted(self.bank_stalls, values), 0)
+
     def total(self, parts: Sequence[float]) -> float:
-        return math.fsum(weight * part for weight, part in zip(self.parts, parts))
+        return _weighted(self.parts, parts)
 
     def text(self) -> str:
         weights = {name: dict(zip(FEATURES, row)) for name, row in zip(TARGETS, self.weights)}
         content = {
             "format_version": FORMAT_VERSION,
             **weights,
+            "failure": dict(zip(FEATURES, self.failure)),
+            "stalls": dict(zip(BANK_FEATURES, self.bank_stalls)),
             "parts": dict(zip(PARTS, self.parts)),
         }
         return json.dumps(content, indent=1) + "\n"
@@ -133,8 +125,9 @@ def read_weights(path: str | Path) -> Learned:
         ) from None
     except (RecursionError, ValueError):
         raise NeuraError("this is not a file of weights", where, fix) from None
-    if not isinstance(content, dict) or content.get("format_version") != FORMAT_VERSION:
-        raise NeuraError(f"these are not weights of format version {FORMAT_VERSION}", where, fix)
+    if not isinstance(content, dict) or content.get("format_version") not in (1, FORMAT_VERSION):
+        cause = f"these are not weights of format version 1 or {FORMAT_VERSION}"
+        raise NeuraError(cause, where, fix)
 
     def row(name: str, keys: Sequence[str]) -> tuple[float, ...]:
         if not isinstance(given := content.get(name), dict):
@@ -148,7 +141,16 @@ def read_weights(path: str | Path) -> Learned:
                 raise NeuraError(f"'{name}' has no weight for the feature '{key}'", where, fix)
         return tuple(float(given[key]) for key in keys)
 
-    return Learned(tuple(row(name, FEATURES) for name in TARGETS), row("parts", PARTS))
+    if content["format_version"] == 1:  # It knows no later feature, no failures and no stalls.
+        later = (0.0,) * (len(FEATURES) - len(FIRST_FEATURES))
+        weights = tuple(row(name, FIRST_FEATURES) + later for name in TARGETS)
+        return Learned(weights, row("parts", PARTS))
+    return Learned(
+        tuple(row(name, FEATURES) for name in TARGETS),
+        row("parts", PARTS),
+        row("failure", FEATURES),
+        row("stalls", BANK_FEATURES),
+    )
 
 
 @cache

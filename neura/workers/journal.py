@@ -15,14 +15,21 @@ T = TypeVar("T")
 _MAX_BYTES = 1 << 30
 
 
+def _contents(path: Path) -> bytes:
+    check_outputs(path)
+    with input_scope():  # It is read only to be added to.
+        return read_bytes(path, _MAX_BYTES) if path.exists() else b""
+
+
+def has_header(path: Path, header: Mapping[str, object]) -> bool:
+    return _contents(path).startswith(f"{json.dumps(header)}\n".encode())
+
+
 def open_journal(
     path: Path, header: Mapping[str, object], what: str, read: Callable[[Any], T]
 ) -> list[T]:
     """The records so far, with the file made ready for `append`. `what` names them in messages."""
-    first = json.dumps(header)
-    check_outputs(path)
-    with input_scope():  # It is read only to be added to.
-        data = read_bytes(path, _MAX_BYTES) if path.exists() else b""
+    first, data = json.dumps(header), _contents(path)
     if f"{first}\n".encode().startswith(data):
         write_bytes(path, f"{first}\n".encode())
         return []

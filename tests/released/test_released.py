@@ -1,6 +1,7 @@
 """Files that released versions wrote still open. Each folder is a format version, never edited."""
 
 import csv
+import json
 import os
 import shutil
 from pathlib import Path
@@ -9,7 +10,8 @@ import numpy as np
 import pytest
 
 import neura
-from neura.cost.model import read_weights
+from neura.cost.features import FEATURES
+from neura.cost.model import ANALYTIC_STALLS, read_weights
 from neura.isa.bundle import read_bundle
 from neura.sim.machine import Machine
 from neura.tools import explore
@@ -72,3 +74,15 @@ def test_weights_and_tuning_records(tmp_path):
     assert read_weights(VERSION_1 / "weights.json").parts[0] == 0.9993
     records = Records(Path(shutil.copy(VERSION_1 / "records.jsonl", tmp_path)))
     assert [len(each.kernels) for each in records.samples.values()] == [1, 1]
+    assert [each.kernels[0].real for each in records.samples.values()] == [[3, 7, 19], [2, 25, 109]]
+    assert Records(records.path).samples == records.samples
+
+
+def test_weights_keep_their_meaning():
+    """They take no notice of later features, expect no failure, and leave the stalls analytic."""
+    model = read_weights(VERSION_1 / "weights.json")
+    length = json.loads((VERSION_1 / "weights.json").read_text())["length"]
+    values = [1.0] * len(FEATURES)
+    assert model.corrected(values, [1, 1, 1])[1] == pytest.approx(max(sum(length.values()), 0.3))
+    assert dict(zip(FEATURES, model.weights[1])).items() >= length.items()
+    assert (model.chance_of_failure(values), model.bank_stalls) == (0, ANALYTIC_STALLS)

@@ -9,9 +9,9 @@ import pytest
 import neura
 from benchmarks.cases import cases
 from neura.arch.reader import load_architecture
-from neura.autoschedule.sampling import KernelSample
-from neura.autoschedule.training import Sample, train
-from neura.cost.model import FEATURES, SHIPPED, read_weights
+from neura.autoschedule.training import KernelSample, Sample, train
+from neura.cost.features import FEATURES
+from neura.cost.model import SHIPPED, read_weights
 from neura.passes.schedule_tasks import ScheduleTasks
 from neura.tools import tune
 from neura.tuning import Records
@@ -87,7 +87,8 @@ def test_estimates_steer_the_search_and_not_the_results():
     [
         (lambda weights: weights["ii"].pop("fill"), "no weight for the feature 'fill'"),
         (lambda weights: weights["length"].update(colour=1), "'colour', which is no feature"),
-        (lambda weights: weights.update(format_version=7), "format version 1"),
+        (lambda weights: weights.update(format_version=7), "format version 1 or 2"),
+        (lambda weights: weights.pop("stalls"), "no weights for 'stalls'"),
     ],
 )
 def test_weights_that_do_not_fit_are_refused_by_name(change, message, tmp_path):
