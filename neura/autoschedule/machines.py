@@ -8,7 +8,7 @@ from neura.cost.timing import SHORT_TRIPS, Estimates, LikelyValues, Steps
 from neura.schedule.directives import Directive
 from neura.schedule.tree import Loop, computed_in, defined_in, loops_in, variables_in
 
-WIDTHS = (1, 2, 4, 8)
+WIDTHS = (1, 2, 4, 6, 8)
 
 
 @dataclass(frozen=True)

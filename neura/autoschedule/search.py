@@ -290,7 +290,7 @@ class Search:
                 order = _Order(moved[len(form) :], tuple(loop.name for loop in chain))
                 axes = self.unrolling.axes(moved, chain)
                 if len(axes[-1].factors) > 1:
-                    axes[-1] = replace(axes[-1], recurrence=self.unrolling.recurrence(chain[-1]))
+                    axes[-1] = replace(axes[-1], recurrence=self.unrolling.recurrence(chain))
                 for seed in seeds(chain, axes, self.setting.arch):
                     found.setdefault(seed, order)
             self._seeded[form, leaf] = dict(sorted(found.items(), key=lambda x: x[0].cycles))

@@ -44,6 +44,9 @@ class Axis:
     recurrence: tuple[float, float] = (1, 0)
     """Of an innermost loop: its RecMII, and what each further copy of its body adds."""
 
+    def leaves_rest(self, factor: int) -> bool:
+        return factor > 1 and (not self.exact or self.trips % factor > 0)
+
     def rounds(self, factor: int, widening: int, masked: bool) -> float:
         """Its trips once unrolled, if jamming an outer loop has made it so much longer."""
         if not widening and (self.exact or not self.follows):
@@ -137,20 +140,18 @@ class _Model:
         if not left:
             return None
         # A rest inside the kernel's loops would keep those around it on the host.
+        uneven = [axis.leaves_rest(factor) for factor, axis in zip(factors, self.axes)]
         usual = tuple(
-            factor > 1 and (axis.masked or (axis.exact and n > left[0] and axis.trips % factor > 0))
+            (factor > 1 and axis.masked) or (uneven[n] and n > left[0] and axis.trips < LONG)
             for n, (factor, axis) in enumerate(zip(factors, self.axes))
         )
-        everywhere = tuple(
-            masked or (n == left[0] and self.axes[n].exact) for n, masked in enumerate(usual)
-        )
-        is_even = self.axes[left[0]].trips % factors[left[0]] == 0
+        everywhere = tuple(masked or (uneven[n] and n == left[0]) for n, masked in enumerate(usual))
         found = []
         for kernel in (left, left[-1:])[: len(left)]:
             count = self.census.count(factors, kernel)
             if count.ops > 2 * capacity(self.arch):
                 continue
-            for masks in (usual,) if is_even else dict.fromkeys((usual, everywhere)):
+            for masks in dict.fromkeys((usual, everywhere)):
                 found.append(self._seed(factors, masks, kernel, count, False))
             # A window is filled whenever its loop starts, so that must be the kernel's only one.
             axis = self.axes[kernel[0]]
@@ -197,7 +198,8 @@ class _Model:
         cycles = ii * math.prod(each) * (_WINDOW_RISK if windows else 1) + 1.1 * ops
         cycles += launches * (_LAUNCH + 2 * count.hoisted + ii)
         covered = (min(n * factor, axis.trips) for n, factor, axis in zip(each, factors, axes))
-        if rest := self.points - math.prod(covered):
+        rest = self.points - math.prod(covered)
+        if any(a.leaves_rest(f) and not masked for a, f, masked in zip(axes, factors, masks)):
             slowest = _THROUGH_MEMORY if self.is_ragged else alone
             pace = max(slowest / max(math.prod(tests), 1), census.size / tiles)
             cycles += rest * pace + _LAUNCH * launches + census.size

@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from neura.autoschedule.seeds import LONG, Axis, capacity
-from neura.autoschedule.trees import Directives, Trees
+from neura.autoschedule.trees import Directives, Trees, chains_in
 from neura.cost.forecast import Grouping
 from neura.cost.model import Analytic
 from neura.cost.timing import Estimates, LikelyValues
 from neura.schedule.apply import apply, stage_yield
 from neura.schedule.directives import Directive
+from neura.schedule.domains import nested
 from neura.schedule.masks import shared_loops
 from neura.schedule.rfactor import histograms_of
 from neura.schedule.tree import (
@@ -74,13 +75,17 @@ class Unrolling:
             loop, count, exact = chain[n], trips[n], chain[n].level.trips is not None
             is_free = self.trees.is_free(loop.name) and loop.step.value and not loop.is_while
             largest = self.largest_jam(form, loop.name) if is_free and not is_too_large else 0
-            masked = _bounds_others(loop) or (not exact and count < LONG and _is_spread(loop))
+            masked = _bounds_others(loop)
             factors = {1}
             if largest > 1 or (largest and whole):
                 if exact:
                     factors |= {k for k in range(2, min(count, _MAX_FACTOR) + 1) if count % k == 0}
                     factors |= {-(-count // k) for k in range(2, 6) if count <= k * _MAX_FACTOR}
-                most = min(count, _MOST_MASKED) if masked else min(count // 2, 8 if n else 16)
+                most = (
+                    min(count, _MOST_MASKED)
+                    if masked or (not exact and count < LONG)
+                    else min(count // 2, 8 if n else 16)
+                )
                 factors |= set(range(2, most + 1))
             if not whole:
                 factors = {factor for factor in factors if factor <= max(largest, 1)}
@@ -90,26 +95,32 @@ class Unrolling:
             whole &= exact and count <= _MAX_FACTOR
         return axes
 
-    def recurrence(self, leaf: Loop) -> tuple[float, float]:
-        """The loop's RecMII, and what a further copy adds, as trials of 2 and 4 copies show."""
-        setting, found = self.trees.setting, list[int]()
+    def recurrence(self, chain: Sequence[Loop]) -> tuple[float, float]:
+        """The innermost loop's RecMII, and what a further copy adds, as trials of 2 and 4 show."""
+        (*outer, leaf), setting, found = chain, self.trees.setting, list[int]()
         if leaf.is_while or not leaf.step.value or len(leaf.body) > _LARGEST_TRIAL:
             return 1, 0
-        long = replace(leaf, lower=leaf.lower[:1], upper=(leaf.lower[0] + leaf.step * 64,))
+        if leaf.level.trips:  # No copy may be left over, and some trips must be.
+            trips = max(leaf.level.trips // 4 * 4, 8)
+            leaf = replace(leaf, lower=leaf.lower[:1], upper=(leaf.lower[0] + leaf.step * trips,))
+        around = [replace(loop, name="", carries=(), flat=False) for loop in outer]
+        nest = nested(around, (leaf, *stage_yield([carry.result for carry in leaf.carries])))
         for factor in (2, 4):
             try:
-                body = (long, *stage_yield([carry.result for carry in leaf.carries]))
-                body = apply(body, Directive(self._kind(leaf), (leaf.name,), (factor,)), setting)
+                body = apply(nest, Directive(self._kind(leaf), (leaf.name,), (factor,)), setting)
                 for kind in ("forward", "keep_accumulators", "reassociate", "fuse_units"):
                     body = apply(body, Directive(kind), setting)
             except Refusal:
                 return 1, 0
-            kernels = Grouping(setting.arch, Analytic(), False)
-            kernels.items(body, ())
-            self.trees.work += 10 * sum(len(kernel.graph.nodes) for kernel in kernels.kernels)
-            found.append(max((kernel.bounds.rec_mii for kernel in kernels.kernels), default=1))
-            if not any(edge.distance for kernel in kernels.kernels for edge in kernel.graph.edges):
+            main = (trial for trial in chains_in(body) if trial[-1].name == leaf.name)
+            *hosts, loop = next(main, (leaf,))
+            grouping = Grouping(setting.arch, Analytic(), False)
+            grouping.items((loop,), hosts)
+            graphs = [kernel.graph for kernel in grouping.kernels]
+            self.trees.work += 10 * sum(len(graph.nodes) for graph in graphs)
+            if not any(edge.distance for graph in graphs for edge in graph.edges):
                 return 1, 0
+            found.append(grouping.kernels[0].bounds.rec_mii)
         each_copy = max(found[1] - found[0], 0) / 2
         return found[0] - each_copy, each_copy
 
@@ -127,7 +138,7 @@ class Unrolling:
         for loop in reversed(loops):
             if (factor := factors.get(loop.name, 1)) == 1:
                 continue
-            inner = [nested.name for nested in loops_in(loop.body)]
+            inner = [other.name for other in loops_in(loop.body)]
             if inner and gone.issuperset(inner):
                 kind = "unroll"
             elif factor > self.largest_jam(form, loop.name):
@@ -170,9 +181,3 @@ def _largest_jam(loop: Loop, around: Sequence[Loop]) -> int:
 def _bounds_others(loop: Loop) -> bool:
     """Whether its index is in the bounds of a loop inside."""
     return loop.index in variables_in(x for inner in loops_in(loop.body) for x in inner.bounds)
-
-
-def _is_spread(loop: Loop) -> bool:
-    """Whether masks suit it: it is innermost, or its copies do not all update one element."""
-    stores = (store for store in walk(loop.body) if isinstance(store, Store))
-    return not loops_in(loop.body) or any(loop.index in variables_in(x.subscripts) for x in stores)

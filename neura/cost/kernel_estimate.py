@@ -13,11 +13,13 @@ from dataclasses import dataclass
 from xdsl.ir import SSAValue
 
 from neura.analysis.linear import Atom, Floor, Linear
+from neura.analysis.ordering import ordering_edges
 from neura.arch.model import MAX_OPERANDS, Architecture
 from neura.arch.transfers import WORD_BYTES
 from neura.cost.lacking import expansion_of, is_too_wide
 from neura.cost.prices import launch_on_buses
 from neura.dataflow.accesses import room_for_indices
+from neura.dataflow.builder import KEEP_ZERO
 from neura.dataflow.fit import ROUTE_STRETCH
 from neura.dataflow.limits import obeyed
 from neura.dataflow.mapping import least_ii_for
@@ -29,7 +31,7 @@ from neura.isa.types import WIDTH, WORD, Constant, byte_size, element_of
 from neura.mapper.bounds import Bounds, lower_bounds
 from neura.mapper.graph import Edge, Graph, MappingError, Node
 from neura.schedule import tree
-from neura.schedule.legality import BodyDependences
+from neura.schedule.legality import BodyDependences, TreeAccess
 from neura.schedule.predication import Unused
 from neura.schedule.tree import (
     Body,
@@ -40,6 +42,7 @@ from neura.schedule.tree import (
     Operand,
     Statement,
     Store,
+    use,
     variable,
     while_parts,
 )
@@ -123,6 +126,7 @@ class _KernelEstimator:
         """The launch arguments in the subscripts of those that are addresses."""
         self.moves: dict[SSAValue, tuple[int, int]] = {}
         self.accesses: dict[Statement, int] = {}
+        self.zero_unless: dict[Operand, Operand] = {}
         self.prepared = self.hosted = 0
         self.memory = "mem_indexed" if "mem_indexed" in arch.units else "mem"
         self.indices = {loop.index: n for n, loop in enumerate(pipeline.loops)}
@@ -232,7 +236,9 @@ class _KernelEstimator:
                         self._body(arm, self.sources[key])
                 for result, yes, no in zip(statement.results, *statement.yields):
                     self.sources[result] = self._value(yes)
-                    if not isinstance(no, Unused):
+                    if isinstance(no, Unused):
+                        self.zero_unless[use(result)] = statement.condition
+                    else:
                         choices = [condition, self._value(yes), self._value(no)]
                         self.sources[result] = self._op("sel", choices)
 
@@ -240,6 +246,13 @@ class _KernelEstimator:
         if op.opcode == "size":
             return
         inputs = [self._value(operand) for operand in op.operands]
+        guards = [self.zero_unless[x] for x in op.operands if x in self.zero_unless]
+        if guards and op.opcode in KEEP_ZERO:
+            self.zero_unless[use(op.result)] = guards[0]
+        zero = tree.constant(op.operands[2]) if op.opcode == "sel" else None
+        if zero and not zero.word and self.zero_unless.get(op.operands[1]) == op.operands[0]:
+            self.sources[op.result] = inputs[1]
+            return
         if op.can_fault:
             inputs.append(guard)
         unit = OPS[op.opcode].unit
@@ -337,15 +350,12 @@ class _KernelEstimator:
         dependences = BodyDependences(
             pipeline.loops, pipeline.body, pipeline.around, list(pipeline.carried)
         )
-        for earlier, later, in_order in dependences.pairs():
-            if (
-                earlier is not later
-                and (distance := dependences.distance(earlier, later, in_order)) is not None
-            ):
-                nodes = self.accesses[earlier.path[-1]], self.accesses[later.path[-1]]
-                edges.append(
-                    Edge(*nodes, min(distance, 1 << 20), "order", 1 if earlier.writes else 0)
-                )
+        if pipeline.loops[1:] and pipeline.carried:
+            dependences.follow(pipeline.carried, None, dependences.accesses)
+        for earlier, later, distance in ordering_edges(dependences, dependences.accesses):
+            assert isinstance(earlier, TreeAccess) and isinstance(later, TreeAccess)
+            nodes = self.accesses[earlier.path[-1]], self.accesses[later.path[-1]]
+            edges.append(Edge(*nodes, min(distance, 1 << 20), "order", 1 if earlier.writes else 0))
         graph = Graph(tuple(self.nodes), tuple(edges))
         values = sum(
             launch_values(type_of(value)) if isinstance(value, SSAValue) else 1

@@ -35,7 +35,7 @@ LONG_TRIPS = 512
 SHORT_TRIPS = 8
 """The guess for one whose length comes from the data."""
 
-FEW_TRIPS, MANY_TRIPS = 3, 24
+FEW_TRIPS, MANY_TRIPS = 4, 32
 """A schedule must be good at both of these, for an inner loop whose length comes from the data."""
 
 _UNREAD_TRIPS = 64
@@ -224,8 +224,8 @@ class LikelyValues:
             is_long = is_outermost or (level.index is None and not tests_memory(level.scope))
             self.is_unsure |= not is_long
             trips = _UNREAD_TRIPS if is_long else self.data_trips
-            # A while loop's first trip only makes its test.
-            return start, step, -(-trips // step) if level.index else max(trips - 2, 1)
+            # A while loop may do no more than make its test.
+            return start, step, -(-trips // step) if level.index else max(trips - FEW_TRIPS + 1, 1)
         return start, step, max(-((start - min(end or 0 for end in ends)) // step), 0)
 
 

@@ -16,6 +16,9 @@ from neura.numerics.formulas import OPCODES
 _OPPOSITE = {"eq": "ne", "slt": "sge", "sgt": "sle", "ult": "uge", "ugt": "ule"}
 _OPPOSITE |= {b: a for a, b in _OPPOSITE.items()}
 
+KEEP_ZERO = ("mul", "and", "sext", "zext", "trunc")
+"""The ops that give zero if any operand is."""
+
 
 class GraphBuilder:
     """Makes the nodes of a kernel's graph, from ops that the array has.
@@ -91,6 +94,8 @@ class GraphBuilder:
         type = type or ("i1" if op.shape.endswith("b") else common)
         if (folded := fold(op, operands, type)) is not None:
             return folded
+        if opcode == "sel" and is_zero(operands[2]) and is_zero_unless(operands[1], operands[0]):
+            return operands[1]
         divisor = operands[-1]
         faults = op.divides and not (isinstance(divisor, Constant) and divisor.word)
         if all(map(is_immediate, operands)) and not faults:
@@ -137,6 +142,20 @@ class DraftBuilder(GraphBuilder):
 
     def _require(self, opcode: str, types: list[str | None]) -> None:
         pass
+
+
+def is_zero(value: GraphValue) -> bool:
+    return isinstance(value, Constant) and not value.word
+
+
+def is_zero_unless(value: GraphValue, guard: GraphValue, budget: int = 3) -> bool:
+    """A guarded op gives zero by itself, and so does a product with it, so they need no select."""
+    if not isinstance(value, Node) or not budget:
+        return False
+    if value.guarded:
+        return value.operands[-1] is guard
+    keeps_zero = value.opcode in KEEP_ZERO
+    return keeps_zero and any(is_zero_unless(x, guard, budget - 1) for x in value.operands)
 
 
 def _extended(immediate: GraphValue) -> GraphValue | None:

@@ -15,7 +15,7 @@ from neura.analysis.ordering import ordering_edges
 from neura.analysis.values import constant_of, integer_of, through_kernel
 from neura.arch.model import Architecture
 from neura.dataflow.accesses import Sum, access, sum_of
-from neura.dataflow.builder import DraftBuilder, GraphBuilder
+from neura.dataflow.builder import DraftBuilder, GraphBuilder, is_zero, is_zero_unless
 from neura.dataflow.graph import (
     Carried,
     GraphValue,
@@ -285,14 +285,11 @@ class _Lowering:
                 arms.append(list(map(self._value, yielded(region.block))))
         b.origin, b.guard = op, outer
         for result, yes, no in zip(op.results, *arms):
-            # A guarded op gives zero by itself.
-            is_guarded = (
-                isinstance(yes, Node)
-                and yes.guarded
-                and yes.operands[-1] is b("and", outer, condition)
+            guard = (
+                b("and", outer, condition) if isinstance(yes, Node) and yes.guarded else condition
             )
-            is_zero = isinstance(no, Constant) and not no.word
-            self.values[result] = yes if is_zero and is_guarded else b("sel", condition, yes, no)
+            is_needless = is_zero(no) and is_zero_unless(yes, guard)
+            self.values[result] = yes if is_needless else b("sel", condition, yes, no)
 
     def _access(self, op: memref.LoadOp | memref.StoreOp) -> None:
         stored = self._value(op.value) if isinstance(op, memref.StoreOp) else None

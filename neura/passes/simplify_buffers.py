@@ -115,10 +115,12 @@ def _runs_each_trip(op: Operation, loop: Operation) -> bool:
 def _can_precede(op: Operation, loop: Operation) -> bool:
     if is_speculatable(op):
         return True
+    if not is_pure(op) and op.name != "memref.reshape":
+        return False
     surely_runs = _runs_each_trip(op, loop) and bool(level_of(loop, Linearizer()).trips)
     if op.name == "memref.reshape":
         return surely_runs and not overlaps(op.operands[1], written_roots([loop]))
-    return surely_runs and is_pure(op)
+    return surely_runs
 
 
 def _hoist(loop: Operation, allocations: bool) -> None:

@@ -8,16 +8,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import SSAValue
 
 from neura.analysis.linear import Floor, Linear
 from neura.analysis.memory import overlaps
 from neura.isa.types import TRUE
-from neura.schedule.editing import bind, bind_sum, compute, copy
+from neura.schedule.editing import bind, bind_sum, copy
 from neura.schedule.legality import roots_touched
 from neura.schedule.predication import at_least_zero, both, guarded_access, predicate, select
 from neura.schedule.ranges import is_multiple
-from neura.schedule.reductions import ASSOCIATIVE_WITH_FAST_MATH, SUBTRACTIONS, identity
 from neura.schedule.reorder import from_zero
 from neura.schedule.tree import (
     Bindings,
@@ -33,32 +32,13 @@ from neura.schedule.tree import (
     extremes,
     index_of,
     results_of,
-    type_of,
     use,
     used_in,
     variable,
     variables_in,
 )
 from neura.schedule.unroll import check_copies, check_jam, unroll
-
-
-def updated(
-    out: list[Statement], origin: Operation, mask: Operand, new: Operand, old: Operand
-) -> Operand:
-    """`new` if the mask is set, and otherwise `old`. `out` has the code that makes `new`.
-
-    A sum or the like takes in its identity instead, which keeps the select off the recurrence.
-    """
-    op = next((x for x in reversed(out) if isinstance(x, Compute) and use(x.result) == new), None)
-    if op and mask != TRUE and old in op.operands and len(set(op.operands)) == 2:
-        if op.opcode in ASSOCIATIVE_WITH_FAST_MATH:
-            other, neutral = op.operands[op.operands[0] == old], identity(op.opcode, type_of(old))
-            return compute(out, origin, op.opcode, old, select(out, origin, mask, other, neutral))
-        if op.opcode in SUBTRACTIONS and op.operands[0] == old:
-            zero = identity("add", type_of(old))
-            taken = select(out, origin, mask, op.operands[1], zero)
-            return compute(out, origin, op.opcode, old, taken)
-    return select(out, origin, mask, new, old)
+from neura.schedule.updates import move_guards
 
 
 @dataclass
@@ -154,14 +134,14 @@ class _Masking:
             one.bindings.update(zip((carry.variable for carry in loop.carries), values))
             self._run(out, loop.body, one, inside)
             values = [
-                updated(out, self.origin, one.in_range, bind(carry.next, one.bindings), old)
+                select(out, self.origin, one.in_range, bind(carry.next, one.bindings), old)
                 for carry, old in zip(loop.carries, values)
             ]
         carries = (
             replace(carry, variable=own, next=value)
             for carry, own, value in zip(loop.carries, held, values)
         )
-        return replace(new, carries=tuple(carries), body=tuple(out))
+        return move_guards(replace(new, carries=tuple(carries), body=tuple(out)))
 
     def _run(self, out: list[Statement], run: Body, one: _Copy, around: Sequence[Loop]) -> None:
         """A load that the first copy makes too is safe, whether or not this one is in range."""
@@ -214,10 +194,10 @@ class _Masking:
         carries = []
         for one, mask, variables in zip(copies, masks, held):
             for carry, own in zip(inner.carries, variables):
-                value = updated(out, self.origin, mask, bind(carry.next, one.bindings), use(own))
+                value = select(out, self.origin, mask, bind(carry.next, one.bindings), use(own))
                 carries.append(
                     Carry(own, bind(carry.initial, one.bindings), value, variable(own.type))
                 )
                 one.bindings[carry.result] = use(carries[-1].result)
                 self.varying.add(carries[-1].result)
-        return from_zero(replace(new, carries=tuple(carries), body=tuple(out)))
+        return from_zero(move_guards(replace(new, carries=tuple(carries), body=tuple(out))))

@@ -22,7 +22,6 @@ from neura.isa.types import FALSE, TRUE, Constant
 from neura.schedule.editing import bind, compute, copy, prune, without_iterations
 from neura.schedule.forwarding import forward
 from neura.schedule.legality import BodyDependences, roots_touched
-from neura.schedule.masks import updated
 from neura.schedule.predication import negated, predicate, select, widen_guards
 from neura.schedule.tree import (
     Bindings,
@@ -49,6 +48,7 @@ from neura.schedule.tree import (
     while_parts,
 )
 from neura.schedule.unroll import check_copies
+from neura.schedule.updates import move_guards
 
 
 def interleave(nest: Loop, rows: int, width: int, around: Sequence[Loop], checks: bool) -> Loop:
@@ -78,7 +78,7 @@ def interleave(nest: Loop, rows: int, width: int, around: Sequence[Loop], checks
     results = set(results_of(nest))
     loop = while_loop(nest.name, state, without_iterations(tuple(body)), goes_on, nest.origin)
     loop = _shared(_shared(loop, merge_loads=False), merge_loads=True)
-    return replace(loop, carries=_needed(loop, results), idles=True)
+    return move_guards(replace(_needed(loop, results), idles=True))
 
 
 def _shared(loop: Loop, merge_loads: bool) -> Loop:
@@ -88,17 +88,17 @@ def _shared(loop: Loop, merge_loads: bool) -> Loop:
     return new
 
 
-def _needed(loop: Loop, results: set[SSAValue]) -> tuple[Carry, ...]:
-    """The carried values that matter to a store, to the exit or to the results."""
+def _needed(loop: Loop, results: set[SSAValue]) -> Loop:
+    """The loop with only what matters to a store, to the exit or to the results."""
     kept: list[Carry] = []
     live = set(variables_in(filter(None, [loop.goes_on])))
     while True:
-        prune(loop.body, live)
+        body = prune(loop.body, live)
         found = [
             carry for carry in loop.carries if carry.variable in live or carry.result in results
         ]
         if len(found) == len(kept):
-            return tuple(kept)
+            return replace(loop, carries=tuple(kept), body=body)
         kept = found
         live.update(variables_in(carry.next for carry in kept))
 
@@ -161,9 +161,10 @@ class _Machine:
             live = self._register(TRUE)
         else:
             count = self._count()
-            index = self._extreme("max", nest.lower) + (count * rows + row) * nest.step.constant
-            self.bindings[nest.index] = index
-            live = self._op("icmp_slt", index, self._extreme("min", nest.upper))
+            first, stride = self._extreme("max", nest.lower) + nest.step * row, nest.step * rows
+            self.bindings[nest.index] = first + count * stride.constant
+            trips = self._op("ceildiv", self._extreme("min", nest.upper) - first, stride)
+            live = self._op("icmp_slt", count, trips)
         leaves, following = self._iteration(nest, held, self._op("and", live, starts), live)
         for register, value in zip(held, following):
             self._set(register, value)
@@ -288,7 +289,7 @@ class _Machine:
             self.bindings.update(zip((carry.variable for carry in loop.carries), held))
             self._straight(loop.body, mask)
             held = [
-                updated(self.out, self.origin, mask, self._get(carry.next), old)
+                self._select(mask, self._get(carry.next), old)
                 for carry, old in zip(loop.carries, held)
             ]
         stride = loop.step * self.width

@@ -127,8 +127,9 @@ class _Rewriter:
         return tuple(out)
 
     def run(self, around: Sequence[Loop]) -> Loop:
-        """A while loop stays as it is: its last conditional is its second region."""
-        if not any(self.states.values()) or any(loop.is_while for loop in loops_in([self.loop])):
+        """A program's while loop stays as it is: its last conditional is its second region."""
+        has_regions = any(loop.is_while and not loop.idles for loop in loops_in([self.loop]))
+        if has_regions or not any(self.states.values()):
             return self.loop
         body = self.body(self.loop.body, [*around, self.loop])
         loop = rebound(self.loop, self.bindings)
