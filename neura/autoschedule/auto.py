@@ -31,6 +31,8 @@ from neura.schedule.tree import Body, loops_in
 
 _WORK = 16_000
 """The statements that the search may look at, for each of its beam, in a program's only stage."""
+_WORK_PER_CYCLE = 1
+"""The same for each cycle that a stage takes as written, since a short one has little to gain."""
 _NOT_WORTH_IT = 60
 _CLOSE = 1.04
 _SAME = 1.008
@@ -146,7 +148,8 @@ def autoschedule(
         share = math.sqrt(cost / total)
         futile = is_futile(stage.body, setting.arch)
         share /= 4 if futile else 1
-        ranked = search.run(int(_WORK * options.beam_width * share), options.beam_width)
+        work = min(_WORK * share, _WORK_PER_CYCLE * cost) * options.beam_width
+        ranked = search.run(int(work), options.beam_width)
         trials = options.candidates if share > 0.3 else min(options.candidates, 2)
         trials = 1 if futile else trials
         alike = [n for n in nearest_arrays(arch) if fabric_of(arch, n) == setting.arch]

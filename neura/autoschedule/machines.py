@@ -1,13 +1,19 @@
 """The nests of a stage that are worth trying as one while loop, and with which sizes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from neura.autoschedule.seeds import capacity
 from neura.autoschedule.trees import Directives, Trees
-from neura.cost.timing import SHORT_TRIPS, Estimates, LikelyValues, Steps
+from neura.cost.kernel_estimate import KernelEstimate
+from neura.cost.timing import SHORT_TRIPS, Estimates, Launch, LikelyValues, Steps, expected_cycles
 from neura.schedule.directives import Directive
+from neura.schedule.stepping import has_free_rows
 from neura.schedule.tree import Loop, computed_in, defined_in, loops_in, variables_in
 
+_MOST_ROWS = 32
+_SPARE = 6
+"""Once the array is full, more rows only round the II better."""
 WIDTHS = (1, 2, 4, 6, 8)
 
 
@@ -30,6 +36,28 @@ class Machine:
         made = computed_in(trees.body(self.form) or ())
         return (*self.form, directive), Steps(self.nest, self.around, made, rows, width)
 
+    def best_sizes(
+        self, trees: Trees, probes: Sequence[KernelEstimate], estimates: Estimates
+    ) -> list[tuple[int, int]]:
+        """Each width with its best rows, the best first. The `probes` are of one row, at widths 1 and 2."""
+        arch, found = trees.setting.arch, []
+        ops, recurrences = zip(*((len(x.graph.nodes), x.bounds.rec_mii) for x in probes))
+        for width in self.widths:
+            size = ops[0] + (ops[-1] - ops[0]) * (width - 1)
+            recurrence = recurrences[0] + (recurrences[-1] - recurrences[0]) * (width - 1)
+            for rows in range(1, min(self.most_rows, capacity(arch) // size) + 1):
+                ii = max(recurrence, -(-rows * size // len(arch.tiles)))
+                if ii <= arch.ctrl_mem_items:
+                    steps = self.sized(trees, rows, width)[1]
+                    launch = Launch((), ii, 2 * ii, 0, rows * size, steps)
+                    found.append((sum(expected_cycles([launch], arch, estimates, {})), rows, width))
+                if ii > recurrence + _SPARE:
+                    break
+        best: dict[int, int] = {}
+        for _, rows, width in sorted(found):
+            best.setdefault(width, rows)
+        return [(rows, width) for width, rows in best.items()]
+
 
 def machines(trees: Trees, form: Directives, estimates: Estimates) -> Iterator[Machine]:
     """The one or two loops around each innermost loop that is short and of changing length."""
@@ -44,13 +72,8 @@ def machines(trees: Trees, form: Directives, estimates: Estimates) -> Iterator[M
                 nests[chain[n]] = chain[:n]
     for nest, around in nests.items():
         if all(trees.is_free(loop.name) for loop in loops_in([nest])):
-            for rows in (2, 1):
-                if (
-                    trees.body((*form, Directive("interleave", (nest.name,), (rows, 1))))
-                    is not None
-                ):
-                    yield Machine(form, nest, around, 1 if rows == 1 else nest.level.trips or 64)
-                    break
+            most = (nest.level.trips or _MOST_ROWS) if has_free_rows(nest, around) else 1
+            yield Machine(form, nest, around, min(most, _MOST_ROWS))
 
 
 def _changes(inner: Loop, outer: Loop) -> bool:

@@ -14,7 +14,7 @@ from itertools import compress
 
 from neura.autoschedule.forms import irregular_forms, orders, usual_forms
 from neura.autoschedule.machines import Machine, machines
-from neura.autoschedule.seeds import Seed, allotted, capacity, seeds
+from neura.autoschedule.seeds import Seed, allotted, seeds
 from neura.autoschedule.trees import Directives, Trees
 from neura.autoschedule.unrolling import Unrolling
 from neura.cost.forecast import Forecast, forecast
@@ -208,25 +208,19 @@ class Search:
         return sorted(filter(None, self.found.values()), key=_cycles)
 
     def _size(self, machine: Machine, switches: frozenset[str]) -> None:
-        """Tries ever wider steps while that pays, each with enough rows to fill the array."""
+        """Tries one row with steps of 1 and 2, and then the sizes that those suggest."""
 
         def tried(rows: int, width: int) -> Candidate | None:
             form, steps = machine.sized(self.trees, rows, width)
             return self.evaluate(Plan(form, (), switches, steps=steps))
 
-        arch, best = self.setting.arch, math.inf
-        for width in machine.widths:
-            if not (alone := tried(1, width)) or not alone.forecast.kernels:
+        probes = []
+        for width in machine.widths[:2]:
+            if not (found := tried(1, width)) or _cycles(found) == math.inf:
                 return
-            kernel = max(alone.forecast.kernels, key=lambda found: len(found.graph.nodes))
-            ops, found = len(kernel.graph.nodes), [alone]
-            filling = len(arch.tiles) * (kernel.bounds.rec_mii + 1) // ops
-            most = min(machine.most_rows, max(capacity(arch) // ops, 1))
-            for rows in dict.fromkeys(min(max(filling + more, 1), most) for more in (0, 1)):
-                found += filter(None, [tried(rows, width)])
-            if min(map(_cycles, found)) >= best:
-                return
-            best = min(map(_cycles, found))
+            probes.append(max(found.forecast.kernels, key=lambda x: len(x.graph.nodes)))
+        for rows, width in machine.best_sizes(self.trees, probes, self.estimates)[:2]:
+            tried(rows, width)
 
     def _guess(self, start: Plan) -> Candidate | None:
         """The best of a few plans that unroll all the loops of a form at once."""
@@ -354,7 +348,7 @@ class Search:
 
         def visit(plans: Iterator[Plan], limit: int) -> None:
             for count, plan in enumerate(plans):
-                if count > 1 and self.trees.work > limit:
+                if count and self.trees.work > limit:
                     return
                 if found := self._fitted(plan):
                     seen[found.plan] = found

@@ -64,12 +64,8 @@ def interleave(nest: Loop, rows: int, width: int, around: Sequence[Loop], checks
     for loop in loops_in([nest]):
         if (loop.step.value or 0) <= 0:
             raise Refusal(f"the step of {loop.name} is not a constant", "choose a loop further in")
-    if rows > 1 and (nest.carries or nest.is_while):
-        raise Refusal("each of its iterations waits for the one before", "interleave 1 row")
-    if rows > 1 and checks:
-        dependences = BodyDependences([nest], nest.body, around)
-        for a, b, _ in dependences.pairs():
-            dependences.forbid(a, b, [LATER])
+    if rows > 1 and (checks or nest.carries or nest.is_while):
+        _check_rows(nest, around)
     machines = [_Machine(nest, width, around) for _ in range(rows)]
     lives = [machine.run(row, rows) for row, machine in enumerate(machines)]
     body = [statement for machine in machines for statement in machine.out]
@@ -79,6 +75,23 @@ def interleave(nest: Loop, rows: int, width: int, around: Sequence[Loop], checks
     loop = while_loop(nest.name, state, without_iterations(tuple(body)), goes_on, nest.origin)
     loop = _shared(_shared(loop, merge_loads=False), merge_loads=True)
     return move_guards(replace(_needed(loop, results), idles=True))
+
+
+def _check_rows(nest: Loop, around: Sequence[Loop]) -> None:
+    if nest.carries or nest.is_while:
+        raise Refusal("each of its iterations waits for the one before", "interleave 1 row")
+    dependences = BodyDependences([nest], nest.body, around)
+    for a, b, _ in dependences.pairs():
+        dependences.forbid(a, b, [LATER])
+
+
+def has_free_rows(nest: Loop, around: Sequence[Loop]) -> bool:
+    """Whether its iterations may run in any order."""
+    try:
+        _check_rows(nest, around)
+    except Refusal:
+        return False
+    return True
 
 
 def _shared(loop: Loop, merge_loads: bool) -> Loop:
