@@ -100,6 +100,11 @@ class Dependences:
         self._extents: dict[tuple[_Pattern, _Pattern], list[Range]] = {}
         self._answers: dict[object, tuple[Range, ...] | None] = {}
 
+    @property
+    def questions(self) -> int:
+        """How many the solver has been asked."""
+        return len(self._answers)
+
     def follow(
         self, carried: Mapping[SSAValue, Term], goes_on: Term | None, accesses: Sequence[Access]
     ) -> None:

@@ -163,8 +163,7 @@ class Search:
     def _forecast(self, body: Body, steps: Steps | None) -> Forecast:
         if body not in self._forecasts:
             found = forecast(body, self.setting.arch, self.model, self.estimates, steps=steps)
-            graphs = (kernel.graph for kernel in found.kernels)
-            self.trees.work += sum(7 * len(x.nodes) + len(x.edges) // 2 for x in graphs)
+            self.trees.work += found.work
             self._forecasts[body] = found
         return self._forecasts[body]
 

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 
 from neura.arch.model import Architecture
@@ -23,7 +24,7 @@ _THROUGH_MEMORY = 3
 """The II of a load, an op and a store of one element."""
 _WINDOW_RISK = 1.03
 """Values that wait for several iterations make a kernel harder to map."""
-_OF_EACH_SIZE = 4
+_OF_EACH_SIZE = 3
 """How many choices of one II stay in the running from one loop to the next."""
 
 
@@ -82,13 +83,19 @@ def seeds(chain: Sequence[Loop], axes: Sequence[Axis], arch: Architecture) -> li
     choices: list[Factors] = [(1,) * len(chain)]
     trips = [axis.trips for axis in axes]
     for n in reversed(range(len(chain))):
-        grown = (
-            (*choice[:n], factor, *choice[n + 1 :])
-            for choice in choices
-            for factor in axes[n].factors
-            if factor <= max(axes[n].largest_jam, 1) or list(choice[n + 1 :]) == trips[n + 1 :]
-        )
-        found = _varied(filter(None, map(model.seed, grown)))
+        grown: list[Seed] = []
+        for choice in choices:
+            is_whole = list(choice[n + 1 :]) == trips[n + 1 :]
+            fits = True
+            for factor in axes[n].factors:
+                # Past one that is too large, only the factor that removes the loop may fit.
+                if (fits or factor == trips[n]) and (
+                    is_whole or factor <= max(axes[n].largest_jam, 1)
+                ):
+                    seed = model.seed((*choice[:n], factor, *choice[n + 1 :]))
+                    grown += filter(None, [seed])
+                    fits = seed is not None
+        found = _varied(grown)
         choices = [seed.factors for seed in found] or choices
     return found
 
@@ -128,9 +135,10 @@ class _Model:
         """How many loops stay outside the kernel, for the bounds or siblings of those inside."""
         self.census = Census(chain, self.on_host, arch)
         self.is_ragged = any(not axis.exact and axis.trips < LONG for axis in axes)
+        self.seed = cache(self._best)
         self.points = math.prod(axis.trips for axis in axes)
 
-    def seed(self, factors: Factors) -> Seed | None:
+    def _best(self, factors: Factors) -> Seed | None:
         """The best way to run the chain so unrolled."""
         left = [
             n

@@ -117,7 +117,7 @@ class Unrolling:
             grouping = Grouping(setting.arch, Analytic(), False)
             grouping.items((loop,), hosts)
             graphs = [kernel.graph for kernel in grouping.kernels]
-            self.trees.work += 10 * sum(len(graph.nodes) for graph in graphs)
+            self.trees.work += grouping.work
             if not any(edge.distance for graph in graphs for edge in graph.edges):
                 return 1, 0
             found.append(grouping.kernels[0].bounds.rec_mii)

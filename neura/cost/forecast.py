@@ -16,6 +16,7 @@ from neura.dataflow.fit import ROUTE_STRETCH, Estimate, coalescing_pays
 from neura.isa.types import TRUE
 from neura.schedule.editing import alias, compute
 from neura.schedule.legality import roots_touched
+from neura.schedule.reorder import band_of
 from neura.schedule.tree import (
     Allocate,
     Body,
@@ -50,7 +51,8 @@ class Forecast:
     """The cycles that a tree is expected to take, in total and in each of `PARTS`.
 
     `flattened` names the loops that an array without counters should take as one. It is `crowded`
-    if some loops are kept out of a kernel by the number of launch values.
+    if some loops are kept out of a kernel by the number of launch values. `work` is what it took
+    to find out, in statements looked at.
     """
 
     cycles: float
@@ -58,6 +60,7 @@ class Forecast:
     kernels: list[KernelEstimate]
     flattened: list[str]
     crowded: bool
+    work: int
 
 
 @dataclass
@@ -86,6 +89,7 @@ class Grouping:
     kernels: list[KernelEstimate] = field(default_factory=list)
     flattened: list[str] = field(default_factory=list)
     crowded: bool = False
+    work: int = 0
     _known: dict[Loop, _Kernel | Item] = field(default_factory=dict)
 
     def items(self, body: Body, around: Sequence[Loop]) -> list[Item]:
@@ -128,6 +132,7 @@ class Grouping:
         except Crowded:
             self.crowded = True
             return None
+        self.work += estimate.work if estimate else len(pipeline.body)
         return (
             _Kernel(pipeline, estimate)
             if estimate and estimate.least_ii <= self.arch.ctrl_mem_items
@@ -139,13 +144,22 @@ class Grouping:
             self._known[loop] = self._group(loop, around)
         return self._known[loop]
 
+    def _perfect(self, loop: Loop, around: Sequence[Loop]) -> _Kernel | None:
+        """A perfect nest is coalesced if it fits, so its inner loops need no estimates of their own."""
+        band = band_of(loop)
+        if not (self.arch.support_counter and band[1:]) or any(nested.carries for nested in band):
+            return None
+        bounds = variables_in(bound for nested in band for bound in nested.bounds)
+        if _not_straight(band[-1].body) or not defined_in([loop]).isdisjoint(bounds):
+            return None
+        between = (statement for nested in band[:-1] for statement in nested.body[:-1])
+        kernel = self._kernel(Pipeline(tuple(band), (*between, *band[-1].body), {}, around))
+        return kernel if kernel and not kernel.estimate.hosted else None
+
     def _group(self, loop: Loop, around: Sequence[Loop]) -> _Kernel | Item:
-        inside = [*around, loop]
-        parts = [
-            statement
-            for statement in loop.body
-            if any(isinstance(nested, Loop | Other | Allocate) for nested in walk([statement]))
-        ]
+        if whole := self._perfect(loop, around):
+            return whole
+        inside, parts = [*around, loop], _not_straight(loop.body)
         if not parts:
             carried = {carry.variable: carry.next for carry in loop.carries}
             kernel = self._kernel(Pipeline((loop,), loop.body, carried, around))
@@ -210,6 +224,13 @@ class Grouping:
         host_ops = len(before) + len(after) + alone.prepared
         pays = coalescing_pays(coalesced.estimate.least_ii, apart, trips, host_ops, self.arch)
         return coalesced if pays else None
+
+
+def _not_straight(body: Body) -> list[Statement]:
+    """The statements that are or hold a loop, or something else that no kernel can."""
+    return [
+        x for x in body if any(isinstance(inner, Loop | Other | Allocate) for inner in walk([x]))
+    ]
 
 
 def _additions(total: Linear) -> int:
@@ -303,7 +324,7 @@ def forecast(
     parts = expected_cycles(grouping.items(body, ()), arch, estimates, computed_in(body))
     flattened = list(dict.fromkeys(grouping.flattened))
     cycles = math.inf if grouping.has_failed else model.total(parts)
-    return Forecast(cycles, parts, grouping.kernels, flattened, grouping.crowded)
+    return Forecast(cycles, parts, grouping.kernels, flattened, grouping.crowded, grouping.work)
 
 
 def on_host(body: Body, arch: Architecture, estimates: Estimates) -> float:

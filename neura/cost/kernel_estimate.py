@@ -52,6 +52,7 @@ _Source = tuple[int, int] | SSAValue | None
 
 _HANDING_OPS = 3
 """What it costs the array to hand an op to the host, and to take its result."""
+_SOLVER_WORK = 10
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,8 @@ class KernelEstimate:
     hosted: int
     words: int
     """The words of a scratchpad that an iteration accesses."""
+    work: int
+    """What the estimate took, in statements looked at."""
 
     def fan_outs(self) -> Counter[int]:
         return Counter(edge.source for edge in self.graph.edges if edge.kind == "data")
@@ -380,7 +383,8 @@ class _KernelEstimator:
         )
         words = sum(-(-byte_size(element_of(buffer)) // WORD_BYTES) for buffer in buffers)
         bounds = lower_bounds(graph, arch)
+        work = 5 * len(self.nodes) + len(edges) // 2 + _SOLVER_WORK * dependences.questions
         least_ii = max(bounds.mii, least_ii_for(ROUTE_STRETCH * depth - 1, arch))
         return KernelEstimate(
-            graph, bounds, least_ii, depth, passing, self.prepared, self.hosted, words
+            graph, bounds, least_ii, depth, passing, self.prepared, self.hosted, words, work
         )
