@@ -43,11 +43,15 @@ from neura.schedule.updates import move_guards
 
 @dataclass
 class _Copy:
-    """One copy of the body. It runs if its own index is `in_range`, and the inner ones `inside`."""
+    """One copy of the body. It runs if its own index is `in_range`, and the inner ones `inside`.
+
+    It is `ragged` within a loop whose bounds differ among the copies.
+    """
 
     bindings: Bindings
     in_range: Operand
     inside: Operand = TRUE
+    ragged: bool = False
 
 
 def shared_loops(loop: Loop) -> set[Loop]:
@@ -153,7 +157,8 @@ class _Masking:
             )
             if not is_same or (isinstance(op, Load) and overlaps(op.buffer, self.written)):
                 self.varying.update(results_of(statement))
-            predicate(out, [statement], one.inside if is_same else mask, around)
+            is_safe = is_same and not one.ragged
+            predicate(out, [statement], one.inside if is_safe else mask, around)
 
     def _jam(
         self, out: list[Statement], body: Body, copies: list[_Copy], around: Sequence[Loop]
@@ -177,6 +182,7 @@ class _Masking:
         step = bind_sum(inner.step, copies[0].bindings)
         new = replace(inner, index=variable(inner.index.type), lower=lower, upper=upper, step=step)
         index, inside, out = index_of(new.index), [*around, new], list[Statement]()
+        is_ragged = self.loop.index in variables_in(inner.bounds)
         masks, within, held = [], [], []
         for one in copies:
             one.bindings[inner.index] = index
@@ -186,7 +192,8 @@ class _Masking:
             ]
             tests = [at_least_zero(out, self.origin, gap, inside) for gap in gaps]
             masks.append(both(out, self.origin, *tests))
-            within.append(replace(one, inside=both(out, self.origin, one.inside, masks[-1])))
+            everywhere = both(out, self.origin, one.inside, masks[-1])
+            within.append(replace(one, inside=everywhere, ragged=one.ragged or is_ragged))
             held.append([variable(carry.variable.type) for carry in inner.carries])
             self.varying.update(held[-1])
             one.bindings.update((x.variable, use(own)) for x, own in zip(inner.carries, held[-1]))

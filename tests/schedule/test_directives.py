@@ -336,3 +336,17 @@ def test_a_buffer_of_open_size_shrinks_where_it_can():
     bundle, _ = checked(text, do("compute_at", stage="square"), inputs=inputs)
     [made] = [each for each in walk(bundle.host.body) if each.op == "alloc"]
     assert bundle.host.variables[made.results[0]].shape == (3, None)
+
+
+@pytest.mark.parametrize("factor", [2, 3, 4])
+def test_a_row_that_is_masked_off_loads_nothing(factor):
+    """The rows past the last would read beyond `x`, at the same subscripts as those before."""
+    text = """func.func @f(%x: memref<6xi32>, %y: memref<7xi32>) {
+      affine.for %i = 0 to 7 { affine.for %j = 0 to affine_map<(d) -> (d)>(%i) {
+        %a = affine.load %x[%j] : memref<6xi32>
+        %s = affine.load %y[%i] : memref<7xi32>
+        %t = arith.addi %s, %a : i32
+        affine.store %t, %y[%i] : memref<7xi32>
+      } }
+      return }"""
+    checked(text, do("unroll_masked", loop="y.i", factor=factor))
