@@ -39,7 +39,7 @@ class Machine:
     def best_sizes(
         self, trees: Trees, probes: Sequence[KernelEstimate], estimates: Estimates
     ) -> list[tuple[int, int]]:
-        """Each width with its best rows, the best first. The `probes` are of one row, at widths 1 and 2."""
+        """Each width with its best rows, the best first. `probes` has one row at widths 1 and 2."""
         arch, found = trees.setting.arch, []
         ops, recurrences = zip(*((len(x.graph.nodes), x.bounds.rec_mii) for x in probes))
         for width in self.widths:

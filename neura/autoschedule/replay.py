@@ -3,17 +3,15 @@
 import math
 from collections.abc import Sequence
 
+from neura.autoschedule.choice import Transfers
 from neura.autoschedule.trees import chains_in
 from neura.cost.forecast import Forecast, forecast
 from neura.cost.model import CostModel
 from neura.cost.timing import Estimates, Steps
-from neura.placement.planner import TransferPlanner
-from neura.placement.tiling_space import PlanRules
 from neura.schedule.directives import Directive
-from neura.schedule.from_ir import read_task
 from neura.schedule.program import Program
-from neura.schedule.stage import Stage, trial_task
-from neura.schedule.tree import Body, computed_in, loops_in
+from neura.schedule.stage import Stage
+from neura.schedule.tree import computed_in
 
 
 class Replay:
@@ -45,7 +43,14 @@ class Replay:
     def in_reach(self, model: CostModel) -> list[Forecast]:
         """Of each stage, were all its data in the array's reach."""
         return [
-            self._forecast(stage, stage.body, model, self._steps.get(stage.name))
+            forecast(
+                stage.body,
+                self.program.setting(stage).arch,
+                model,
+                self.estimates,
+                False,
+                self._steps.get(stage.name),
+            )
             for stage in self.program.standing()
         ]
 
@@ -54,20 +59,10 @@ class Replay:
         added = sum(self._added(stage, model) for stage in self.program.standing())
         return sum(stage.cycles for stage in self.in_reach(model)) + added
 
-    def _forecast(
-        self, stage: Stage, body: Body, model: CostModel, steps: Steps | None = None
-    ) -> Forecast:
-        fabric = self.program.setting(stage).arch
-        return forecast(body, fabric, model, self.estimates, False, steps)
-
     def _added(self, stage: Stage, model: CostModel) -> float:
-        arch, array, body = self.program.arch, stage.arrays[0] if stage.arrays else 0, stage.body
-        if arch.reaches_home(array):
+        arch, arrays = self.program.arch, stage.arrays[:1] or (0,)
+        if arch.reaches_home(arrays[0]):
             return 0
-        with trial_task(stage, body) as task:
-            if any(loop.is_while for loop in loops_in(body)):  # Placement does not open those.
-                body = read_task(task, stage.name)
-            planner = TransferPlanner(body, arch, array, model, self.estimates)
-            planned = planner.plan(PlanRules((array,))).cycles
-            added = planned - sum(self._forecast(stage, body, model).parts)
-        return added if math.isfinite(added) else 0
+        transfers = Transfers(arch, arrays, model, self.estimates, False, stage)
+        planned, plain = transfers.cycles(stage.body)
+        return planned - plain if math.isfinite(planned - plain) else 0

@@ -10,7 +10,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress
+from itertools import compress, zip_longest
 
 from neura.autoschedule.forms import irregular_forms, orders, usual_forms
 from neura.autoschedule.machines import Machine, machines
@@ -27,6 +27,7 @@ from neura.schedule.tree import Body, Compute, Loop, Store, loops_in, type_of, w
 
 _PROMISING = 1.3
 """A form is searched if its first guess is within this factor of the best form's."""
+_FIRST_SEEDS = 3
 _SHORT = 32
 _MOST_COPIES = 160
 _SWITCHES = (
@@ -228,8 +229,9 @@ class Search:
         for share in (1, 2):
             plan, promised = self._jointly(start, self.setting.arch.ctrl_mem_items // share)
             # Code between loops of unknown length keeps the outer one on the host.
-            for dropped in (_HOISTING, frozenset[str]())[not is_ragged :]:
-                found.append(self._fitted(replace(plan, switches=plan.switches - dropped)))
+            if is_ragged:
+                found.append(self._fitted(replace(plan, switches=plan.switches - _HOISTING)))
+            found.append(self._fitted(plan))
             if any(_cycles(guess) < _PROMISING * promised for guess in filter(None, found)):
                 break
         for factors in self._unrolled_away(chains, found[0]):
@@ -324,10 +326,10 @@ class Search:
         queues: dict[object, list[Plan]] = defaultdict(list)
         for seed, order in options.items():
             for most in (most for most in (room, room // 3) if seed.slots <= most):
-                for keeps_inner in (False, True)[: 1 + (seed.factors[-1] == 1)]:
-                    queue = queues[order, most, keeps_inner]
-                    queue += [order.applied(start.plan, seed)] if len(queue) < 3 else []
-        return (queue[n] for n in range(3) for queue in queues.values() if n < len(queue))
+                for keeps_inner in dict.fromkeys((False, seed.factors[-1] == 1)):
+                    if len(queue := queues[order, most, keeps_inner]) < _FIRST_SEEDS:
+                        queue.append(order.applied(start.plan, seed))
+        return (plan for turn in zip_longest(*queues.values()) for plan in turn if plan)
 
     def _neighbours(self, plan: Plan, leaf: int) -> Iterator[Plan]:
         for name in sorted(self.switches, key=_SWITCHES.index):

@@ -145,7 +145,7 @@ class Grouping:
         return self._known[loop]
 
     def _perfect(self, loop: Loop, around: Sequence[Loop]) -> _Kernel | None:
-        """A perfect nest is coalesced if it fits, so its inner loops need no estimates of their own."""
+        """A perfect nest is coalesced if it fits, so its inner loops need no estimates."""
         band = band_of(loop)
         if not (self.arch.support_counter and band[1:]) or any(nested.carries for nested in band):
             return None

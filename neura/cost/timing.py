@@ -117,12 +117,26 @@ class Branch:
     condition: Operand
     arms: tuple[Sequence["Item"], Sequence["Item"]]
 
+    def shares(self, likely: "LikelyValues") -> tuple[float, float]:
+        """How often each arm runs. A test of data is even odds, unless it stands before a loop."""
+        value = likely.value(self.condition)
+        if value is None and not _holds_loop([self]):
+            return 0.5, 0.5
+        return (0, 1) if value == 0 else (1, 0)
+
 
 Item = int | Launch | Repeat | Branch
 """An int is that many ops on the host."""
 
 PARTS = ("steady", "fill", "launch", "config", "host")
 _STEADY, _FILL, _LAUNCH, _CONFIG, _HOST = range(len(PARTS))
+
+
+def _holds_loop(items: Sequence[Item]) -> bool:
+    return any(
+        any(map(_holds_loop, item.arms)) if isinstance(item, Branch) else not isinstance(item, int)
+        for item in items
+    )
 
 
 def launches_in(items: Sequence[Item]) -> list[Launch]:
@@ -312,10 +326,9 @@ def cycles_of(items: Sequence[Item], arch: Architecture, likely: LikelyValues) -
                 totals[_CONFIG] += min(times, times if loads is None else loads) * item.config
             elif isinstance(item, Branch):
                 totals[_HOST] += times * arch.costs.host_op
-                then, otherwise = item.arms
-                add(
-                    otherwise if likely.value(item.condition) == 0 else then, times, loads, sampling
-                )
+                for arm, share in zip(item.arms, item.shares(likely)):
+                    if share:
+                        add(arm, times * share, loads, sampling)
             else:
                 repeat(item, times, loads, sampling)
 
