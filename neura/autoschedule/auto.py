@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from neura.analysis.placement import fabric_of
 from neura.arch.model import Architecture
 from neura.autoschedule.choice import CLOSE, LARGE, Transfers, choose
-from neura.autoschedule.merging import fuse_neighbours, with_inlined, with_tiled
+from neura.autoschedule.fusing import fuse_stages
+from neura.autoschedule.merging import with_inlined, with_tiled
 from neura.autoschedule.search import Search
 from neura.cost.forecast import forecast, on_host
 from neura.cost.lacking import is_futile, is_largely_wide
@@ -25,9 +26,9 @@ from neura.schedule.program import Program
 from neura.schedule.stage import Stage
 from neura.schedule.tree import loops_in
 
-_WORK = 16_000
+_WORK = 60_000
 """The statements that the search may look at, for each of its beam, in a program's only stage."""
-_WORK_PER_CYCLE = 1
+_WORK_PER_CYCLE = 8
 """The same for each cycle that a stage takes as written, since a short one has little to gain."""
 _NOT_WORTH_IT = 60
 _KEPT_ON_CHIP = 0.95
@@ -57,7 +58,7 @@ def autoschedule(
         for stage in program.standing()
         if stage.changed is None and not stage.placing and not stage.has_transfers
     }
-    added = fuse_neighbours(program, options.mappings)
+    added = fuse_stages(program, untouched, options.mappings)
     estimates = with_starts((stage.body for stage in program.standing()), estimates)
     costs = {
         stage.name: forecast(

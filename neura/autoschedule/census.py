@@ -83,6 +83,7 @@ class Census:
                 own[statement] = mask
         self.groups: Counter[tuple[int, bool]] = Counter()
         regular: dict[object, dict[object, Load]] = defaultdict(dict)
+        self.negations: list[tuple[int, int]] = []
         fused = _fused(list(own), arch)
         for statement, mask in own.items():
             if isinstance(statement, Load) and _is_regular(statement, masks, chain):
@@ -90,6 +91,10 @@ class Census:
                 regular[statement.buffer, terms, mask][statement.subscripts] = statement
             elif statement not in fused and not isinstance(statement, Store):
                 self.groups[mask, isinstance(statement, Load)] += 1
+        for product in (op for op, user in fused.items() if user.opcode == "fsub"):
+            # To be subtracted, it needs the negation of a factor: the one with fewer copies.
+            factors = [masks.get(x, 0) if isinstance(x, SSAValue) else 0 for x in product.operands]
+            self.negations.append((factors[0], factors[1]))
         stores = {(x.buffer, x.subscripts): mask for x, mask in own.items() if isinstance(x, Store)}
         self.groups.update((mask, True) for mask in stores.values())
         self.stencils = [
@@ -104,7 +109,7 @@ class Census:
         """With only the loops `left`, since the others are unrolled away."""
         moving, ops, accesses, hoisted = sum(1 << n for n in left), 0, 0, 0
         for (mask, is_access), count in self.groups.items():
-            copies = count * math.prod([f for n, f in enumerate(factors) if mask >> n & 1])
+            copies = count * _copies(mask, factors)
             if mask & moving:
                 ops += copies
                 accesses += copies if is_access else 0
@@ -116,6 +121,9 @@ class Census:
                 ops += elements
             else:
                 hoisted += stencil.elements(factors)
+        for choices in self.negations:
+            if all(mask & moving for mask in choices):
+                ops += min(_copies(mask, factors) for mask in choices)
         # A carried value is passed at the launch, or else restarted by a select.
         hoisted += self.restarts[left[0]] * math.prod(factors[: left[0]])
         ops += sum(self.restarts[n] * math.prod(factors[:n]) for n in left[1:])
@@ -128,6 +136,10 @@ class Census:
             for mask, stencil in self.stencils
             if mask >> sliding & 1
         )
+
+
+def _copies(mask: int, factors: Sequence[int]) -> int:
+    return math.prod([factor for n, factor in enumerate(factors) if mask >> n & 1])
 
 
 def _is_regular(load: Load, masks: dict[SSAValue, int], chain: Sequence[Loop]) -> bool:
@@ -151,18 +163,18 @@ def _stencil(loads: Sequence[Load], chain: Sequence[Loop]) -> _Stencil:
     return _Stencil(len(loads), tuple(spreads), tuple(moves))
 
 
-def _fused(statements: Sequence[Statement], arch: Architecture) -> set[Statement]:
-    """The float ops that would share a slot with the add that takes them."""
+def _fused(statements: Sequence[Statement], arch: Architecture) -> dict[Compute, Compute]:
+    """The float ops that would share a slot, each with the add that takes it."""
     uses = Counter(x for statement in statements for x in variables_in(operands_of(statement)))
     free = {
         op.result: op
         for op in statements
         if isinstance(op, Compute) and f"{op.opcode}_fadd" in arch.units and uses[op.result] == 1
     }
-    fused = set[Statement]()
+    fused: dict[Compute, Compute] = {}
     for op in (x for x in statements if isinstance(x, Compute) and x.opcode in ("fadd", "fsub")):
         firsts = (free[x] for x in variables_in(op.operands) if x in free)
         if first := next((x for x in firsts if op.opcode == "fadd" or x.opcode == "fmul"), None):
-            fused.add(first)
+            fused[first] = op
             free.pop(op.result, None)
     return fused

@@ -1,7 +1,7 @@
 """The forms of a stage: the orders and groupings of its loops, before any is unrolled."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice, product
+from itertools import groupby, islice, product
 
 from neura.autoschedule.trees import Directives, Trees, chains_in
 from neura.autoschedule.unrolling import Unrolling
@@ -45,8 +45,19 @@ def _with(trees: Trees, form: Directives, kind: str, loop: Loop) -> Directives:
 
 def _distributed(trees: Trees, form: Directives) -> Directives:
     for loop in reversed(trees.loops(form)):
-        if loops_in(loop.body):
-            form = _with(trees, form, "distribute", loop)
+        if loops_in(loop.body) and (apart := _with(trees, form, "distribute", loop)) != form:
+            form = _rejoined(trees, apart, loop, {other.name for other in trees.loops(form)})
+    return form
+
+
+def _rejoined(trees: Trees, form: Directives, whole: Loop, before: set[str]) -> Directives:
+    """Fuses neighbouring parts of a distributed loop that hold no loops, to save their launches."""
+    parts = {x.name: x for x in trees.loops(form) if x.name == whole.name or x.name not in before}
+    for is_innermost, run in groupby(parts.values(), lambda part: not loops_in(part.body)):
+        names = tuple(part.name for part in run)
+        longer = (*form, Directive("fuse", names))
+        if is_innermost and names[1:] and trees.body(longer) is not None:
+            form = longer
     return form
 
 

@@ -1,38 +1,34 @@
-"""Ways to make one stage of two neighbours."""
+"""Ways to compute a producer inside its consumer."""
 
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import pairwise
 
-from neura.analysis.dependence import LATER, SAME
-from neura.cost.measure import measure
 from neura.dialects.scalars import buffer_type
 from neura.isa.types import byte_size
-from neura.mapper.memo import MappingMemo
 from neura.placement.tile_loops import tile_sizes
-from neura.schedule.apply import apply
 from neura.schedule.directives import Directive
-from neura.schedule.legality import BodyDependences, roots_touched
 from neura.schedule.program import Program
 from neura.schedule.reorder import band_of
-from neura.schedule.stage import Stage
 from neura.schedule.tree import Load, Loop, Refusal, Store, loops_in, walk
 
-_LARGEST_FUSED = 40
 _LARGEST_INLINED = 16
 _MOST_RECOMPUTED = 3
 
 
 def with_inlined(
-    program: Program, producer: str, consumer: str
+    program: Program, producer: str, consumer: str, is_free: bool = False
 ) -> tuple[Program, list[Directive]] | None:
-    """The program with a small producer computed where its consumer reads it, if that is cheap."""
+    """The program with a small producer computed where its consumer reads it, if that is cheap.
+
+    A producer that `is_free` may be computed again any number of times.
+    """
     made, reader = (loops_in(program.stages[name].body) for name in (producer, consumer))
     if not made or not reader or len(made[-1].body) > _LARGEST_INLINED:
         return None
     before, after = (math.prod(loop.level.trips or 0 for loop in nest) for nest in (made, reader))
-    if band_of(made[0])[-1] is not made[-1] or not 0 < after <= _MOST_RECOMPUTED * before:
+    most = after if is_free else _MOST_RECOMPUTED * before
+    if band_of(made[0])[-1] is not made[-1] or not 0 < after <= most:
         return None
     moves = [Directive("compute_at", (reader[-1].name,), (), producer)]
     moves += [Directive("unroll", (loop.name,)) for loop in reversed(made)]
@@ -45,11 +41,7 @@ def with_inlined(
             for loop in loops_in(other.stages[consumer].body)
             if loop.name.startswith(f"{producer}.")
         ]
-        if (
-            not 0
-            < after * math.prod(loop.level.trips or 0 for loop in inside)
-            <= _MOST_RECOMPUTED * before
-        ):
+        if not 0 < after * math.prod(loop.level.trips or 0 for loop in inside) <= most:
             return None
         for move in moves[1:]:
             other.apply(move)
@@ -94,68 +86,3 @@ def with_tiled(
             for move in moves:
                 other.apply(move)
             yield other, moves
-
-
-def _pointwise(stage: Stage) -> list[Loop]:
-    """The loops of a perfect nest of fixed size whose iterations are independent."""
-    if len(stage.body) != 1 or not isinstance(outer := stage.body[0], Loop):
-        return []
-    band = band_of(outer)
-    body = band[-1].body
-    if (
-        loops_in(body)
-        or any(loop.carries or not loop.level.trips or len(loop.body) > 1 for loop in band[:-1])
-        or band[-1].carries
-    ):
-        return []
-    dependences = BodyDependences(band, body)
-    directions = [[*[SAME] * k, LATER] for k in range(len(band))]
-    serial = any(
-        dependences.distances(earlier, later, direction)
-        for earlier, later, _ in dependences.pairs()
-        for direction in directions
-    )
-    return [] if serial else band
-
-
-def fuse_neighbours(program: Program, mappings: MappingMemo) -> list[Directive]:
-    """Fuses element-wise stages where one reads what the one before wrote, which saves the load."""
-    added, stages = [], program.standing()
-    free = {stage for stage in stages if stage.changed is None and not stage.placing}
-    for first, second in pairwise(stages):
-        if (
-            not {first, second} <= free
-            or not (producer := _pointwise(first))
-            or not (consumer := _pointwise(second))
-        ):
-            continue
-        alike = [loop.bounds for loop in producer] == [
-            loop.bounds for loop in consumer
-        ] and producer[-1].level.trips
-        feeds = roots_touched(first.body, True) & roots_touched(second.body, False)
-        if (
-            not alike
-            or not feeds
-            or len(producer[-1].body) + len(consumer[-1].body) > _LARGEST_FUSED
-        ):
-            continue
-        fusions = [
-            Directive("fuse", (made.name, read.name)) for made, read in zip(producer, consumer)
-        ]
-        fusions.append(Directive("forward", stage=second.name))
-        try:
-            body = (*first.body, *second.body)
-            for fusion in fusions:
-                body = apply(body, fusion, program.setting(second))
-            drafts = [
-                measure(second, draft, program.setting(second).arch, {}, mappings)
-                for draft in (body, (*first.body, *second.body))
-            ]
-            if not drafts[0] or not drafts[1] or drafts[0].cycles > drafts[1].cycles:
-                continue
-            for fusion in fusions:
-                program.apply(fusion)
-        except Refusal:
-            continue
-        added += fusions
-    return added

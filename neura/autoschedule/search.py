@@ -27,8 +27,12 @@ from neura.schedule.tree import Body, Compute, Loop, Store, loops_in, type_of, w
 
 _PROMISING = 1.3
 """A form is searched if its first guess is within this factor of the best form's."""
+_AS_COUNTED = 1.04
+_SECOND_LOOK = 6_000
+"""The further work, for each of the beam, where the first guess is as the seeds counted."""
+_GUESSES = 3
 _FIRST_SEEDS = 3
-_SHORT = 32
+_SHORT = 64
 _MOST_COPIES = 160
 _SWITCHES = (
     "keep_accumulators",
@@ -199,10 +203,18 @@ class Search:
         starts = sorted(guesses, key=_cycles)[:2]
         least = min(map(_cycles, self._ranked()), default=0)
         starts = [start for start in starts if _cycles(start) <= _PROMISING * least]
+        if starts and self._is_foreseen(starts[0], promises):
+            budget = min(budget, self.trees.work + _SECOND_LOOK * width)
         for number, start in enumerate(starts):
             share = (budget - self.trees.work) // (len(starts) - number)
             self._search(start, self.trees.work + share, width)
         return self._ranked()
+
+    def _is_foreseen(self, best: Candidate, promises: dict[Plan, float]) -> bool:
+        """Whether the seeds seem to know these loops: they are regular, and came out as counted."""
+        is_regular = all(loop.level.trips for loop in self.trees.loops(best.plan.form))
+        is_counted = _cycles(best) <= _AS_COUNTED * min(promises.values())
+        return is_regular and is_counted and not _waits(best)
 
     def _ranked(self) -> list[Candidate]:
         return sorted(filter(None, self.found.values()), key=_cycles)
@@ -226,14 +238,23 @@ class Search:
         """The best of a few plans that unroll all the loops of a form at once."""
         chains, found = self.trees.chains(start.form), [self._fitted(start)]
         is_ragged = any(loop.level.trips is None for chain in chains for loop in chain[1:])
-        for share in (1, 2):
-            plan, promised = self._jointly(start, self.setting.arch.ctrl_mem_items // share)
+        if found[0] and _waits(found[0]) and "keep_recurrences" in self.switches:
+            found.append(
+                self._fitted(replace(start, switches=start.switches | {"keep_recurrences"}))
+            )
+        slots = self.setting.arch.ctrl_mem_items
+        for _ in range(_GUESSES):
+            plan, promised = self._jointly(start, slots)
             # Code between loops of unknown length keeps the outer one on the host.
             if is_ragged:
                 found.append(self._fitted(replace(plan, switches=plan.switches - _HOISTING)))
             found.append(self._fitted(plan))
             if any(_cycles(guess) < _PROMISING * promised for guess in filter(None, found)):
                 break
+            # The kernels may have come out larger than their seeds, and push each other out.
+            kernels = found[-1].forecast.kernels if found[-1] else []
+            excess = sum(kernel.least_ii for kernel in kernels) - self.setting.arch.ctrl_mem_items
+            slots = max(slots - excess, slots // 2) if excess > 0 else slots // 2
         for factors in self._unrolled_away(chains, found[0]):
             found.append(self._fitted(start.with_factors(factors)))
         return min(filter(None, found), key=_cycles, default=None)
@@ -332,9 +353,10 @@ class Search:
         return (plan for turn in zip_longest(*queues.values()) for plan in turn if plan)
 
     def _neighbours(self, plan: Plan, leaf: int) -> Iterator[Plan]:
-        for name in sorted(self.switches, key=_SWITCHES.index):
-            if name != "reassociate":
-                yield replace(plan, switches=plan.switches ^ {name})
+        """The likeliest first: one more switch, another factor, and one switch fewer."""
+        switches = [name for name in _SWITCHES if name in self.switches - {"reassociate"}]
+        for name in (name for name in switches if name not in plan.switches):
+            yield replace(plan, switches=plan.switches | {name})
         chain: Sequence[Loop] = self.trees.chains(plan.ordered)[leaf]
         for loop, axis in reversed(list(zip(chain, self.unrolling.axes(plan.ordered, chain)))):
             now, count = dict(plan.factors).get(loop.name, 1), loop.level.trips or 0
@@ -343,6 +365,8 @@ class Search:
                     yield plan.with_factors({loop.name: factor})
             if (count or 1) % now:
                 yield replace(plan, masks=plan.masks ^ {loop.name})
+        for name in (name for name in switches if name in plan.switches):
+            yield replace(plan, switches=plan.switches - {name})
 
     def _improve(self, start: Candidate, leaf: int, limit: int, width: int) -> Candidate:
         seen, expanded = {start.plan: start}, set[Plan]()
@@ -369,6 +393,11 @@ class Search:
             expanded.add(beam[0])
             visit(self._neighbours(beam[0], leaf), limit)
         return ranked()[0]
+
+
+def _waits(candidate: Candidate) -> bool:
+    """Whether a recurrence sets the pace of one of its kernels."""
+    return any(x.bounds.rec_mii > x.bounds.res_mii for x in candidate.forecast.kernels)
 
 
 def _cycles(candidate: Candidate) -> float:

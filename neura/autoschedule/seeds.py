@@ -196,8 +196,10 @@ class _Model:
             ii = max(ii, math.ceil(alone + each_copy * (factors[-1] - 1)) + restart)
         for mask in census.stores if self.is_ragged and kernel[1:] else ():
             # Rows of unknown length may be so short that the next iteration updates the same.
-            if chained := [factors[n] for n in kernel if not mask >> n & 1]:
-                ii = max(ii, _THROUGH_MEMORY + math.prod(chained) - 1)
+            if chained := [n for n in kernel if not mask >> n & 1]:
+                each_update = _THROUGH_MEMORY if any(masks[n] for n in chained) else 1
+                updates = math.prod(factors[n] for n in chained)
+                ii = max(ii, _THROUGH_MEMORY + each_update * (updates - 1))
         each = [
             axis.rounds(factor, sum(factors[k] - 1 for k in axis.follows), masked)
             for axis, factor, masked in zip(axes, factors, masks)

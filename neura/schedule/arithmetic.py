@@ -197,6 +197,33 @@ def _balanced(loop: Loop, fast_math: bool) -> Loop:
     return replace(loop, body=tuple(out))
 
 
+def _adding_negated(loop: Loop) -> Loop:
+    """A multiple that is only ever subtracted changes its sign, so that sums of it can fuse.
+
+    Before:  m = 2 × b;  x = a - m;  y = c - m
+    After:   m = -2 × b;  x = a + m;  y = c + m
+    """
+    made = computed_in(loop.body)
+    uses = Counter(variables_in(x for statement in walk([loop]) for x in operands_of(statement)))
+    subtracted = Counter(op.operands[1] for op in made.values() if op.opcode == "fsub")
+    negated = {
+        value
+        for value, op in made.items()
+        if op.opcode == "fmul"
+        and any(isinstance(operand, Constant) for operand in op.operands)
+        and 1 < subtracted[value] == uses[value]
+    }
+
+    def rewrite(op: Compute, out: list[Statement]) -> Statement:
+        if op.result in negated:
+            other, factor = sorted(op.operands, key=lambda x: isinstance(x, Constant))
+            return replace(op, operands=(other, compute(out, op.origin, "fneg", factor)))
+        is_addition = op.opcode == "fsub" and op.operands[1] in negated
+        return replace(op, opcode="fadd") if is_addition else op
+
+    return replace(loop, body=_rewrite(loop.body, rewrite)) if negated else loop
+
+
 def fuse_units(loop: Loop, units: Container[str]) -> Loop:
     """In an innermost loop, puts a float add in one slot with the multiply or add before it.
 
@@ -205,6 +232,8 @@ def fuse_units(loop: Loop, units: Container[str]) -> Loop:
     """
     if loops_in(loop.body):
         return loop
+    if "fadd_fadd" in units:
+        loop = _adding_negated(loop)
     single, changing = _single_use(loop, walk(loop.body)), defined_in([loop])
 
     products = (

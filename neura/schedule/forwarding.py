@@ -13,7 +13,7 @@ from neura.analysis.memory import Root, has_distinct_elements, overlaps, root_of
 from neura.analysis.tables import Tables
 from neura.dialects.scalars import mlir_type, scalar_type
 from neura.isa.ops import OPS
-from neura.isa.types import Constant
+from neura.isa.types import TRUE, Constant
 from neura.schedule.editing import bind, rebound, simplified
 from neura.schedule.legality import roots_touched
 from neura.schedule.predication import guarded_access
@@ -248,24 +248,31 @@ def _reuse_guarded(branch: If, bindings: Bindings, memory: _KnownElements) -> Bo
     return (replace(branch, condition=guard, arms=((access,), ())),)
 
 
-def _drop_overwritten(body: Body) -> Body:
-    """Walks backwards, and drops a store if a later one covers it with no read between."""
+def _drop_overwritten(body: Body, around: Sequence[Loop] = ()) -> Body:
+    """Walks backwards, and drops a store if a later one covers it with no read between.
+
+    A store under a guard covers those under the same guard.
+    """
     kept: list[Statement] = []
     later = _KnownElements()
+    later.around = around
     for statement in reversed(body):
-        if isinstance(statement, Store):
-            if statement.subscripts in later.known[statement.buffer]:
+        access = guarded_access(statement) or statement
+        if isinstance(access, Store):
+            guard = statement.condition if isinstance(statement, If) else TRUE
+            if later.known[access.buffer].get(access.subscripts) in (TRUE, guard):
                 continue
-            later.known[statement.buffer][statement.subscripts] = statement.value
-        elif isinstance(statement, Load):
-            if overlaps(statement.buffer, set(map(root_of, later.known))):
-                later.forget(statement)
+            later.known[access.buffer][access.subscripts] = guard
+        elif isinstance(access, Load):
+            if overlaps(access.buffer, set(map(root_of, later.known))):
+                later.forget(access)
         elif not isinstance(statement, Compute):
             later.forget_roots(roots_touched([statement], writes=False))
             if isinstance(statement, Loop):
-                statement = replace(statement, body=_drop_overwritten(statement.body))
+                inner = _drop_overwritten(statement.body, (*around, statement))
+                statement = replace(statement, body=inner)
             elif isinstance(statement, If):
-                then, otherwise = map(_drop_overwritten, statement.arms)
+                then, otherwise = (_drop_overwritten(arm, around) for arm in statement.arms)
                 statement = replace(statement, arms=(then, otherwise))
         kept.append(statement)
     return tuple(reversed(kept))
