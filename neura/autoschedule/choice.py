@@ -29,6 +29,8 @@ LARGE = 20_000
 
 _SAME = 1.008
 _FAR_AHEAD = 1.25
+_DISAPPOINTS = 1.15
+"""A candidate that maps so much worse than its forecast earns the stage another trial."""
 _SPREADS_WELL = 0.7
 _MOST_WEIGHED = 14
 _MOST_REFUSED = 8
@@ -108,7 +110,7 @@ def choose(
     best = math.inf
     chosen = list[Directive]()
     tried: list[list[int]] = []
-    refusals = 0
+    refusals, most_trials = 0, trials + 1
 
     def in_turn() -> Iterator[tuple[Candidate, float]]:
         """With their overheads. Within hardware limits the best may all fail, and others follow."""
@@ -139,6 +141,8 @@ def choose(
             continue
         tried.append(shape)
         found = measure(stage, body, arch, estimates, mappings, candidate.plan.steps)
+        if found and found.cycles > _DISAPPOINTS * candidate.forecast.cycles:
+            trials = min(trials + 1, most_trials)
         if (
             found
             and found.cycles * factor < best

@@ -40,8 +40,9 @@ FEW_TRIPS, MANY_TRIPS = 4, 32
 
 _UNREAD_TRIPS = 64
 """For an outermost loop of unknown length, and for a while loop that counts."""
-_SAMPLES = 4
-_SAMPLED_LEVELS = 2
+_SAMPLES = (12, 3)
+"""How many trips are looked at, of a loop that changes those inside, and of one within it."""
+_GOLDEN = (math.sqrt(5) - 1) / 2
 
 Estimates = Mapping[SSAValue, Sequence[int]]
 """The likely value of a scalar argument, or the likely shape of a memref.
@@ -350,11 +351,13 @@ def cycles_of(items: Sequence[Item], arch: Architecture, likely: LikelyValues) -
             add(item.items, times * trips, loads, sampling)
         if index is not None and index in likely.asked and sampling and trips > 1:
             # The loops inside change with this one, so take them at a few of its trips.
-            totals[:], count = before, min(trips, _SAMPLES)
+            totals[:], count = before, min(trips, _SAMPLES[-sampling])
             for n in range(count):
-                likely.indices[index] = start + (2 * n + 1) * trips // (2 * count) * step
+                # Even spacing would meet the same remainder of an unroll factor every time.
+                position = (n + (0.5 + n * _GOLDEN) % 1) * trips / count
+                likely.indices[index] = start + int(position) * step
                 add(item.items, times * trips / count, loads and loads / count, sampling - 1)
         depth -= 1
 
-    add(items, 1, None, _SAMPLED_LEVELS)
+    add(items, 1, None, len(_SAMPLES))
     return totals
