@@ -10,6 +10,7 @@ from neura.autoschedule.choice import CLOSE, LARGE, Transfers, choose
 from neura.autoschedule.fusing import fuse_stages
 from neura.autoschedule.merging import with_inlined, with_tiled
 from neura.autoschedule.search import Search
+from neura.autoschedule.trees import Trees
 from neura.cost.forecast import forecast, on_host
 from neura.cost.lacking import is_futile, is_largely_wide
 from neura.cost.model import CostModel
@@ -26,7 +27,7 @@ from neura.schedule.program import Program
 from neura.schedule.stage import Stage
 from neura.schedule.tree import loops_in
 
-_WORK = 60_000
+_WORK = 40_000
 """The statements that the search may look at, for each of its beam, in a program's only stage."""
 _WORK_PER_CYCLE = 8
 """The same for each cycle that a stage takes as written, since a short one has little to gain."""
@@ -97,12 +98,13 @@ def autoschedule(
             for name in loop_names(stage.body)
             if name.endswith("_outer") and within is not program
         }
-        search = Search(stage.name, stage.body, setting, options.model, estimates, fixed | tiles)
+        trees = Trees(stage.name, stage.body, setting, fixed | tiles)
+        search = Search(trees, options.model, estimates, options.beam_width)
         share = math.sqrt(cost / total)
         futile = is_futile(stage.body, setting.arch)
         share /= 4 if futile else 1
         work = min(_WORK * share, _WORK_PER_CYCLE * cost) * options.beam_width
-        ranked = search.run(int(work), options.beam_width)
+        ranked = search.run(int(work))
         trials = options.candidates if share > 0.3 else min(options.candidates, 2)
         trials = 1 if futile else trials
         alike = [n for n in nearest_arrays(arch) if fabric_of(arch, n) == setting.arch]

@@ -8,7 +8,8 @@ from itertools import chain, zip_longest
 
 from neura.analysis.placement import fabric_of
 from neura.arch.model import Architecture
-from neura.autoschedule.search import Candidate, Search
+from neura.autoschedule.plans import Candidate
+from neura.autoschedule.search import Search
 from neura.cost.forecast import forecast
 from neura.cost.measure import Measurement, measure
 from neura.cost.model import CostModel
@@ -87,11 +88,13 @@ def choose(
     mappings: MappingMemo,
 ) -> tuple[float, list[Directive]]:
     """Changes the stage to the quickest as measured. Gives its cycles and directives."""
-    arch, estimates = search.setting.arch, search.estimates
+    arch, estimates = search.arch, search.estimates
     written = stage.changed
     in_reach = forecast(stage.body, arch, search.model, estimates, False).cycles
     scale = transfers.factor(stage.body, in_reach) if transfers else 1
     expected = in_reach * scale
+    if not transfers and not is_limited(arch) and all(x.cycles * _SAME >= in_reach for x in ranked):
+        return expected, []
 
     @cache
     def standing() -> Measurement | None:
@@ -121,16 +124,14 @@ def choose(
                     [untried for untried in ranked if _shape(untried) not in tried],
                     transfers,
                 )
-                yield from sorted(
-                    overheads.items(), key=lambda pair: pair[0].forecast.cycles * pair[1]
-                )
+                yield from sorted(overheads.items(), key=lambda pair: pair[0].cycles * pair[1])
 
     for candidate, factor in in_turn():
         shape = _shape(candidate)
         if (
             len(tried) >= (trials if chosen else trials + 1)
-            or candidate.forecast.cycles * factor * _SAME >= best
-            or not beats_standing(candidate.forecast.cycles * factor)
+            or candidate.cycles * factor * _SAME >= best
+            or not beats_standing(candidate.cycles * factor)
             or refusals > _MOST_REFUSED
         ):
             break
@@ -141,7 +142,7 @@ def choose(
             continue
         tried.append(shape)
         found = measure(stage, body, arch, estimates, mappings, candidate.plan.steps)
-        if found and found.cycles > _DISAPPOINTS * candidate.forecast.cycles:
+        if found and found.cycles > _DISAPPOINTS * candidate.cycles:
             trials = min(trials + 1, most_trials)
         if (
             found
@@ -173,27 +174,25 @@ def _overheads(
         limit = len(overheads) + count
         for candidate in filter(None, candidates):
             best = min(
-                (other.forecast.cycles * factor for other, factor in overheads.items()),
+                (other.cycles * factor for other, factor in overheads.items()),
                 default=math.inf,
             )
-            hopeful = candidate.forecast.cycles <= best * CLOSE**2 * len(transfers.arrays)
+            hopeful = candidate.cycles <= best * CLOSE**2 * len(transfers.arrays)
             if (
                 hopeful
                 and candidate not in overheads
                 and (body := search.trees.body(candidate.directives)) is not None
             ):
-                overheads[candidate] = transfers.factor(body, candidate.forecast.cycles)
+                overheads[candidate] = transfers.factor(body, candidate.cycles)
             if len(overheads) >= limit:
                 return
 
-    large = bool(ranked) and ranked[0].forecast.cycles > LARGE
+    large = bool(ranked) and ranked[0].cycles > LARGE
     weigh(chain(ranked[:3], *zip_longest(*forms.values())), _MOST_WEIGHED // (1 if large else 3))
     # Other factors may fit the memory better, or share out more evenly.
     for _ in range(2 if large and overheads else 0):
-        leader = min(overheads, key=lambda other: other.forecast.cycles * overheads[other])
-        weigh(
-            sorted(search.near(leader), key=lambda other: other.forecast.cycles), _MOST_WEIGHED // 2
-        )
+        leader = min(overheads, key=lambda other: other.cycles * overheads[other])
+        weigh(sorted(search.near(leader), key=lambda other: other.cycles), _MOST_WEIGHED // 2)
     return overheads
 
 
@@ -202,5 +201,5 @@ def _distinct(ranked: list[Candidate]) -> list[Candidate]:
     firsts: dict[object, Candidate] = {}
     for candidate in ranked:
         plan = candidate.plan
-        firsts.setdefault((plan.ordered, plan.factors, candidate.forecast.cycles), candidate)
+        firsts.setdefault((plan.ordered, plan.factors, candidate.cycles), candidate)
     return list(firsts.values())

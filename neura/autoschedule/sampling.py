@@ -4,13 +4,16 @@ from collections.abc import Iterator
 from itertools import count
 from random import Random
 
-from neura.autoschedule.search import Candidate, Search
+from neura.autoschedule.plans import Candidate
+from neura.autoschedule.search import Search
+from neura.autoschedule.trees import Trees
 from neura.cost.model import CostModel
 from neura.cost.timing import Estimates
 from neura.schedule.directives import Directive
 from neura.schedule.program import Program
 
 _WORK = 25_000
+_WIDTH = 4
 _NEAR_BEST = 2.0
 """Schedules forecast to be slower than this many times the best teach little."""
 
@@ -21,11 +24,11 @@ def draw(
     """Without end: for each stage, one of the candidates that the search finds."""
     pools: list[list[Candidate]] = []
     for stage in program.standing():
-        search = Search(stage.name, stage.body, program.setting(stage), model, estimates)
-        ranked = search.run(_WORK, 2)
+        trees = Trees(stage.name, stage.body, program.setting(stage), frozenset())
+        ranked = Search(trees, model, estimates, _WIDTH).run(_WORK)
         shapes: dict[tuple[int, ...], Candidate] = {}
         for candidate in ranked:
-            if candidate.forecast.cycles <= _NEAR_BEST * ranked[0].forecast.cycles:
+            if candidate.cycles <= _NEAR_BEST * ranked[0].forecast.cycles:
                 shapes.setdefault(
                     tuple(len(kernel.graph.nodes) for kernel in candidate.forecast.kernels),
                     candidate,

@@ -18,7 +18,7 @@ LONG = 128
 """From so many trips on, what a loop's last iterations waste hardly counts."""
 
 _LARGEST_BODY = 420
-_LAUNCH = 16
+LAUNCH = 16
 """About the cycles of launching a kernel, and of filling it."""
 _THROUGH_MEMORY = 3
 """The II of a load, an op and a store of one element."""
@@ -77,12 +77,12 @@ class Seed:
     windows: bool
 
 
-def seeds(chain: Sequence[Loop], axes: Sequence[Axis], arch: Architecture) -> list[Seed]:
-    """The best first. `chain` runs from the outermost loop to an innermost one."""
-    model, found = _Model(chain, axes, arch), list[Seed]()
-    choices: list[Factors] = [(1,) * len(chain)]
+def seeds(model: "SeedModel") -> list[Seed]:
+    """The best first."""
+    axes, found = model.axes, list[Seed]()
+    choices: list[Factors] = [(1,) * len(axes)]
     trips = [axis.trips for axis in axes]
-    for n in reversed(range(len(chain))):
+    for n in reversed(range(len(axes))):
         grown: list[Seed] = []
         for choice in choices:
             is_whole = list(choice[n + 1 :]) == trips[n + 1 :]
@@ -123,8 +123,11 @@ def allotted(choices: Sequence[Sequence[Seed]], slots: int) -> list[Seed] | None
     return min(best.values(), key=lambda entry: entry[0])[1] if best else None
 
 
-class _Model:
-    """The cycles of a chain for any factors, from a census of its ops. No tree is made."""
+class SeedModel:
+    """The cycles of a chain for any factors, from a census of its ops. No tree is made.
+
+    The chain runs from the outermost loop to an innermost one.
+    """
 
     def __init__(self, chain: Sequence[Loop], axes: Sequence[Axis], arch: Architecture) -> None:
         self.axes, self.arch = axes, arch
@@ -206,13 +209,13 @@ class _Model:
         ]
         launches = math.prod(each[: kernel[0]])
         cycles = ii * math.prod(each) * (_WINDOW_RISK if windows else 1) + 1.1 * ops
-        cycles += launches * (_LAUNCH + 2 * count.hoisted + ii)
+        cycles += launches * (LAUNCH + 2 * count.hoisted + ii)
         covered = (min(n * factor, axis.trips) for n, factor, axis in zip(each, factors, axes))
         rest = self.points - math.prod(covered)
         if any(a.leaves_rest(f) and not masked for a, f, masked in zip(axes, factors, masks)):
             slowest = _THROUGH_MEMORY if self.is_ragged else alone
             pace = max(slowest / max(math.prod(tests), 1), census.size / tiles)
-            cycles += rest * pace + _LAUNCH * launches + census.size
+            cycles += rest * pace + LAUNCH * launches + census.size
             ii += math.ceil(pace * max(math.prod(tests), 1))
         return Seed(cycles, ii, factors, masks, windows)
 

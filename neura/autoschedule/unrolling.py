@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 from neura.autoschedule.seeds import LONG, Axis, capacity
 from neura.autoschedule.trees import Directives, Trees, chains_in
@@ -12,7 +13,9 @@ from neura.cost.timing import Estimates, LikelyValues
 from neura.schedule.apply import apply, stage_yield
 from neura.schedule.directives import Directive
 from neura.schedule.domains import nested
+from neura.schedule.legality import roots_touched
 from neura.schedule.masks import shared_loops
+from neura.schedule.program import meet
 from neura.schedule.rfactor import histograms_of
 from neura.schedule.tree import (
     Loop,
@@ -37,6 +40,7 @@ class Unrolling:
     def __init__(self, trees: Trees, estimates: Estimates) -> None:
         self.trees, self.estimates = trees, estimates
         self._largest: dict[tuple[Directives, str], int] = {}
+        self._kind = cache(self._kind_of)
 
     def largest_jam(self, form: Directives, name: str) -> int:
         """The largest factor by which a loop can be unrolled while loops are left inside it."""
@@ -51,7 +55,8 @@ class Unrolling:
             self._largest[form, name] = min(map(_largest_jam, places, places.values()), default=1)
         return self._largest[form, name]
 
-    def _kind(self, loop: Loop) -> str:
+    def _kind_of(self, loop: Loop) -> str:
+        """The directive that unrolls it."""
         if loops_in(loop.body):
             return "unroll_masked" if _bounds_others(loop) else "unroll_and_jam"
         buffers = histograms_of(loop, self.trees.setting.fast_math)
@@ -99,6 +104,9 @@ class Unrolling:
         """The innermost loop's RecMII, and what a further copy adds, as trials of 2 and 4 show."""
         (*outer, leaf), setting, found = chain, self.trees.setting, list[int]()
         if leaf.is_while or not leaf.step.value or len(leaf.body) > _LARGEST_TRIAL:
+            return 1, 0
+        reads, writes = (roots_touched(leaf.body, writes) for writes in (False, True))
+        if not leaf.carries and not meet(reads, writes):
             return 1, 0
         if leaf.level.trips:  # No copy may be left over, and some trips must be.
             trips = max(leaf.level.trips // 4 * 4, 8)
