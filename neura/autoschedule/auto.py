@@ -15,6 +15,7 @@ from neura.cost.forecast import forecast, on_host
 from neura.cost.lacking import is_futile, is_largely_wide
 from neura.cost.model import CostModel
 from neura.cost.timing import Estimates, with_starts
+from neura.dataflow.limits import is_limited
 from neura.dialects.location import location_of
 from neura.errors import Diagnostic
 from neura.mapper.memo import MappingMemo
@@ -27,11 +28,13 @@ from neura.schedule.program import Program
 from neura.schedule.stage import Stage
 from neura.schedule.tree import loops_in
 
-_WORK = 40_000
+_WORK = 32_000
 """The statements that the search may look at, for each of its beam, in a program's only stage."""
 _WORK_PER_CYCLE = 8
 """The same for each cycle that a stage takes as written, since a short one has little to gain."""
 _NOT_WORTH_IT = 60
+_MINOR = 0.3
+"""A stage with a smaller share of the work has at most two candidates mapped."""
 _KEPT_ON_CHIP = 0.95
 """An intermediate stays in the scratchpad even if that is a little slower."""
 
@@ -52,104 +55,122 @@ def autoschedule(
     program: Program, given: Sequence[Directive], estimates: Estimates, options: Options
 ) -> list[Directive]:
     """Changes `program`, which has carried out `given` already. Returns the directives added."""
-    fixed = frozenset(name for directive in given for name in directive.loops)
-    arch = program.arch
     untouched = {
         stage.name
         for stage in program.standing()
         if stage.changed is None and not stage.placing and not stage.has_transfers
     }
     added = fuse_stages(program, untouched, options.mappings)
-    estimates = with_starts((stage.body for stage in program.standing()), estimates)
-    costs = {
-        stage.name: forecast(
-            stage.body, program.setting(stage).arch, options.model, estimates, False
-        ).cycles
-        for stage in program.standing()
-    }
-    total = sum(costs.values())
+    fixed = frozenset(name for directive in given for name in directive.loops)
+    scheduler = _Scheduler(program, fixed, estimates, options)
+    names = [stage.name for stage in program.standing()]
+    while names:
+        name = names.pop(0)
+        may_merge = names and {name, names[0]} <= untouched
+        if may_merge and (merged := scheduler.merged(name, names[0])):
+            added += scheduler.together_or_apart(name, names.pop(0), *merged)
+        else:
+            added += scheduler.schedule(program, name, scheduler.costs[name])[1]
+    for stage in program.standing():
+        if stage.name in scheduler.searched and stage.changed is None and not stage.placing:
+            fabric = program.setting(stage).arch
+            options.remarks.extend(_kept(stage, fabric, options.model, scheduler.estimates))
+    return added
 
-    searched: set[str] = set()
 
-    def schedule(within: Program, stage: Stage, cost: float) -> tuple[float, list[Directive]]:
-        """On a system, `place-tasks` weighs the host against the arrays."""
+class _Scheduler:
+    """The searches for one program's stages. `costs` has their cycles as written."""
+
+    def __init__(
+        self, program: Program, fixed: frozenset[str], estimates: Estimates, options: Options
+    ) -> None:
+        self.program, self.arch, self.fixed, self.options = program, program.arch, fixed, options
+        self.estimates = with_starts((stage.body for stage in program.standing()), estimates)
+        self.costs = {
+            stage.name: forecast(
+                stage.body, program.setting(stage).arch, options.model, self.estimates, False
+            ).cycles
+            for stage in program.standing()
+        }
+        self.searched: set[str] = set()
+
+    def merged(self, producer: str, consumer: str) -> tuple[Program, list[Directive]] | None:
+        """The producer inside its consumer: where it is read, or else in tiles that fit."""
+        program, arch = self.program, self.arch
+
+        def cycles(merged: tuple[Program, list[Directive]]) -> float:
+            body = merged[0].stages[consumer].body
+            planner = TransferPlanner(body, arch, 0, self.options.model, self.estimates)
+            return planner.plan(PlanRules()).cycles
+
+        if (inlined := with_inlined(program, producer, consumer)) or not arch.scratchpad:
+            return inlined
+        tilings = with_tiled(program, producer, consumer, arch.scratchpad.bytes)
+        return min(tilings, key=cycles, default=None)
+
+    def together_or_apart(
+        self, producer: str, consumer: str, merged: Program, moves: list[Directive]
+    ) -> list[Directive]:
+        """Both ways are searched, and the quicker stays."""
+        first, earlier = self.schedule(self.program, producer, self.costs[producer])
+        second, later = self.schedule(self.program, consumer, self.costs[consumer])
+        both, rest = self.schedule(merged, consumer, self.costs[producer] + self.costs[consumer])
+        if both * (_KEPT_ON_CHIP if self.arch.scratchpad else CLOSE) >= first + second:
+            return earlier + later
+        self.program.adopt(merged)
+        return moves + rest
+
+    def schedule(self, within: Program, name: str, cost: float) -> tuple[float, list[Directive]]:
+        """Changes a stage, and gives its cycles and directives. It may go to the host.
+
+        On a system, it is `place-tasks` that weighs the host against the arrays.
+        """
+        stage, arch = within.stages[name], self.arch
         before = stage.changed
-        cycles, directives = on_array(within, stage, cost)
+        cycles, directives = self._on_array(within, stage, cost)
         if not arch.is_lone or arch.buses or stage.placing or stage.has_transfers:
             return cycles, directives
-        alone = on_host(before or stage.original, arch, estimates)
+        alone = on_host(before or stage.original, arch, self.estimates)
         if alone * CLOSE >= cycles or not loops_in(stage.body) or is_futile(stage.body, arch):
             return cycles, directives
         stage.changed = before
         within.apply(directive := Directive("on_host", stage=stage.name))
         return alone, [directive]
 
-    def on_array(within: Program, stage: Stage, cost: float) -> tuple[float, list[Directive]]:
-        is_settled = stage.directive("on_host") or stage.has_transfers
-        if cost <= _NOT_WORTH_IT or is_settled or is_largely_wide(stage.body, arch):
+    def _on_array(
+        self, within: Program, stage: Stage, cost: float
+    ) -> tuple[float, list[Directive]]:
+        options, is_settled = self.options, stage.directive("on_host") or stage.has_transfers
+        if cost <= _NOT_WORTH_IT or is_settled or is_largely_wide(stage.body, self.arch):
             return cost, []
         if options.progress:
             options.progress(f"scheduling {stage.name}")
-        array = stage.arrays[0] if stage.arrays else best_array(stage.body, arch, cost > LARGE)
-        setting = within.setting(stage, array)
-        searched.add(stage.name)
-        tiles = {
-            name
-            for name in loop_names(stage.body)
-            if name.endswith("_outer") and within is not program
-        }
-        trees = Trees(stage.name, stage.body, setting, fixed | tiles)
-        search = Search(trees, options.model, estimates, options.beam_width)
-        share = math.sqrt(cost / total)
-        futile = is_futile(stage.body, setting.arch)
-        share /= 4 if futile else 1
+        self.searched.add(stage.name)
+        array = stage.arrays[0] if stage.arrays else best_array(stage.body, self.arch, cost > LARGE)
+        setting, transfers = within.setting(stage, array), self._transfers(stage, array, cost)
+        fixed = self.fixed
+        if within is not self.program:  # Its tiles were made to fit the scratchpad.
+            fixed |= {name for name in loop_names(stage.body) if name.endswith("_outer")}
+        share = math.sqrt(cost / sum(self.costs.values()))
+        trials = options.candidates if share > _MINOR else min(options.candidates, 2)
+        if is_futile(stage.body, setting.arch):
+            share, trials = share / 4, 1
+        trees = Trees(stage.name, stage.body, setting, fixed)
+        broad = transfers is not None or is_limited(self.arch)
+        search = Search(trees, options.model, self.estimates, options.beam_width, broad)
         work = min(_WORK * share, _WORK_PER_CYCLE * cost) * options.beam_width
-        ranked = search.run(int(work))
-        trials = options.candidates if share > 0.3 else min(options.candidates, 2)
-        trials = 1 if futile else trials
-        alike = [n for n in nearest_arrays(arch) if fabric_of(arch, n) == setting.arch]
-        arrays = stage.arrays or ((*alike[:4],) if cost > LARGE else (array,))
-        transfers = Transfers(arch, arrays, options.model, estimates, len(stage.arrays) > 1, stage)
-        in_reach = len(arrays) == 1 and arch.reaches_home(arrays[0])
-        return choose(
-            stage, search, ranked, trials, None if in_reach else transfers, options.mappings
-        )
+        ranked = search.run(int(work / 2 if broad else work))
+        return choose(stage, search, ranked, trials, transfers, options.mappings)
 
-    def tiled(producer: str, consumer: str) -> tuple[Program, list[Directive]] | None:
-        def cycles(merged: tuple[Program, list[Directive]]) -> float:
-            body = merged[0].stages[consumer].body
-            return TransferPlanner(body, arch, 0, options.model, estimates).plan(PlanRules()).cycles
-
-        tilings = (
-            with_tiled(program, producer, consumer, arch.scratchpad.bytes)
-            if arch.scratchpad
-            else ()
-        )
-        return min(tilings, key=cycles, default=None)
-
-    names = list(costs)
-    while names:
-        name = names.pop(0)
-        merged = None
-        if names and {name, names[0]} <= untouched:
-            merged = with_inlined(program, name, names[0]) or tiled(name, names[0])
-        cycles, directives = schedule(program, program.stages[name], costs[name])
-        if merged:
-            # Both ways are searched, and the quicker stays.
-            (other, moves), consumer = merged, names.pop(0)
-            more, later = schedule(program, program.stages[consumer], costs[consumer])
-            together, rest = schedule(other, other.stages[consumer], costs[name] + costs[consumer])
-            directives += later
-            if together * (_KEPT_ON_CHIP if arch.scratchpad else CLOSE) < cycles + more:
-                program.adopt(other)
-                directives = moves + rest
-        added += directives
-    for stage in program.standing():
-        if stage.name in searched and stage.changed is None and not stage.placing:
-            options.remarks.extend(
-                _kept(stage, program.setting(stage).arch, options.model, estimates)
-            )
-    return added
+    def _transfers(self, stage: Stage, array: int, cost: float) -> Transfers | None:
+        """None if the stage will run on one array that has its data in reach."""
+        arch, fabric = self.arch, fabric_of(self.arch, array)
+        alike = tuple(n for n in nearest_arrays(arch) if fabric_of(arch, n) == fabric)
+        arrays = stage.arrays or (alike[:4] if cost > LARGE else (array,))
+        if len(arrays) == 1 and arch.reaches_home(arrays[0]):
+            return None
+        model, must_spread = self.options.model, len(stage.arrays) > 1
+        return Transfers(arch, arrays, model, self.estimates, must_spread, stage)
 
 
 def _kept(

@@ -28,7 +28,7 @@ CLOSE = 1.04
 LARGE = 20_000
 """From these cycles on, a stage is scheduled for the biggest array, or for several."""
 
-_SAME = 1.008
+_SAME = 1.015
 _FAR_AHEAD = 1.25
 _DISAPPOINTS = 1.15
 """A candidate that maps so much worse than its forecast earns the stage another trial."""

@@ -8,7 +8,7 @@ from itertools import compress, zip_longest
 
 from neura.autoschedule.forms import orders
 from neura.autoschedule.plans import Candidate, Plan, useful_switches
-from neura.autoschedule.seeds import LAUNCH, Seed, SeedModel, allotted, seeds
+from neura.autoschedule.seeds import LAUNCH, Seed, SeedModel, allotted, capacity, seeds
 from neura.autoschedule.trees import Directives
 from neura.autoschedule.unrolling import Unrolling
 from neura.schedule.tree import Loop, loops_in
@@ -119,7 +119,7 @@ class Proposals:
                         queue.append(order.applied(start.plan, seed))
         return (plan for turn in zip_longest(*queues.values()) for plan in turn if plan)
 
-    def neighbours(self, plan: Plan, leaf: int) -> Iterator[Plan]:
+    def neighbours(self, plan: Plan, leaf: int, is_thorough: bool = False) -> Iterator[Plan]:
         """The likeliest first: one more switch, another factor, and one switch fewer."""
         switches = [name for name in self.switches if name != "reassociate"]
         for name in (name for name in switches if name not in plan.switches):
@@ -133,7 +133,8 @@ class Proposals:
             if (count or 1) % now:
                 yield replace(plan, masks=plan.masks ^ {loop.name})
         for name in (name for name in switches if name in plan.switches - {"fuse_units"}):
-            yield replace(plan, switches=plan.switches - {name})
+            if is_thorough:
+                yield replace(plan, switches=plan.switches - {name})
 
     def _counted(self, plan: Plan) -> list[float]:
         """The seeds' cycles for each innermost loop of a plan; 0 where they cannot tell."""
@@ -148,7 +149,14 @@ class Proposals:
 
     def may_beat(self, plan: Plan, best: Candidate, leaf: int) -> bool:
         """Whether the seeds leave hope, if what they missed in the best plan may be this loop's."""
+        chain, factors = self.trees.chains(plan.ordered)[leaf], dict(plan.factors)
+        copies = math.prod(factors.get(loop.name, 1) for loop in chain)
+        if copies > capacity(self.arch):
+            return False
         old, new = self._counted(best.plan), self._counted(plan)
+        is_reordered = plan.orders != best.plan.orders and plan.factors == best.plan.factors
+        if is_reordered and new == old:
+            return False
         if math.inf in old or not old[leaf]:
             return True
         missed = max(best.cycles - sum(old), 0)

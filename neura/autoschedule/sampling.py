@@ -13,7 +13,6 @@ from neura.schedule.directives import Directive
 from neura.schedule.program import Program
 
 _WORK = 25_000
-_WIDTH = 4
 _NEAR_BEST = 2.0
 """Schedules forecast to be slower than this many times the best teach little."""
 
@@ -25,7 +24,7 @@ def draw(
     pools: list[list[Candidate]] = []
     for stage in program.standing():
         trees = Trees(stage.name, stage.body, program.setting(stage), frozenset())
-        ranked = Search(trees, model, estimates, _WIDTH).run(_WORK)
+        ranked = Search(trees, model, estimates, width=2, broad=True).run(_WORK)
         shapes: dict[tuple[int, ...], Candidate] = {}
         for candidate in ranked:
             if candidate.cycles <= _NEAR_BEST * ranked[0].forecast.cycles:

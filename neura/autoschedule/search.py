@@ -23,18 +23,22 @@ _PROMISING = 1.3
 _AS_COUNTED = 1.04
 _BRIEF = 300
 """Under these cycles, a stage has little to gain."""
-_PATIENCE, _LITTLE_PATIENCE = 3, 1
-"""For each of the beam, how many plans in a row may fail to improve on the best."""
 _GUESSES = 3
 _HOISTING = frozenset(("hoist", "keep_accumulators"))
 _OFF_AT_FIRST = frozenset(("keep_windows", "keep_recurrences"))
 
 
 class Search:
-    """The search for one stage's schedule. `width` is the beam's."""
+    """The search for one stage's schedule. `width` is the beam's.
 
-    def __init__(self, trees: Trees, model: CostModel, estimates: Estimates, width: int) -> None:
-        self.trees, self.model, self.estimates, self.width = trees, model, estimates, width
+    A `broad` search also keeps plans that are no quicker, for a caller that ranks them otherwise.
+    """
+
+    def __init__(
+        self, trees: Trees, model: CostModel, estimates: Estimates, width: int, broad: bool
+    ) -> None:
+        self.trees, self.model, self.estimates = trees, model, estimates
+        self.width, self.broad = width, broad
         self.arch = trees.setting.arch
         self.forecaster = Forecaster(trees, model, estimates)
         self.proposals = Proposals(self.forecaster.unrolling)
@@ -54,8 +58,7 @@ class Search:
         starts = [start for start in guesses[:2] if start.cycles <= _PROMISING * self._least()]
         for number, start in enumerate(starts):
             share = (budget - self.trees.work) // (len(starts) - number)
-            is_easy = self._is_easy(starts[0], min(promises.values()))
-            patience = self.width * (_LITTLE_PATIENCE if is_easy else _PATIENCE)
+            patience = self.width * self._patience(starts[0], min(promises.values()))
             self._search(start, self.trees.work + share, patience)
         return self.forecaster.ranked()
 
@@ -69,11 +72,16 @@ class Search:
     def _least(self) -> float:
         return min((found.cycles for found in self.forecaster.ranked()), default=math.inf)
 
-    def _is_easy(self, best: Candidate, promised: float) -> bool:
-        """Whether the stage is brief, or else regular and as quick as the seeds counted."""
+    def _patience(self, best: Candidate, promised: float) -> int:
+        """How many plans in a row may fail to improve on the best, for each of the beam.
+
+        It is least for a stage that is brief, or else regular and as quick as the seeds counted.
+        """
+        if self.broad:
+            return 5
         is_regular = all(loop.level.trips for loop in self.trees.loops(best.plan.form))
         is_foreseen = is_regular and best.cycles <= _AS_COUNTED * promised and not best.waits
-        return is_foreseen or best.cycles < _BRIEF
+        return 1 if is_foreseen or best.cycles < _BRIEF else 2
 
     def _forms(self) -> list[Plan]:
         """A plan for each form that is to be unrolled. State machines are tried on the way."""
@@ -154,7 +162,7 @@ class Search:
                 if failures >= patience or (number and self.trees.work > limit):
                     break
                 best, count = ranked()[0], self.forecaster.count
-                is_hopeful = self.proposals.may_beat(plan, best, leaf)
+                is_hopeful = self.broad or self.proposals.may_beat(plan, best, leaf)
                 if is_hopeful and (found := self.forecaster.fitted(plan)):
                     seen[found.plan] = found
                     failures += self.forecaster.count - count
@@ -169,5 +177,7 @@ class Search:
             if (plan := next((plan for plan in beam if plan not in expanded), None)) is None:
                 break
             expanded.add(plan)
-            failures = visit(self.proposals.neighbours(plan, leaf), limit, failures)
+            failures = visit(
+                self.proposals.neighbours(plan, leaf, patience > self.width), limit, failures
+            )
         return ranked()[0]

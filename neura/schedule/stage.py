@@ -115,7 +115,8 @@ def trial_task(stage: Stage, body: Body | None = None) -> Iterator[TaskOp]:
     if body is None:
         trial = Writer.before(stage.task).place(clone(stage.task, {}))
     else:
-        trial = write_task(body, stage.task)[0]
+        trial, _, writer = write_task(body, stage.task)
+        writer.mark_exact_arithmetic()
     try:
         yield trial
     finally:
