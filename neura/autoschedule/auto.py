@@ -28,7 +28,7 @@ from neura.schedule.program import Program
 from neura.schedule.stage import Stage
 from neura.schedule.tree import loops_in
 
-_WORK = 32_000
+_WORK = 28_000
 """The statements that the search may look at, for each of its beam, in a program's only stage."""
 _WORK_PER_CYCLE = 8
 """The same for each cycle that a stage takes as written, since a short one has little to gain."""

@@ -127,6 +127,9 @@ class Census:
         # A carried value is passed at the launch, or else restarted by a select.
         hoisted += self.restarts[left[0]] * math.prod(factors[: left[0]])
         ops += sum(self.restarts[n] * math.prod(factors[:n]) for n in left[1:])
+        # An element that the innermost loop updates needs tests for its first and last update.
+        if any(mask & moving and not mask >> left[-1] & 1 for mask in self.stores):
+            ops += 2
         return Count(ops, accesses, hoisted)
 
     def window(self, factors: Sequence[int], sliding: int) -> int:

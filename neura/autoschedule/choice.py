@@ -93,7 +93,8 @@ def choose(
     in_reach = forecast(stage.body, arch, search.model, estimates, False).cycles
     scale = transfers.factor(stage.body, in_reach) if transfers else 1
     expected = in_reach * scale
-    if not transfers and not is_limited(arch) and all(x.cycles * _SAME >= in_reach for x in ranked):
+    is_best = all(found.cycles > in_reach or not found.directives for found in ranked)
+    if is_best and not search.broad:
         return expected, []
 
     @cache

@@ -117,6 +117,8 @@ class Search:
         slots = self.arch.ctrl_mem_items
         for _ in range(_GUESSES):
             plan, promised = self.proposals.jointly(start, slots)
+            if promised > _PROMISING * self._least():
+                break
             # Code between loops of unknown length keeps the outer one on the host.
             if is_ragged:
                 found.append(fitted(replace(plan, switches=plan.switches - _HOISTING)))

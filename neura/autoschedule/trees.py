@@ -47,8 +47,9 @@ class Trees:
             try:
                 new = apply(body, directive, replace(self.setting, checks=checks))
                 self.work += sum(1 for _ in walk(new))
-                is_same = directive.kind in _SHOWS_IN_OUTLINE and _outline(new) == _outline(body)
-                memo[key] = new = body if is_same else new
+                if new is not body and directive.kind in _SHOWS_IN_OUTLINE:
+                    new = body if _outline(new) == _outline(body) else new
+                memo[key] = new
                 if directive.kind == "forward":
                     memo[new, directive] = new
             except Refusal:

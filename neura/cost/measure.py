@@ -62,14 +62,18 @@ def measure(
 ) -> Measurement | None:
     """Of `body`, or else of the stage's task as it stands. None if it cannot be written."""
     try:
-        with trial_task(stage, body) as task:
-            flatten_marked(task)
-            split_loops(task, arch, mappings)
-            form_hyperblocks(task, arch, mappings)
-            reader = _Reader(arch, mappings, steps)
-            items = reader.items(list(task.body.block.ops))
-            cycles = sum(expected_cycles(items, arch, estimates, {}))
-            return Measurement(cycles, launches_in(items), reader.unmapped)
+        for splits in (False, True):  # Splitting changes nothing where every loop maps.
+            with trial_task(stage, body) as task:
+                flatten_marked(task)
+                if splits:
+                    split_loops(task, arch, mappings)
+                form_hyperblocks(task, arch, mappings)
+                reader = _Reader(arch, mappings, steps)
+                items = reader.items(list(task.body.block.ops))
+                cycles = sum(expected_cycles(items, arch, estimates, {}))
+            if not reader.has_refused:
+                break
+        return Measurement(cycles, launches_in(items), reader.unmapped)
     except NeuraError:
         return None
 
@@ -79,7 +83,7 @@ class _Reader:
 
     def __init__(self, arch: Architecture, mappings: MappingMemo, steps: Steps | None) -> None:
         self.arch, self.mappings, self.steps = arch, mappings, steps
-        self.sums, self.unmapped = Linearizer(), 0
+        self.sums, self.unmapped, self.has_refused = Linearizer(), 0, False
 
     def items(self, ops: Sequence[Operation]) -> list[Item]:
         found: list[Item] = []
@@ -110,6 +114,7 @@ class _Reader:
             graph = lower(nest, arch, [bool(result.uses) for result in op.results])
             mapping = map_kernel(graph, arch, self.mappings)
         except (Unsupported, MappingError) as failure:
+            self.has_refused = True
             self.unmapped += isinstance(failure, MappingError) or IDLES in nest.scope.attributes
             items = self.items(nest.ops or list(children(nest.scope)))
             for level in reversed(levels):

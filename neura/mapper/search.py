@@ -105,6 +105,7 @@ class _Search:
         self.domains = domains(graph, fabric)
         self.outcome = Outcome.CONGESTED
         self.work = 0
+        self.is_short = False
 
     def is_ample(self) -> bool:
         """Whether the graph leaves so much room that more tiles would not help."""
@@ -112,7 +113,14 @@ class _Search:
         return len(self.fabric.files) >= 3 * (len(self.graph.nodes) + waiting)
 
     def lowest(self) -> Problem | None:
-        """Climbs by quick attempts to an II that maps, then bisects by thorough ones."""
+        """Climbs by quick attempts to an II that maps, then bisects by thorough ones.
+
+        A large graph mostly maps at its bound, and one attempt then gives a short schedule too.
+        """
+        is_large = len(self.graph.nodes) > _SMALL and self.mii <= self.fabric.arch.ctrl_mem_items
+        if is_large and (short := self._try(self.mii, _SHORTEST, 2)):
+            self.is_short = self.effort == 1
+            return short
         best, low, ii, top = None, self.mii, self.mii, self.fabric.arch.ctrl_mem_items
         while ii <= top and not (best := self._glance(ii)):
             ii += 1 + (ii - low) // 2
@@ -134,6 +142,8 @@ class _Search:
         recipes = [_GREEDY, _GREEDY, _GENTLE] if s.nodes <= _SMALL else [_SHORTEST, _SHORTER]
         if _SMALL // 2 < s.nodes <= _SMALL:
             recipes.append(_SHORTEST)
+        if self.is_short:
+            recipes = [] if best.length() <= least + least // 2 else [_SHORTER]
         attempts = self._in_pairs(s.ii, recipes * self.effort)
         for _ in recipes * self.effort:
             if best.length() <= least + least // 6:

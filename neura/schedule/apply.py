@@ -137,7 +137,8 @@ def _apply(body: Body, directive: Directive, setting: DirectiveContext) -> Body:
         wanted = loop.name in directive.loops or (loop.name and not directive.loops)
         return change(loop, around) if wanted else (loop,)
 
-    return tidy(map_loops(body, chosen))
+    changed = map_loops(body, chosen)
+    return body if changed is body else tidy(changed)
 
 
 def _change(directive: Directive, setting: DirectiveContext, taken: list[str]) -> Change:

@@ -28,6 +28,7 @@ from neura.schedule.tree import (
     Statement,
     Store,
     constant,
+    holds_loop,
     operands_of,
     results_of,
     type_of,
@@ -44,20 +45,23 @@ Change = Callable[[Loop, Sequence[Loop]], Iterable[Statement]]
 
 
 def map_loops(body: Body, change: Change, around: Sequence[Loop] = ()) -> Body:
-    """Replaces each loop, the inner first, by what `change` makes of it and the loops around."""
+    """Replaces each loop, the inner first, by what `change` makes of it and the loops around.
+
+    What does not change stays the same object.
+    """
     out: list[Statement] = []
     for statement in body:
         if isinstance(statement, Loop):
-            out += change(
-                replace(statement, body=map_loops(statement.body, change, [*around, statement])),
-                around,
-            )
-        elif isinstance(statement, If):
+            inner = map_loops(statement.body, change, [*around, statement])
+            loop = statement if inner is statement.body else replace(statement, body=inner)
+            out += change(loop, around)
+        elif isinstance(statement, If) and holds_loop(statement):
             then, otherwise = (map_loops(arm, change, around) for arm in statement.arms)
-            out.append(replace(statement, arms=(then, otherwise)))
+            is_same = (then, otherwise) == statement.arms
+            out.append(statement if is_same else replace(statement, arms=(then, otherwise)))
         else:
             out.append(statement)
-    return tuple(out)
+    return body if tuple(out) == body else tuple(out)
 
 
 def bind_sum(linear: Linear, bindings: Bindings) -> Linear:

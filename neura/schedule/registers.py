@@ -99,7 +99,7 @@ def hoist(loop: Loop, around: Sequence[Loop]) -> Body:
             changing.difference_update(results_of(statement))
         else:
             rest.append(statement)
-    return (*before, replace(loop, body=tuple(rest)))
+    return (*before, replace(loop, body=tuple(rest))) if before else (loop,)
 
 
 def keep_accumulators(loop: Loop, around: Sequence[Loop]) -> Body:
@@ -273,4 +273,4 @@ def keep_windows(loop: Loop, around: Sequence[Loop], stores_only: bool) -> Body:
             value = use(held)
         changes[load] = alias(load.result, value, load.origin)
     body = tuple(changes.get(statement, statement) for statement in loop.body)
-    return (*before, replace(loop, body=body, carries=tuple(carries)))
+    return (*before, replace(loop, body=body, carries=tuple(carries))) if changes else (loop,)
