@@ -164,8 +164,7 @@ def _overheads(
     """Of the best candidates, with the orders of the loops taking turns."""
     if transfers is None:
         return dict.fromkeys(ranked, 1)
-    if transfers.arch.buses:  # Switches that change nothing would use up the few turns.
-        ranked = _distinct(ranked)
+    ranked = _distinct(ranked)  # Switches that change nothing would use up the few turns.
     forms: dict[object, list[Candidate]] = {}
     for candidate in ranked:
         forms.setdefault(candidate.plan.ordered, []).append(candidate)

@@ -23,6 +23,8 @@ _PROMISING = 1.3
 _AS_COUNTED = 1.04
 _BRIEF = 300
 """Under these cycles, a stage has little to gain."""
+_MUCH_PASSING = 0.25
+"""If the host and the launches take this share, values may be better left in memory."""
 _GUESSES = 3
 _HOISTING = frozenset(("hoist", "keep_accumulators"))
 _OFF_AT_FIRST = frozenset(("keep_windows", "keep_recurrences"))
@@ -131,7 +133,11 @@ class Search:
             slots = max(slots - excess, slots // 2) if excess > 0 else slots // 2
         for factors in self.proposals.unrolled_away(chains, plain):
             found.append(fitted(start.with_factors(factors)))
-        return min(filter(None, found), key=lambda guess: guess.cycles, default=None)
+        best = min(filter(None, found), key=lambda guess: guess.cycles, default=None)
+        if best and best.forecast.around_kernels > _MUCH_PASSING * best.cycles:
+            other = fitted(replace(best.plan, switches=best.plan.switches - _HOISTING))
+            return other if other and other.cycles < best.cycles else best
+        return best
 
     def _search(self, best: Candidate, limit: int, patience: int) -> None:
         """Improves on a plan, one innermost loop at a time."""

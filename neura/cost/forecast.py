@@ -11,7 +11,7 @@ from neura.analysis.memory import overlaps
 from neura.arch.model import Architecture
 from neura.cost.kernel_estimate import Crowded, KernelEstimate, Pipeline, estimate_kernel
 from neura.cost.model import Analytic, CostModel
-from neura.cost.timing import Branch, Estimates, Item, Launch, Repeat, Steps, expected_cycles
+from neura.cost.timing import PARTS, Branch, Estimates, Item, Launch, Repeat, Steps, expected_cycles
 from neura.dataflow.fit import ROUTE_STRETCH, Estimate, coalescing_pays
 from neura.isa.types import TRUE
 from neura.schedule.editing import alias, compute
@@ -61,6 +61,11 @@ class Forecast:
     flattened: list[str]
     crowded: bool
     work: int
+
+    @property
+    def around_kernels(self) -> float:
+        """The cycles of the host's own ops and of the launches."""
+        return sum(self.parts[PARTS.index(name)] for name in ("host", "launch"))
 
 
 @dataclass

@@ -378,7 +378,10 @@ class TransferPlanner(TilingSpace):
         for tile_loop in tile_loops:
             if not (tilings := self.tilings(whole, tile_loop, around, rules, needs)):
                 return
+            count = math.inf if tile_loop.outer else tile_loop.loop.level.trips or math.inf
             for tiling in tilings:
+                if tiling.double and count <= len(tiling.arrays):
+                    continue  # With one tile an array, there is nothing to overlap.
                 yield self._timed(whole, tile_loop, tiling, around, rules)
 
     def _timed(

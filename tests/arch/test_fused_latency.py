@@ -38,7 +38,7 @@ def test_a_part_counts_even_if_no_tile_has_it():
 
 
 def test_fusing_does_not_shorten_a_recurrence():
-    arch = parse_architecture("fu_latencies: {fadd: 4, fmul: 4}", "a.yaml")
-    compiled = compile_program("k.c", arch, text=DECAY)
+    spec = "fu_latencies: {fadd: 4, fmul: 4}\ncycle_costs: {host_op: 4}"  # A slow host.
+    compiled = compile_program("k.c", parse_architecture(spec, "a.yaml"), text=DECAY)
     assert [kernel.ii for kernel in compiled.bundle.kernels.values()] == [8]
     assert not compiled.check().differences
