@@ -81,3 +81,37 @@ func.func @from_a_table(%b: memref<8xi8>) {
 // CHECK-LABEL: @from_a_table
 // CHECK:       %[[X:.+]] = arith.constant -3 : i8
 // CHECK:       memref.store %[[X]], %b
+
+// -----
+
+// The loop's bounds keep the load between the two stores away from their element.
+// SCHEDULE: {do: forward, stage: a}
+func.func @overwritten(%a: memref<8xi32>, %x: i32) {
+  affine.for %i = 1 to 8 {
+    affine.store %x, %a[%i] : memref<8xi32>
+    %y = affine.load %a[0] : memref<8xi32>
+    affine.store %y, %a[%i] : memref<8xi32>
+  }
+  return
+}
+// CHECK-LABEL: @overwritten
+// CHECK-NOT:   memref.store %x
+// CHECK:       %[[Y:.+]] = memref.load %a
+// CHECK-NEXT:  memref.store %[[Y]], %a
+
+// -----
+
+// Only the store under the same condition is covered.
+// SCHEDULE: {do: forward, stage: a}
+func.func @guarded(%a: memref<8xi32>, %x: i32, %y: i32, %z: i32, %p: i1, %q: i1) {
+  affine.for %i = 0 to 8 {
+    scf.if %q { affine.store %x, %a[%i] : memref<8xi32> }
+    scf.if %p { affine.store %y, %a[%i] : memref<8xi32> }
+    scf.if %p { affine.store %z, %a[%i] : memref<8xi32> }
+  }
+  return
+}
+// CHECK-LABEL: @guarded
+// CHECK:       memref.store %x
+// CHECK-NOT:   memref.store %y
+// CHECK:       memref.store %z
