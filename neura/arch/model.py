@@ -183,3 +183,19 @@ class Architecture:
     @cached_property
     def _latencies(self) -> dict[str | None, int]:
         return dict(reversed(self.latencies))
+
+
+def corners_of(arch: Architecture) -> list[Architecture]:
+    """The south-west squares of side 4, 8, 16 and so on that are smaller than the array."""
+    found, side = [], 4
+    while side < max(arch.rows, arch.columns):
+        corner = replace(
+            arch,
+            rows=min(side, arch.rows),
+            columns=min(side, arch.columns),
+            tiles=tuple(tile for tile in arch.tiles if max(tile.at) < side),
+            links=tuple(link for link in arch.links if max(*link.source, *link.target) < side),
+        )
+        found.append(corner)
+        side *= 2
+    return found

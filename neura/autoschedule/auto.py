@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from neura.analysis.placement import fabric_of
-from neura.arch.model import Architecture
-from neura.autoschedule.choice import CLOSE, LARGE, Transfers, choose
+from neura.arch.model import Architecture, corners_of
+from neura.autoschedule.choice import CLOSE, LARGE, Choice, Transfers
 from neura.autoschedule.fusing import fuse_stages
 from neura.autoschedule.merging import with_inlined, with_tiled
 from neura.autoschedule.search import Search
@@ -155,12 +155,22 @@ class _Scheduler:
         trials = options.candidates if share > _MINOR else min(options.candidates, 2)
         if is_futile(stage.body, setting.arch):
             share, trials = share / 4, 1
-        trees = Trees(stage.name, stage.body, setting, fixed)
-        broad = transfers is not None or is_limited(self.arch)
-        search = Search(trees, options.model, self.estimates, options.beam_width, broad)
-        work = min(_WORK * share, _WORK_PER_CYCLE * cost) * options.beam_width
-        ranked = search.run(int(work / 2 if broad else work))
-        return choose(stage, search, ranked, trials, transfers, options.mappings)
+        broad, body = transfers is not None or is_limited(self.arch), stage.body
+        work = int(min(_WORK * share, _WORK_PER_CYCLE * cost) * options.beam_width)
+        work //= 2 if broad else 1
+
+        def search_on(fabric: Architecture) -> Search:
+            trees = Trees(stage.name, body, replace(setting, arch=fabric), fixed)
+            return Search(trees, options.model, self.estimates, options.beam_width, broad)
+
+        search = search_on(setting.arch)
+        choice = Choice(stage, search, transfers, options.mappings)
+        choice.among(search.run(work), trials)
+        # A kernel that fills a large array may map badly, or take long to fill. What suits a corner
+        # of the array competes too, so that more tiles are not slower.
+        for corner in () if transfers else reversed(corners_of(setting.arch)):
+            choice.among(search_on(corner).run(work), trials)
+        return choice.cycles, choice.directives
 
     def _transfers(self, stage: Stage, array: int, cost: float) -> Transfers | None:
         """None if the stage will run on one array that has its data in reach."""

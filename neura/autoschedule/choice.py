@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
 from itertools import chain, zip_longest
 
 from neura.analysis.placement import fabric_of
@@ -13,7 +13,7 @@ from neura.autoschedule.search import Search
 from neura.cost.forecast import forecast
 from neura.cost.measure import Measurement, measure
 from neura.cost.model import CostModel
-from neura.cost.timing import Estimates
+from neura.cost.timing import Estimates, Steps
 from neura.dataflow.limits import is_limited
 from neura.mapper.memo import MappingMemo
 from neura.placement.planner import TransferPlanner
@@ -79,79 +79,84 @@ class Transfers:
         return math.inf if self.must_spread and not plan.spread else plan.cycles, sum(plain)
 
 
-def choose(
-    stage: Stage,
-    search: Search,
-    ranked: list[Candidate],
-    trials: int,
-    transfers: Transfers | None,
-    mappings: MappingMemo,
-) -> tuple[float, list[Directive]]:
-    """Changes the stage to the quickest as measured. Gives its cycles and directives."""
-    arch, estimates = search.arch, search.estimates
-    written = stage.changed
-    in_reach = forecast(stage.body, arch, search.model, estimates, False).cycles
-    scale = transfers.factor(stage.body, in_reach) if transfers else 1
-    expected = in_reach * scale
-    is_best = all(found.cycles > in_reach or not found.directives for found in ranked)
-    if is_best and not search.broad:
-        return expected, []
+class Choice:
+    """The quickest schedule of a stage so far, as measured. The stage is changed to it."""
 
-    @cache
-    def standing() -> Measurement | None:
-        return measure(stage, written, arch, estimates, mappings)
+    def __init__(
+        self, stage: Stage, search: Search, transfers: Transfers | None, mappings: MappingMemo
+    ) -> None:
+        self.stage, self.search, self.transfers, self.mappings = stage, search, transfers, mappings
+        self.directives: list[Directive] = []
+        self._written, self._best = stage.changed, math.inf
+        plain = forecast(stage.body, search.arch, search.model, search.estimates, False).cycles
+        self._scale = transfers.factor(stage.body, plain) if transfers else 1
+        self._expected = plain * self._scale
+        self._is_contested = False
+        self._shapes: list[list[int]] = []
 
-    def before() -> float:
-        return found.cycles * scale if (found := standing()) else math.inf
+    @property
+    def cycles(self) -> float:
+        if self.directives:
+            return self._best
+        return self._before() if self._is_contested else self._expected
 
-    def beats_standing(cycles: float, unmapped: int = 0) -> bool:
-        """The stage as it stands is measured only if its forecast leaves a doubt."""
-        if not unmapped and cycles * _FAR_AHEAD < expected < math.inf:
-            return True
-        found = standing()
-        return found is not None and unmapped <= found.unmapped and cycles * CLOSE < before()
+    def among(self, ranked: list[Candidate], trials: int) -> None:
+        """Measures the best few. It stops at one whose forecast does not beat the choice."""
+        gains = any(x.directives and x.cycles <= self._expected for x in ranked)
+        if not gains and not self.search.broad:
+            return
+        self._is_contested = True
+        tried, refusals, most_trials = 0, 0, trials + 1
+        for candidate, factor in self._in_turn(ranked):
+            if (
+                tried >= (trials if self.directives else trials + 1)
+                or candidate.cycles * factor * _SAME >= self._best
+                or not self._beats_standing(candidate.cycles * factor)
+                or refusals > _MOST_REFUSED
+            ):
+                break
+            if _shape(candidate) in self._shapes:
+                continue
+            if (body := self.search.trees.body(candidate.directives)) is None:
+                refusals += 1
+                continue
+            tried += 1
+            self._shapes.append(_shape(candidate))
+            if not (found := self._measured(body, candidate.plan.steps)):
+                continue
+            if found.cycles > _DISAPPOINTS * candidate.cycles:
+                trials = min(trials + 1, most_trials)
+            cycles = found.cycles * factor
+            if cycles < self._best and self._beats_standing(cycles, found.unmapped):
+                self._best, self.directives = cycles, list(candidate.directives)
+                self.stage.changed = body
 
-    best = math.inf
-    chosen = list[Directive]()
-    tried: list[list[int]] = []
-    refusals, most_trials = 0, trials + 1
-
-    def in_turn() -> Iterator[tuple[Candidate, float]]:
+    def _in_turn(self, ranked: list[Candidate]) -> Iterator[tuple[Candidate, float]]:
         """With their overheads. Within hardware limits the best may all fail, and others follow."""
-        for _ in range(_ROUNDS if is_limited(arch) else 1):
-            if not chosen:
-                overheads = _overheads(
-                    search,
-                    [untried for untried in ranked if _shape(untried) not in tried],
-                    transfers,
-                )
+        for turn in range(_ROUNDS if is_limited(self.search.arch) else 1):
+            if not turn or not self.directives:
+                untried = [found for found in ranked if _shape(found) not in self._shapes]
+                overheads = _overheads(self.search, untried, self.transfers)
                 yield from sorted(overheads.items(), key=lambda pair: pair[0].cycles * pair[1])
 
-    for candidate, factor in in_turn():
-        shape = _shape(candidate)
-        if (
-            len(tried) >= (trials if chosen else trials + 1)
-            or candidate.cycles * factor * _SAME >= best
-            or not beats_standing(candidate.cycles * factor)
-            or refusals > _MOST_REFUSED
-        ):
-            break
-        if shape in tried:
-            continue
-        if (body := search.trees.body(candidate.directives)) is None:
-            refusals += 1
-            continue
-        tried.append(shape)
-        found = measure(stage, body, arch, estimates, mappings, candidate.plan.steps)
-        if found and found.cycles > _DISAPPOINTS * candidate.cycles:
-            trials = min(trials + 1, most_trials)
-        if (
-            found
-            and found.cycles * factor < best
-            and beats_standing(found.cycles * factor, found.unmapped)
-        ):
-            best, chosen, stage.changed = found.cycles * factor, list(candidate.directives), body
-    return best if chosen else before(), chosen
+    def _measured(self, body: Body | None, steps: Steps | None = None) -> Measurement | None:
+        search = self.search
+        return measure(self.stage, body, search.arch, search.estimates, self.mappings, steps)
+
+    @cached_property
+    def _standing(self) -> Measurement | None:
+        return self._measured(self._written)
+
+    def _before(self) -> float:
+        return self._standing.cycles * self._scale if self._standing else math.inf
+
+    def _beats_standing(self, cycles: float, unmapped: int = 0) -> bool:
+        """The stage as it stands is measured only if its forecast leaves a doubt."""
+        if not unmapped and cycles * _FAR_AHEAD < self._expected < math.inf:
+            return True
+        if self._standing is None or unmapped > self._standing.unmapped:
+            return False
+        return cycles * CLOSE < self._before()
 
 
 def _shape(candidate: Candidate) -> list[int]:

@@ -27,6 +27,8 @@ WAIT_CYCLES = costs.READ_CYCLES + 1
 
 _SURE_SHARE = 0.7
 """A kernel whose bound is below this share of the control memory is taken to map."""
+_SURE_OPS = 224
+"""A larger one is not, however large the array: its values may find no room to wait."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +52,8 @@ def estimate(
     try:
         ii = lower_bounds(graph.for_mapper(), arch).mii if graph.nodes else 1
         ii = max(ii, least_ii_for(length - 1, arch))
-        if graph.nodes and (ii > _SURE_SHARE * arch.ctrl_mem_items or _may_overfill(graph, arch)):
+        is_doubtful = ii > _SURE_SHARE * arch.ctrl_mem_items or len(graph.nodes) > _SURE_OPS
+        if graph.nodes and (is_doubtful or _may_overfill(graph, arch)):
             ii = map_kernel(graph, arch, mappings).ii
     except MappingError as error:
         raise Unsupported(nest.scope, error.diagnostic.cause) from None

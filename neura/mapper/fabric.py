@@ -2,11 +2,10 @@
 
 from array import array
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import accumulate
 
-from neura.arch.model import REGISTERS_PER_FILE, Architecture
+from neura.arch.model import REGISTERS_PER_FILE, Architecture, corners_of
 from neura.mapper.engine.state import FAR, Ints, State, measure
 from neura.mapper.native import run
 
@@ -85,16 +84,5 @@ class Fabric:
 
 @lru_cache(maxsize=4)
 def corners(arch: Architecture) -> tuple[Fabric, ...]:
-    """The south-west squares of side 4, 8, 16 and so on, and last the whole array."""
-    found, side = [], 4
-    while side < max(arch.rows, arch.columns):
-        corner = replace(
-            arch,
-            rows=min(side, arch.rows),
-            columns=min(side, arch.columns),
-            tiles=tuple(tile for tile in arch.tiles if max(tile.at) < side),
-            links=tuple(link for link in arch.links if max(*link.source, *link.target) < side),
-        )
-        found.append(Fabric(corner))
-        side *= 2
-    return (*found, Fabric(arch))
+    """The array's corners, and last the whole array."""
+    return tuple(map(Fabric, (*corners_of(arch), arch)))
