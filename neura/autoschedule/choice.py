@@ -108,9 +108,10 @@ class Choice:
         self._is_contested = True
         tried, refusals, most_trials = 0, 0, trials + 1
         for candidate, factor in self._in_turn(ranked):
+            margin = _SAME if tried else 1 / _DISAPPOINTS  # Its forecast may be the one that errs.
             if (
                 tried >= (trials if self.directives else trials + 1)
-                or candidate.cycles * factor * _SAME >= self._best
+                or candidate.cycles * factor * margin >= self._best
                 or not self._beats_standing(candidate.cycles * factor)
                 or refusals > _MOST_REFUSED
             ):
