@@ -26,7 +26,7 @@ class AffineSum(Generic[Atom]):
     def plus(self, other: Self, scale: int) -> Self:
         """`self` + `other` × `scale`, where `scale` is not zero."""
         terms = self.terms
-        if other.terms and not terms and scale == 1:
+        if not terms and scale == 1 and all(other.terms.values()):
             terms = other.terms
         elif other.terms:
             terms = terms.copy()

@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
 from neura.analysis.linear import Linear, Linearizer
-from neura.analysis.values import through_kernel
+from neura.analysis.values import constant_of, through_kernel
 from neura.dialects import affine
 from neura.dialects.scalars import opcodes_of
 
@@ -99,6 +99,22 @@ def tests_memory(loop: Operation) -> bool:
             found = [operand for inner in op.walk() for operand in inner.operands]
         pending += (operand for operand in dict.fromkeys(found) if operand not in seen)
         seen.update(found)
+    return False
+
+
+def has_counter(loop: Operation) -> bool:
+    """Whether a while loop adds a constant to one of its values in each iteration."""
+    if not isinstance(loop, scf.WhileOp):
+        return False
+    before, after = loop.before_region.block, loop.after_region.block
+    assert before.last_op is not None and after.last_op is not None
+    passed = dict[SSAValue, SSAValue](zip(after.args, before.last_op.operands[1:]))
+    for carried, following in zip(before.args, after.last_op.operands):
+        step = passed.get(following, following).owner
+        if isinstance(step, Operation) and opcodes_of(step) in (("add",), ("sub",)):
+            old, amount = step.operands
+            if passed.get(old, old) is carried and constant_of(amount):
+                return True
     return False
 
 

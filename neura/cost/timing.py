@@ -8,7 +8,7 @@ from xdsl.dialects import memref
 from xdsl.ir import Operation, SSAValue
 
 from neura.analysis.linear import Atom, Floor, Linear, Linearizer
-from neura.analysis.loops import Level, tests_memory
+from neura.analysis.loops import Level, has_counter, tests_memory
 from neura.analysis.memory import origin
 from neura.analysis.values import constant_of, through_task
 from neura.arch.model import Architecture
@@ -239,8 +239,9 @@ class LikelyValues:
             is_long = is_outermost or (level.index is None and not tests_memory(level.scope))
             self.is_unsure |= not is_long
             trips = _UNREAD_TRIPS if is_long else self.data_trips
-            # A while loop may do no more than make its test.
-            return start, step, -(-trips // step) if level.index else max(trips - FEW_TRIPS + 1, 1)
+            if level.index is None and not has_counter(level.scope):
+                trips = max(trips - FEW_TRIPS + 1, 1)  # It may do no more than make its test.
+            return start, step, -(-trips // step)
         return start, step, max(-((start - min(end or 0 for end in ends)) // step), 0)
 
 

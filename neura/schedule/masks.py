@@ -141,6 +141,7 @@ class _Masking:
                 select(out, self.origin, one.in_range, bind(carry.next, one.bindings), old)
                 for carry, old in zip(loop.carries, values)
             ]
+            self.varying.update(variables_in(values))
         carries = (
             replace(carry, variable=own, next=value)
             for carry, own, value in zip(loop.carries, held, values)

@@ -10,6 +10,7 @@ from xdsl.ir import Operation, SSAValue
 
 from neura.analysis.dependence import SAME
 from neura.analysis.linear import Linear
+from neura.dialects.scalars import is_memref
 from neura.schedule.editing import compute, map_bodies, rebound
 from neura.schedule.legality import BodyDependences
 from neura.schedule.limits import shared_limits
@@ -163,6 +164,8 @@ class _Spilling:
 
     def _new(self, loops: tuple[Loop, ...], value: SSAValue) -> _Home:
         """An element of a new buffer, which has one for each iteration of the loops."""
+        if is_memref(value):
+            raise Refusal("a buffer is made inside it", "put spill before rfactor")
         self.has_changed, enclosing = True, [*self.around, *loops]
         changing, origin = defined_in(enclosing[:1]), self.nest.origin
         subscripts, sizes = [], []

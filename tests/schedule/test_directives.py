@@ -5,10 +5,11 @@ import re
 import numpy as np
 import pytest
 
+import neura
 from neura import NeuraError, Schedule
 from neura.isa.host import walk
 from neura.passes.schedule_tasks import ScheduleTasksAsGiven
-from tests.support import COUNTERS, NO_COUNTERS, both_forms, compile_text, named
+from tests.support import COUNTERS, NO_COUNTERS, both_forms, compile_text, i32, named
 
 HOST = "tile_defaults: {fu_types: [add]}"
 """An array that can run nothing, so that the host's count of arithmetic is the program's."""
@@ -350,3 +351,41 @@ def test_a_row_that_is_masked_off_loads_nothing(factor):
       } }
       return }"""
     checked(text, do("unroll_masked", loop="y.i", factor=factor))
+
+
+@pytest.mark.parametrize("factor", [4, 5])
+def test_a_copy_that_is_masked_off_uses_no_carried_value(factor):
+    """The last divisor that is loaded is zero, and no iteration divides by it."""
+    text = """func.func @f(%d: memref<6xi32>, %out: memref<6xi32>, %x: i32) {
+      %last = affine.for %i = 0 to 6 iter_args(%divisor = %x) -> i32 {
+        %q = arith.divsi %x, %divisor : i32
+        affine.store %q, %out[%i] : memref<6xi32>
+        %next = affine.load %d[%i] : memref<6xi32>
+        affine.yield %next : i32
+      }
+      return }"""
+    inputs = named([i32(1, 2, 3, 4, 5, 0), i32(*[0] * 6), np.int32(60)])
+    checked(text, do("unroll_masked", loop="out.i", factor=factor), inputs=inputs)
+
+
+def test_the_partial_histograms_of_rfactor_are_not_spilled():
+    text = """func.func @f(%at: memref<4x8xindex>, %h: memref<5xi32>, %one: i32) {
+      affine.for %t = 0 to 4 { affine.for %i = 0 to 8 {
+        %k = affine.load %at[%t, %i] : memref<4x8xindex>
+        %old = memref.load %h[%k] : memref<5xi32>
+        %new = arith.addi %old, %one : i32
+        memref.store %new, %h[%k] : memref<5xi32>
+      } }
+      return }"""
+    with pytest.raises(NeuraError, match="a buffer is made inside it"):
+        scheduled(text, do("rfactor", loop="h.i", factor=2), do("spill", loop="h.t"))
+
+
+def test_a_subscript_with_more_indices_than_an_access_has_operands():
+    text = """void k(int w[2][3][3], int p[2][10][10], int c[8][8]) {
+      for (int i = 0; i < 8; i++) for (int j = 0; j < 8; j++) for (int h = 0; h < 2; h++)
+        for (int u = 0; u < 3; u++) for (int v = 0; v < 3; v++)
+          c[i][j] += p[h][i + u][j + v] * w[h][u][v];
+    }"""
+    compiled = neura.compile("k.c", text=text, architecture="silicon_4x4", schedule="none")
+    assert compiled.bundle.kernels and not compiled.check().differences
