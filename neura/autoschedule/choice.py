@@ -15,13 +15,14 @@ from neura.cost.measure import Measurement, measure
 from neura.cost.model import CostModel
 from neura.cost.timing import Estimates, Steps
 from neura.dataflow.limits import is_limited
+from neura.dialects.scalars import buffer_type
 from neura.mapper.memo import MappingMemo
 from neura.placement.planner import TransferPlanner
 from neura.placement.tiling_space import PlanRules
 from neura.schedule.directives import Directive
 from neura.schedule.from_ir import read_task
 from neura.schedule.stage import Stage, trial_task
-from neura.schedule.tree import Body, loops_in
+from neura.schedule.tree import Body, Load, Store, loops_in, walk
 
 CLOSE = 1.04
 """A change must gain this much to be worth making."""
@@ -54,6 +55,8 @@ class Transfers:
 
     def factor(self, body: Body, in_reach: float) -> float:
         """The tree's cycles with transfers, over its forecast with all data `in_reach`."""
+        if not self.arch.reaches_home(self.arrays[0]) and _may_outgrow(body):
+            return math.inf
         planned, plain = self.cycles(body)
         if planned == math.inf:
             return math.inf if self.must_spread else 1
@@ -77,6 +80,16 @@ class Transfers:
             PlanRules(self.arrays, must_spread=self.must_spread)
         )
         return math.inf if self.must_spread and not plan.spread else plan.cycles, sum(plain)
+
+
+def _may_outgrow(body: Body) -> bool:
+    """Whether a state machine needs all of a buffer of open size.
+
+    If that does not fit the array's memory, the host runs every op of every step.
+    """
+    steps = walk(loop for loop in loops_in(body) if loop.idles)
+    accesses = (access for access in steps if isinstance(access, Load | Store))
+    return any(None in buffer_type(access.buffer.type).shape for access in accesses)
 
 
 class Choice:

@@ -77,3 +77,9 @@ def test_a_loop_that_is_quicker_on_the_host_goes_there(tmp_path):
     text = "int k(int x) { for (int i = 0; i < 100; i++) x = x * x + 1; return x; }"
     program = neura.compile("k.c", text=text, architecture=slow)
     assert "on_host" in schedule(program) and not program.bundle.kernels
+
+
+def test_sparse_rows_of_open_size_are_no_state_machine_behind_a_scratchpad():
+    [case], arch = cases(["classic/spmv"]), load_architecture("scratchpad_4x4")
+    (_, auto, wrong), (_, plain, _) = (case.run(arch, x) for x in (ScheduleTasks(), AS_WRITTEN))
+    assert not wrong and auto.run.cycles.total <= plain.run.cycles.total
