@@ -107,7 +107,8 @@ def main() -> int:
     if options.json:
         options.json.write_text(json.dumps(list(map(asdict, results))))
     show(results, options.process)
-    print(simulator_speed(load_architecture(options.architecture_spec)))
+    if (arch := load_architecture(options.architecture_spec)).is_lone:
+        print(simulator_speed(arch))
     return int(not all(each.exact for each in results))
 
 

@@ -26,7 +26,7 @@ from neura.schedule.apply import loop_names
 from neura.schedule.directives import Directive
 from neura.schedule.program import Program
 from neura.schedule.stage import Stage
-from neura.schedule.tree import loops_in
+from neura.schedule.tree import Body, loops_in, walk
 
 _WORK = 28_000
 """The statements that the search may look at, for each of its beam, in a program's only stage."""
@@ -143,6 +143,9 @@ class _Scheduler:
         options, is_settled = self.options, stage.directive("on_host") or stage.has_transfers
         if cost <= _NOT_WORTH_IT or is_settled or is_largely_wide(stage.body, self.arch):
             return cost, []
+        if _is_too_long(stage.body, within.setting(stage).arch):
+            within.apply(directive := Directive("forward", stage=stage.name))
+            return cost, [directive]
         if options.progress:
             options.progress(f"scheduling {stage.name}")
         self.searched.add(stage.name)
@@ -181,6 +184,16 @@ class _Scheduler:
             return None
         model, must_spread = self.options.model, len(stage.arrays) > 1
         return Transfers(arch, arrays, model, self.estimates, must_spread, stage)
+
+
+def _is_too_long(body: Body, fabric: Architecture) -> bool:
+    """Whether each innermost loop is far more than a kernel holds, so that it will be split.
+
+    Such a loop fills the array as it is, and only needs to lose the loads that it repeats.
+    """
+    innermost = [loop for loop in loops_in(body) if not loops_in(loop.body)]
+    sizes = [len(list(walk(loop.body))) for loop in innermost]
+    return min(sizes, default=0) > 2 * len(fabric.tiles) * fabric.ctrl_mem_items
 
 
 def _kept(

@@ -106,6 +106,7 @@ class _Search:
         self.outcome = Outcome.CONGESTED
         self.work = 0
         self.is_short = False
+        self._failed: dict[tuple[int, Recipe, int], Outcome] = {}
 
     def is_ample(self) -> bool:
         """Whether the graph leaves so much room that more tiles would not help."""
@@ -203,6 +204,9 @@ class _Search:
         return None
 
     def _try(self, ii: int, recipe: Recipe, number: int = 0) -> Problem | None:
+        if (ii, recipe, number) in self._failed:
+            self.outcome = self._failed[ii, recipe, number]
+            return None
         if self.progress:
             arch = self.fabric.arch
             self.progress(f"II {ii} on {arch.rows}x{arch.columns}, {recipe.name} attempt")
@@ -211,4 +215,7 @@ class _Search:
         problem = Problem(self.graph, self.fabric, self.domains, ii)
         self.outcome = attempt(problem, recipe, seed)
         self.work += problem.state.work
-        return problem if self.outcome is Outcome.MAPPED else None
+        if self.outcome is Outcome.MAPPED:
+            return problem
+        self._failed[ii, recipe, number] = self.outcome
+        return None

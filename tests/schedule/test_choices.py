@@ -5,6 +5,7 @@ import pytest
 
 import neura
 from benchmarks.cases import cases
+from benchmarks.long_bodies import program
 from neura.arch.reader import load_architecture
 from neura.passes.schedule_tasks import ScheduleTasks
 from tests.support import AS_WRITTEN, named
@@ -83,3 +84,9 @@ def test_sparse_rows_of_open_size_are_no_state_machine_behind_a_scratchpad():
     [case], arch = cases(["classic/spmv"]), load_architecture("scratchpad_4x4")
     (_, auto, wrong), (_, plain, _) = (case.run(arch, x) for x in (ScheduleTasks(), AS_WRITTEN))
     assert not wrong and auto.run.cycles.total <= plain.run.cycles.total
+
+
+def test_a_body_that_will_be_split_loses_its_repeated_loads_without_a_search():
+    long = compiled(program("dependent", 200))
+    assert schedule(long).count("do:") == 1 and "do: forward" in schedule(long)
+    assert not long.check().differences
