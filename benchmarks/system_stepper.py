@@ -30,6 +30,7 @@ class Engine:
     """That of the kernel, until its last stall is over."""
     stall: int = 0
     accesses: int = 0
+    engine_free: int = 0
 
 
 @dataclass
@@ -50,8 +51,18 @@ class Local:
     def __getitem__(self, position: int) -> int:
         return int.from_bytes([self.array.memory[at] for at in self._bytes(position)], "little")
 
-    def __setitem__(self, position: int, word: int) -> None:
-        self.array.memory.update(zip(self._bytes(position), word.to_bytes(self.size, "little")))
+    def get(self, position: int) -> int | None:
+        """None for an element that it does not hold."""
+        return (
+            self[position] if all(at in self.array.memory for at in self._bytes(position)) else None
+        )
+
+    def __setitem__(self, position: int, word: int | None) -> None:
+        if word is None:
+            for at in self._bytes(position):
+                self.array.memory.pop(at, None)
+        else:
+            self.array.memory.update(zip(self._bytes(position), word.to_bytes(self.size, "little")))
 
 
 @dataclass
@@ -60,14 +71,19 @@ class Move:
 
     token: int
     array: Engine
+    far: Engine | None
     inward: bool
     source: Any
     target: Any
     places: list[tuple[int, int]]
     bytes: int
-    data: list[int] = field(default_factory=list)
+    data: list[int | None] = field(default_factory=list)
     window: range | None = None
-    accesses: int = 0
+    accesses: dict[int, int] = field(default_factory=dict)
+
+    @property
+    def ends(self) -> list[Engine]:
+        return [self.array, self.far] if self.far else [self.array]
 
 
 class SystemStepper(Stepper):
@@ -132,37 +148,43 @@ class SystemStepper(Stepper):
             heads = sorted((a.queue[0] for a in self.arrays if a.queue), key=lambda m: m.token)
             if done := [m for m in heads if m.window is not None and m.window.stop == self.clock]:
                 self._arrive(done[0])
-            elif ready := [
-                m
-                for m in heads
-                if m.window is None and all(self.link_free[x] <= self.clock for x in self._links(m))
-            ]:
+            elif ready := [m for m in heads if m.window is None and self._has_its_way(m)]:
                 self._start(ready[0])
             else:
                 return
 
+    def _has_its_way(self, move: Move) -> bool:
+        free = [self.link_free[link] for link in self._links(move)]
+        return max(free + [end.engine_free for end in move.ends]) <= self.clock
+
     def _links(self, move: Move) -> list[object]:
-        return list(pairwise(route(self.arch, move.array.number)[:: 1 if move.inward else -1]))
+        stops = route(self.arch, move.array.number, move.far.number if move.far else 0)
+        return list(pairwise(stops[:: 1 if move.inward else -1]))
 
     def _start(self, move: Move) -> None:
-        cycles = int(transfer_cycles(self.arch, move.array.number, move.bytes))
-        move.window, move.accesses = range(self.clock, self.clock + cycles), move.array.accesses
-        move.data = [move.source[at] for at, _ in move.places]
+        other = move.far.number if move.far else None
+        cycles = int(transfer_cycles(self.arch, move.array.number, move.bytes, other))
+        move.window = range(self.clock, self.clock + cycles)
+        for end in move.ends:
+            move.accesses[end.number], end.engine_free = end.accesses, move.window.stop
+        read = move.source.get if move.far else move.source.__getitem__
+        move.data = [read(at) for at, _ in move.places]
         for link in self._links(move):
             self.link_free[link] = self.clock + int(link_cycles(self.arch, move.bytes))
-        move.array.use["bytes_in" if move.inward else "bytes_out"] += move.bytes
+        way = "direct_bytes" if move.far else "bytes_in" if move.inward else "bytes_out"
+        move.array.use[way] += move.bytes
         move.array.use["transfer_cycles"] += cycles
         self.cycles["transfer"] += cycles
 
     def _arrive(self, move: Move) -> None:
-        array = move.array
         for (_, at), word in zip(move.places, move.data):
             move.target[at] = word
-        self.in_flight.remove(array.queue.pop(0).token)
-        if array.banks:
-            wanted = array.accesses - move.accesses + (move.bytes + 3) // 4
-            excess = wanted - array.banks * len(move.window or ())
-            array.stall += max((excess + array.banks - 1) // array.banks, 0)
+        self.in_flight.remove(move.array.queue.pop(0).token)
+        for number, times in Counter(end.number for end in move.ends).items():
+            if (array := self.arrays[number]).banks:
+                wanted = array.accesses - move.accesses[number] + times * ((move.bytes + 3) // 4)
+                excess = wanted - array.banks * len(move.window or ())
+                array.stall += max((excess + array.banks - 1) // array.banks, 0)
 
     def _do(self, each: Statement, given: list[Any], price: int) -> Sequence[Any]:
         match each.op:
@@ -196,19 +218,22 @@ class SystemStepper(Stepper):
 
     def _issue(self, inward: bool, home: Buffer, local: Buffer, *box: int) -> int:
         self.tokens += 1
-        rank, figures = len(box) // 2, list(map(to_index, box))
-        if any(size <= 0 for size in figures[rank:]):
+        rank, figures = len(home.sizes), list(map(to_index, box))
+        sizes, local_starts = figures[rank : 2 * rank], figures[2 * rank :] or [0] * rank
+        if any(size <= 0 for size in sizes):
             queue = local.words.array.queue
             return queue[-1].token if queue else self.tokens
         places = []
-        for at in product(*map(range, figures[rank:])):
+        for at in product(*map(range, sizes)):
             there = [start + index for start, index in zip(figures, at)]
             if all(0 <= index < size for index, size in zip(there, home.sizes)):
-                pair = home.position(there), local.position(at)
+                here = [start + index for start, index in zip(local_starts, at)]
+                pair = home.position(there), local.position(here)
                 places.append(pair if inward else pair[::-1])
         source, target = (home.words, local.words) if inward else (local.words, home.words)
         array, size = local.words.array, len(places) * local.words.size
-        array.queue.append(Move(self.tokens, array, inward, source, target, places, size))
+        far = home.words.array if isinstance(home.words, Local) else None
+        array.queue.append(Move(self.tokens, array, far, inward, source, target, places, size))
         self.in_flight.add(self.tokens)
         self._settle()
         return self.tokens

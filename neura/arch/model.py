@@ -97,6 +97,8 @@ class Buses:
 
     control_width: int = 32
     data_width: int = 128
+    direct_transfers: bool = False
+    """Whether the engines can move data from one local buffer to another."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -162,6 +164,11 @@ class Architecture:
     def reaches_home(self, array: int) -> bool:
         """Whether the array's tiles access the host's memory, where buffers start and end."""
         return array == 0 and self.scratchpad is None
+
+    @property
+    def has_direct_transfers(self) -> bool:
+        """Whether data can move between two local buffers without passing the host's memory."""
+        return self.buses is None or self.buses.direct_transfers
 
     @cached_property
     def tile_at(self) -> dict[Coord, Tile]:

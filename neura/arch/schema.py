@@ -120,7 +120,11 @@ _TILE = Section(
 _ARRAY_DEFAULTS = Section(_ARRAY.keys | ARRAY_LIMITS, spellings=_ARRAY.spellings)
 _TILE_DEFAULTS = Section(_TILE.keys | TILE_LIMITS)
 _BUSES = Section(
-    {"control_width": Number(32, 64, doubling=True), "data_width": Number(32, 512, doubling=True)}
+    {
+        "control_width": Number(32, 64, doubling=True),
+        "data_width": Number(32, 512, doubling=True),
+        "direct_transfers": Flag(),
+    }
 )
 _LINK = Section({"latency": _LATENCY, "bandwidth": Unused()})
 _SCRATCHPAD = Section(

@@ -1,4 +1,4 @@
-"""What it costs to move data between the host's memory and an array's own."""
+"""What it costs to move data between an array's own memory and the host's, or another array's."""
 
 from functools import lru_cache
 
@@ -9,13 +9,13 @@ WORD_BYTES = 4
 """Banks interleave by words of this size."""
 
 
-@lru_cache(maxsize=16)
-def _routes(topology: str, rows: int, columns: int) -> dict[Coord, tuple[Coord, ...]]:
+@lru_cache(maxsize=256)
+def _routes(topology: str, rows: int, columns: int, start: Coord) -> dict[Coord, tuple[Coord, ...]]:
     neighbours: dict[Coord, list[Coord]] = {}
     for source, target in sorted(base_links(topology, rows, columns)):
         neighbours.setdefault(source, []).append(target)
-    routes: dict[Coord, tuple[Coord, ...]] = {(0, 0): ((0, 0),)}
-    reached: list[Coord] = [(0, 0)]
+    routes: dict[Coord, tuple[Coord, ...]] = {start: (start,)}
+    reached: list[Coord] = [start]
     for at in reached:
         for other in neighbours.get(at, ()):
             if other not in routes and at in neighbours.get(other, ()):
@@ -29,11 +29,11 @@ def position(arch: Architecture, array: int) -> Coord:
     return column, row
 
 
-def route(arch: Architecture, array: int) -> tuple[Coord, ...]:
-    """A shortest way from (0, 0) to the array, both included; empty if there is none."""
-    if arch.system is None:
+def route(arch: Architecture, array: int, start: int = 0) -> tuple[Coord, ...]:
+    """A shortest way from array `start` to the array, both included; empty if there is none."""
+    if (system := arch.system) is None:
         return ((0, 0),)
-    routes = _routes(arch.system.topology, arch.system.rows, arch.system.columns)
+    routes = _routes(system.topology, system.rows, system.columns, position(arch, start))
     return routes.get(position(arch, array), ())
 
 
@@ -42,10 +42,18 @@ def link_cycles(arch: Architecture, size: float) -> float:
     return -(-size // arch.system.bandwidth) if arch.system else 0
 
 
-def transfer_cycles(arch: Architecture, array: int, size: float) -> float:
-    """How long `size` bytes occupy the array's engine, from start to arrival."""
-    hops, pad = len(route(arch, array)) - 1, arch.arrays[array].scratchpad
-    moving = link_cycles(arch, size) if hops else 0
-    if pad:
-        moving = max(moving, -(-size // min(pad.bandwidth, pad.banks * WORD_BYTES)))
-    return (pad.latency if pad else 0) + (hops * arch.system.latency if arch.system else 0) + moving
+def transfer_cycles(arch: Architecture, array: int, size: float, other: int | None = None) -> float:
+    """How long `size` bytes occupy the array's engine, from start to arrival.
+
+    The far end is the memory of array `other`, which may be the same array, or else the host's.
+    """
+    hops = len(route(arch, array, other or 0)) - 1
+    ends = (array,) if other is None else (array, other)
+    pads = [pad for end in ends if (pad := arch.arrays[end].scratchpad)]
+    # Without a scratchpad, an engine is as wide as a link.
+    moving = link_cycles(arch, size) if hops or (other == array and not pads) else 0
+    for pad in pads:
+        in_banks = 2 * size if other == array else size
+        moving = max(moving, -(-size // pad.bandwidth), -(-in_banks // (pad.banks * WORD_BYTES)))
+    latency = max((pad.latency for pad in pads), default=0)
+    return latency + (hops * arch.system.latency if arch.system else 0) + moving

@@ -79,7 +79,8 @@ def dump_architecture(arch: Architecture) -> str:
     if usual.scratchpad:
         lines.append(f"scratchpad: {speller.spell(usual.scratchpad)}")
     if arch.buses:
-        lines.append(f"buses: {speller.spell(asdict(arch.buses))}")
+        given = {key: value for key, value in asdict(arch.buses).items() if value}
+        lines.append(f"buses: {speller.spell(given)}")
     return "\n".join([*lines, *speller.entries("cgra_overrides", arrays)]) + "\n"
 
 

@@ -91,6 +91,11 @@ def _suit_transfers(
     """Over the buses, a transfer's speed depends on the layout, so that rules some layouts out."""
     for op in function.walk():
         if isinstance(op, Transfer) and (local := local_of(op.local)):
+            if local_of(op.home):
+                if not arch.has_direct_transfers:
+                    cause = "these buses cannot move data between two local buffers"
+                    raise error_at(op, cause, "set 'direct_transfers: true' under 'buses'")
+                continue
             layout_class, home = layout_classes[local], buffer_type(op.home.type)
             layout_class.alignment = layout_class.period = max(layout_class.alignment, WORD_BYTES)
             array = number_in(local, arch) or 0
@@ -124,9 +129,9 @@ def _lifetimes(
             local for operand in op.operands if is_memref(operand) and (local := local_of(operand))
         }
         if isinstance(op, Transfer):
-            if local_of(op.home) or not local_of(op.local):
-                cause = "a transfer takes a buffer of the host's, then a local one"
-                raise error_at(op, cause, "make the second with 'neura.local'")
+            if not local_of(op.local):
+                cause = "a transfer's second buffer must be a local one"
+                raise error_at(op, cause, "make it with 'neura.local'")
         elif used and op.name not in _USERS:
             cause = f"'{op.name}' cannot take a local buffer"
             raise error_at(op, cause, "only load it, store it and transfer it")

@@ -128,7 +128,10 @@ class LocalOp(IRDLOperation):
 class Transfer(IRDLOperation):
     """A copy of a box between a buffer, `home`, and a local one.
 
-    `box` is the starts in `home`, then the sizes. What lies outside `home` is left out.
+    `home` is in the host's memory, or for a direct transfer it is a local buffer of any array.
+
+    `box` is the starts in `home`, then the sizes, and then the starts in `local` unless they are
+    all 0. What lies outside `home` is left out.
     """
 
     home = operand_def(MemRefType)
@@ -144,41 +147,64 @@ class Transfer(IRDLOperation):
 
     @property
     def starts(self) -> Sequence[SSAValue]:
-        return self.box[: len(self.box) // 2]
+        return self.box[: self._rank]
 
     @property
     def sizes(self) -> Sequence[SSAValue]:
-        return self.box[len(self.box) // 2 :]
+        return self.box[self._rank : 2 * self._rank]
+
+    @property
+    def local_starts(self) -> Sequence[SSAValue]:
+        """Empty if the box is at the start of `local`."""
+        return self.box[2 * self._rank :]
+
+    @property
+    def _rank(self) -> int:
+        return buffer_type(self.home.type).rank
 
     def verify_(self) -> None:
         home, local = buffer_type(self.home.type), buffer_type(self.local.type)
         if (home.element, home.rank) != (local.element, local.rank):
             raise VerifyException("the buffers must have one rank and one element type")
-        if len(self.box) != 2 * home.rank:
+        if len(self.box) not in (2 * home.rank, 3 * home.rank):
             raise VerifyException("it takes a start and a size for each dimension")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         disjoint = parser.parse_optional_keyword("disjoint") is not None
         square = Parser.Delimiter.SQUARE
-        box = [x for _ in range(2) for x in parse_values(parser, IndexType(), square)]
+        lists = [parse_values(parser, IndexType(), square) for _ in range(2)]
+        if parser.parse_optional_keyword("at"):
+            lists.append(parse_values(parser, IndexType(), square))
         if len(buffers := parse_typed_values(parser)) != 2:
             parser.raise_error("expected the host's buffer and the local one")
-        return cls(buffers[0], buffers[1], box, disjoint)
+        if isinstance(type := buffers[0].type, MemRefType) and any(
+            len(values) != type.get_num_dims() for values in lists
+        ):
+            parser.raise_error("a transfer takes a start and a size for each dimension")
+        return cls(buffers[0], buffers[1], [x for values in lists for x in values], disjoint)
 
     def print(self, printer: Printer) -> None:
         printer.print_string(" disjoint " if self.disjoint else " ")
         for values in (self.starts, self.sizes):
             print_values(printer, values, "[]")
             printer.print_string(" ")
+        if self.local_starts:
+            printer.print_string("at ")
+            print_values(printer, self.local_starts, "[]")
+            printer.print_string(" ")
         print_typed_values(printer, [self.home, self.local])
 
 
 @irdl_op_definition
 class TransferInOp(Transfer):
-    """Copies a box of a buffer to the start of a local one.
+    """Copies a box of a buffer to the start of a local one, or to where `at` says.
 
     neura.transfer_in [%i, %c0] [%c8, %c128] %A, %a : memref<128x128xi32>, memref<8x128xi32>
+    neura.transfer_in [%c6] [%c2] at [%c0] %b, %b : memref<8xi32>, memref<8xi32>
+
+    The first buffer may be local too, on any array. The second's engine does the work. Within one
+    buffer, boxes that overlap may move only toward its start.
 
     `disjoint` promises that within one run of the loop around it, no transfer or kernel writes an
     element of the host's memory that one of another array touches.
@@ -189,7 +215,7 @@ class TransferInOp(Transfer):
 
 @irdl_op_definition
 class TransferOutOp(Transfer):
-    """Copies the start of a local buffer to a box of another. Written as `neura.transfer_in` is."""
+    """Copies a box of a local buffer to another buffer. Written as `neura.transfer_in` is."""
 
     name = "neura.transfer_out"
 

@@ -80,6 +80,24 @@ def link_latency(arch: Architecture, array: int) -> int:
     return (len(route(arch, array)) - 1) * arch.system.latency if arch.system else 0
 
 
+DIRECT_START_CYCLES = 2
+"""From an engine getting the data port to the first read of a transfer between two locals."""
+
+
+def direct_latency(arch: Architecture, source: int, target: int) -> int:
+    """From the cycle in which a step is read to the first in which it can be written.
+
+    The circuit's links all lead to the data port, so data for another array passes there.
+    """
+    return 2 + (link_latency(arch, source) + link_latency(arch, target) if source != target else 0)
+
+
+def direct_steps_held(arch: Architecture) -> int:
+    """The steps that may be read and not yet written: enough to cover the longest way."""
+    farthest = max(link_latency(arch, array) for array in range(len(arch.arrays)))
+    return 1 << (2 * farthest + 2).bit_length()
+
+
 def cycles_to_banks(array: Architecture) -> int:
     """How long after its op starts an access reaches the memory. The rest is for the answer."""
     latencies = [array.latency(unit) for unit in sorted(MEMORY_UNITS & array.units)]

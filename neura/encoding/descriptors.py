@@ -44,6 +44,19 @@ class Descriptor:
                 home, local = home + pieces * home_stride, local + pieces * local_stride
                 left -= pieces
 
+    def direct_steps(self, lanes: int) -> Iterator[list[tuple[int, int]]]:
+        """Between two locals: the home and the local address of each piece that a step moves."""
+        (trips, home_stride, local_stride), *outer = self.dimensions
+        for home, local in _corners(self.home, self.local, outer):
+            row = [(home + n * home_stride, local + n * local_stride) for n in range(trips)]
+            yield from (row[first : first + lanes] for first in range(0, trips, lanes))
+
+
+def direct_lanes(arch: Architecture) -> int:
+    """The pieces in a step between two locals: what every engine can move."""
+    engines = (array for array in range(len(arch.arrays)) if not arch.reaches_home(array))
+    return min((lanes_of(arch, array) for array in engines), default=1)
+
 
 def lanes_of(arch: Architecture, array: int) -> int:
     """The pieces that the array's engine can move in a cycle: a power of two."""

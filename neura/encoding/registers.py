@@ -65,6 +65,8 @@ class Control(IntEnum):
     MEMORY_BYTE = 25
     MEMORY_HALF = 26
     MEMORY_WORD = 27
+    DIRECT_BYTES = 28
+    HAS_DIRECT = 29
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,7 +129,8 @@ def register_map(arch: Architecture) -> RegisterMap:
 
 def identity(arch: Architecture) -> int:
     """What IDENTITY reads: a checksum of all in the architecture that shapes the circuit."""
-    facts: list[object] = [FORMAT_VERSION, astuple(sizes_of(arch)), astuple(buses_of(arch))]
+    buses = tuple(filter(None, astuple(buses_of(arch))))  # An ability that is off adds nothing.
+    facts: list[object] = [FORMAT_VERSION, astuple(sizes_of(arch)), buses]
     if system := arch.system:
         facts.append((system.columns, system.topology, system.bandwidth, system.latency))
     for array in arch.arrays:

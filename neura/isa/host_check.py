@@ -85,7 +85,8 @@ def _signature(
         case "local", _, [BufferType() as buffer]:
             return ["index"] * 2, [buffer]
         case (("transfer_in" | "transfer_out"), [BufferType() as buffer, *_], _):
-            return [buffer, buffer, *["index"] * (2 * buffer.rank)], ["index"]
+            lists = 2 if len(given) == 2 + 2 * buffer.rank else 3
+            return [buffer, buffer, *["index"] * (lists * buffer.rank)], ["index"]
         case "load", [BufferType() as buffer, *_], _:
             return [buffer, *["index"] * buffer.rank], [buffer.element]
         case "store", [_, BufferType() as buffer, *_], _:

@@ -69,8 +69,10 @@ def check_memories(
                     f"{statement.name} is on array {array}, which cannot reach v{buffer}"
                 )
     elif statement.op in TRANSFERS:
-        if [buffer in arrays for buffer in buffers] != [False, True]:
-            raise ValueError("a transfer takes a buffer of the host's, then a local")
+        if buffers[1] not in arrays:
+            raise ValueError("a transfer's second buffer must be a local")
+        if buffers[0] in arrays and not arch.has_direct_transfers:
+            raise ValueError("a transfer between two locals needs 'direct_transfers' under 'buses'")
     elif statement.op not in ("load", "store"):
         for buffer in buffers:
             if buffer in arrays:

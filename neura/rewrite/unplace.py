@@ -49,6 +49,8 @@ def _copy(op: Transfer, w: Writer, indices: list[SSAValue]) -> Sequence[SSAValue
         w.loop((first, end, 1), (), lambda inner, index, _: _copy(op, inner, [*indices, index]))
         return ()
     at_home = [w.op("add", start, index) for start, index in zip(op.starts, indices)]
+    if op.local_starts:
+        indices = [w.op("add", start, index) for start, index in zip(op.local_starts, indices)]
     if isinstance(op, TransferInOp):
         w.store(w.load(op.home, at_home), op.local, indices)
     else:

@@ -16,6 +16,7 @@ from neura.encoding.descriptors import Descriptor, lanes_of
 from neura.encoding.registers import QUEUE_DEPTH
 from neura.isa.host import Statement
 from neura.sim.bus_host import BusHost
+from neura.sim.direct_steps import DirectSteps
 from neura.sim.local_memory import BankLog
 from neura.sim.scheduler import ArrayState, PendingTransfer, Scheduler, TransferPath
 from neura.sim.state import Word
@@ -62,6 +63,7 @@ class _Moving:
     steps: deque[list[int]]
     now: int
     tail: int
+    direct: DirectSteps | None = None
 
 
 class BusScheduler(Scheduler):
@@ -203,9 +205,13 @@ class BusScheduler(Scheduler):
     def _take_port(self, queued: _Queued, time: int) -> _Moving:
         path, descriptor = queued.pending.path, queued.descriptor
         assert descriptor is not None and path.array.memory is not None
-        self._advance_users(path.array, time)
+        self._advance_users(path, time)
         if queued.is_first:
             self._depart(queued.pending)
+        if path.far:
+            return _Moving(
+                queued, time, deque(), time, 0, DirectSteps(self._arch, path, descriptor, time)
+            )
         array, log = path.array.use.array, path.array.memory.log
         steps = deque(
             [log.bank_of(path.channel.address + local) for local in step] if log else []
@@ -221,7 +227,10 @@ class BusScheduler(Scheduler):
         pending, steps = moving.queued.pending, moving.steps
         assert pending.path.array.memory is not None
         log = pending.path.array.memory.log
-        self._advance_users(pending.path.array, time)
+        self._advance_users(pending.path, time)
+        if moving.direct and (left := moving.direct.proceed(self._state, time)):
+            self._expect(time + min(left, BankLog.SPAN), pending)
+            return
         while steps and moving.now < time:
             for bank in set(steps[0]):
                 if log and not log.is_taken(self._state, moving.now, bank):

@@ -85,7 +85,12 @@ class Run:
 
     @property
     def bytes_moved(self) -> int:
+        """To and from the host's memory."""
         return sum(use.bytes_in + use.bytes_out for use in self.arrays)
+
+    @property
+    def direct_bytes(self) -> int:
+        return sum(use.direct_bytes for use in self.arrays)
 
 
 def _compile(text: str) -> llvm.ExecutionEngine:

@@ -62,17 +62,27 @@ class ArrayState:
     resident: dict[SystemFabric, None] = field(default_factory=dict)
     queue: deque["PendingTransfer"] = field(default_factory=deque)
     stalled_until: int = 0
+    engine_free: int = 0
 
 
 @dataclass(slots=True)
 class TransferPath:
-    """The path of one statement's transfers. `cycles` has the engine's and the links', by size."""
+    """The path of one statement's transfers. `cycles` has the engine's and the links', by size.
+
+    `array` has the local and does the work. `far` has the home, if that is a local too.
+    """
 
     array: ArrayState
+    far: ArrayState | None
     channel: Channel
     links: list[tuple[Coord, Coord]]
     name: str
     cycles: dict[int, tuple[int, int]] = field(default_factory=dict)
+
+    @property
+    def ends(self) -> tuple[ArrayState, ...]:
+        """The arrays whose engines and banks it takes."""
+        return (self.array, self.far) if self.far and self.far is not self.array else (self.array,)
 
 
 @dataclass(slots=True)
@@ -84,8 +94,8 @@ class PendingTransfer:
     token: int
     origin: _Origin
     start: int = 0
-    accesses: int = 0
-    """The array's count of bank accesses at the start."""
+    accesses: tuple[int, ...] = ()
+    """Each end's count of bank accesses at the start."""
 
 
 class Scheduler:
@@ -123,7 +133,7 @@ class Scheduler:
         if statement.op in TRANSFERS:
             rank = self._host.slot(statement.operands[0]).buffer.rank
             return partial(
-                self._issue, self._path_of(statement), slice(word, word + 4 + 4 * rank), rank
+                self._issue, self._path_of(statement), slice(word, word + 4 + 5 * rank), rank
             )
         if statement.op == "launch":
             fabric = self._host.fabrics[statement.name]
@@ -139,12 +149,16 @@ class Scheduler:
         home, local = statement.operands[:2]
         assert isinstance(home, int) and isinstance(local, int)
         array, inward = self._arrays[self._host.arrays[local]], statement.op == "transfer_in"
-        assert array.memory is not None
-        block = self._memory.block(self._state[array.memory.address])
-        channel = Channel(inward, self._host.slot(local).buffer, block, array.memory.size)
-        stops = route(self._arch, array.use.array)
+        far = self._arrays[self._host.arrays[home]] if home in self._host.arrays else None
+        blocks = self._block_of(array), self._block_of(far) if far else None
+        channel = Channel(inward, self._host.slot(local).buffer, *blocks)
+        stops = route(self._arch, array.use.array, far.use.array if far else 0)
         links = list(pairwise(stops if inward else stops[::-1]))
-        return TransferPath(array, channel, links, statement.name or self._names[home])
+        return TransferPath(array, far, channel, links, statement.name or self._names[home])
+
+    def _block_of(self, array: ArrayState) -> Array:
+        assert array.memory is not None
+        return self._memory.block(self._state[array.memory.address])[: 2 * array.memory.size]
 
     def serve(self, request: int, site: int) -> bool:
         """Whether the request was one for the scheduler."""
@@ -326,7 +340,7 @@ class Scheduler:
         """The transfer that the words `at` describe, unless a size of it is 0 or less."""
         self._tokens = token = self._tokens + 1
         words = self._state[at].tolist()
-        if rank and min(words[-rank:]) <= 0:
+        if rank and min(words[-2 * rank : -rank]) <= 0:
             return None
         self._catch_up()
         try:
@@ -345,23 +359,25 @@ class Scheduler:
         """Handles the engines' next event, and returns its time."""
         time, phase, token, pending = heapq.heappop(self._events)
         self._check_limit(time)
-        if phase == _START and pending.path.links:
-            free = max(self._link_free.get(link, 0) for link in pending.path.links)
+        if phase == _START:
+            free = max(end.engine_free for end in pending.path.ends)
+            for link in pending.path.links:
+                free = max(free, self._link_free.get(link, 0))
             if free > time:
                 heapq.heappush(self._events, (free, _START, token, pending))
                 return time
-        self._advance_users(pending.path.array, time)
+        self._advance_users(pending.path, time)
         if phase == _START:
             self._start(pending, time)
         else:
             self._arrive(pending, time)
         return time
 
-    def _advance_users(self, array: ArrayState, time: int) -> None:
-        """Runs the kernels that reach the two memories of the array's transfers."""
-        self._advance(array, time)
-        if self._at_home:
-            self._advance(self._at_home, time)
+    def _advance_users(self, path: TransferPath, time: int) -> None:
+        """Runs the kernels that reach the two memories of a transfer."""
+        self._advance(path.array, time)
+        if other := path.far or self._at_home:
+            self._advance(other, time)
 
     def _depart(self, pending: PendingTransfer) -> None:
         """Reads the transfer's source."""
@@ -369,7 +385,9 @@ class Scheduler:
             pending.transfer.read()
         except Refused as refusal:
             raise self._refusal(pending.origin, *refusal.args) from None
-        if pending.path.channel.inward:
+        if pending.path.far:
+            pending.path.array.use.direct_bytes += pending.transfer.bytes
+        elif pending.path.channel.inward:
             pending.path.array.use.bytes_in += pending.transfer.bytes
         else:
             pending.path.array.use.bytes_out += pending.transfer.bytes
@@ -392,13 +410,15 @@ class Scheduler:
         path, array, size = pending.path, pending.path.array, pending.transfer.bytes
         self._depart(pending)
         if size not in path.cycles:
-            engine = transfer_cycles(self._arch, array.use.array, size)
+            other = path.far.use.array if path.far else None
+            engine = transfer_cycles(self._arch, array.use.array, size, other)
             path.cycles[size] = int(engine), int(link_cycles(self._arch, size))
         cycles, on_links = path.cycles[size]
         for link in path.links:
             self._link_free[link] = time + on_links
-        assert array.memory is not None
-        pending.start, pending.accesses = time, self._state[array.memory.accesses]
+        for end in path.ends:
+            end.engine_free = time + cycles
+        pending.start, pending.accesses = time, tuple(map(self._bank_accesses, path.ends))
         self._record(path, time, time + cycles)
         heapq.heappush(self._events, (time + cycles, _END, pending.token, pending))
 
@@ -408,12 +428,20 @@ class Scheduler:
         array.queue.popleft()
         if array.queue:
             heapq.heappush(self._events, (time, _START, array.queue[0].token, array.queue[0]))
+        words = -(-pending.transfer.bytes // WORD_BYTES) * (2 if pending.path.far is array else 1)
+        for end, before in zip(pending.path.ends, pending.accesses):
+            accesses = self._bank_accesses(end) - before + words
+            self._crowd(end, accesses, time - pending.start, time)
+
+    def _bank_accesses(self, array: ArrayState) -> int:
         assert array.memory is not None
-        if banks := array.memory.banks:
-            accesses = self._state[array.memory.accesses] - pending.accesses
-            accesses += -(-pending.transfer.bytes // WORD_BYTES)
-            stall = -(-accesses // banks) - (time - pending.start)
-            if stall > 0 and array.launch:
-                self._state[array.launch.fabric.stalls] += stall
-            elif stall > 0:
-                array.stalled_until = max(array.stalled_until, time) + stall
+        return self._state[array.memory.accesses]
+
+    def _crowd(self, array: ArrayState, accesses: int, cycles: int, time: int) -> None:
+        """Stalls the array if its banks could not serve so many accesses in so many cycles."""
+        assert array.memory is not None
+        stall = -(-accesses // array.memory.banks) - cycles if array.memory.banks else 0
+        if stall > 0 and array.launch:
+            self._state[array.launch.fabric.stalls] += stall
+        elif stall > 0:
+            array.stalled_until = max(array.stalled_until, time) + stall

@@ -156,13 +156,14 @@ class SystemHost(Host):
         f.set(memory.peak, f.larger(f.get(memory.peak), start + size))
 
     def _transfer_in(self, statement: Statement, site: Site) -> None:
-        """The request's words have the local's address, the home's descriptor, and the box."""
+        """The request's words are those that `Transfer` takes."""
         f, (home, local, *box) = self._f, statement.operands
         for _ in range(1 + sum(not isinstance(bound, Constant) for bound in box)):
             self._charge()
         self._settle()
         descriptor = [f.get(self.slot(home).at + n) for n in range(words_of(self.slot(home).type))]
         values = [self._read(local), *descriptor, *map(self._read, box)]
+        values += ["0"] * (3 * self.slot(home).buffer.rank - len(box))
         words = self.module.layout.take(len(values))
         for word, value in enumerate(values, words):
             f.set(word, value)

@@ -15,10 +15,13 @@ from neura.sim.state import Mark
 
 
 class Channel:
-    """What all the transfers of one statement share. `block` is the array's memory and shadow."""
+    """What all the transfers of one statement share.
 
-    def __init__(self, inward: bool, local: BufferType, block: Array, shadow: int) -> None:
-        self.inward, self.block, self.shadow = inward, block, shadow
+    `block` is the array's memory and then its shadow. `far` is the like for a home that is a local.
+    """
+
+    def __init__(self, inward: bool, local: BufferType, block: Array, far: Array | None) -> None:
+        self.inward, self.block, self.far = inward, block, far
         self.address: int = block.ctypes.data
         self.size = byte_size(local.element)
         self.dtype = np.dtype(f"u{self.size}")
@@ -35,7 +38,9 @@ class Transfer:
         "_channel",
         "_data",
         "_home",
+        "_home_marks",
         "_inside",
+        "_marks",
         "_mask",
         "_sizes",
         "_words",
@@ -43,23 +48,25 @@ class Transfer:
     )
 
     def __init__(self, channel: Channel, memory: Memory, words: Sequence[int]) -> None:
-        """`words` are the local's address, the home's descriptor, the starts and the sizes."""
+        """`words` are the local's address, the home's descriptor, and then the box's starts at
+        home, its sizes, and its starts in the local."""
         local, address, extent, first = words[:4]
         rank, size = len(channel.shape), channel.size
         self._channel, self._at = channel, local - channel.address
         self._words = words
-        self._sizes = sizes = words[4 + 3 * rank :]
-        if not local:
+        self._sizes = sizes = words[4 + 3 * rank : 4 + 4 * rank]
+        if not local or (channel.far is not None and not address):
             raise Refused("the transfer comes before its 'local'", "compile the program again")
         inside, shape, strides = [], [], []
         below = above = 0
         for n, count in enumerate(sizes):
-            if count > channel.shape[n]:
+            if not 0 <= (at := words[4 + 4 * rank + n]) <= channel.shape[n] - count:
                 raise Refused(
-                    f"the transfer has size {count} in dimension {n}, "
-                    f"where its local has {channel.shape[n]}",
+                    f"the transfer has size {count}{f' from index {at}' if at else ''} "
+                    f"in dimension {n}, where its local has {channel.shape[n]}",
                     "compile the program again",
                 )
+            self._at += at * channel.strides[n]
             stride, start = words[4 + rank + n], words[4 + 2 * rank + n]
             low = -start if start < 0 else 0
             length = max(min(count, words[4 + n] - start) - low, 0)
@@ -78,8 +85,14 @@ class Transfer:
             None if shape == sizes else (*inside, ...)
         )
         self._mask: tuple[Array, Array] | None = None
+        self._home_marks: Array | None = None
         if not self.bytes:
             self._home: Array = np.empty(shape, channel.dtype)
+        elif (far := channel.far) is not None:
+            at = address - far.ctypes.data + first * size
+            self._home = np.ndarray(shape, channel.dtype, far, at, strides)
+            self._home_marks = np.ndarray(shape, channel.dtype, far, at + len(far) // 2, strides)
+            self._check_overlap()
         elif first + below >= 0 and first + above < extent:
             block = memory.block(address)
             self._home = np.ndarray(shape, channel.dtype, block, first * size, strides)
@@ -91,6 +104,20 @@ class Transfer:
             allocated = np.asarray((positions >= 0) & (positions < extent), bool)
             self._mask = allocated, positions[allocated].astype(np.int64)
             self._home = memory.block(address)[: extent * size].view(channel.dtype)
+
+    def _check_overlap(self) -> None:
+        """An engine works from the box's start, so it must not write what it has yet to read."""
+        channel, words, rank = self._channel, self._words, len(self._sizes)
+        if not np.shares_memory(self._home, self._local()[self._inside or ...]):
+            return
+        strides = [stride * channel.size for stride in words[4 + rank : 4 + 2 * rank]]
+        starts = zip(words[4 + 2 * rank :], words[4 + 4 * rank :])
+        moves_down = all(home >= at if channel.inward else at >= home for home, at in starts)
+        if not (words[0] == words[1] and strides == channel.strides and moves_down):
+            raise Refused(
+                "the transfer's source and target overlap",
+                "keep them apart, or move the box toward the start of one local",
+            )
 
     @property
     def overhang(self) -> Hashable | None:
@@ -110,7 +137,8 @@ class Transfer:
             local += inside.start * channel.strides[n]
             box.append(Dimension(inside.stop - inside.start, stride * size, channel.strides[n]))
         if all(dimension.trips for dimension in box):
-            yield from describe(home * size, local, size, box, extent * size)
+            base = 0 if channel.far is None else self._words[1] - channel.far.ctypes.data
+            yield from describe(base + home * size, local, size, box, base + extent * size)
 
     def cause_at(self, address: int) -> str | None:
         """Why the local's element at `address` is outside; None if it is not in the box."""
@@ -132,8 +160,9 @@ class Transfer:
             position += (start + step) * stride
         return outside_allocation(position, extent)
 
-    def _local(self, shift: int = 0) -> Array:
+    def _local(self, of_marks: bool = False) -> Array:
         channel = self._channel
+        shift = len(channel.block) // 2 if of_marks else 0
         return np.ndarray(
             self._sizes, channel.dtype, channel.block, self._at + shift, channel.strides
         )
@@ -141,8 +170,9 @@ class Transfer:
     def read(self) -> None:
         if self._channel.inward:
             self._data = self._home[self._mask[1]] if self._mask else self._home.copy()
+            self._marks = None if self._home_marks is None else self._home_marks.copy()
             return
-        marks = self._local(self._channel.shadow)
+        marks = self._local(of_marks=True)
         if self._inside or self._mask or marks.tobytes().count(Mark.HELD) != self.bytes:
             self._check(marks)
         data = self._local()[self._inside or ...]
@@ -152,10 +182,14 @@ class Transfer:
         channel = self._channel
         if not channel.inward:
             self._home[self._mask[1] if self._mask else ...] = self._data
+            if self._home_marks is not None:
+                self._home_marks.fill(channel.held)
             return
-        self._mark(self._local(channel.shadow))
+        self._mark(marks := self._local(of_marks=True))
+        if self._marks is not None:
+            marks[self._inside or ...] = self._marks
         self._local()[self._inside or ...][self._mask[0] if self._mask else ...] = self._data
-        del self._data  # The transfer may be kept, to explain a fault.
+        del self._data, self._marks  # The transfer may be kept, to explain a fault.
 
     def _mark(self, marks: Array) -> None:
         if self._inside or self._mask:

@@ -27,6 +27,8 @@ class ArrayUse:
     transfer_cycles: int = 0
     peak_scratchpad_bytes: int = 0
     """The highest end address of a local."""
+    direct_bytes: int = 0
+    """What its engine moved between two locals. `bytes_in` and `bytes_out` leave that out."""
 
 
 @dataclass(frozen=True, slots=True)

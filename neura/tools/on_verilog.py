@@ -88,7 +88,8 @@ class OnVerilog:
         """The usual default would let a circuit that hangs run for hours."""
         if self._options.max_cycles != DEFAULT_MAX_CYCLES:
             return int(self._options.max_cycles)
-        work = simulated.cycles.total + simulated.bytes_moved + 100 * simulated.launches
+        moved = simulated.bytes_moved + simulated.direct_bytes
+        work = simulated.cycles.total + moved + 100 * simulated.launches
         return min(100_000 + 100 * work, DEFAULT_MAX_CYCLES)
 
 

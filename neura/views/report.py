@@ -86,6 +86,7 @@ class Report:
     launches: int | None = None
     stall_cycles: int | None = None
     bytes_moved: int | None = None
+    direct_bytes: int | None = None
     arrays: Sequence[ArrayUse] | None = None
     verified: bool | None = None
 
@@ -98,7 +99,8 @@ class Report:
         if (run := scene.run) is not None:
             vars(self).update((f"{kind}_cycles", n) for kind, n in asdict(run.cycles).items())
             self.launches, self.stall_cycles = run.launches, run.stall_cycles
-            self.bytes_moved, self.arrays = run.bytes_moved, run.arrays
+            self.bytes_moved, self.direct_bytes = run.bytes_moved, run.direct_bytes
+            self.arrays = run.arrays
         if scene.verified is not None:
             self.verified = scene.verified
 
@@ -139,10 +141,11 @@ def table(rows: Sequence[Sequence[object]], left: Sequence[int] = (0,)) -> str:
 
 
 def _array_table(run: Run) -> str:
-    """Past the first few arrays, idle ones are only counted."""
-    heads = ("busy", "stalls", "launches", "bytes in", "bytes out", "transfer", "peak bytes")
+    """Past the first few arrays, idle ones are only counted. Direct bytes show only if any."""
+    heads = ["busy", "stalls", "launches", "bytes in", "bytes out", "transfer", "peak bytes"]
+    heads += ["direct bytes"] if run.direct_bytes else []
     rows = [
-        (array, at, *figures)
+        (array, at, *figures[: len(heads)])
         for array, at, *figures in map(astuple, run.arrays)
         if array < _ARRAYS_SHOWN or any(figures)
     ]

@@ -47,9 +47,9 @@ class Program:
     def local(self, array, address, *shape, **layout):
         return self.add("local", array, address, gives=memref(*shape, **layout))
 
-    def move(self, way, home, local, starts=None, sizes=None):
+    def move(self, way, home, local, starts=None, sizes=None, at=()):
         shape = self.types[local].shape
-        box = (*(starts or [0] * len(shape)), *(sizes or shape))
+        box = (*(starts or [0] * len(shape)), *(sizes or shape), *at)
         return self.add(f"transfer_{way}", home, local, *box, gives="index")
 
     def wait(self, token):

@@ -161,7 +161,7 @@ REFUSED = [
     (lambda p, home, local: p.local(1, 0, None), "static sizes"),
     (lambda p, home, local: p.local(1, 0, 4, strides=(-1,)), "static sizes and strides"),
     (lambda p, home, local: p.add("local", 1, 0, gives=BufferType("i8", (), (), 1)), "offset 0"),
-    (lambda p, home, local: p.move("in", local, home), "then a local"),
+    (lambda p, home, local: p.move("in", local, home), "must be a local"),
     (lambda p, home, local: p.move("in", home, p.local(1, 0, 2, 2)), "do not suit"),
     (lambda p, home, local: p.move("out", home, p.local(1, 0, 4, element="f32")), "do not suit"),
     (lambda p, home, local: p.wait(home), "do not suit"),

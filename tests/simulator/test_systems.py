@@ -56,6 +56,7 @@ def test_the_report():
     assert report["arrays"][3] == {
         "array": 3, "position": [1, 1], "busy_cycles": 11, "stall_cycles": 0, "launches": 1,
         "bytes_in": 64, "bytes_out": 64, "transfer_cycles": 24, "peak_scratchpad_bytes": 96,
+        "direct_bytes": 0,
     }  # fmt: skip
     assert "3 (1, 1) 11 0 1 64 64 24 96 " in " ".join(summary(bundle, run).split())
 
@@ -247,7 +248,12 @@ def test_races_end_as_in_the_stepper(seed):
     for n in range(40):
         array, local = pick(places)
         array, reached = (0, home) if p.arch.reaches_home(0) and n % 3 == 0 else (array, local)
-        match pick(["in", "in", "out", "fill", "read", "load", "store", "wait"]):
+        match pick(["in", "in", "out", "fill", "read", "load", "store", "wait", "direct"]):
+            case "direct" if (other := pick(places)[1]) != local:
+                box = [random.randrange(8)], [random.randrange(17)], [random.randrange(8)]
+                tokens.append(p.move(pick(["in", "out"]), other, local, *box))
+            case "direct":
+                tokens.append(p.move("in", local, local, [5], [random.randrange(17)], [2]))
             case "in" | "out" as way:
                 box = [random.randrange(16)], [random.randrange(25)]
                 tokens.append(p.move(way, home, local, *box))
