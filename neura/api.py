@@ -15,7 +15,10 @@ from neura.compiled import Approximation, Compiled, Verdict
 from neura.errors import Diagnostic, Mismatch, NeuraError
 from neura.files import MLIR_VERSIONS, Preprocessing
 from neura.frontend.context import NeuraContext, make_context
+from neura.frontend.languages import is_network
 from neura.frontend.parser import parse_program, read_source
+from neura.frontend.pytorch import lower_module
+from neura.frontend.weights import Weights
 from neura.garbage import collected_rarely
 from neura.passes.expand_math import ExpandMath
 from neura.passes.generate_code import generate_bundle, reference_bundle
@@ -40,19 +43,20 @@ def compile_program(
     mapping: MapToAccelerator = MapToAccelerator(),
     progress: Callable[[str], None] | None = None,
     preprocessing: Preprocessing = Preprocessing(),
-    approximate: bool = False,
+    weights: Weights | None = None,
 ) -> Compiled:
     """Compiles the file at `path`, or `text` under that name.
 
-    `approximate` allows math functions to be approximated, even without fast math.
+    With `weights`, the text is a lowered network. A network's math functions may be approximated,
+    even without fast math.
     """
     started = time.perf_counter()
     ctx = make_context(arch)
-    ctx.progress = progress
+    ctx.progress, ctx.weights = progress, weights or {}
     text, name = read_source(path) if text is None else (text, str(path))
     module = parse_program(ctx, text, name, entry, preprocessing)
     source = reference_bundle(ctx, module, entry)
-    approximation = None
+    approximation, approximate = None, weights is not None or is_network(name)
     for module_pass in default_pipeline(entry, schedule, mapping, approximate):
         module_pass.apply(ctx, module)
         if isinstance(module_pass, ExpandMath) and ctx.approximated:
@@ -90,7 +94,7 @@ def compile(
     link: Sequence[str | Path] | Path = (),
     clang: str | Path | None = None,
 ) -> Compiled:
-    """Compiles C, C++, LLVM IR, MLIR or a PyTorch module, as `neura-compiler` does.
+    """Compiles C, C++, LLVM IR, MLIR, .pt2, ONNX or a PyTorch module, as `neura-compiler` does.
 
     Given `text`, that is the program, and `path` only names it. `defines` and `include` are C's -D
     and -I, and `link` has its other files. A module needs `example_inputs`, which fix its shapes.
@@ -111,10 +115,10 @@ def compile(
     if isinstance(path, str | os.PathLike) == (example_inputs is not None):
         fix = "pass a file alone, or a torch.nn.Module with example_inputs=(x, ...)"
         raise NeuraError("example_inputs goes with a PyTorch module, and only with one", fix=fix)
+    weights = None
     if example_inputs is not None:
-        from neura.frontend.pytorch import lower_module
-
-        path, text = f"{type(path).__name__}.mlir", lower_module(path, example_inputs)
+        lowered = lower_module(path, example_inputs)
+        path, text, weights = f"{type(path).__name__}.mlir", lowered.text, lowered.weights
     macros = tuple(f"{name}={value}" for name, value in (defines or {}).items())
     own_clang = None if clang is None else str(clang)
     flags = Preprocessing(macros, _paths(include), mlir_version, _paths(link), own_clang)
@@ -125,7 +129,7 @@ def compile(
         text,
         chosen,
         preprocessing=flags,
-        approximate=example_inputs is not None,
+        weights=weights,
     )
     compiled.diagnostics[:0] = warnings
     return compiled

@@ -45,6 +45,9 @@ ITERATIONS = "iterations"
 AXIS = "axis"
 """On a loop, a counter or an index value: the dimension by which `iterations` refers to it."""
 
+WEIGHTS = "weights"
+"""On a global: its contents are a network's weights, which stay out of printed IR."""
+
 
 def forget(parent: Operation, *marks: str) -> None:
     """Removes these marks inside `parent`, or else all of a schedule's."""

@@ -150,6 +150,9 @@ def _print_global(printer: Printer, op: GlobalOp) -> None:
         printer.print_attribute(op.type)
     if isinstance(op.initial_value, DenseIntOrFPElementsAttr):
         print_dense(printer, op.initial_value)
+    elif isinstance(op.initial_value, DenseResourceAttr):
+        with printer.delimited("dense_resource<", ">"):
+            printer.print_identifier_or_string_literal(op.initial_value.resource_handle.data)
     else:
         printer.print_string("uninitialized")
     alignment = {} if op.alignment is None else {"alignment": op.alignment}

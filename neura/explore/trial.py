@@ -11,7 +11,7 @@ from neura.arch.reader import parse_architecture
 from neura.errors import Location, NeuraError
 from neura.files import Preprocessing, read_text
 from neura.frontend.context import make_context
-from neura.frontend.parser import mlir_name, parse_module, portable_source
+from neura.frontend.parser import mlir_name, parse_program, portable_source
 from neura.passes.generate_code import reference_bundle
 from neura.passes.schedule_tasks import ScheduleTasks, ScheduleTasksAsGiven
 from neura.schedule.reader import MAX_BYTES, parse_schedule
@@ -94,7 +94,7 @@ def load_workload(
     """Refuses what would fail on every design."""
     ctx = make_context(parse_architecture("", "array.yaml"))
     text, name = portable_source(ctx, path, entry, preprocessing)
-    module = parse_module(ctx, text, name, entry=entry)
+    module = parse_program(ctx, text, mlir_name(name), entry)
     host = reference_bundle(ctx, module, entry).host
     arrays = None
     if inputs:

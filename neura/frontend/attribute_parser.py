@@ -1,5 +1,6 @@
 """Reads attributes, types and locations: xDSL's parser, with limits and exact numbers."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,7 +34,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, TypeAttribute
 from xdsl.ir.affine import AffineMap, AffineSet
 from xdsl.parser import Parser
-from xdsl.utils.mlir_lexer import MLIRTokenKind
+from xdsl.utils.mlir_lexer import MLIRTokenKind, StringLiteral
 
 from neura.dialects.affine_syntax import parse_map, parse_set
 from neura.dialects.dense import dense_from_literal, literal_bits
@@ -55,6 +56,7 @@ class AttributeParser(Parser):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.resources: dict[str, str] = {}
+        self.weights_file: str | None = None
         self.location_aliases: dict[str, FusedLoc] = {}
         self._depth = 0
         self._deepest = 0
@@ -258,9 +260,13 @@ class AttributeParser(Parser):
             key = self.parse_identifier_or_str_literal()
             self.parse_punctuation(":")
             if self.parse_optional_boolean() is None:
-                value = self._parse_token(MLIRTokenKind.STRING_LIT, "expected a string").text
+                token = self._parse_token(MLIRTokenKind.STRING_LIT, "expected a string")
                 if owner == "builtin":
-                    self.resources[key] = value[1:-1]
+                    self.resources[key] = token.text[1:-1]
+                elif (owner, key) == ("neura", "weights"):
+                    self.weights_file = os.fsdecode(
+                        StringLiteral.from_span(token.span).bytes_contents
+                    )
 
         def group() -> None:
             owner = self.parse_identifier_or_str_literal()

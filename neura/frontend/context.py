@@ -1,6 +1,6 @@
 """The dialects that Neura reads, and what its passes share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -49,6 +49,8 @@ class NeuraContext(Context):
         """Set when no function is the entry, so that the reader may pass over none."""
         self.witnesses: dict[str, NativeProgram] = {}
         """For each function that was raised from LLVM IR, how to run that IR natively."""
+        self.weights: Mapping[str, bytes] = {}
+        """The contents of the resources that the program's text names and does not hold."""
         self.approximated: set[str] = set()
         """The names of the ops that passes have replaced by approximations."""
 

@@ -27,12 +27,21 @@ def is_raised(name: str) -> bool:
     return is_c(name) or is_bitcode(name) or _suffix(name) == ".ll"
 
 
+def is_pt2(name: str) -> bool:
+    return _suffix(name) == ".pt2"
+
+
+def is_network(name: str) -> bool:
+    """Whether it is a neural network, saved by PyTorch or as ONNX."""
+    return is_pt2(name)
+
+
 def check_linkable(*names: str) -> None:
     """Refuses the files of one program, if there are several and one is not raised."""
     for name in names if len(names) > 1 else ():
         if not is_raised(name):
             cause = "only C, C++ and LLVM IR can be given as several files"
-            raise UsageError(cause, Location(name), "name one MLIR file")
+            raise UsageError(cause, Location(name), "name one file")
 
 
 def decode_c(data: bytes) -> str:

@@ -24,3 +24,6 @@ MAX_NUMBER_LENGTH = 1100
 """Characters: enough for any f64 written out in full."""
 MAX_RANK = 16
 MAX_BUFFER_BYTES = 4 << 30
+
+MAX_WEIGHTS_BYTES = 1 << 32
+"""Of a network's file, and of the weights beside printed IR."""

@@ -1,6 +1,7 @@
 """MLIR text to a verified module."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from xdsl.dialects.builtin import LocationAttr, ModuleOp, UnknownLoc
 
@@ -14,6 +15,7 @@ from neura.frontend.reach import Outline
 from neura.frontend.spellings import fold_counter_bounds, respell
 from neura.frontend.verify import verify_module
 from neura.frontend.versions import update_forms
+from neura.frontend.weights import read_weights
 
 
 def read_mlir(
@@ -66,7 +68,10 @@ def _read(
 
     update_forms(module)
     settle_meanings(module, parser.generic, text, version)
-    respell(module, parser.resources)
+    weights = ctx.weights
+    if parser.weights_file is not None:
+        weights = read_weights(Path(name).parent / parser.weights_file)
+    respell(module, parser.resources, weights)
     verify_module(module)
     expand_shorthands(module)
     if printed is None:  # What Neura printed must come back as it was.

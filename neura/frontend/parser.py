@@ -1,5 +1,6 @@
 """The text of a program, in MLIR, C, C++ or LLVM IR, to a verified module."""
 
+import hashlib
 import sys
 from pathlib import Path, PurePath
 
@@ -9,10 +10,18 @@ from neura import files
 from neura.errors import Location, NeuraError, UsageError
 from neura.files import Preprocessing
 from neura.frontend.context import NeuraContext
-from neura.frontend.languages import check_linkable, decode_c, is_bitcode, is_c, is_raised
-from neura.frontend.limits import MAX_FILE_BYTES
+from neura.frontend.languages import (
+    check_linkable,
+    decode_c,
+    is_bitcode,
+    is_c,
+    is_network,
+    is_raised,
+)
+from neura.frontend.limits import MAX_FILE_BYTES, MAX_WEIGHTS_BYTES
 from neura.frontend.mlir import read_mlir
 from neura.frontend.printer import print_module
+from neura.frontend.pytorch import lower_pt2
 from neura.overwrites import note_inputs
 
 STDIN = "<stdin>"
@@ -20,6 +29,8 @@ STDIN = "<stdin>"
 
 def read_source(path: str | Path) -> tuple[str, str]:
     """The text of a file, or of standard input for `-`, and its name for messages."""
+    if is_network(str(path)):
+        return "", str(path)  # It has no text, and its reader opens it.
     if str(path) == "-":
         note_inputs("/dev/stdin")  # The shell may have opened a file there.
         name, data = STDIN, files.read_past(sys.stdin.buffer, MAX_FILE_BYTES) if sys.stdin else b""
@@ -53,18 +64,29 @@ def parse_program(
         module, ctx.witnesses = read_c(text, name, entry, preprocessing, ctx.diagnostics.append)
         return module
     if PurePath(name).suffix.lower() in (".py", ".pt", ".pth"):
-        fix = "compile a PyTorch module in Python, with neura.compile(module, example_inputs=...)"
-        raise NeuraError("the commands read only C, C++, LLVM IR and MLIR", Location(name), fix)
+        fix = "save it with torch.export.save, or call neura.compile(module, example_inputs=...)"
+        raise NeuraError("the commands read a PyTorch module only as .pt2", Location(name), fix)
     if preprocessing.defines or preprocessing.folders:
-        raise UsageError("-D and -I are for C, and this is MLIR", Location(name), "leave them out")
+        language = "a network" if is_network(name) else "MLIR"
+        raise UsageError(
+            f"-D and -I are for C, and this is {language}", Location(name), "leave them out"
+        )
+    if is_network(name):
+        lowered = lower_pt2(name)
+        text, ctx.weights = lowered.text, lowered.weights
     return parse_module(ctx, text, name, first_line, entry, preprocessing.mlir_version)
 
 
 def portable_source(
     ctx: NeuraContext, path: str, entry: str | None, preprocessing: Preprocessing
 ) -> tuple[str, str]:
-    """A program as MLIR, and its name. A worker may not see C's headers, and they may change."""
+    """A program as MLIR, and its name. A worker may not see C's headers, and they may change.
+
+    Workers read a network from its file, so its text is only a checksum of that.
+    """
     text, name = read_source(path)
+    if is_network(name):
+        return hashlib.sha256(files.read_bytes(name, MAX_WEIGHTS_BYTES)).hexdigest(), name
     if is_raised(name) or preprocessing.mlir_version:
         text = print_module(parse_program(ctx, text, name, entry, preprocessing))
     return text, name

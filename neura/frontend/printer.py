@@ -1,5 +1,6 @@
 """A module to text that reads back as the same module."""
 
+import os
 from collections import ChainMap
 from collections.abc import Mapping
 from io import StringIO
@@ -25,6 +26,7 @@ from neura.dialects.elements import float_bits, is_scalar
 from neura.frontend.meanings import numbered_for
 from neura.frontend.origins import format_locations
 from neura.frontend.syntax import SYNTAX
+from neura.frontend.weights import without_weights
 
 
 class _Printer(Printer):
@@ -106,17 +108,26 @@ def _has_short_name(op: Operation) -> bool:
 
 
 def print_module(
-    module: ModuleOp, generic: bool = False, debuginfo: bool = False, version: int | None = None
+    module: ModuleOp,
+    generic: bool = False,
+    debuginfo: bool = False,
+    version: int | None = None,
+    weights_file: str | None = None,
 ) -> str:
     """The module's text. Locations are in a closing comment, or with `debuginfo` in `loc(...)`.
 
-    `version` is the MLIR whose numbers generic reductions take.
+    `version` is the MLIR whose numbers generic reductions take. A network's weights are left out;
+    `weights_file` is where the caller writes them, from the folder of the text.
     """
     module, numbering = numbered_for(version, module) if generic else (module, "")
+    module = without_weights(module)
     stream = StringIO()
     printer = _Printer(stream, print_generic_format=generic)
     printer.with_locations = debuginfo
     printer.print_op(module)
+    if weights_file is not None:
+        with printer.delimited("\n{-# external_resources: { neura: { weights: ", " } } #-}"):
+            printer.print_bytes_literal(os.fsencode(weights_file))
     stream.write(f"\n{numbering}")
     if not debuginfo:
         stream.write(f"{format_locations(list(module.walk()))}\n")

@@ -25,14 +25,17 @@ from neura.dialects.counted import BOUND_NAMES, Counter
 from neura.dialects.dense import dense_from_bytes, hex_bytes, widened
 from neura.dialects.elements import bit_width
 from neura.dialects.location import error_at
+from neura.dialects.marks import WEIGHTS
 from neura.frontend.refusals import type_refusal
+from neura.frontend.weights import Weights
 
 _COUNTER_ATTRIBUTES = {"counter_hierarchy": "counter_type"} | {
     f"{name}_value": name for name in BOUND_NAMES
 }
 
 
-def respell(module: ModuleOp, resources: Mapping[str, str]) -> None:
+def respell(module: ModuleOp, resources: Mapping[str, str], weights: Weights) -> None:
+    """`resources` are the blobs in the text, and `weights` those that came beside it."""
     _unwrap(module)
     ops = list(module.walk())
     used = {op.properties.get("name") for op in ops if isinstance(op, memref.GetGlobalOp)}
@@ -46,7 +49,7 @@ def respell(module: ModuleOp, resources: Mapping[str, str]) -> None:
             case arith.ExtFOp() | arith.TruncFOp():
                 _drop_cast_flags(op)
             case memref.GlobalOp():
-                _respell_global(op, resources, used)
+                _respell_global(op, resources, weights, used)
 
 
 def _unwrap(module: ModuleOp) -> None:
@@ -102,7 +105,7 @@ def _drop_cast_flags(op: Operation) -> None:
 
 
 def _respell_global(
-    op: memref.GlobalOp, resources: Mapping[str, str], used: set[Attribute | None]
+    op: memref.GlobalOp, resources: Mapping[str, str], weights: Weights, used: set[Attribute | None]
 ) -> None:
     op.properties.setdefault("sym_visibility", StringAttr("public"))
     name, value = op.properties.get("sym_name"), op.properties.get("initial_value")
@@ -115,11 +118,11 @@ def _respell_global(
             )
         Rewriter.erase_op(op)
     elif isinstance(value, DenseResourceAttr):
-        op.properties["initial_value"] = _resource_contents(op, value, resources)
+        op.properties["initial_value"] = _resource_contents(op, value, resources, weights)
 
 
 def _resource_contents(
-    op: Operation, resource: DenseResourceAttr, resources: Mapping[str, str]
+    op: Operation, resource: DenseResourceAttr, resources: Mapping[str, str], weights: Weights
 ) -> Attribute:
     name, type = resource.resource_handle.data, resource.type
     if not isinstance(type, TensorType):
@@ -127,15 +130,18 @@ def _resource_contents(
     element, shape = type.element_type, type.get_shape()
     if refusal := type_refusal(MemRefType(element, shape)):
         raise error_at(op, *refusal)
-    if name not in resources:
+    if name not in resources and name not in weights:
         raise error_at(
             op,
             f"the data of the resource '{name}' is not in the file",
-            "print the module again without eliding large attributes or resources",
+            "write the IR with neura-opt -o, which puts the weights beside it"
+            if WEIGHTS in op.attributes
+            else "print the module again without eliding large attributes or resources",
         )
     fix = "export the module again"
     try:
-        data = hex_bytes(resources[name])[4:]  # A blob starts with its alignment.
+        # A blob starts with its alignment.
+        data = hex_bytes(resources[name])[4:] if name in resources else weights[name]
     except ValueError as error:
         raise error_at(op, f"the resource '{name}' is damaged: {error}", fix) from None
     if len(data) != (wanted := math.prod(shape) * ((bit_width(element) + 7) // 8)):

@@ -10,6 +10,7 @@ from pathlib import Path
 from neura.api import Compiled, compile_program, prepared
 from neura.arch.reader import load_architecture
 from neura.errors import NeuraError, UsageError
+from neura.frontend.languages import is_network
 from neura.isa.bundle import add_files
 from neura.overwrites import note_inputs
 from neura.passes.generate_code import GenerateCode
@@ -91,7 +92,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _compile(options: argparse.Namespace) -> int:
     schedule, mapping = schedule_pass(options), MapToAccelerator(options.effort, options.exact)
     if options.print_pipeline:
-        passes = default_pipeline(options.entry, schedule, mapping)
+        passes = default_pipeline(options.entry, schedule, mapping, is_network(options.file))
         print(format_pipeline([*passes, GenerateCode(options.output)]))
         return 0
     if not options.simulate and (flag := "--outputs" if options.outputs else needs_run(options)):

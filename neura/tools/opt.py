@@ -5,19 +5,22 @@ import sys
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
+from pathlib import Path
 from typing import NoReturn
 
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from neura import files
 from neura.arch.reader import load_architecture
-from neura.errors import NeuraError, UsageError
+from neura.errors import Diagnostic, NeuraError, UsageError
 from neura.frontend.context import NeuraContext, make_context
 from neura.frontend.expectations import unexpected
 from neura.frontend.languages import check_linkable
 from neura.frontend.parser import parse_program, read_source
 from neura.frontend.printer import print_module
 from neura.frontend.verify import verify_module
+from neura.frontend.weights import archive, weights_of
 from neura.overwrites import check_outputs
 from neura.passes.peer import NAMES
 from neura.passes.registry import PASSES
@@ -138,7 +141,9 @@ def _optimize(arguments: Namespace, passes: Sequence[ModulePass]) -> int:
         output = ""
         try:
             if not (arguments.split_input_file and _ONLY_COMMENTS.fullmatch(part)):
-                output = _process(ctx, part, name, first_line, passes, arguments)
+                module = _process(ctx, part, name, first_line, passes, arguments)
+                weights_file = _write_weights(ctx, module, arguments)
+                output = print_module(module, *_style(arguments), weights_file)
         except UsageError:
             raise
         except NeuraError as error:
@@ -166,6 +171,25 @@ def _parts(text: str) -> Iterator[tuple[str, int]]:
         line += part.count("\n") + 1
 
 
+def _write_weights(ctx: NeuraContext, module: ModuleOp, arguments: Namespace) -> str | None:
+    """Writes a network's weights beside the output, and gives the name of their file."""
+    if not (weights := weights_of(module)):
+        return None
+    output = Path(arguments.output)
+    is_stream = arguments.output == "-" or (output.exists() and not output.is_file())
+    if is_stream or arguments.split_input_file:
+        cause = "the weights are left out, so this IR cannot be read back"
+        ctx.diagnostics.append(Diagnostic("warning", cause, fix="write it alone, with -o FILE"))
+        return None
+    name = f"{output.name}.npz"
+    files.write_bytes(output.with_name(name), archive(weights))
+    return name
+
+
+def _style(arguments: Namespace) -> tuple[bool, bool, int | None]:
+    return arguments.mlir_print_op_generic, arguments.mlir_print_debuginfo, arguments.mlir_version
+
+
 def _process(
     ctx: NeuraContext,
     text: str,
@@ -173,14 +197,13 @@ def _process(
     first_line: int,
     passes: Sequence[ModulePass],
     arguments: Namespace,
-) -> str:
+) -> ModuleOp:
     flags = preprocessing(arguments)
     entry = next(
         (vars(module_pass)["entry"] for module_pass in passes if module_pass.name == "inline"), None
     )
     ctx.needs_every_function = all(module_pass.name != "inline" for module_pass in passes)
     module = parse_program(ctx, text, name, entry, flags, first_line)
-    style = arguments.mlir_print_op_generic, arguments.mlir_print_debuginfo, arguments.mlir_version
     for pass_ in passes:
         pass_.apply(ctx, module)
         try:
@@ -193,5 +216,5 @@ def _process(
             ) from None
         if arguments.mlir_print_ir_after_all:
             header = f"// -----// IR Dump After {pass_.name} //----- //"
-            print(header, print_module(module, *style), sep="\n", file=sys.stderr)
-    return print_module(module, *style)
+            print(header, print_module(module, *_style(arguments)), sep="\n", file=sys.stderr)
+    return module

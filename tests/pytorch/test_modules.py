@@ -102,7 +102,7 @@ def test_other_modules(name):
 
 def test_the_module_keeps_its_mode_and_its_weights_are_not_copied_at_run_time():
     module = nn.Sequential(nn.Linear(3, 3), nn.BatchNorm1d(3), nn.Linear(3, 3).eval())
-    text = lower_module(module, (sample(2, 3),))
+    text = lower_module(module, (sample(2, 3),)).text
     assert [layer.training for layer in module] == [True, True, False]
     assert not any(op in text for op in ("memref.copy", "linalg.transpose", "math.sqrt"))
     assert "%linear_0 = memref.alloc" in text
@@ -110,7 +110,7 @@ def test_the_module_keeps_its_mode_and_its_weights_are_not_copied_at_run_time():
 
 def test_loops_point_at_the_line_of_python():
     module = Calls(lambda x: x + 1)
-    [loop] = (op for op in read(lower_module(module, [sample(3)])).walk() if "for" in op.name)
+    [loop] = (op for op in read(lower_module(module, [sample(3)]).text).walk() if "for" in op.name)
     assert location_of(loop).file == __file__
 
 

@@ -1,20 +1,25 @@
-"""A module to a graph of ATen operators."""
+"""A module or a saved program to a graph of ATen operators."""
 
 import io
 import logging
 import traceback
 import warnings
+import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
+from torch.export.pt2_archive._package import load_pt2
 from torch_mlir.extras.fx_decomp_util import get_decomposition_table
 
-from neura.errors import NeuraError
-from neura.frontend.pytorch.folding import fold_constants
-from neura.frontend.pytorch.layers import Origin, first_line, user_place
+from neura import files
+from neura.errors import Location, NeuraError
+from neura.frontend.limits import MAX_WEIGHTS_BYTES
+from neura.frontend.network.origin import Origin, first_line
+from neura.frontend.pytorch.layers import origin_of, user_place
 
 _RESULT_TYPES = (
     *(torch.float32, torch.float64, torch.bool),
@@ -24,8 +29,8 @@ _TYPES = (*_RESULT_TYPES, torch.uint8)
 _CONVERT = "use float32, float64, bool or a signed integer type"
 
 
-def export_graph(module: Any, example_inputs: Sequence[Any]) -> tuple[Any, dict[Any, Origin]]:
-    """The graph, whose placeholders are the inputs alone, and the origin of each operator."""
+def export_module(module: Any, example_inputs: Sequence[Any]) -> Any:
+    """The module as an exported program, in the operators that torch-mlir lowers."""
     name = type(module).__name__
     if not isinstance(module, torch.nn.Module):
         raise NeuraError(f"expected a torch.nn.Module, not {name}", fix="wrap it in a module")
@@ -38,22 +43,71 @@ def export_graph(module: Any, example_inputs: Sequence[Any]) -> tuple[Any, dict[
     try:
         with _inference(module), _quiet():
             program = torch.export.export(module, inputs, strict=False)
-            program = program.run_decompositions(get_decomposition_table())
+            return program.run_decompositions(get_decomposition_table())
     except Exception as error:
-        shown = ("forward", export_graph.__name__)
+        shown = ("forward", export_module.__name__)
         frames = traceback.extract_tb(error.__traceback__)
         raise NeuraError(
             f"torch.export failed on {name}: {first_line(error)}",
             user_place([(f.filename, f.lineno or 0) for f in frames if f.name in shown]),
             "check that the module runs on the example inputs, and does not branch on their values",
         ) from None
-    graph = program.graph
-    _keep_results(program, name)
-    origins = {node: Origin.of(node, name) for node in graph.nodes if node.op == "call_function"}
-    for node, origin in origins.items():
-        _check_operator(node, origin)
-    fold_constants(program, origins)
-    return graph, origins
+
+
+def load_program(path: str) -> Any:
+    """The program that `torch.export.save` wrote, in the operators that torch-mlir lowers."""
+    where, stream = Location(path), io.BytesIO(files.read_bytes(path, MAX_WEIGHTS_BYTES))
+    fix = "write it with torch.export.save(torch.export.export(module.eval(), inputs), path)"
+    if not zipfile.is_zipfile(stream):
+        raise NeuraError("this is not a whole archive of an exported program", where, fix)
+    try:
+        with _quiet(), torch.no_grad():
+            if damaged := zipfile.ZipFile(stream).testzip():
+                raise ValueError(f"'{damaged}' in it is damaged")
+            stream.seek(0)
+            # `torch.export.load` would log the cause of a failure, and raise another.
+            program = load_pt2(stream).exported_programs.get("model")
+            if program is None:
+                raise ValueError("it holds no exported program")
+            _check_inputs(program, where)
+            return program.run_decompositions(get_decomposition_table())
+    except NeuraError:
+        raise
+    except Exception as error:
+        cause = f"PyTorch {torch.__version__} cannot load this file: {first_line(error)}"
+        raise NeuraError(cause, where, fix) from None
+
+
+def _check_inputs(program: Any, where: Location) -> None:
+    values = {
+        node.name: node.meta.get("val") for node in program.graph.find_nodes(op="placeholder")
+    }
+    for spec in program.graph_signature.input_specs:
+        if spec.kind.name != "USER_INPUT":
+            continue
+        value, what = values[spec.arg.name], f"the input '{spec.arg.name}'"
+        if not isinstance(value, torch.Tensor):
+            raise NeuraError(f"{what} is not a tensor", where, "make it a constant of the module")
+        if not all(isinstance(size, int) for size in value.shape):
+            fix = "export the module without dynamic_shapes"
+            raise NeuraError(f"{what} has the dynamic shape {list(value.shape)}", where, fix)
+        if value.dtype not in _TYPES:
+            raise NeuraError(f"{what} has the type {value.dtype}", where, _CONVERT)
+
+
+def checked_operators(program: Any, name: str, where: Location | None) -> dict[Any, Origin]:
+    """The origin of each operator that a result needs. Refuses those that cannot be compiled.
+
+    `where` stands in for places that the program does not give.
+    """
+    _keep_results(program, name, where)
+    origins = {}
+    for node in program.graph.nodes:
+        if node.op == "call_function":
+            origin = origin_of(node, name)
+            origins[node] = replace(origin, where=origin.where or where)
+            _check_operator(node, origins[node])
+    return origins
 
 
 def _tensor(position: int, example: Any) -> Any:
@@ -95,7 +149,7 @@ def _quiet() -> Iterator[None]:
         logging.disable(level)
 
 
-def _keep_results(program: Any, name: str) -> None:
+def _keep_results(program: Any, name: str, where: Location | None) -> None:
     """Export also returns each input that the module writes; the caller's stays as it was."""
     end, results = program.graph.output_node(), []
     for spec, value in zip(program.graph_signature.output_specs, end.args[0], strict=True):
@@ -107,14 +161,15 @@ def _keep_results(program: Any, name: str) -> None:
         if spec.kind.name != "USER_OUTPUT":
             raise NeuraError(
                 f"{name} changes its own state '{spec.target}'",
-                fix="take the state as an input, and return the new one",
+                where,
+                "export it after eval(); or take the state as an input, and return the new one",
             )
         tensor = value.meta.get("val") if isinstance(value, torch.fx.Node) else value
         what = f"output {len(results)} of {name}"
         if not isinstance(tensor, torch.Tensor):
-            raise NeuraError(f"{what} is {tensor!r}, not a tensor", fix="return only tensors")
+            raise NeuraError(f"{what} is {tensor!r}, not a tensor", where, "return only tensors")
         if tensor.dtype not in _RESULT_TYPES:
-            raise NeuraError(f"{what} has the type {tensor.dtype}", fix=_CONVERT)
+            raise NeuraError(f"{what} has the type {tensor.dtype}", where, _CONVERT)
         results.append(value)
     end.args = (tuple(results),)
     for node in reversed(program.graph.nodes):
