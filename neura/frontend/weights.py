@@ -7,11 +7,9 @@ The file is a NumPy archive, with an array for each such global.
 """
 
 import io
-import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
-import numpy as np
 from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
     DenseResourceAttr,
@@ -52,6 +50,10 @@ def without_weights(module: ModuleOp) -> ModuleOp:
 
 def archive(weights: list[memref.GlobalOp]) -> bytes:
     """The contents of the file for these globals."""
+    import zipfile
+
+    import numpy as np  # Other programs are read without it, and so sooner.
+
     arrays = {}
     for op in weights:
         element = op.type.element_type
@@ -68,6 +70,8 @@ def archive(weights: list[memref.GlobalOp]) -> bytes:
 
 def read_weights(path: Path) -> Weights:
     """The arrays of the archive at `path`."""
+    import numpy as np
+
     where = Location(str(path))
     if not path.is_file():
         fix = "keep the file that neura-opt wrote beside the IR, under its name"
