@@ -42,8 +42,10 @@ class DirectSteps:
     ) -> None:
         assert path.far is not None
         steps = list(descriptor.direct_steps(direct_lanes(arch)))
+        assert path.channel.far is not None
+        bases = path.channel.far.ctypes.data, path.channel.address
         sides = [
-            _Side(array, [[piece[n] for piece in step] for step in steps])
+            _Side(array, [[bases[n] + piece[n] for piece in step] for step in steps])
             for n, array in enumerate((path.far, path.array))
         ]
         self._source, self._target = sides if path.channel.inward else sides[::-1]

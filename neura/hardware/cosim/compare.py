@@ -26,6 +26,7 @@ def _figures(run: Run, arch: Architecture) -> dict[str, int]:
             "cycles without stalls": use.busy_cycles - use.stall_cycles,
             "bytes in": use.bytes_in,
             "bytes out": use.bytes_out,
+            "direct bytes": use.direct_bytes,
         }
         if arch.buses:
             of_array |= {"stalls": use.stall_cycles, "transfer cycles": use.transfer_cycles}

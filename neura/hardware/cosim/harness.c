@@ -7,7 +7,7 @@
 #include "testbench.h"
 
 #define ACTIVITIES 5
-#define TALLIES 6
+#define TALLIES 7
 
 typedef struct {
   uint64_t bitstream, bitstream_bytes, arena, arena_bytes, values;
@@ -15,6 +15,7 @@ typedef struct {
 } job;
 
 neura_status neura_call(neura_device *device, uint8_t *memory, uint64_t *values);
+extern const int neura_tallied[TALLIES];
 void neura_harness(const neura_testbench *given);
 
 static const neura_testbench *bench;
@@ -55,9 +56,6 @@ static uint32_t bus_address(void *context, const void *pointer) {
 }
 
 void neura_harness(const neura_testbench *given) {
-  static const int tallied[TALLIES] = {
-      NEURA_REGISTER_BUSY_CYCLES, NEURA_REGISTER_STALL_CYCLES, NEURA_REGISTER_LAUNCHES,
-      NEURA_REGISTER_BYTES_IN,    NEURA_REGISTER_BYTES_OUT,    NEURA_REGISTER_TRANSFER_CYCLES};
   static const neura_platform platform = {NULL, write_register, read_register, bus_address, NULL};
   static neura_device device;
   uint8_t *memory = given->memory;
@@ -74,5 +72,5 @@ void neura_harness(const neura_testbench *given) {
   bench->count_cycles(0);
   for (int array = 0; array < NEURA_ARRAYS; array++)
     for (int n = 0; n < TALLIES; n++)
-      work->tallies[array][n] = neura_read(&device, NEURA_CONTROL(array, tallied[n]), 1);
+      work->tallies[array][n] = neura_read(&device, NEURA_CONTROL(array, neura_tallied[n]), 1);
 }

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from neura.arch.transfers import position
+from neura.encoding.registers import Control
 from neura.hardware.firmware.program import ALIGNMENT
 from neura.hardware.firmware.scalars import from_word, public_type, to_word
 from neura.isa.bundle import Bundle
@@ -15,8 +16,14 @@ from neura.sim.memory import Array, Memory, dtype_of
 from neura.sim.state import words_of
 from neura.sim.usage import ArrayUse
 
+_TALLIED = (
+    *("busy_cycles", "stall_cycles", "launches"),
+    *("bytes_in", "bytes_out", "transfer_cycles", "direct_bytes"),
+)
+"""The fields of `ArrayUse` that a register of the same name counts."""
+
 # The words of harness.c's `job`.
-_GIVEN, _ACTIVITIES, _TALLIES = 5, 5, 6
+_GIVEN, _ACTIVITIES, _TALLIES = 5, 5, len(_TALLIED)
 _STATUS, _CYCLES = _GIVEN, _GIVEN + 1
 
 
@@ -47,9 +54,11 @@ def call_source(program: HostProgram) -> str:
         after += [f"values[{at + n}] = (uint64_t)({figure});" for n, figure in enumerate(figures)]
         at += words_of(type)
     lines = [*before, f"const neura_status status = neura_run({', '.join(passed)});", *after]
+    registers = ", ".join(str(int(Control[name.upper()])) for name in _TALLIED)
     return "\n".join(
         [
             *(f'#include "neura_{name}.h"' for name in ("program", "runtime", "scalars")),
+            f"const int neura_tallied[] = {{{registers}}};",
             "neura_status neura_call(neura_device *device, uint8_t *memory, uint64_t *values) {",
             *(f"  {line}" for line in [*lines, "(void)memory, (void)values;", "return status;"]),
             "}\n",
@@ -105,7 +114,8 @@ class Job:
         """What the arrays' own counters read."""
         rows = self._job[_CYCLES + _ACTIVITIES : self._first_value].reshape(-1, _TALLIES).tolist()
         return tuple(
-            ArrayUse(n, position(self._bundle.arch, n), *row) for n, row in enumerate(rows)
+            ArrayUse(n, position(self._bundle.arch, n), **dict(zip(_TALLIED, row)))
+            for n, row in enumerate(rows)
         )
 
     def outputs(self) -> dict[str, Array]:

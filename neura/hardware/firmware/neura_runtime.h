@@ -73,8 +73,11 @@ typedef struct {
   int64_t sizes[NEURA_MAX_RANK], strides[NEURA_MAX_RANK];
 } neura_local;
 
+/* `box` has the starts in the home, the sizes, and the starts in the local. */
 neura_token neura_transfer(neura_device *device, int inward, const neura_buffer *home,
                            const neura_local *local, int rank, int size, const int64_t *box);
+neura_token neura_transfer_direct(neura_device *device, int inward, const neura_local *home,
+                                  const neura_local *local, int rank, int size, const int64_t *box);
 uint64_t neura_load_local(neura_device *device, const neura_local *local, int rank, int size,
                           const int64_t *indices);
 void neura_store_local(neura_device *device, const neura_local *local, int rank, int size,

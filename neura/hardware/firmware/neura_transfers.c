@@ -8,7 +8,7 @@ typedef struct {
 
 /* Pieces of 2^piece_size bytes, in nested loops of which the innermost is first. */
 typedef struct {
-  int array, inward, piece_size, depth;
+  int array, way, piece_size, depth;
   loop loops[NEURA_MAX_RANK + NEURA_DIMENSIONS];
 } block;
 
@@ -37,7 +37,7 @@ static void issue(neura_device *device, const block *moved, int depth, int64_t h
     control(device, moved->array, NEURA_REGISTER_LOCAL_STRIDE + n, moved->loops[n].local_stride);
   }
   control(device, moved->array, NEURA_REGISTER_TRANSFER,
-          depth << 3 | moved->piece_size << 1 | moved->inward);
+          depth << 3 | moved->piece_size << 1 | moved->way);
   state->transfers++;
 }
 
@@ -63,9 +63,11 @@ static int pairs_up(const block *moved, int64_t home, int64_t local) {
          starts % (2 * piece) == 0;
 }
 
-/* What all parts of one transfer share. Its elements have `size` bytes. */
+/* What all parts of one transfer share. Its elements have `size` bytes.
+ * `way` has the bits of TRANSFER that give the direction and the home's memory.
+ */
 typedef struct {
-  int array, inward, size;
+  int array, way, size;
   int64_t allocation, allocated_bytes;
 } transfer;
 
@@ -73,7 +75,7 @@ typedef struct {
 static void move_box(neura_device *device, const transfer *whole, int rank, const loop *box,
                      int64_t home, int64_t local) {
   int64_t piece = whole->size < 4 ? whole->size : 4;
-  block moved = {whole->array, whole->inward, (int)piece / 2, 0, {{0, 0, 0}}};
+  block moved = {whole->array, whole->way, (int)piece / 2, 0, {{0, 0, 0}}};
   enclose(&moved, (loop){whole->size / piece, piece, piece});
   while (rank--) enclose(&moved, box[rank]);
   if (moved.depth == 0) moved.loops[moved.depth++] = (loop){1, piece, piece};
@@ -98,29 +100,48 @@ static void move_allocated(neura_device *device, const transfer *whole, int rank
                      local + trip * box->local_stride);
 }
 
-/* `box` has the starts and then the sizes. What lies beyond the host's buffer is left out. */
-neura_token neura_transfer(neura_device *device, int inward, const neura_buffer *home,
-                           const neura_local *local, int rank, int size, const int64_t *box) {
-  const transfer whole = {local->array, inward, size, neura_bus_address(device, home),
-                     home->elements * size};
+/* What lies beyond the home is left out. */
+static neura_token move(neura_device *device, transfer whole, const neura_buffer *home,
+                        const neura_local *local, int rank, const int64_t *box) {
+  const int size = whole.size;
   loop loops[NEURA_MAX_RANK] = {{0, 0, 0}};
   int64_t first_home = home->offset * size, first_local = local->address;
   int is_empty = 0, is_too_large = 0;
   for (int n = 0; n < rank; n++) {
     const int64_t start = box[n], count = box[rank + n], room = home->sizes[n] - start;
-    const int64_t skipped = start < 0 ? -start : 0;
+    const int64_t skipped = start < 0 ? -start : 0, at = box[2 * rank + n];
     loops[n] = (loop){(count < room ? count : room) - skipped, home->strides[n] * size,
                       local->strides[n] * size};
     is_empty |= loops[n].trips <= 0;
-    is_too_large |= count > local->sizes[n];
+    is_too_large |= at < 0 || count > local->sizes[n] - at;
     if (is_empty) continue;
     first_home += (start + skipped) * loops[n].home_stride;
-    first_local += skipped * loops[n].local_stride;
+    first_local += (at + skipped) * loops[n].local_stride;
   }
   if (!is_empty && is_too_large) neura_fail(device, NEURA_OUT_OF_BOUNDS);
   if (!is_empty && !device->status)
     move_allocated(device, &whole, rank, loops, first_home, first_local);
   return neura_token_of(local->array, 0, device->arrays[local->array].transfers);
+}
+
+neura_token neura_transfer(neura_device *device, int inward, const neura_buffer *home,
+                           const neura_local *local, int rank, int size, const int64_t *box) {
+  const transfer whole = {local->array, inward, size, neura_bus_address(device, home),
+                          home->elements * size};
+  return move(device, whole, home, local, rank, box);
+}
+
+neura_token neura_transfer_direct(neura_device *device, int inward, const neura_local *home,
+                                  const neura_local *local, int rank, int size,
+                                  const int64_t *box) {
+  const transfer whole = {local->array, home->array << 6 | 1 << 5 | inward, size, home->address,
+                          INT64_MAX};
+  neura_buffer layout = {NULL, 0, 0, {0}, {0}};
+  for (int n = 0; n < rank; n++) {
+    layout.sizes[n] = home->sizes[n];
+    layout.strides[n] = home->strides[n];
+  }
+  return move(device, whole, &layout, local, rank, box);
 }
 
 /* Points the window at a piece of the element, and gives the register for that piece. */

@@ -21,6 +21,7 @@ from neura.hardware.firmware.scalars import from_word, public_type, signed
 from neura.hardware.firmware.statements import Body
 from neura.isa.bundle import Bundle
 from neura.isa.host import HostProgram, walk
+from neura.isa.locals import TRANSFERS, local_arrays
 from neura.isa.types import BufferType, Constant, byte_size, element_of, is_float
 
 ALIGNMENT = 64
@@ -175,6 +176,10 @@ def hardware_header(bundle: Bundle, bitstream: bytes) -> str:
         **{f"REGION_{region.name}": int(region) for region in AddressRegion},
         **{f"REGISTER_{register.name}": int(register) for register in Control},
     }
+    arrays = local_arrays(bundle.host)
+    for statement in walk(bundle.host.body):
+        if statement.op in TRANSFERS and (home := statement.operands[0]) in arrays:
+            numbers["DIRECT_ARRAY"] = arrays[home]  # The driver asks it whether it can.
     defines = "".join(f"#define NEURA_{name} {value}\n" for name, value in numbers.items())
     array, region = (
         registers.address(1, AddressRegion(0), 0),

@@ -21,7 +21,7 @@ from neura.isa.host import HostProgram, Operand, Statement, StatementList
 from neura.isa.kernel import Argument
 from neura.isa.locals import local_arrays, place_of
 from neura.isa.ops import OPS
-from neura.isa.types import WIDTH, BufferType, Constant, byte_size, is_float
+from neura.isa.types import WIDTH, BufferType, Constant, byte_size, index, is_float
 
 
 class Body:
@@ -261,8 +261,10 @@ class Body:
         self._charge(1 + sum(not isinstance(figure, Constant) for figure in box))
         self._settle()
         inward = int(statement.op == "transfer_in")
+        box += [index(0)] * (3 * self._buffer(home).rank - len(box))
         given = f"{inward}, &v{home}, &v{local}, {self._shape(home)}, {self._indices(box)}"
-        self._give(statement, f"neura_transfer(device, {given})")
+        function = "neura_transfer_direct" if home in self.locals else "neura_transfer"
+        self._give(statement, f"{function}(device, {given})")
 
     _transfer_out = _transfer_in
 

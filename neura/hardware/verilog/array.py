@@ -38,6 +38,7 @@ class _Array:
         self.port = interfaces.memory_port(arch)
         self.ports = len(self.memory_tiles) + self.host_ports
         self.engine = [*interfaces.engine_to_port(arch), *interfaces.port_to_engines(arch)]
+        self.engine += [*interfaces.engine_to_switch(arch), *interfaces.switch_to_engines(arch)]
 
     def text(self, name: str) -> str:
         ports = [
@@ -56,7 +57,7 @@ class _Array:
         body += ["", *self._answer()]
         memory = "a scratchpad" if self.array.scratchpad else "ports to a memory outside"
         summary = f"An array of {self.array.columns} by {self.array.rows} tiles, with {memory}."
-        parameters = ["int LINK_LATENCY = 0"] if self.host_ports else []
+        parameters = ["int NUMBER = 0", "int LINK_LATENCY = 0"] if self.host_ports else []
         return module(name, summary, ports, body, parameters)
 
     def _control(self) -> Iterator[str]:
@@ -120,7 +121,11 @@ class _Array:
                 "answer": "host_side_answer",
                 **{signal.name: signal.part(tile_ports, self.host_ports) for signal in self.port},
             },
-            {"LANES": lanes_of(self.arch, self.number), "LINK_LATENCY": "LINK_LATENCY"},
+            {
+                "NUMBER": "NUMBER",
+                "LANES": lanes_of(self.arch, self.number),
+                "LINK_LATENCY": "LINK_LATENCY",
+            },
         )
 
     def _links(self) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from neura.arch.model import Architecture
 from neura.arch.transfers import route
 from neura.arch.units import MEMORY_UNITS
-from neura.encoding.descriptors import lanes_of
+from neura.encoding.descriptors import direct_lanes, lanes_of
 from neura.encoding.registers import REGISTER_BITS, register_map
 from neura.encoding.sizes import buses_of, sizes_of
 from neura.hardware.verilog.text import Signal
@@ -16,6 +16,24 @@ def beat_bits(arch: Architecture) -> int:
     """Whether it ends its burst, its strobes and its data."""
     width = buses_of(arch).data_width
     return 1 + width // 8 + width
+
+
+def count_bits(arch: Architecture) -> int:
+    """Of the trips of a transfer's loop."""
+    return min(sizes_of(arch).address_width + 1, 32)
+
+
+def order_bits(arch: Architecture) -> int:
+    """A direct transfer: its start, its pieces' size, its counts, and two ends.
+
+    An end is an array, three strides and an address.
+    """
+    end = register_map(arch).array_bits + 4 * sizes_of(arch).address_width
+    return 1 + 2 + 3 * count_bits(arch) + 2 * end
+
+
+def step_bits(arch: Architecture) -> int:
+    return 32 * direct_lanes(arch)
 
 
 def reachable_arrays(arch: Architecture) -> list[int]:
@@ -91,6 +109,22 @@ def port_to_engines(arch: Architecture) -> list[Signal]:
     """The signals that the data port gives to all engines alike."""
     shared = [Signal("port_failed"), Signal("command_ready"), Signal("beat_ready")]
     return [*shared, Signal("response", buses_of(arch).data_width)]
+
+
+def engine_to_switch(arch: Architecture) -> list[Signal]:
+    """What each array with an engine tells the switch of direct transfers."""
+    return [
+        Signal("own_order", order_bits(arch), "output"),
+        Signal("reads_step", 1, "output"),
+        Signal("sent_valid", 1, "output"),
+        Signal("sent", step_bits(arch), "output"),
+        Signal("own_written", 8, "output"),
+    ]
+
+
+def switch_to_engines(arch: Architecture) -> list[Signal]:
+    flags = [Signal("may_read"), Signal("passing_valid"), Signal("written", 8)]
+    return [Signal("order", order_bits(arch)), Signal("passing", step_bits(arch)), *flags]
 
 
 def _channel(prefix: str, sent: bool, **payload: int) -> list[Signal]:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from neura.arch.model import Architecture
 from neura.encoding import control_word as encoding
 from neura.encoding.control_word import control_word
+from neura.encoding.costs import direct_steps_held
 from neura.encoding.registers import (
     QUEUE_DEPTH,
     TALLY_BITS,
@@ -14,7 +15,13 @@ from neura.encoding.registers import (
     register_map,
 )
 from neura.encoding.sizes import bits_for, buses_of
-from neura.hardware.verilog.interfaces import COMMAND_BITS, beat_bits
+from neura.hardware.verilog.interfaces import (
+    COMMAND_BITS,
+    beat_bits,
+    count_bits,
+    order_bits,
+    step_bits,
+)
 from neura.hardware.verilog.text import GENERATED, Signal, concatenation, module, sized
 from neura.hardware.verilog.units import latency_of, unit_kinds
 
@@ -112,9 +119,13 @@ def _groups(arch: Architecture) -> Iterator[tuple[str, list[_Constant]]]:
     yield "Transfers.", _numbers(
         BUS_WIDTH=buses.data_width,
         QUEUE_DEPTH=QUEUE_DEPTH,
-        COUNT_BITS=min(sizes.address_width + 1, 32),
+        COUNT_BITS=count_bits(arch),
         COMMAND_BITS=COMMAND_BITS,
         BEAT_BITS=beat_bits(arch),
+        HAS_DIRECT=int(arch.has_direct_transfers),
+        ORDER_BITS=order_bits(arch),
+        STEP_BITS=step_bits(arch),
+        STEPS_HELD=direct_steps_held(arch),
     )  # fmt: skip
 
 

@@ -40,7 +40,8 @@ def module(
     parameters: Sequence[str] = (),
 ) -> str:
     declared = ",\n".join(f"    {port.direction:6} logic {port.range}{port.name}" for port in ports)
-    head = "".join(f"#(\n    parameter {parameter}\n) " for parameter in parameters)
+    listed = ",\n".join(f"    parameter {parameter}" for parameter in parameters)
+    head = f"#(\n{listed}\n) " if parameters else ""
     comment = "\n".join(f"// {line}".rstrip() for line in summary.splitlines())
     lines = (f"  {line}".rstrip() for part in body for line in part.split("\n"))
     return "\n".join([GENERATED, comment, f"module {name} {head}(", declared, ");", *lines]) + (

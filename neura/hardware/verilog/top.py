@@ -60,6 +60,13 @@ def _data_port(arch: Architecture) -> Iterator[str]:
     yield from (signal.declaration() for signal in signals)
     shared = (Signal("clk"), Signal("reset"), *signals, *interfaces.axi_master(arch))
     yield instance("neura_data_port", "data_port", shared, parameters={"ENGINES": engines})
+    signals = [signal.times(engines) for signal in interfaces.engine_to_switch(arch)]
+    signals += interfaces.switch_to_engines(arch)
+    yield ""
+    yield from (signal.declaration() for signal in signals)
+    yield instance(
+        "neura_switch", "direct_switch", ("clk", "reset", *signals), {}, {"ENGINES": engines}
+    )
 
 
 def _array(arch: Architecture, array: int, kind: str, number: str) -> Iterator[str]:
@@ -79,7 +86,8 @@ def _array(arch: Architecture, array: int, kind: str, number: str) -> Iterator[s
     parameters = {}
     if not arch.reaches_home(array):
         engine = interfaces.arrays_with_engines(arch).index(array)
-        shared += interfaces.port_to_engines(arch)
-        connected |= {port.name: port.part(engine) for port in interfaces.engine_to_port(arch)}
-        parameters["LINK_LATENCY"] = link_latency(arch, array)
+        shared += [*interfaces.port_to_engines(arch), *interfaces.switch_to_engines(arch)]
+        own = [*interfaces.engine_to_port(arch), *interfaces.engine_to_switch(arch)]
+        connected |= {port.name: port.part(engine) for port in own}
+        parameters = {"NUMBER": array, "LINK_LATENCY": link_latency(arch, array)}
     yield instance(kind, name, shared, connected, parameters)

@@ -1,8 +1,9 @@
 // The registers in which the host describes a transfer, and the queue of those that it has issued.
 //
 // A write to TRANSFER issues what the other registers hold. Its bit 0 is set for a transfer into
-// the array, bits 2:1 have the pieces' size, and bits 4:3 the number of dimensions. The host must
-// not issue more than the queue holds.
+// the array, bits 2:1 have the pieces' size, and bits 4:3 the number of dimensions. Bit 5 is set if
+// the home is an array's memory, whose number follows from bit 6. The host must not issue more than
+// the queue holds.
 module neura_descriptor_queue (
     input logic clk,
     input logic reset,
@@ -14,6 +15,8 @@ module neura_descriptor_queue (
     output logic                                  valid,
     input  logic                                  done,
     output logic                                  inward,
+    output logic                                  direct,
+    output logic [     neura_pkg::ARRAY_BITS-1:0] far_array,
     output logic [                           1:0] piece_size,
     output logic [                          31:0] first_home,
     output logic [  neura_pkg::ADDRESS_WIDTH-1:0] first_local,
@@ -56,14 +59,20 @@ module neura_descriptor_queue (
     assign new_local_strides[n*LOCAL+:LOCAL] = local_stride;
   end
 
+  logic asks_direct;
+
+  assign direct = neura_pkg::HAS_DIRECT != 0 && asks_direct;
+
   neura_fifo #(
-      .WIDTH(3 + 4 * 32 + 4 * LOCAL + 3 * COUNT),
+      .WIDTH(neura_pkg::ARRAY_BITS + 4 + 4 * 32 + 4 * LOCAL + 3 * COUNT),
       .DEPTH(neura_pkg::QUEUE_DEPTH)
   ) queue (
       .clk, .reset,
       .in_valid(write && bus_index == neura_pkg::REGISTER_TRANSFER), .in_ready(unused_room),
-      .in({bus_value[2:0], new_home, new_local, new_counts, new_home_strides, new_local_strides}),
+      .in({bus_value[5+:1+neura_pkg::ARRAY_BITS], bus_value[2:0], new_home, new_local, new_counts,
+           new_home_strides, new_local_strides}),
       .out_valid(valid), .out_ready(done),
-      .out({piece_size, inward, first_home, first_local, counts, home_strides, local_strides})
+      .out({far_array, asks_direct, piece_size, inward, first_home, first_local, counts,
+            home_strides, local_strides})
   );
 endmodule

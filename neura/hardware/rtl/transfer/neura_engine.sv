@@ -3,7 +3,10 @@
 // It works through its descriptors in order, and has the data port to itself during each. Two
 // walkers go over a block: one runs ahead and asks for bursts of up to 16 beats, and the other
 // follows with the beats. A beat has up to LANES pieces, so narrow pieces make narrow bursts.
+//
+// If the home is an array's memory, it only gives the order, which `neura_direct` carries out.
 module neura_engine #(
+    parameter int NUMBER = 0,
     parameter int LANES = 4
 ) (
     input logic clk,
@@ -31,6 +34,9 @@ module neura_engine #(
     output logic                                response_ready,
     input  logic [    neura_pkg::BUS_WIDTH-1:0] response,
 
+    output logic [neura_pkg::ORDER_BITS-1:0] own_order,
+    input  logic [                      7:0] written,
+
     output logic [                         LANES-1:0] memory_request,
     output logic [                         LANES-1:0] memory_write,
     output logic [LANES*neura_pkg::ADDRESS_WIDTH-1:0] memory_address,
@@ -46,7 +52,8 @@ module neura_engine #(
   localparam int BURST_BEATS = 16;
   localparam int BEATS_HELD = 4;
 
-  logic queued, done, inward;
+  logic queued, done, inward, direct;
+  logic [neura_pkg::ARRAY_BITS-1:0] far_array;
   logic [1:0] piece_size;
   logic [31:0] first_home;
   logic [LOCAL-1:0] first_local;
@@ -55,11 +62,29 @@ module neura_engine #(
   logic [3*LOCAL-1:0] local_strides;
 
   neura_descriptor_queue descriptors (
-      .clk, .reset, .write, .bus_index, .bus_value, .valid(queued), .done, .inward, .piece_size,
-      .first_home, .first_local, .counts, .home_strides, .local_strides);
+      .clk, .reset, .write, .bus_index, .bus_value, .valid(queued), .done, .inward, .direct,
+      .far_array, .piece_size, .first_home, .first_local, .counts, .home_strides, .local_strides);
 
   assign wants_port = queued && !has_port;
   always_ff @(posedge clk) has_port <= !reset && (gets_port || (has_port && !done));
+
+  // The order of a direct transfer has the target's end, and then the source's.
+
+  logic order_starts;
+
+  wire orders = has_port && direct;
+  wire starts = gets_port && !direct;
+  wire [neura_pkg::ARRAY_BITS+4*LOCAL-1:0] near = {
+    neura_pkg::ARRAY_BITS'(NUMBER), local_strides, first_local
+  };
+  wire [neura_pkg::ARRAY_BITS+4*LOCAL-1:0] far = {
+    far_array, home_strides[64+:LOCAL], home_strides[32+:LOCAL], home_strides[0+:LOCAL],
+    first_home[0+:LOCAL]
+  };
+
+  always_ff @(posedge clk) order_starts <= gets_port;
+  assign own_order =
+      orders ? {order_starts, piece_size, counts, inward ? {near, far} : {far, near}} : '0;
 
   // The bursts. None crosses a multiple of its greatest size, and so none crosses 4 KiB.
 
@@ -69,7 +94,7 @@ module neura_engine #(
   logic unused_burst_ends_run, unused_burst_is_last;
 
   neura_walker #(.MOST(BURST_BEATS * LANES)) bursts (
-      .clk, .reset, .start(gets_port), .piece_size, .first_home, .first_local, .counts,
+      .clk, .reset, .start(starts), .piece_size, .first_home, .first_local, .counts,
       .home_strides, .local_strides, .valid(command_valid), .next(command_valid && command_ready),
       .home(burst_home), .local_address(unused_burst_local), .pieces(burst_pieces),
       .ends_run(unused_burst_ends_run), .is_last(unused_burst_is_last));
@@ -90,7 +115,7 @@ module neura_engine #(
   logic [$clog2(BEATS_HELD):0] beats_begun;  // Read from the banks, and not yet sent.
 
   neura_walker #(.MOST(LANES)) steps (
-      .clk, .reset, .start(gets_port), .piece_size, .first_home, .first_local, .counts,
+      .clk, .reset, .start(starts), .piece_size, .first_home, .first_local, .counts,
       .home_strides, .local_strides, .valid(stepping), .next(complete), .home, .local_address,
       .pieces, .ends_run, .is_last);
 
@@ -127,25 +152,27 @@ module neura_engine #(
       .out_valid(beat_valid), .out_ready(beat_ready), .out(beat));
 
   assign response_ready = has_port && (!inward || complete);
-  assign done = has_port && (inward ? complete && is_last
-                                    : closes_burst && open_bursts == 1 && !command_valid);
+  assign done = has_port && (direct ? written[7]
+                           : inward ? complete && is_last
+                           : closes_burst && open_bursts == 1 && !command_valid);
 
   // What the host can read.
 
   logic [30:0] transfers_done;
-  logic [TALLY_BITS-1:0] transfer_cycles, bytes_in, bytes_out;
+  logic [TALLY_BITS-1:0] transfer_cycles, bytes_in, bytes_out, direct_bytes;
 
   wire [6:0] bytes = 7'(pieces) << piece_size;
   wire [6:0] new_bytes_in = 7'(window_bytes_in) + (complete && inward ? bytes : '0);
   wire [6:0] new_bytes_out = 7'(window_bytes_out) + (reads_beat ? bytes : '0);
 
   always_ff @(posedge clk)
-    if (reset) {transfers_done, transfer_cycles, bytes_in, bytes_out} <= '0;
+    if (reset) {transfers_done, transfer_cycles, bytes_in, bytes_out, direct_bytes} <= '0;
     else begin
       if (done) transfers_done <= transfers_done + 1'b1;
       if (gets_port || has_port) transfer_cycles <= transfer_cycles + 1'b1;
       bytes_in <= bytes_in + TALLY_BITS'(new_bytes_in);
       bytes_out <= bytes_out + TALLY_BITS'(new_bytes_out);
+      if (orders) direct_bytes <= direct_bytes + TALLY_BITS'(written[6:0]);
     end
 
   always @*
@@ -154,6 +181,8 @@ module neura_engine #(
       neura_pkg::REGISTER_TRANSFER_CYCLES: answer = 64'(transfer_cycles);
       neura_pkg::REGISTER_BYTES_IN: answer = 64'(bytes_in);
       neura_pkg::REGISTER_BYTES_OUT: answer = 64'(bytes_out);
+      neura_pkg::REGISTER_DIRECT_BYTES: answer = 64'(direct_bytes);
+      neura_pkg::REGISTER_HAS_DIRECT: answer = 64'(neura_pkg::HAS_DIRECT);
       default: answer = '0;
     endcase
 endmodule
