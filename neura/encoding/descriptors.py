@@ -1,9 +1,10 @@
-"""A transfer as the descriptors that its engine is given, and the steps that each takes.
+"""A transfer as the descriptors that its engine is given.
 
-`neura_transfer` in the driver makes the same descriptors, and `neura_walker` in the Verilog takes
-the same steps. The tests that compare cycle counts hold the three together.
+`neura_transfer` in the driver makes the same. The tests that compare cycle counts hold the two
+together.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -32,24 +33,24 @@ class Descriptor:
     piece: int
     dimensions: tuple[Dimension, ...]
 
-    def steps(self, lanes: int) -> Iterator[list[int]]:
-        """The local addresses of the pieces that each beat of the data bus carries."""
-        (trips, home_stride, local_stride), *outer = self.dimensions
-        for home, local in _corners(self.home, self.local, outer):
-            left = trips
-            while left:
-                room = lanes - home // self.piece % lanes if home_stride == self.piece else 1
-                pieces = min(left, room)
-                yield [local + lane * local_stride for lane in range(pieces)]
-                home, local = home + pieces * home_stride, local + pieces * local_stride
-                left -= pieces
+    def ends(self) -> Iterator["Descriptor"]:
+        """Between two locals: how the home's array walks it, and then the local's.
 
-    def direct_steps(self, lanes: int) -> Iterator[list[tuple[int, int]]]:
-        """Between two locals: the home and the local address of each piece that a step moves."""
-        (trips, home_stride, local_stride), *outer = self.dimensions
-        for home, local in _corners(self.home, self.local, outer):
-            row = [(home + n * home_stride, local + n * local_stride) for n in range(trips)]
-            yield from (row[first : first + lanes] for first in range(0, trips, lanes))
+        Each takes its memory for the local one, and a home where all rows start at 0.
+        """
+        piece = self.piece
+        for first, side in ((self.home, 1), (self.local, 2)):
+            loops = (
+                Dimension(loop.trips, 0 if n else piece, loop[side])
+                for n, loop in enumerate(self.dimensions)
+            )
+            yield Descriptor(0, first, piece, tuple(loops))
+
+
+def direct_steps(descriptor: Descriptor, lanes: int) -> int:
+    """Between two locals, every step but the last of a row is full."""
+    row, *outer = descriptor.dimensions
+    return -(-row.trips // lanes) * math.prod(loop.trips for loop in outer)
 
 
 def direct_lanes(arch: Architecture) -> int:
@@ -93,6 +94,8 @@ def _whole(home: int, local: int, size: int, box: Sequence[Dimension]) -> list[D
     while piece < WORD_BYTES and _pairs_up(home, local, piece, loops):
         piece *= 2
         loops[0] = Dimension(loops[0].trips // 2, piece, piece)
+    if len(loops) <= DIMENSIONS:
+        return [Descriptor(home, local, piece, tuple(loops))]
     return [
         Descriptor(*corner, piece, tuple(loops[:DIMENSIONS]))
         for corner in _corners(home, local, loops[DIMENSIONS:])

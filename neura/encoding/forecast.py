@@ -8,7 +8,14 @@ from collections.abc import Sequence
 from neura.arch.model import Architecture
 from neura.arch.transfers import WORD_BYTES
 from neura.encoding import costs
-from neura.encoding.descriptors import Descriptor, Dimension, describe, direct_lanes, lanes_of
+from neura.encoding.descriptors import (
+    Descriptor,
+    Dimension,
+    describe,
+    direct_lanes,
+    direct_steps,
+    lanes_of,
+)
 from neura.isa.types import BufferType, byte_size
 
 _FAR = 1 << 20
@@ -42,8 +49,7 @@ def port_cycles(descriptor: Descriptor, arch: Architecture, array: int) -> float
 
 def direct_port_cycles(descriptor: Descriptor, arch: Architecture, array: int, other: int) -> int:
     """The like between two locals, if the pieces of each step are in different banks."""
-    row, *outer = descriptor.dimensions
-    steps = math.ceil(row.trips / direct_lanes(arch)) * math.prod(loop.trips for loop in outer)
+    steps = direct_steps(descriptor, direct_lanes(arch))
     if array == other:  # Reads and writes take turns.
         return costs.DIRECT_START_CYCLES + 2 * steps + steps % 2
     return costs.DIRECT_START_CYCLES + costs.direct_latency(arch, other, array) + steps

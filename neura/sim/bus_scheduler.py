@@ -8,7 +8,6 @@ from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 from neura.arch.transfers import WORD_BYTES
 from neura.encoding import costs
@@ -18,9 +17,11 @@ from neura.isa.host import Statement
 from neura.sim.bus_host import BusHost
 from neura.sim.direct_steps import DirectSteps
 from neura.sim.local_memory import BankLog
-from neura.sim.scheduler import ArrayState, PendingTransfer, Scheduler, TransferPath
+from neura.sim.memory import Array, Memory
+from neura.sim.scheduler import ArrayState, Native, PendingTransfer, Scheduler, TransferPath
 from neura.sim.state import Word
 from neura.sim.system_fabric import SystemFabric
+from neura.sim.walker import Walk
 
 
 @dataclass(slots=True)
@@ -54,24 +55,34 @@ class _Queued:
 class _Moving:
     """The descriptor that has the data port.
 
-    `steps` has the banks that its remaining steps still need, from cycle `now` on. After them it
-    takes `tail` more cycles.
+    After its `steps` it takes `tail` more cycles.
     """
 
     queued: _Queued
     start: int
-    steps: deque[list[int]]
-    now: int
+    steps: Walk | DirectSteps
     tail: int
-    direct: DirectSteps | None = None
 
 
 class BusScheduler(Scheduler):
     """A scheduler that also times the driver and the buses, to the cycle, as the circuit does."""
 
-    def __init__(self, host: BusHost, *arguments: Any) -> None:
-        self._configurations = host.configurations
-        super().__init__(host, *arguments)
+    def __init__(self, host: BusHost, state: Array, memory: Memory, native: Native) -> None:
+        self._configurations, self._driving = host.configurations, host.driving
+        super().__init__(host, state, memory, native)
+        self._walks: dict[int, list[Walk]] = {}
+        """Two for each array, since it may be both ends of a direct transfer."""
+        for array, name in host.walkers.items():
+            base = self._state[host.memories[array].address]
+            self._walks[array] = [Walk(native(name), base, state.ctypes.data) for _ in range(2)]
+        self._engines = {
+            array: (
+                lanes_of(host.arch, array),
+                costs.memory_latency(host.arch) + costs.link_latency(host.arch, array),
+            )
+            for array in host.walkers
+        }
+        """The lanes and the latency of each."""
         self._drivers = {number: _Driver() for number in self._arrays}
         self._queues: dict[int, deque[_Queued]] = defaultdict(deque)
         self._moving: _Moving | None = None
@@ -80,12 +91,9 @@ class BusScheduler(Scheduler):
         if statement.op == "access":
             return partial(self._access, word)
         if statement.op == "launch":
-            fabric, arch = self._host.fabrics[statement.name], self._arch
+            fabric = self._host.fabrics[statement.name]
             assert isinstance(fabric, SystemFabric)
-            configuration = self._configurations[statement.name]
-            loading = costs.configuration_cycles(configuration, arch)
-            starting = costs.launch_cycles(fabric.kernel, configuration, arch)
-            return partial(self._drive, statement.name, fabric, loading, starting)
+            return partial(self._drive, statement.name, fabric, *self._driving[statement.name])
         return super()._handler(statement, word)
 
     # The driver.
@@ -204,44 +212,28 @@ class BusScheduler(Scheduler):
 
     def _take_port(self, queued: _Queued, time: int) -> _Moving:
         path, descriptor = queued.pending.path, queued.descriptor
-        assert descriptor is not None and path.array.memory is not None
+        assert descriptor is not None
         self._advance_users(path, time)
         if queued.is_first:
             self._depart(queued.pending)
+        walk = self._walks[path.array.use.array][0]
         if path.far:
-            return _Moving(
-                queued, time, deque(), time, 0, DirectSteps(self._arch, path, descriptor, time)
-            )
-        array, log = path.array.use.array, path.array.memory.log
-        steps = deque(
-            [log.bank_of(path.channel.address + local) for local in step] if log else []
-            for step in descriptor.steps(lanes_of(self._arch, array))
-        )
-        latency = costs.memory_latency(self._arch) + costs.link_latency(self._arch, array)
+            walks = self._walks[path.far.use.array][1], walk
+            return _Moving(queued, time, DirectSteps(self._arch, path, descriptor, walks, time), 0)
+        lanes, latency = self._engines[path.array.use.array]
         # Data that comes in waits for the memory before its steps, and data that goes out after.
         before = latency if path.channel.inward else 1
-        return _Moving(queued, time, steps, time + before, latency - before)
+        walk.begin(descriptor, lanes, time + before)
+        return _Moving(queued, time, walk, latency - before)
 
     def _proceed(self, moving: _Moving, time: int) -> None:
         """Carries out the cycles before `time`, whose accesses by the kernel are known by now."""
         pending, steps = moving.queued.pending, moving.steps
-        assert pending.path.array.memory is not None
-        log = pending.path.array.memory.log
         self._advance_users(pending.path, time)
-        if moving.direct and (left := moving.direct.proceed(self._state, time)):
-            self._expect(time + min(left, BankLog.SPAN), pending)
-            return
-        while steps and moving.now < time:
-            for bank in set(steps[0]):
-                if log and not log.is_taken(self._state, moving.now, bank):
-                    steps[0].remove(bank)
-            if not steps[0]:
-                steps.popleft()
-            moving.now += 1
-        if steps:
-            self._expect(moving.now + min(len(steps), BankLog.SPAN), pending)
-        elif moving.now + moving.tail > time:
-            self._expect(moving.now + moving.tail, pending)
+        if left := steps.proceed(time):
+            self._expect(steps.now + min(left, BankLog.SPAN), pending)
+        elif steps.now + moving.tail > time:
+            self._expect(steps.now + moving.tail, pending)
         else:
             self._release_port(moving, time)
 

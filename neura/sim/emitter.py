@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import NamedTuple
 
 from neura.isa.ops import Op
 from neura.isa.types import WIDTH, byte_size, is_float, signed
@@ -10,6 +11,17 @@ from neura.sim.faults import Site
 from neura.sim.limits import MAX_LOOP_BOUND
 from neura.sim.span_log import SpanLog
 from neura.sim.state import Layout, Slot, Word
+
+
+class Kept(NamedTuple):
+    """A word of the state, plus a constant, that a fault reports. Only then is it read."""
+
+    word: int
+    plus: int = 0
+
+
+Context = Sequence[str | Kept]
+"""What the faults of an instruction report before their own values."""
 
 
 def literal(word: int) -> str:
@@ -81,6 +93,12 @@ class Function:
     def larger(self, left: object, right: object) -> str:
         return self.select(self.op("icmp sgt", left, right), left, right)
 
+    def remainder(self, word: str, divisor: int) -> str:
+        """Unsigned. Unoptimised code would divide even by a power of two."""
+        if divisor & (divisor - 1):
+            return self.op("urem", word, divisor)
+        return self.op("and", word, divisor - 1)
+
     def pointer(self, word: int | str) -> str:
         return self.value(f"getelementptr i64, ptr %state, i64 {word}")
 
@@ -101,12 +119,27 @@ class Function:
         yield
         self.start(after)
 
+    @contextmanager
+    def counting(self, count: str) -> Iterator[str]:
+        """A loop that gives 0, 1 and so on below `count`, which is positive."""
+        before, body, end, after = (self.label() for _ in range(4))
+        self.start(before)
+        self.start(body)
+        index = self.value(f"phi i64 [0, %{before}], [%{end}.next, %{end}]")
+        yield index
+        self.start(end)
+        self.line(f"%{end}.next = add i64 {index}, 1")
+        more = self.op("icmp slt", f"%{end}.next", count)
+        self.line(f"br i1 {more}, label %{body}, label %{after}\n{after}:")
+
     def fault_if(self, condition: str, site: Site, values: Sequence[object] = ()) -> None:
         bad, good = self.label(), self.label()
         self.line(f"br i1 {condition}, label %{bad}, label %{good}\n{good}:")
         lines, self._lines = self._lines, self._cold
         self.line(f"{bad}:")
         for position, value in enumerate(values):
+            if isinstance(value, Kept):
+                value = self.op("add", self.get(value.word), value.plus)
             self.set(Word.FAULT + position, value)
         self.line(f"ret i32 {self.module.site(site)}")
         self._lines = lines
@@ -142,7 +175,7 @@ class Function:
         result: str,
         words: Sequence[str],
         site: Site,
-        context: Sequence[str] = (),
+        context: Context = (),
     ) -> str:
         operands = [self._narrow(word, type) for word, type in zip(words, types)]
         first = types[0]
@@ -180,7 +213,7 @@ class Function:
         return self.get(word) if known is None else literal(known)
 
     def element(
-        self, buffer: Slot, indices: Sequence[str], site: Site, context: Sequence[str] = ()
+        self, buffer: Slot, indices: Sequence[str], site: Site, context: Context = ()
     ) -> str:
         """The position in its allocation of the element at `indices`, each of them checked."""
         type = buffer.buffer
@@ -196,7 +229,7 @@ class Function:
             position = self.op("add", position, self.op("mul", index, stride))
         return position
 
-    def address(self, buffer: Slot, position: str, site: Site, context: Sequence[str] = ()) -> str:
+    def address(self, buffer: Slot, position: str, site: Site, context: Context = ()) -> str:
         """The address of an element of the allocation, checked."""
         extent = self.get(buffer.extent)
         self.fault_if(

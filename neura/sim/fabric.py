@@ -5,7 +5,6 @@ stop before any cycle and go on from there.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
 
 from neura.arch.model import Architecture
@@ -13,7 +12,7 @@ from neura.isa.kernel import Argument, Immediate, Instruction, Kernel
 from neura.isa.ops import ENTRIES, OPS
 from neura.isa.support import is_narrow
 from neura.isa.types import WIDTH, WORD, Constant
-from neura.sim.emitter import Function, Module, literal
+from neura.sim.emitter import Context, Function, Kept, Module, literal
 from neura.sim.faults import Site
 from neura.sim.probe import Probe
 from neura.sim.state import Tally, Word
@@ -21,6 +20,16 @@ from neura.sim.wiring import Step, wire
 
 ENDLESS = 1 << 50
 """More iterations than any run is allowed."""
+
+
+def _read_after_write(steps: list[Step]) -> list[int]:
+    """The words that a step reads once an earlier one has written them."""
+    written: set[int] = set()
+    found: set[int] = set()
+    for step in steps:
+        found.update(written.intersection(step.reads))
+        written.update(step.writes)
+    return sorted(found)
 
 
 class Fabric:
@@ -153,15 +162,14 @@ class Fabric:
         f.close()
 
     def _emit_cycle(self, f: Function, steps: list[Step]) -> None:
-        # Every read of a cycle comes before its writes, in the words and in memory.
-        overwritten = {word for step in steps for word in step.writes}
-        read = sorted({word for step in steps for word in step.reads if word in overwritten})
-        early = {word: f.get(word) for word in read}
         groups = defaultdict(list)
         addresses: dict[int, int] = {}
         for position, step in enumerate(steps):
             stores = step.instruction is not None and step.instruction.stores
             groups[stores, step.time // self.kernel.ii].append((position, step))
+        # Every read of a cycle sees what was there before its writes, in the words and in memory.
+        in_order = [step for _, group in sorted(groups.items()) for _, step in group]
+        early = {word: f.get(word) for word in _read_after_write(in_order)}
         written: list[int] = []
         if sum(len(group) for (stores, _), group in groups.items() if stores) > 1:
             for position, step in enumerate(steps):
@@ -228,9 +236,10 @@ class Fabric:
         written: list[int],
     ) -> str:
         site = replace(self.site, location=instruction.location, instruction=instruction)
+        stage = instruction.time // self.kernel.ii
+        context: Context = [Kept(self._round, -stage), Kept(self.cycle)]
         if instruction.opcode in OPS:
             op, types = OPS[instruction.opcode], instruction.types[: len(operands)]
-            context = [iteration, f.get(self.cycle)] if op.divides else []
             return f.compute(op, types, str(instruction.type), operands, site, context)
         if instruction.opcode == "counter":
             return self._to_index(f, self._count(f, instruction))
@@ -243,7 +252,6 @@ class Fabric:
         )
         if instruction.opcode == "gep":
             return self._to_index(f, f.op("add", f.get(buffer.offset), indices[0]))
-        context = [iteration, f.get(self.cycle)]
         if ENTRIES[instruction.opcode].indexed:
             subscripts = []
             for constant, *factors in instruction.subscripts:
@@ -257,8 +265,7 @@ class Fabric:
                 indices = [f.element(buffer, subscripts, site, context)]
         else:
             indices = [self._from_index(f, indices[0])]
-        address = f.address(buffer, indices[0], site, context)
-        self._access(f, instruction, address, site, context)
+        address = self._reach(f, instruction, indices[0], site, context)
         if not instruction.stores:
             return f.load(address, buffer.buffer.element)
         for other in written[:-1]:
@@ -277,17 +284,13 @@ class Fabric:
         """Those bits, read as signed."""
         if not is_narrow(self.arch):
             return word
-        return f.op("ashr", f.op("shl", word, WIDTH[WORD]), WIDTH[WORD])
+        return f.value(f"sext {WORD} {f.value(f'trunc i64 {word} to {WORD}')} to i64")
 
-    def _access(
-        self,
-        f: Function,
-        instruction: Instruction,
-        address: str,
-        site: Site,
-        context: Sequence[str],
-    ) -> None:
-        """What a load or a store does besides moving its value: nothing, in the host's memory."""
+    def _reach(
+        self, f: Function, instruction: Instruction, position: str, site: Site, context: Context
+    ) -> str:
+        """The address of the element at `position` in the allocation of an access, checked."""
+        return f.address(self.parameters[instruction.buffer], position, site, context)
 
     def _count(self, f: Function, instruction: Instruction) -> str:
         count = self._counts[instruction]

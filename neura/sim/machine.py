@@ -5,7 +5,6 @@ import math
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import llvmlite.binding as llvm
 import numpy as np
@@ -162,12 +161,8 @@ class Execution:
         self.state[Word.LIMIT] = max_cycles
         self.scheduler: Scheduler | None = None
         if isinstance(self.host, SystemHost):
-            runs: dict[str, Callable[[], int]] = {
-                name: partial(machine.function(fabric.finish), self.state.ctypes.data)
-                for name, fabric in self.host.fabrics.items()
-            }
             kind = self.bus_scheduler_type if self.host.arch.buses else self.scheduler_type
-            self.scheduler = kind(self.host, self.state, self.memory, runs)
+            self.scheduler = kind(self.host, self.state, self.memory, machine.function)
 
     def _words(self, slot: Slot) -> Array:
         return self.state[slot.at : slot.at + words_of(slot.type)]

@@ -24,7 +24,7 @@ from neura.sim.state import Tally, Word
 from neura.sim.system_fabric import SystemFabric
 from neura.sim.system_host import SystemHost
 from neura.sim.transfer import Channel, Transfer
-from neura.sim.usage import ArrayUse, Span, SpanKind, buffer_names
+from neura.sim.usage import ArrayUse, Span, SpanKind
 
 _NEVER = 1 << 62
 _END, _START = 0, 1
@@ -34,6 +34,8 @@ _STRETCH = 1 << 22
 _CLOCK, _LIMIT, _WAITED = int(Word.CLOCK), int(Word.LIMIT), int(Word.WAITED_CYCLES)
 _LAUNCHING = int(Word.LAUNCH_CYCLES), int(Tally.LAUNCH_CYCLES)
 _CONFIGURING = int(Word.CONFIG_CYCLES), int(Tally.CONFIG_CYCLES)
+
+Native = Callable[[str], Callable[[int], int]]
 
 _Origin = tuple[int, list[int]]
 """The number of a statement's site, and the indices that its loops had."""
@@ -78,11 +80,12 @@ class TransferPath:
     links: list[tuple[Coord, Coord]]
     name: str
     cycles: dict[int, tuple[int, int]] = field(default_factory=dict)
+    ends: tuple[ArrayState, ...] = field(init=False)
+    """The arrays whose engines and banks it takes."""
 
-    @property
-    def ends(self) -> tuple[ArrayState, ...]:
-        """The arrays whose engines and banks it takes."""
-        return (self.array, self.far) if self.far and self.far is not self.array else (self.array,)
+    def __post_init__(self) -> None:
+        is_apart = self.far is not None and self.far is not self.array
+        self.ends = (self.array, self.far) if self.far and is_apart else (self.array,)
 
 
 @dataclass(slots=True)
@@ -101,13 +104,15 @@ class PendingTransfer:
 class Scheduler:
     """The discrete-event simulation of a system's launches and transfers, for one run.
 
-    It serves the requests of a `SystemHost`. `runs` has each kernel's `finish`.
+    It serves the requests of a `SystemHost`. `native` gives the host's functions by name.
     """
 
-    def __init__(
-        self, host: SystemHost, state: Array, memory: Memory, runs: dict[str, Callable[[], int]]
-    ) -> None:
-        self._host, self._arch, self._memory, self._runs = host, host.arch, memory, runs
+    def __init__(self, host: SystemHost, state: Array, memory: Memory, native: Native) -> None:
+        self._host, self._arch, self._memory = host, host.arch, memory
+        self._runs: dict[str, Callable[[], int]] = {
+            name: partial(native(fabric.finish), state.ctypes.data)
+            for name, fabric in host.fabrics.items()
+        }
         self._state, self._sites = state.data.cast("B").cast("q"), host.module.sites
         self._arrays = {
             n: ArrayState(
@@ -125,7 +130,6 @@ class Scheduler:
         self._overhanging: dict[Hashable, Transfer] = {}
         self._spans: list[Span] = []
         self.timeline_cut = False
-        self._names = buffer_names(host.program)
         self._tokens = self._site = 0
         self._handlers = [self._handler(*request) for request in host.requests]
 
@@ -138,9 +142,7 @@ class Scheduler:
         if statement.op == "launch":
             fabric = self._host.fabrics[statement.name]
             assert isinstance(fabric, SystemFabric)
-            collecting = len(fabric.kernel.results) * fabric.arch.costs.launch_value
-            cycles = fabric.kernel.launch_cycles(fabric.arch) - collecting
-            return partial(self._launch, fabric, self._runs[statement.name], cycles)
+            return partial(self._launch, fabric, self._runs[statement.name])
         if statement.op == "catch_up":
             return partial(self._catch_up, self._arrays[word])
         return {"await": self._await, "end": self._end}.get(statement.op)
@@ -154,7 +156,7 @@ class Scheduler:
         channel = Channel(inward, self._host.slot(local).buffer, *blocks)
         stops = route(self._arch, array.use.array, far.use.array if far else 0)
         links = list(pairwise(stops if inward else stops[::-1]))
-        return TransferPath(array, far, channel, links, statement.name or self._names[home])
+        return TransferPath(array, far, channel, links, statement.name or self._host.names[home])
 
     def _block_of(self, array: ArrayState) -> Array:
         assert array.memory is not None
@@ -246,7 +248,7 @@ class Scheduler:
             cause = f"the host program ends while {doing}"
             raise self._refusal(started.origin, cause, "await its token before the end")
 
-    def _launch(self, fabric: SystemFabric, run: Callable[[], int], cycles: int) -> None:
+    def _launch(self, fabric: SystemFabric, run: Callable[[], int]) -> None:
         array = self._arrays[fabric.kernel.array]
         self._finish(array)
         if fabric not in array.resident:
@@ -256,7 +258,7 @@ class Scheduler:
                 del array.resident[next(iter(array.resident))]
         array.resident.pop(fabric, None)  # The latest used goes last, and so is evicted last.
         array.resident[fabric] = None
-        self._spend("launch", fabric, cycles)
+        self._spend("launch", fabric, fabric.starting_cycles)
         self._begin(fabric, run)
 
     def _begin(self, fabric: SystemFabric, run: Callable[[], int], delay: int = 0) -> None:

@@ -19,6 +19,7 @@ from neura.sim.limits import MAX_LOCAL_BYTES
 from neura.sim.local_memory import LocalMemory
 from neura.sim.state import Slot, Word, words_of
 from neura.sim.system_fabric import SystemFabric
+from neura.sim.usage import buffer_names
 
 
 def needs_scheduler(bundle: Bundle) -> bool:
@@ -41,6 +42,7 @@ class SystemHost(Host):
 
     def __init__(self, module: Module, bundle: Bundle) -> None:
         self.arch, self.arrays = bundle.arch, local_arrays(bundle.host)
+        self.names = buffer_names(bundle.host)
         used = sorted(
             {0, *self.arrays.values(), *(kernel.array for kernel in bundle.kernels.values())}
         )

@@ -1,7 +1,7 @@
 """A kernel's instructions as one-cycle steps between words of the state.
 
-Each link, register and result is a word. A slow unit or link is a row of further words, which a
-value moves down one a cycle.
+Each link, register and result is a word. A slow unit or link is a row of further words, in each of
+which a value waits for up to II cycles: until the next iteration's needs it.
 """
 
 from dataclasses import dataclass
@@ -55,7 +55,7 @@ def wire(kernel: Kernel, arch: Architecture, layout: Layout, results: int) -> li
             case Port(other):
                 target = word(instruction.tile, other)
         reaches: tuple[Destination, ...] = (place,)
-        for later in range(wait(instruction, place), 0, -1):
+        for later in range(wait(instruction, place), 0, -kernel.ii):
             source = layout.take()
             steps.append(
                 Step(instruction.time + later, None, (source,), (target,), instruction, reaches)
