@@ -9,7 +9,7 @@ from neura.arch.model import MAX_OPERANDS, Architecture
 from neura.dataflow.builder import DraftBuilder, GraphBuilder
 from neura.dataflow.graph import GraphValue, Node, is_immediate
 from neura.dataflow.limits import obeyed
-from neura.isa.types import TRUE, BufferType, Constant, index
+from neura.isa.types import TRUE, BufferType, Constant, index, signed, to_word
 
 Sum = AffineSum[GraphValue]
 
@@ -72,7 +72,7 @@ def _indexed(
     node.flat = flat
     node.subscripts = tuple(
         tuple(
-            Constant.of(b.index_type, n).signed
+            n and signed(b.index_type, to_word(b.index_type, n))
             for n in (total.constant, *(total.terms.get(index, 0) for index in indices))
         )
         for total in sums

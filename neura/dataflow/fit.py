@@ -10,7 +10,7 @@ from neura.dataflow.graph import Carried, KernelGraph, Unsupported, is_passed, r
 from neura.dataflow.instructions import kernel_of
 from neura.dataflow.limits import is_limited, needs_of, past_limit
 from neura.dataflow.lower import lower
-from neura.dataflow.mapping import least_ii_for, map_kernel
+from neura.dataflow.mapping import check_limits, least_ii_for, map_kernel
 from neura.encoding import costs
 from neura.encoding.assembler import Configuration, assemble
 from neura.isa.kernel import launch_values
@@ -38,26 +38,40 @@ class Estimate:
     ii: int
     overhead: float
     """The cycles of a launch, and of filling and draining the pipeline."""
+    is_doubtful: bool = False
+    """Whether only the mapper can tell that it fits."""
 
     def cycles(self, trips: int) -> float:
         return self.overhead + (trips - 1) * self.ii
 
 
 def estimate(
-    nest: Nest, arch: Architecture, mappings: MappingMemo, wanted: Sequence[bool] | None = None
+    nest: Nest,
+    arch: Architecture,
+    mappings: MappingMemo | None,
+    wanted: Sequence[bool] | None = None,
 ) -> Estimate:
-    """Raises Unsupported if the nest cannot run on the array and give its `wanted` results."""
+    """Raises Unsupported if the nest cannot run on the array and give its `wanted` results.
+
+    Without `mappings`, a doubtful kernel is taken to map at its bound.
+    """
     graph = lower(nest, arch, wanted)
     length = math.ceil(ROUTE_STRETCH * graph.depth(arch))
     try:
         ii = lower_bounds(graph.for_mapper(), arch).mii if graph.nodes else 1
         ii = max(ii, least_ii_for(length - 1, arch))
         is_doubtful = ii > _SURE_SHARE * arch.ctrl_mem_items or len(graph.nodes) > _SURE_OPS
-        if graph.nodes and (is_doubtful or _may_overfill(graph, arch)):
+        is_doubtful = bool(graph.nodes) and (is_doubtful or _may_overfill(graph, arch))
+        if is_doubtful and mappings:
             ii = map_kernel(graph, arch, mappings).ii
+        elif is_doubtful:
+            check_limits(graph, arch)
     except MappingError as error:
         raise Unsupported(nest.scope, error.diagnostic.cause) from None
-    return Estimate(ii, graph.host_ops * arch.costs.host_op + passing_cycles(graph, arch) + length)
+    if ii > arch.ctrl_mem_items and not mappings:
+        raise Unsupported(nest.scope, "it is too large for the control memory")
+    overhead = graph.host_ops * arch.costs.host_op + passing_cycles(graph, arch) + length
+    return Estimate(ii, overhead, is_doubtful)
 
 
 def coalescing_pays(

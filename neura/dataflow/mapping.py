@@ -27,10 +27,7 @@ def map_kernel(
     plain = graph.for_mapper()
     if not is_limited(arch):
         return mappings.map(plain, arch, effort, progress)
-    try:
-        needs_of(kernel_of(graph, None, arch), arch)
-    except PastLimit as limit:
-        raise _refusal(limit) from None
+    check_limits(graph, arch)
     seed, least_ii = 0, least_ii_for(max(graph.ready_times(arch).values(), default=0), arch)
     while True:
         mapping = mappings.map(
@@ -42,6 +39,15 @@ def map_kernel(
             least_ii = mapping.ii + 1
         elif (seed := seed + 1) == _SEEDS * effort:
             raise _refusal(past)
+
+
+def check_limits(graph: KernelGraph, arch: Architecture) -> None:
+    """Raises MappingError if the kernel passes a limit however it is mapped."""
+    try:
+        if is_limited(arch):
+            needs_of(kernel_of(graph, None, arch), arch)
+    except PastLimit as limit:
+        raise _refusal(limit) from None
 
 
 def least_ii_for(last_start: float, arch: Architecture) -> int:

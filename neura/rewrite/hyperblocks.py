@@ -14,10 +14,12 @@ from neura.analysis.placement import array_for, fabric_for, reaches_its_data
 from neura.arch.model import Architecture
 from neura.dataflow.fit import Estimate, coalescing_pays, estimate
 from neura.dataflow.graph import Unsupported
+from neura.dataflow.limits import is_limited
 from neura.dialects import neura, taskflow
 from neura.dialects.scalars import constant_made_by
 from neura.dialects.writer import (
     Writer,
+    clone,
     erase,
     move_body,
     replace,
@@ -27,11 +29,24 @@ from neura.rewrite.coalesce import Coalescing, write_hyperblock
 from neura.rewrite.dead_code import remove_dead_code
 from neura.rewrite.lower_affine import lower_affine_in, to_scf, write_bounds
 
-_Grown = tuple[taskflow.HyperblockOp, int]
-"""A hyperblock, and how many values its outermost loop carries."""
-
 
 def form_hyperblocks(task: Operation, arch: Architecture, mappings: MappingMemo) -> None:
+    """A nest's kernel is lowered and mapped anew for each loop that it takes in, which is slow.
+
+    So a first attempt hopes for the best, and checks only the kernels that it ends with.
+    """
+    untouched = clone(task, {})
+    if not _form(task, arch, mappings, is_hopeful=True):
+        [region], [original] = task.regions, untouched.regions
+        region.erase_block(region.block, safe_erase=False)
+        original.move_blocks(region)
+        _form(task, arch, mappings, is_hopeful=False)
+    untouched.erase(safe_erase=False)
+    remove_dead_code(task)
+
+
+def _form(task: Operation, arch: Architecture, mappings: MappingMemo, is_hopeful: bool) -> bool:
+    """False if it has hoped in vain."""
     for loop in innermost_loops(task):
         if _is_taken(loop) or not (is_for(loop) or loop.name == "scf.while"):
             continue
@@ -39,13 +54,14 @@ def form_hyperblocks(task: Operation, arch: Architecture, mappings: MappingMemo)
             continue
         lower_affine_in(loop)
         if fabric_for(loop, arch).support_counter and is_for(loop):
-            carried = len(loop.results)
-            grown: _Grown | None = with_counter(loop), carried
-            while grown:
-                grown = _grow(*grown, arch, mappings)
+            growth = _Growth(loop, arch, None if is_hopeful else mappings)
+            while growth.step():
+                pass
+            if is_hopeful and not growth.is_as_hoped(mappings):
+                return False
         else:
             _wrap(loop)
-    remove_dead_code(task)
+    return True
 
 
 def _is_taken(loop: Operation) -> bool:
@@ -79,11 +95,70 @@ def with_counter(loop: Operation) -> taskflow.HyperblockOp:
     return hyperblock
 
 
+class _Growth:
+    """The hyperblock of an innermost loop, as it takes in the loops around it.
+
+    Without `mappings` it is hopeful: it maps nothing, and takes a kernel with room to spare to
+    have room for the counters of a perfect nest.
+    """
+
+    def __init__(self, loop: Operation, arch: Architecture, mappings: MappingMemo | None) -> None:
+        self.arch, self.mappings = arch, mappings
+        self.carried = len(loop.results)
+        """How many values the hyperblock's outermost loop carries."""
+        self.hyperblock = with_counter(loop)
+        self.latest: Estimate | None = None
+        self.is_unchecked = False
+        self.has_weighed = False
+        """Whether a choice has rested on the kernel's II."""
+
+    def step(self) -> bool:
+        """Takes in the loop around the hyperblock, if that is legal and pays."""
+        arch, loop = self.arch, self.hyperblock.parent_op()
+        if loop is None or not is_for(loop):
+            return False
+        coalescing = Coalescing(loop, self.hyperblock, self.carried)
+        if not coalescing.is_legal():
+            return False
+        coalesced = coalescing.build()
+        in_reach = arch.is_lone or reaches_its_data(coalesced, arch)
+        if not in_reach or not self._accepts(coalescing, coalesced):
+            for op in [coalesced, *reversed(chain_of(coalesced))]:
+                erase(op)
+            return False
+        self.hyperblock, self.carried = coalesced, len(loop.results)
+        replace(loop, coalesced.results[: self.carried])
+        return True
+
+    def _accepts(self, coalescing: Coalescing, coalesced: taskflow.HyperblockOp) -> bool:
+        arch, old = self.arch, self.hyperblock
+        has_room = self.latest and not self.latest.is_doubtful and not is_limited(arch)
+        if has_room and not self.mappings and coalescing.is_perfect:
+            self.is_unchecked = True
+            return True
+        if (together := _estimate(coalesced, coalescing.loop, arch, self.mappings)) is None:
+            return False
+        if not coalescing.is_perfect and (apart := _estimate(old, old, arch, self.mappings)):
+            self.has_weighed, self.latest = True, apart
+            host_ops = sum(constant_made_by(op) is None for op in coalescing.between)
+            if not coalescing_pays(together.ii, apart, coalescing.trips, host_ops, arch):
+                return False
+        self.latest, self.is_unchecked = together, False
+        return True
+
+    def is_as_hoped(self, mappings: MappingMemo) -> bool:
+        if self.latest is None or not (self.is_unchecked or self.latest.is_doubtful):
+            return True
+        real = _estimate(self.hyperblock, self.hyperblock, self.arch, mappings)
+        is_weighed_wrongly = self.has_weighed and self.latest.is_doubtful
+        return real is not None and not (is_weighed_wrongly and real.ii > self.latest.ii)
+
+
 def _estimate(
     hyperblock: taskflow.HyperblockOp,
     stands_for: Operation,
     arch: Architecture,
-    mappings: MappingMemo,
+    mappings: MappingMemo | None,
 ) -> Estimate | None:
     """Its first results are those of the op that it `stands_for`, and the rest are not used."""
     wanted = [bool(result.uses) for result in stands_for.results]
@@ -94,33 +169,3 @@ def _estimate(
         return estimate(nest, fabric_for(hyperblock, arch), mappings, wanted)
     except Unsupported:
         return None
-
-
-def _grow(
-    hyperblock: taskflow.HyperblockOp, carried: int, arch: Architecture, mappings: MappingMemo
-) -> _Grown | None:
-    """Takes in the loop around the hyperblock, if that is legal and pays."""
-    loop = hyperblock.parent_op()
-    if loop is None or not is_for(loop):
-        return None
-    coalescing = Coalescing(loop, hyperblock, carried)
-    if not coalescing.is_legal():
-        return None
-    coalesced = coalescing.build()
-    in_reach = arch.is_lone or reaches_its_data(coalesced, arch)
-    together = _estimate(coalesced, loop, arch, mappings) if in_reach else None
-    if (
-        together
-        and not coalescing.is_perfect
-        and (apart := _estimate(hyperblock, hyperblock, arch, mappings))
-    ):
-        host_ops = sum(constant_made_by(op) is None for op in coalescing.between)
-        if not coalescing_pays(together.ii, apart, coalescing.trips, host_ops, arch):
-            together = None
-    if together is None:
-        for op in [coalesced, *reversed(chain_of(coalesced))]:
-            erase(op)
-        return None
-    carried = len(loop.results)
-    replace(loop, coalesced.results[:carried])
-    return coalesced, carried
