@@ -53,7 +53,10 @@ class Linear(AffineSum[Atom]):
     def values(self) -> Iterator[SSAValue]:
         """The SSA values that the sum depends on."""
         for atom in self.terms:
-            yield from values_in(atom)
+            if isinstance(atom, (Floor, Opaque)):
+                yield from values_in(atom)
+            else:
+                yield atom
 
 
 def values_in(atom: Atom) -> Iterator[SSAValue]:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from xdsl.ir import Operation, SSAValue
 
 from neura.analysis.independence import Iteration
-from neura.analysis.linear import Floor, Linear, combine
+from neura.analysis.linear import Floor, Linear, Opaque, combine
 from neura.dialects.scalars import mlir_type, scalar_type
 from neura.isa.folding import fold
 from neura.isa.ops import ENTRIES, OPS
@@ -65,17 +65,17 @@ def map_loops(body: Body, change: Change, around: Sequence[Loop] = ()) -> Body:
 
 
 def bind_sum(linear: Linear, bindings: Bindings) -> Linear:
-    total, changed = Linear(linear.constant), False
+    if bindings.keys().isdisjoint(linear.terms) and Floor not in map(type, linear.terms):
+        return linear
+    total = Linear(linear.constant)
     for atom, factor in linear.terms.items():
         new: object = None
         if isinstance(atom, Floor):
             new = combine("floordiv", bind_sum(atom.dividend, bindings), Linear(atom.divisor))
-        elif isinstance(atom, SSAValue):
+        elif not isinstance(atom, Opaque):
             new = bindings.get(atom)
-        changed |= new is not None
-        part = new if isinstance(new, Linear) else Linear(0, {atom: 1})
-        total += part if factor == 1 else part * factor
-    return total if changed else linear
+        total = total.plus(new if isinstance(new, Linear) else Linear(0, {atom: 1}), factor)
+    return total
 
 
 def bind(operand: Operand, bindings: Bindings) -> Operand:
@@ -272,8 +272,8 @@ def copy(body: Iterable[Statement], bindings: Bindings) -> Body:
 
 def has_effect(statement: Statement) -> bool:
     """Whether it matters even if its results do not. A while loop might never end."""
-    if not isinstance(statement, Loop | If):
-        return isinstance(statement, Store | Other)
+    if not isinstance(statement, (Loop, If)):
+        return isinstance(statement, (Store, Other))
     return any(
         isinstance(inner, Store | Other) or (isinstance(inner, Loop) and inner.is_while)
         for inner in walk([statement])

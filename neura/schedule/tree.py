@@ -6,6 +6,7 @@ Variables are SSA values, each defined once. An operand of type `index` is alway
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from xdsl.dialects.builtin import UnknownLoc
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
 
 from neura.analysis.independence import Iteration
@@ -147,12 +148,17 @@ Statement = Compute | Load | Store | Loop | If | Allocate | Other
 Body = tuple[Statement, ...]
 
 INDEX = mlir_type("index")
-_NOWHERE = Block()
+_NOWHERE, _NO_PLACE = Block(), UnknownLoc()
+
+
+class _Variable(BlockArgument):
+    """An SSA value that belongs to no IR. It hashes in C, where xDSL's values call Python."""
+
+    __hash__, __eq__ = object.__hash__, object.__eq__
 
 
 def variable(type: Attribute) -> SSAValue:
-    """A new SSA value that belongs to no IR."""
-    return BlockArgument(type, _NOWHERE, 0)
+    return _Variable(type, _NOWHERE, 0, _NO_PLACE)
 
 
 def use(value: SSAValue | Constant) -> Operand:
@@ -181,14 +187,15 @@ def type_of(operand: Operand) -> str:
 def variables_in(operands: Iterable[Operand]) -> Iterator[SSAValue]:
     for operand in operands:
         if isinstance(operand, Linear):
-            yield from operand.values()
+            if operand.terms:
+                yield from operand.values()
         elif not isinstance(operand, Constant):
             yield operand
 
 
 def operands_of(statement: Statement) -> Sequence[Operand]:
     """All that the statement itself uses, but for its bodies."""
-    if isinstance(statement, Compute | Other):
+    if isinstance(statement, (Compute, Other)):
         return statement.operands
     if isinstance(statement, Load):
         return (statement.buffer, *statement.subscripts)
@@ -206,7 +213,7 @@ def operands_of(statement: Statement) -> Sequence[Operand]:
 
 
 def results_of(statement: Statement) -> Sequence[SSAValue]:
-    if isinstance(statement, Compute | Load | Allocate):
+    if isinstance(statement, (Compute, Load, Allocate)):
         return (statement.result,)
     if isinstance(statement, Loop):
         return [carry.result for carry in statement.carries]
@@ -227,11 +234,18 @@ def bodies_of(statement: Statement) -> Sequence[Body]:
 
 def walk(body: Iterable[Statement]) -> Iterator[Statement]:
     """Every statement at any depth, each before those inside it."""
-    for statement in body:
-        yield statement
-        if isinstance(statement, Loop | If):
-            for inner in bodies_of(statement):
-                yield from walk(inner)
+    pending = [iter(body)]  # Nested generators would hand each statement up through every loop.
+    while pending:
+        for statement in pending[-1]:
+            yield statement
+            if type(statement) is Loop:
+                pending.append(iter(statement.body))
+                break
+            if type(statement) is If:
+                pending += map(iter, reversed(statement.arms))
+                break
+        else:
+            pending.pop()
 
 
 def loops_in(body: Iterable[Statement]) -> list[Loop]:
