@@ -25,6 +25,7 @@ from neura.passes.generate_code import generate_bundle, reference_bundle
 from neura.passes.map_to_accelerator import MapToAccelerator
 from neura.passes.pipeline import default_pipeline, preparation
 from neura.passes.schedule_tasks import ScheduleTasks, ScheduleTasksAsGiven
+from neura.progress import LONG_SECONDS, progress_line
 from neura.schedule.schedule import Schedule
 
 if TYPE_CHECKING:
@@ -54,13 +55,16 @@ def compile_program(
     ctx = make_context(arch)
     ctx.progress, ctx.weights = progress, weights or {}
     text, name = read_source(path) if text is None else (text, str(path))
+    ctx.show(f"reading {name}")
     module = parse_program(ctx, text, name, entry, preprocessing)
     source = reference_bundle(ctx, module, entry)
     approximation, approximate = None, weights is not None or is_network(name)
     for module_pass in default_pipeline(entry, schedule, mapping, approximate):
+        ctx.show(module_pass.name)
         module_pass.apply(ctx, module)
         if isinstance(module_pass, ExpandMath) and ctx.approximated:
             approximation = Approximation(sorted(ctx.approximated), reference_bundle(ctx, module))
+    ctx.show("generate-code")
     files, tasks = generate_bundle(ctx, module).files(), describe_tasks(module)
     seconds = {"compile": time.perf_counter() - started, "map": ctx.mappings.seconds}
     diagnostics = list(dict.fromkeys(ctx.diagnostics))
@@ -122,15 +126,10 @@ def compile(
     macros = tuple(f"{name}={value}" for name, value in (defines or {}).items())
     own_clang = None if clang is None else str(clang)
     flags = Preprocessing(macros, _paths(include), mlir_version, _paths(link), own_clang)
-    compiled = compile_program(
-        os.fspath(path),
-        arch,
-        entry,
-        text,
-        chosen,
-        preprocessing=flags,
-        weights=weights,
-    )
+    with progress_line(LONG_SECONDS) as progress:
+        compiled = compile_program(
+            os.fspath(path), arch, entry, text, chosen, MapToAccelerator(), progress, flags, weights
+        )
     compiled.diagnostics[:0] = warnings
     return compiled
 

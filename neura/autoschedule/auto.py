@@ -1,24 +1,22 @@
 """The autoscheduler: searches each stage, and keeps what really maps and is really quicker."""
 
-import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from neura.analysis.placement import fabric_of
-from neura.arch.model import Architecture, corners_of
-from neura.autoschedule.choice import CLOSE, LARGE, Choice, Transfers
+from neura.arch.model import Architecture
+from neura.autoschedule.choice import CLOSE, LARGE, Transfers
 from neura.autoschedule.fusing import fuse_stages
+from neura.autoschedule.jobs import Found, Job, Options, run_jobs
 from neura.autoschedule.merging import with_inlined, with_tiled
-from neura.autoschedule.search import Search
+from neura.autoschedule.price import charge_for, price_of_an_op
 from neura.autoschedule.trees import Trees
 from neura.cost.forecast import forecast, on_host
 from neura.cost.lacking import is_futile, is_largely_wide
 from neura.cost.model import CostModel
 from neura.cost.timing import Estimates, with_starts
-from neura.dataflow.limits import is_limited
 from neura.dialects.location import location_of
 from neura.errors import Diagnostic
-from neura.mapper.memo import MappingMemo
 from neura.placement.placer import best_array, nearest_arrays
 from neura.placement.planner import TransferPlanner
 from neura.placement.tiling_space import PlanRules
@@ -28,27 +26,11 @@ from neura.schedule.program import Program
 from neura.schedule.stage import Stage
 from neura.schedule.tree import Body, loops_in, walk
 
-_WORK = 28_000
-"""The statements that the search may look at, for each of its beam, in a program's only stage."""
-_WORK_PER_CYCLE = 8
-"""The same for each cycle that a stage takes as written, since a short one has little to gain."""
+__all__ = ["Options", "autoschedule"]
+
 _NOT_WORTH_IT = 60
-_MINOR = 0.3
-"""A stage with a smaller share of the work has at most two candidates mapped."""
 _KEPT_ON_CHIP = 0.95
 """An intermediate stays in the scratchpad even if that is a little slower."""
-
-
-@dataclass(frozen=True)
-class Options:
-    """The search's settings. `candidates` is how many of a stage's best may be mapped for real."""
-
-    model: CostModel
-    beam_width: int = 2
-    candidates: int = 3
-    progress: Callable[[str], None] | None = None
-    mappings: MappingMemo = field(default_factory=MappingMemo)
-    remarks: list[Diagnostic] = field(default_factory=list)
 
 
 def autoschedule(
@@ -63,23 +45,46 @@ def autoschedule(
     added = fuse_stages(program, untouched, options.mappings)
     fixed = frozenset(name for directive in given for name in directive.loops)
     scheduler = _Scheduler(program, fixed, estimates, options)
-    names = [stage.name for stage in program.standing()]
-    while names:
-        name = names.pop(0)
-        may_merge = names and {name, names[0]} <= untouched
-        if may_merge and (merged := scheduler.merged(name, names[0])):
-            added += scheduler.together_or_apart(name, names.pop(0), *merged)
-        else:
-            added += scheduler.schedule(program, name, scheduler.costs[name])[1]
-    for stage in program.standing():
-        if stage.name in scheduler.searched and stage.changed is None and not stage.placing:
-            fabric = program.setting(stage).arch
-            options.remarks.extend(_kept(stage, fabric, options.model, scheduler.estimates))
+    steps = scheduler.steps(untouched)
+    scheduler.search()
+    for step in steps:
+        added += scheduler.take(step)
+    options.remarks.extend(scheduler.remarks())
     return added
 
 
+@dataclass(frozen=True)
+class _Subject:
+    """A stage, its cycles as written, and its search if it is worth one."""
+
+    stage: Stage
+    cost: float
+    job: Job | None
+
+
+@dataclass(frozen=True)
+class _Step:
+    """One stage; or a producer and its consumer, with what `moves` make of them `together`."""
+
+    apart: Sequence[_Subject]
+    together: _Subject | None = None
+    moves: Sequence[Directive] = ()
+
+
+@dataclass(frozen=True)
+class _Verdict:
+    """A stage's schedule and its cycles. Without a `body`, the directives are yet to be run."""
+
+    cycles: float
+    directives: Sequence[Directive] = ()
+    body: Body | None = None
+
+
 class _Scheduler:
-    """The searches for one program's stages. `costs` has their cycles as written."""
+    """The searches for one program's stages. `costs` has their cycles as written.
+
+    All are planned before any is run, so that none depends on another's result.
+    """
 
     def __init__(
         self, program: Program, fixed: frozenset[str], estimates: Estimates, options: Options
@@ -92,9 +97,57 @@ class _Scheduler:
             ).cycles
             for stage in program.standing()
         }
-        self.searched: set[str] = set()
+        self.total = sum(self.costs.values())
+        self.price = price_of_an_op(list(self.costs.values()), self.arch)
+        self.jobs: list[Job] = []
+        self.found: dict[Job, tuple[Found, Body]] = {}
 
-    def merged(self, producer: str, consumer: str) -> tuple[Program, list[Directive]] | None:
+    def steps(self, untouched: set[str]) -> list[_Step]:
+        steps, names = list[_Step](), list(self.costs)
+        while names:
+            name = names.pop(0)
+            apart = [self._subject(self.program, name, self.costs[name])]
+            may_merge = names and {name, names[0]} <= untouched
+            if may_merge and (merged := self._merged(name, names[0])):
+                consumer = names.pop(0)
+                apart.append(self._subject(self.program, consumer, self.costs[consumer]))
+                together = self._subject(merged[0], consumer, apart[0].cost + apart[1].cost)
+                steps.append(_Step(apart, together, merged[1]))
+            else:
+                steps.append(_Step(apart))
+        return steps
+
+    def search(self) -> None:
+        self.found = run_jobs(self.jobs, self.options)
+
+    def take(self, step: _Step) -> list[Directive]:
+        """Changes the program in the quicker way, and gives the directives."""
+        chosen, added = [(x.stage, self._verdict(x)) for x in step.apart], list[Directive]()
+        if step.together:
+            both, margin = self._verdict(step.together), CLOSE
+            if self.arch.scratchpad:
+                margin = _KEPT_ON_CHIP
+            if both.cycles * margin < sum(verdict.cycles for _, verdict in chosen):
+                self.program.take_over(step.together.stage)
+                chosen, added = [(step.together.stage, both)], list(step.moves)
+        for stage, verdict in chosen:
+            if verdict.body is None:
+                for directive in verdict.directives:
+                    self.program.apply(directive)
+            elif verdict.directives:
+                stage.changed = verdict.body
+            added += verdict.directives
+        return added
+
+    def remarks(self) -> list[Diagnostic]:
+        searched, remarks = {job.stage.name for job in self.jobs}, list[Diagnostic]()
+        for stage in self.program.standing():
+            if stage.name in searched and stage.changed is None and not stage.placing:
+                fabric = self.program.setting(stage).arch
+                remarks += _kept(stage, fabric, self.options.model, self.estimates)
+        return remarks
+
+    def _merged(self, producer: str, consumer: str) -> tuple[Program, list[Directive]] | None:
         """The producer inside its consumer: where it is read, or else in tiles that fit."""
         program, arch = self.program, self.arch
 
@@ -108,72 +161,38 @@ class _Scheduler:
         tilings = with_tiled(program, producer, consumer, arch.scratchpad.bytes)
         return min(tilings, key=cycles, default=None)
 
-    def together_or_apart(
-        self, producer: str, consumer: str, merged: Program, moves: list[Directive]
-    ) -> list[Directive]:
-        """Both ways are searched, and the quicker stays."""
-        first, earlier = self.schedule(self.program, producer, self.costs[producer])
-        second, later = self.schedule(self.program, consumer, self.costs[consumer])
-        both, rest = self.schedule(merged, consumer, self.costs[producer] + self.costs[consumer])
-        if both * (_KEPT_ON_CHIP if self.arch.scratchpad else CLOSE) >= first + second:
-            return earlier + later
-        self.program.adopt(merged)
-        return moves + rest
-
-    def schedule(self, within: Program, name: str, cost: float) -> tuple[float, list[Directive]]:
-        """Changes a stage, and gives its cycles and directives. It may go to the host.
-
-        On a system, it is `place-tasks` that weighs the host against the arrays.
-        """
-        stage, arch = within.stages[name], self.arch
-        before = stage.changed
-        cycles, directives = self._on_array(within, stage, cost)
+    def _verdict(self, subject: _Subject) -> _Verdict:
+        """It may be the host. On a system, it is `place-tasks` that weighs that."""
+        stage, arch, verdict = subject.stage, self.arch, _Verdict(subject.cost)
+        if subject.job:
+            found, body = self.found[subject.job]
+            verdict = _Verdict(found.cycles, found.directives, body)
+        elif self._may_gain(stage, subject.cost):
+            verdict = _Verdict(subject.cost, [Directive("forward", stage=stage.name)])
         if not arch.is_lone or arch.buses or stage.placing or stage.has_transfers:
-            return cycles, directives
-        alone = on_host(before or stage.original, arch, self.estimates)
-        if alone * CLOSE >= cycles or not loops_in(stage.body) or is_futile(stage.body, arch):
-            return cycles, directives
-        stage.changed = before
-        within.apply(directive := Directive("on_host", stage=stage.name))
-        return alone, [directive]
+            return verdict
+        alone, body = on_host(stage.body, arch, self.estimates), verdict.body or stage.body
+        if alone * CLOSE >= verdict.cycles or not loops_in(body) or is_futile(body, arch):
+            return verdict
+        return _Verdict(alone, [Directive("on_host", stage=stage.name)])
 
-    def _on_array(
-        self, within: Program, stage: Stage, cost: float
-    ) -> tuple[float, list[Directive]]:
-        options, is_settled = self.options, stage.directive("on_host") or stage.has_transfers
-        if cost <= _NOT_WORTH_IT or is_settled or is_largely_wide(stage.body, self.arch):
-            return cost, []
-        if _is_too_long(stage.body, within.setting(stage).arch):
-            within.apply(directive := Directive("forward", stage=stage.name))
-            return cost, [directive]
-        if options.progress:
-            options.progress(f"scheduling {stage.name}")
-        self.searched.add(stage.name)
+    def _may_gain(self, stage: Stage, cost: float) -> bool:
+        is_settled = stage.directive("on_host") or stage.has_transfers
+        is_brief = cost <= _NOT_WORTH_IT + charge_for(0, self.price)
+        return not (is_brief or is_settled or is_largely_wide(stage.body, self.arch))
+
+    def _subject(self, within: Program, name: str, cost: float) -> _Subject:
+        stage = within.stages[name]
+        if not self._may_gain(stage, cost) or _is_too_long(stage.body, within.setting(stage).arch):
+            return _Subject(stage, cost, None)
         array = stage.arrays[0] if stage.arrays else best_array(stage.body, self.arch, cost > LARGE)
-        setting, transfers = within.setting(stage, array), self._transfers(stage, array, cost)
         fixed = self.fixed
         if within is not self.program:  # Its tiles were made to fit the scratchpad.
             fixed |= {name for name in loop_names(stage.body) if name.endswith("_outer")}
-        share = math.sqrt(cost / sum(self.costs.values()))
-        trials = options.candidates if share > _MINOR else min(options.candidates, 2)
-        if is_futile(stage.body, setting.arch):
-            share, trials = share / 4, 1
-        broad, body = transfers is not None or is_limited(self.arch), stage.body
-        work = int(min(_WORK * share, _WORK_PER_CYCLE * cost) * options.beam_width)
-        work //= 2 if broad else 1
-
-        def search_on(fabric: Architecture) -> Search:
-            trees = Trees(stage.name, body, replace(setting, arch=fabric), fixed)
-            return Search(trees, options.model, self.estimates, options.beam_width, broad)
-
-        search = search_on(setting.arch)
-        choice = Choice(stage, search, transfers, options.mappings)
-        choice.among(search.run(work), trials)
-        # A kernel that fills a large array may map badly, or take long to fill. What suits a corner
-        # of the array competes too, so that more tiles are not slower.
-        for corner in () if transfers else reversed(corners_of(setting.arch)):
-            choice.among(search_on(corner).run(work), trials)
-        return choice.cycles, choice.directives
+        trees = Trees(name, stage.body, within.setting(stage, array), fixed)
+        transfers, share = self._transfers(stage, array, cost), cost / self.total
+        self.jobs.append(Job(stage, trees, self.estimates, transfers, cost, share, self.price))
+        return _Subject(stage, cost, self.jobs[-1])
 
     def _transfers(self, stage: Stage, array: int, cost: float) -> Transfers | None:
         """None if the stage will run on one array that has its data in reach."""

@@ -4,6 +4,8 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
 
 from xdsl.ir import SSAValue
 
@@ -22,8 +24,7 @@ from neura.schedule.tree import (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Count:
+class Count(NamedTuple):
     """The ops of a kernel, how many of them are accesses, and the ops that move in front of it."""
 
     ops: int
@@ -35,24 +36,30 @@ class Count:
 class _Stencil:
     """Loads of one buffer whose subscripts differ by constants, so that their copies overlap.
 
-    For each dimension there is the `spread` of the constants, and how far each loop `moves` it, in
-    units of the least step that it takes.
+    For each dimension there is the `spread` of the constants, and the levels that move it, each
+    with how far, in units of the least step that it takes. `levels` has all that move any.
     """
 
     loads: int
-    spreads: tuple[int, ...]
-    moves: tuple[tuple[int, ...], ...]
+    levels: tuple[int, ...]
+    dimensions: tuple[tuple[int, tuple[tuple[int, int], ...]], ...]
+
+    @property
+    def overlaps(self) -> bool:
+        return any(spread or moves[1:] for spread, moves in self.dimensions)
 
     def elements(self, factors: Sequence[int], sliding: int | None = None) -> int:
         """Those that the copies read, or those that the `sliding` loop's last trip did not."""
         copies, box = self.loads, 1
-        for factor, *steps in zip(factors, *self.moves):
-            copies *= factor if any(steps) else 1
-        for spread, moves in zip(self.spreads, self.moves):
-            extent = 1 + spread + sum(move * (factor - 1) for move, factor in zip(moves, factors))
-            if sliding is not None and moves[sliding]:
-                extent = min(extent, moves[sliding] * factors[sliding])
-            box *= extent
+        for level in self.levels:
+            copies *= factors[level]
+        for spread, moves in self.dimensions:
+            extent, fresh = 1 + spread, copies
+            for level, move in moves:
+                extent += move * (factors[level] - 1)
+                if level == sliding:
+                    fresh = move * factors[level]
+            box *= extent if extent < fresh else fresh
         return min(copies, box)
 
 
@@ -65,10 +72,9 @@ class Census:
 
     def __init__(self, chain: Sequence[Loop], first: int, arch: Architecture) -> None:
         masks = {loop.index: 1 << n for n, loop in enumerate(chain)}
-        self.restarts: Counter[int] = Counter()
+        self.restarts = {n: len(loop.carries) for n, loop in enumerate(chain) if loop.carries}
         """By level, the values that its loop carries."""
         for n, loop in enumerate(chain):
-            self.restarts[n] = len(loop.carries)
             masks |= {carry.variable: (2 << n) - 1 for carry in loop.carries}
             masks |= {carry.result: (1 << n) - 1 for carry in loop.carries}
         own: dict[Statement, int] = {}
@@ -97,17 +103,21 @@ class Census:
             self.negations.append((factors[0], factors[1]))
         stores = {(x.buffer, x.subscripts): mask for x, mask in own.items() if isinstance(x, Store)}
         self.groups.update((mask, True) for mask in stores.values())
-        self.stencils = [
-            (own[loads[0]], _stencil(loads, chain))
-            for loads in (list(group.values()) for group in regular.values())
-        ]
+        self.stencils: list[tuple[int, _Stencil]] = []
+        for loads in (list(group.values()) for group in regular.values()):
+            if (stencil := _stencil(loads, chain)).overlaps:
+                self.stencils.append((own[loads[0]], stencil))
+            else:
+                self.groups[own[loads[0]], True] += 1
         self.size = self.groups.total() + sum(stencil.loads for _, stencil in self.stencils)
         inner = list(walk(chain[-1].body))
         self.stores = {own[statement] for statement in inner if isinstance(statement, Store)}
 
     def count(self, factors: Sequence[int], left: Sequence[int]) -> Count:
         """With only the loops `left`, since the others are unrolled away."""
-        moving, ops, accesses, hoisted = sum(1 << n for n in left), 0, 0, 0
+        moving = ops = accesses = hoisted = 0
+        for level in left:
+            moving |= 1 << level
         for (mask, is_access), count in self.groups.items():
             copies = count * _copies(mask, factors)
             if mask & moving:
@@ -125,11 +135,15 @@ class Census:
             if all(mask & moving for mask in choices):
                 ops += min(_copies(mask, factors) for mask in choices)
         # A carried value is passed at the launch, or else restarted by a select.
-        hoisted += self.restarts[left[0]] * math.prod(factors[: left[0]])
-        ops += sum(self.restarts[n] * math.prod(factors[:n]) for n in left[1:])
+        for level, carried in self.restarts.items():
+            if level == left[0]:
+                hoisted += carried * math.prod(factors[:level])
+            elif level in left:
+                ops += carried * math.prod(factors[:level])
         # An element that the innermost loop updates needs tests for its first and last update.
-        if any(mask & moving and not mask >> left[-1] & 1 for mask in self.stores):
-            ops += 2
+        for mask in self.stores:
+            if mask & moving and not mask >> left[-1] & 1:
+                return Count(ops + 2, accesses, hoisted)
         return Count(ops, accesses, hoisted)
 
     def window(self, factors: Sequence[int], sliding: int) -> int:
@@ -142,7 +156,15 @@ class Census:
 
 
 def _copies(mask: int, factors: Sequence[int]) -> int:
-    return math.prod([factor for n, factor in enumerate(factors) if mask >> n & 1])
+    copies = 1
+    for level in _levels(mask):
+        copies *= factors[level]
+    return copies
+
+
+@lru_cache(1024)
+def _levels(mask: int) -> list[int]:
+    return [level for level in range(mask.bit_length()) if mask >> level & 1]
 
 
 def _is_regular(load: Load, masks: dict[SSAValue, int], chain: Sequence[Loop]) -> bool:
@@ -156,14 +178,15 @@ def _is_regular(load: Load, masks: dict[SSAValue, int], chain: Sequence[Loop]) -
 
 
 def _stencil(loads: Sequence[Load], chain: Sequence[Loop]) -> _Stencil:
-    spreads, moves = [], []
+    dimensions = []
     for subscripts in zip(*(load.subscripts for load in loads)):
         steps = [abs(subscripts[0].terms.get(x.index, 0)) * (x.step.value or 1) for x in chain]
         offsets = [subscript.constant - subscripts[0].constant for subscript in subscripts]
         unit = math.gcd(*steps, *offsets) or 1
-        spreads.append((max(offsets) - min(offsets)) // unit)
-        moves.append(tuple(step // unit for step in steps))
-    return _Stencil(len(loads), tuple(spreads), tuple(moves))
+        moves = tuple((level, step // unit) for level, step in enumerate(steps) if step)
+        dimensions.append(((max(offsets) - min(offsets)) // unit, moves))
+    levels = {level for _, moves in dimensions for level, _ in moves}
+    return _Stencil(len(loads), tuple(levels), tuple(dimensions))
 
 
 def _fused(statements: Sequence[Statement], arch: Architecture) -> dict[Compute, Compute]:

@@ -31,7 +31,7 @@ LARGE = 20_000
 
 _SAME = 1.015
 _FAR_AHEAD = 1.25
-_DISAPPOINTS = 1.15
+DISAPPOINTS = 1.15
 """A candidate that maps so much worse than its forecast earns the stage another trial."""
 _SPREADS_WELL = 0.7
 _MOST_WEIGHED = 14
@@ -93,7 +93,7 @@ def _may_outgrow(body: Body) -> bool:
 
 
 class Choice:
-    """The quickest schedule of a stage so far, as measured. The stage is changed to it."""
+    """The quickest schedule of a stage so far, as measured."""
 
     def __init__(
         self, stage: Stage, search: Search, transfers: Transfers | None, mappings: MappingMemo
@@ -101,17 +101,21 @@ class Choice:
         self.stage, self.search, self.transfers, self.mappings = stage, search, transfers, mappings
         self.directives: list[Directive] = []
         self._written, self._best = stage.changed, math.inf
-        plain = forecast(stage.body, search.arch, search.model, search.estimates, False).cycles
-        self._scale = transfers.factor(stage.body, plain) if transfers else 1
-        self._expected = plain * self._scale
+        plain = forecast(stage.body, search.arch, search.model, search.estimates, False)
+        self._scale = transfers.factor(stage.body, plain.cycles) if transfers else 1
+        charge = search.forecaster.charge(plain)
+        self._charge = self._first_charge = charge and charge * self._scale
+        self._expected = plain.cycles * self._scale + self._charge
         self._is_contested = False
         self._shapes: list[list[int]] = []
 
     @property
     def cycles(self) -> float:
+        """Without the charge for its ops."""
         if self.directives:
-            return self._best
-        return self._before() if self._is_contested else self._expected
+            return self._best - self._charge
+        cycles = self._before() if self._is_contested else self._expected
+        return cycles - self._charge if cycles < math.inf else cycles
 
     def among(self, ranked: list[Candidate], trials: int) -> None:
         """Measures the best few. It stops at one whose forecast does not beat the choice."""
@@ -121,7 +125,7 @@ class Choice:
         self._is_contested = True
         tried, refusals, most_trials = 0, 0, trials + 1
         for candidate, factor in self._in_turn(ranked):
-            margin = _SAME if tried else 1 / _DISAPPOINTS  # Its forecast may be the one that errs.
+            margin = _SAME if tried else 1 / DISAPPOINTS  # Its forecast may be the one that errs.
             if (
                 tried >= (trials if self.directives else trials + 1)
                 or candidate.cycles * factor * margin >= self._best
@@ -138,12 +142,12 @@ class Choice:
             self._shapes.append(_shape(candidate))
             if not (found := self._measured(body, candidate.plan.steps)):
                 continue
-            if found.cycles > _DISAPPOINTS * candidate.cycles:
+            if found.cycles + candidate.charge > DISAPPOINTS * candidate.cycles:
                 trials = min(trials + 1, most_trials)
-            cycles = found.cycles * factor
+            cycles = (found.cycles + candidate.charge) * factor
             if cycles < self._best and self._beats_standing(cycles, found.unmapped):
                 self._best, self.directives = cycles, list(candidate.directives)
-                self.stage.changed = body
+                self._charge = candidate.charge * factor
 
     def _in_turn(self, ranked: list[Candidate]) -> Iterator[tuple[Candidate, float]]:
         """With their overheads. Within hardware limits the best may all fail, and others follow."""
@@ -162,7 +166,9 @@ class Choice:
         return self._measured(self._written)
 
     def _before(self) -> float:
-        return self._standing.cycles * self._scale if self._standing else math.inf
+        return (
+            self._standing.cycles * self._scale + self._first_charge if self._standing else math.inf
+        )
 
     def _beats_standing(self, cycles: float, unmapped: int = 0) -> bool:
         """The stage as it stands is measured only if its forecast leaves a doubt."""

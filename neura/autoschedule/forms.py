@@ -34,6 +34,10 @@ def usual_forms(trees: Trees, estimates: Estimates) -> list[Directives]:
     ):
         start.append(Directive("reduce_strength", stage=trees.stage))
     plain = tuple(start)
+    # A loop of one trip, such as a network's batch, would take a counter and an operand.
+    for loop in trees.loops(plain):
+        if loop.level.trips == 1 and loops_in(loop.body):
+            plain = _with(trees, plain, "unroll", loop)
     return list(dict.fromkeys((plain, _distributed(trees, plain))))
 
 

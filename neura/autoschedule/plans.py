@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from neura.analysis.memory import overlaps
+from neura.autoschedule.price import charge_for
 from neura.autoschedule.trees import Directives, Trees
 from neura.autoschedule.unrolling import Unrolling
 from neura.cost.forecast import Forecast, forecast
@@ -57,15 +58,16 @@ class Plan:
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A plan, with its directives and its forecast."""
+    """A plan, with its directives and its forecast. `charge` is the price of its ops."""
 
     plan: Plan
     directives: Directives
     forecast: Forecast
+    charge: float = 0
 
     @property
     def cycles(self) -> float:
-        return self.forecast.cycles
+        return self.forecast.cycles + self.charge
 
     @property
     def waits(self) -> bool:
@@ -101,8 +103,8 @@ def _regroups_exactly(op: Compute) -> bool:
 class Forecaster:
     """Makes candidates of one stage's plans, and keeps them all."""
 
-    def __init__(self, trees: Trees, model: CostModel, estimates: Estimates) -> None:
-        self.trees, self.model, self.estimates = trees, model, estimates
+    def __init__(self, trees: Trees, model: CostModel, estimates: Estimates, price: float) -> None:
+        self.trees, self.model, self.estimates, self.price = trees, model, estimates, price
         self.unrolling = Unrolling(trees, estimates)
         self._found: dict[Plan, Candidate | None] = {}
         self._forecasts: dict[Body, Forecast] = {}
@@ -138,9 +140,12 @@ class Forecaster:
                 found = self._forecast(body, plan.steps)
                 flat = (Directive("flatten", (name,)) for name in found.flattened)
                 self._found[plan] = Candidate(
-                    plan, (*self.trees.effective(directives), *flat), found
+                    plan, (*self.trees.effective(directives), *flat), found, self.charge(found)
                 )
         return self._found[plan]
+
+    def charge(self, found: Forecast) -> float:
+        return sum(charge_for(len(kernel.graph.nodes), self.price) for kernel in found.kernels)
 
     def _forecast(self, body: Body, steps: Steps | None) -> Forecast:
         if body not in self._forecasts:

@@ -17,6 +17,7 @@ _HOPEFUL = 1.06
 """A plan is forecast if its seed is within this factor of the best plan's."""
 _FIRST_SEEDS = 3
 _SHORT = 64
+_SLIGHT = 1000
 _MOST_COPIES = 160
 
 
@@ -39,8 +40,8 @@ class _Order:
 class Proposals:
     """Plans for one stage. A `leaf` is the number of an innermost loop in its form."""
 
-    def __init__(self, unrolling: Unrolling) -> None:
-        self.unrolling, self.trees = unrolling, unrolling.trees
+    def __init__(self, unrolling: Unrolling, price: float) -> None:
+        self.unrolling, self.trees, self.price = unrolling, unrolling.trees, price
         self.arch = self.trees.setting.arch
         self.switches = useful_switches(self.trees.written, self.trees.setting)
         self._seeded: dict[tuple[Directives, int], dict[Seed, _Order]] = {}
@@ -62,18 +63,25 @@ class Proposals:
         """The seeds of one innermost loop, the best first, each with its order of the loops."""
         if (form, leaf) not in self._seeded:
             found: dict[Seed, _Order] = {}
-            for moved in (form, *orders(self.trees, form, self.trees.chains(form)[leaf])):
+            written = self.trees.chains(form)[leaf]
+            others = () if self._is_slight(written) else orders(self.trees, form, written)
+            for moved in (form, *others):
                 chain = self.trees.chains(moved)[leaf]
                 order = _Order(moved[len(form) :], tuple(loop.name for loop in chain))
                 axes = self.unrolling.axes(moved, chain)
                 if len(axes[-1].factors) > 1:
                     axes[-1] = replace(axes[-1], recurrence=self.unrolling.recurrence(chain))
-                model = SeedModel(chain, axes, self.arch)
+                model = SeedModel(chain, axes, self.arch, self.price)
                 self._models[form, leaf, order.names] = model
                 for seed in seeds(model):
                     found.setdefault(seed, order)
             self._seeded[form, leaf] = dict(sorted(found.items(), key=lambda x: x[0].cycles))
         return self._seeded[form, leaf]
+
+    def _is_slight(self, chain: Sequence[Loop]) -> bool:
+        """Whether it has too little to do for the order of its loops to be worth a look."""
+        ops = math.prod(loop.level.trips or math.inf for loop in chain) * len(chain[-1].body)
+        return ops / len(self.arch.tiles) < _SLIGHT * self.price
 
     def unrolled_away(
         self, chains: Sequence[Sequence[Loop]], plain: Candidate | None

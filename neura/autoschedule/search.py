@@ -23,6 +23,8 @@ _PROMISING = 1.3
 _AS_COUNTED = 1.04
 _BRIEF = 300
 """Under these cycles, a stage has little to gain."""
+_SLIGHT = 10_000
+"""Nor has one whose cycles are the price of fewer ops than this."""
 _MUCH_PASSING = 0.25
 """If the host and the launches take this share, values may be better left in memory."""
 _GUESSES = 3
@@ -34,16 +36,23 @@ class Search:
     """The search for one stage's schedule. `width` is the beam's.
 
     A `broad` search also keeps plans that are no quicker, for a caller that ranks them otherwise.
+    Each op of a kernel is charged `price` cycles.
     """
 
     def __init__(
-        self, trees: Trees, model: CostModel, estimates: Estimates, width: int, broad: bool
+        self,
+        trees: Trees,
+        model: CostModel,
+        estimates: Estimates,
+        width: int,
+        broad: bool,
+        price: float = 0,
     ) -> None:
         self.trees, self.model, self.estimates = trees, model, estimates
-        self.width, self.broad = width, broad
+        self.width, self.broad, self.price = width, broad, price
         self.arch = trees.setting.arch
-        self.forecaster = Forecaster(trees, model, estimates)
-        self.proposals = Proposals(self.forecaster.unrolling)
+        self.forecaster = Forecaster(trees, model, estimates, price)
+        self.proposals = Proposals(self.forecaster.unrolling, price)
 
     def run(self, budget: int) -> list[Candidate]:
         """The candidates looked at, the best first."""
@@ -81,9 +90,13 @@ class Search:
         """
         if self.broad:
             return 5
+        if best.cycles < _SLIGHT * self.price and self._is_foreseen(best, _PROMISING * promised):
+            return 0
+        return 1 if self._is_foreseen(best, promised) or best.cycles < _BRIEF else 2
+
+    def _is_foreseen(self, best: Candidate, promised: float) -> bool:
         is_regular = all(loop.level.trips for loop in self.trees.loops(best.plan.form))
-        is_foreseen = is_regular and best.cycles <= _AS_COUNTED * promised and not best.waits
-        return 1 if is_foreseen or best.cycles < _BRIEF else 2
+        return is_regular and best.cycles <= _AS_COUNTED * promised and not best.waits
 
     def _forms(self) -> list[Plan]:
         """A plan for each form that is to be unrolled. State machines are tried on the way."""
@@ -117,6 +130,7 @@ class Search:
             found.append(fitted(replace(start, switches=start.switches | {"keep_recurrences"})))
         is_ragged = any(loop.level.trips is None for chain in chains for loop in chain[1:])
         slots = self.arch.ctrl_mem_items
+        hoped = _PROMISING * self.proposals.jointly(start, slots)[1]
         for _ in range(_GUESSES):
             plan, promised = self.proposals.jointly(start, slots)
             if promised > _PROMISING * self._least():
@@ -131,7 +145,8 @@ class Search:
             taken = sum(kernel.least_ii for kernel in last.forecast.kernels) if last else 0
             excess = taken - self.arch.ctrl_mem_items
             slots = max(slots - excess, slots // 2) if excess > 0 else slots // 2
-        for factors in self.proposals.unrolled_away(chains, plain):
+        is_settled = self.price and any(self._is_foreseen(x, hoped) for x in filter(None, found))
+        for factors in () if is_settled else self.proposals.unrolled_away(chains, plain):
             found.append(fitted(start.with_factors(factors)))
         best = min(filter(None, found), key=lambda guess: guess.cycles, default=None)
         if best and best.forecast.around_kernels > _MUCH_PASSING * best.cycles:

@@ -6,10 +6,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
+from operator import attrgetter
+from typing import NamedTuple
 
 from neura.arch.model import Architecture
 from neura.arch.units import MEMORY_UNITS
 from neura.autoschedule.census import Census, Count
+from neura.autoschedule.price import charge_for
 from neura.schedule.tree import Loop, holds_loop
 
 Factors = tuple[int, ...]
@@ -46,7 +49,11 @@ class Axis:
     """Of an innermost loop: its RecMII, and what each further copy of its body adds."""
 
     def leaves_rest(self, factor: int) -> bool:
-        return factor > 1 and (not self.exact or self.trips % factor > 0)
+        return not self.exact or self.trips % factor > 0
+
+    def tests(self, factor: int) -> int:
+        """How many of its copies need a mask."""
+        return -self.trips % factor if self.exact and not self.masked else factor
 
     def rounds(self, factor: int, widening: int, masked: bool) -> float:
         """Its trips once unrolled, if jamming an outer loop has made it so much longer."""
@@ -63,8 +70,7 @@ def capacity(arch: Architecture) -> int:
     return min(len(arch.tiles) * arch.ctrl_mem_items, _LARGEST_BODY)
 
 
-@dataclass(frozen=True)
-class Seed:
+class Seed(NamedTuple):
     """Factors for a chain's loops, with a rough count of cycles and of the control memory taken.
 
     It may rest on `keep_windows`, and on `masks` for some of the loops.
@@ -126,11 +132,13 @@ def allotted(choices: Sequence[Sequence[Seed]], slots: int) -> list[Seed] | None
 class SeedModel:
     """The cycles of a chain for any factors, from a census of its ops. No tree is made.
 
-    The chain runs from the outermost loop to an innermost one.
+    The chain runs from the outermost loop to an innermost one. Each op is charged `price` cycles.
     """
 
-    def __init__(self, chain: Sequence[Loop], axes: Sequence[Axis], arch: Architecture) -> None:
-        self.axes, self.arch = axes, arch
+    def __init__(
+        self, chain: Sequence[Loop], axes: Sequence[Axis], arch: Architecture, price: float
+    ) -> None:
+        self.axes, self.arch, self.price = axes, arch, price
         self.memory_tiles = max(sum(bool(tile.units & MEMORY_UNITS) for tile in arch.tiles), 1)
         forks = (n for n, loop in enumerate(chain) if sum(map(holds_loop, loop.body)) > 1)
         self.bounding = max((k + 1 for axis in axes for k in axis.follows), default=0)
@@ -138,86 +146,96 @@ class SeedModel:
         """How many loops stay outside the kernel, for the bounds or siblings of those inside."""
         self.census = Census(chain, self.on_host, arch)
         self.is_ragged = any(not axis.exact and axis.trips < LONG for axis in axes)
+        self.capacity = capacity(arch)
+        self.removing = [axis.trips if axis.exact and not axis.follows else 0 for axis in axes]
+        """For each loop, the factor that unrolls it away."""
+        self.always_masked = [n for n, axis in enumerate(axes) if axis.masked]
         self.seed = cache(self._best)
         self.points = math.prod(axis.trips for axis in axes)
 
     def _best(self, factors: Factors) -> Seed | None:
         """The best way to run the chain so unrolled."""
-        left = [
-            n
-            for n, (factor, axis) in enumerate(zip(factors, self.axes))
-            if n >= self.on_host and (factor != axis.trips or not axis.exact or axis.follows)
-        ]
+        axes = self.axes
+        left = [n for n in range(self.on_host, len(axes)) if factors[n] != self.removing[n]]
         if not left:
             return None
+        uneven = [
+            n for n, factor in enumerate(factors) if factor > 1 and axes[n].leaves_rest(factor)
+        ]
         # A rest inside the kernel's loops would keep those around it on the host.
-        uneven = [axis.leaves_rest(factor) for factor, axis in zip(factors, self.axes)]
-        usual = tuple(
-            (factor > 1 and axis.masked) or (uneven[n] and n > left[0] and axis.trips < LONG)
-            for n, (factor, axis) in enumerate(zip(factors, self.axes))
-        )
-        everywhere = tuple(masked or (uneven[n] and n == left[0]) for n, masked in enumerate(usual))
+        usual = {n for n in uneven if n > left[0] and axes[n].trips < LONG}
+        usual.update(n for n in self.always_masked if factors[n] > 1)
+        maskings = [usual, usual | {left[0]}] if left[0] in set(uneven) - usual else [usual]
         found = []
         for kernel in (left, left[-1:])[: len(left)]:
             count = self.census.count(factors, kernel)
-            if count.ops > 2 * capacity(self.arch):
+            if count.ops > 2 * self.capacity:
                 continue
-            for masks in dict.fromkeys((usual, everywhere)):
-                found.append(self._seed(factors, masks, kernel, count, False))
+            for masked in maskings:
+                found.append(self._seed(factors, masked, uneven, kernel, count, False))
             # A window is filled whenever its loop starts, so that must be the kernel's only one.
-            axis = self.axes[kernel[0]]
-            is_plain = axis.exact and not kernel[1:] and not any(usual)
+            is_plain = axes[kernel[0]].exact and not kernel[1:] and not usual
             if is_plain and (kept := self.census.window(factors, kernel[0])):
                 count = Count(count.ops - kept, count.accesses - kept, count.hoisted + kept)
-                found.append(self._seed(factors, usual, kernel, count, True))
-        return min(filter(None, found), key=lambda seed: seed.cycles, default=None)
+                found.append(self._seed(factors, usual, uneven, kernel, count, True))
+        return min(filter(None, found), key=attrgetter("cycles"), default=None)
 
     def _seed(
         self,
         factors: Factors,
-        masks: tuple[bool, ...],
+        masked: set[int],
+        uneven: Sequence[int],
         kernel: Sequence[int],
         count: Count,
         windows: bool,
     ) -> Seed | None:
-        """`kernel` are the loops that the array runs."""
+        """`kernel` are the loops that the array runs, and `uneven` those that leave a rest."""
         axes, census, tiles = self.axes, self.census, len(self.arch.tiles)
-        tests = [
-            -axis.trips % factor if axis.exact and not axis.masked else factor
-            for factor, axis, masked in zip(factors, axes, masks)
-            if masked and factor > 1
-        ]
         ops = count.ops + (len(kernel) if self.arch.support_counter else 4 + 2 * len(kernel))
-        ops += sum(tests) + (math.prod(tests) if tests[1:] and not self.bounding else 0)
-        ops += self._under_masks(factors, masks, kernel) if tests else 0
-        if ops > capacity(self.arch):
+        if ops > self.capacity:
             return None
+        masks, tests = (False,) * len(axes), list[int]()
+        if masked:
+            masks = tuple([n in masked for n in range(len(axes))])
+            tests = [axes[n].tests(factors[n]) for n in masked]
+            ops += sum(tests) + (math.prod(tests) if tests[1:] and not self.bounding else 0)
+            if (ops := ops + self._under_masks(factors, masks, kernel)) > self.capacity:
+                return None
         ii = max(-(-ops // tiles), -(-count.accesses // self.memory_tiles))
-        alone, each_copy = axes[-1].recurrence
-        if kernel[-1] == len(axes) - 1:
-            restart = 1 if each_copy and kernel[1:] else 0
-            ii = max(ii, math.ceil(alone + each_copy * (factors[-1] - 1)) + restart)
-        for mask in census.stores if self.is_ragged and kernel[1:] else ():
+        ii = max(ii, self._recurrence(factors, masks, kernel))
+        each, covered = [], 1.0
+        for axis, factor, is_masked in zip(axes, factors, masks):
+            widening = sum([factors[k] - 1 for k in axis.follows]) if axis.follows else 0
+            each.append(rounds := axis.rounds(factor, widening, is_masked))
+            covered *= min(rounds * factor, axis.trips)
+        launches = math.prod(each[: kernel[0]])
+        cycles = ii * math.prod(each) * (_WINDOW_RISK if windows else 1) + 1.1 * ops
+        cycles += launches * (LAUNCH + 2 * count.hoisted + ii) + charge_for(ops, self.price)
+        if not masked.issuperset(uneven):
+            slowest = _THROUGH_MEMORY if self.is_ragged else axes[-1].recurrence[0]
+            pace = max(slowest / max(math.prod(tests), 1), census.size / tiles)
+            cycles += (self.points - covered) * pace + LAUNCH * launches + census.size
+            cycles += charge_for(census.size, self.price)
+            ii += math.ceil(pace * max(math.prod(tests), 1))
+        return Seed(cycles, ii, factors, masks, windows)
+
+    def _recurrence(self, factors: Factors, masks: Sequence[bool], kernel: Sequence[int]) -> int:
+        """The II that the updates of one element take, one after another."""
+        ii, last, (alone, each_copy) = 1, kernel[-1], self.axes[-1].recurrence
+        restart = 1 if each_copy and kernel[1:] else 0
+        if last == len(factors) - 1:
+            ii = math.ceil(alone + each_copy * (factors[-1] - 1)) + restart
+        elif each_copy:  # A sum may go on through the loops that are unrolled away.
+            for mask in self.census.stores:
+                if not mask >> last:
+                    ii = math.ceil(alone + each_copy * (math.prod(factors[last:]) - 1)) + restart
+        for mask in self.census.stores if self.is_ragged and kernel[1:] else ():
             # Rows of unknown length may be so short that the next iteration updates the same.
             if chained := [n for n in kernel if not mask >> n & 1]:
                 each_update = _THROUGH_MEMORY if any(masks[n] for n in chained) else 1
                 updates = math.prod(factors[n] for n in chained)
                 ii = max(ii, _THROUGH_MEMORY + each_update * (updates - 1))
-        each = [
-            axis.rounds(factor, sum(factors[k] - 1 for k in axis.follows), masked)
-            for axis, factor, masked in zip(axes, factors, masks)
-        ]
-        launches = math.prod(each[: kernel[0]])
-        cycles = ii * math.prod(each) * (_WINDOW_RISK if windows else 1) + 1.1 * ops
-        cycles += launches * (LAUNCH + 2 * count.hoisted + ii)
-        covered = (min(n * factor, axis.trips) for n, factor, axis in zip(each, factors, axes))
-        rest = self.points - math.prod(covered)
-        if any(a.leaves_rest(f) and not masked for a, f, masked in zip(axes, factors, masks)):
-            slowest = _THROUGH_MEMORY if self.is_ragged else alone
-            pace = max(slowest / max(math.prod(tests), 1), census.size / tiles)
-            cycles += rest * pace + LAUNCH * launches + census.size
-            ii += math.ceil(pace * max(math.prod(tests), 1))
-        return Seed(cycles, ii, factors, masks, windows)
+        return ii
 
     def _under_masks(self, factors: Factors, masks: Sequence[bool], kernel: Sequence[int]) -> int:
         """What masks add where several copies, or several iterations, update one element."""

@@ -56,6 +56,12 @@ class Trees:
                 memo[key] = None
         return memo[key]
 
+    def forget_all_but(self, directives: Directives) -> None:
+        """Frees the trees that are not on the way to that of `directives`."""
+        way = {(self.body(directives[:n]), step) for n, step in enumerate(directives)}
+        self._checked = {key: tree for key, tree in self._checked.items() if key in way}
+        self._drafts = {}
+
     def effective(self, directives: Directives) -> Directives:
         """Those that change something."""
         bodies = [self.body(directives[:n], checks=False) for n in range(len(directives) + 1)]

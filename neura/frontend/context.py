@@ -63,6 +63,11 @@ class NeuraContext(Context):
             self._architecture = load_architecture(None)
         return self._architecture
 
+    def show(self, text: str) -> None:
+        """Says what is being done, if anyone watches."""
+        if self.progress:
+            self.progress(text)
+
     @cached_property
     def mappings(self) -> "MappingMemo":
         """The kernels that passes have mapped so far."""

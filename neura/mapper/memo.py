@@ -10,7 +10,7 @@ from neura.mapper.graph import Graph, Mapping, MappingError
 
 Progress = Callable[[str], None] | None
 
-_REMEMBERED = 512
+_REMEMBERED = 1024
 
 
 class MappingMemo:
@@ -37,8 +37,7 @@ class MappingMemo:
         from neura.mapper.search import map_graph  # Passes that only estimate never load it.
 
         if (key := (graph, arch, effort, seed, least_ii)) not in self._answers:
-            if len(self._answers) >= _REMEMBERED:
-                del self._answers[next(iter(self._answers))]
+            self._make_room()
             try:
                 with self.timing():
                     self._answers[key] = map_graph(
@@ -49,6 +48,33 @@ class MappingMemo:
         if isinstance(found := self._answers[key], Diagnostic):
             raise MappingError(found.cause, fix=found.fix)
         return found
+
+    def _make_room(self) -> None:
+        while len(self._answers) >= _REMEMBERED:
+            del self._answers[next(iter(self._answers))]
+
+    @staticmethod
+    def prepare() -> None:
+        """Loads the mapper's native code, so that forks need not each do it."""
+        from neura.mapper.native import library
+
+        library()
+
+    @contextmanager
+    def additions(self) -> Iterator["MappingMemo"]:
+        """A memo that has, once the block ends, what was mapped in it."""
+        added, before, seconds = MappingMemo(), dict(self._answers), self.seconds
+        yield added
+        added._answers = dict(self._answers)
+        for key in before:
+            added._answers.pop(key, None)
+        added.seconds = self.seconds - seconds
+
+    def learn(self, other: "MappingMemo", share: float) -> None:
+        """Takes over what another process has mapped, and that `share` of its seconds."""
+        self._answers |= other._answers
+        self._make_room()
+        self.seconds += share * other.seconds
 
     @contextmanager
     def timing(self) -> Iterator[None]:

@@ -26,7 +26,8 @@ class ConstructHyperblockFromTask(Pass):
     name = "construct-hyperblock-from-task"
 
     def run(self, ctx: NeuraContext, module: ModuleOp) -> None:
-        for task in tasks(module):
+        for number, task in enumerate(found := tasks(module), 1):
+            ctx.show(f"forming the kernels of task {number} of {len(found)}")
             if task.on_host is not None or arrays_of_task(task, ctx.architecture) != (0,):
                 cause = f"the placement of {task.task_name.data} has not been carried out"
                 raise error_at(task, cause, "run insert-transfers first")

@@ -20,6 +20,7 @@ from neura.frontend.context import NeuraContext
 from neura.mapper.bounds import lower_bounds
 from neura.mapper.explain import explain
 from neura.mapper.graph import Mapping, MappingError
+from neura.mapper.memo import Progress
 from neura.passes.base import OUT_OF_REACH, Pass
 from neura.rewrite.dissolve import dissolve
 
@@ -37,7 +38,9 @@ class MapToAccelerator(Pass):
     exact: bool = False
 
     def run(self, ctx: NeuraContext, module: ModuleOp) -> None:
-        for kernel in [op for op in module.walk() if isinstance(op, neura.KernelOp)]:
+        kernels = [op for op in module.walk() if isinstance(op, neura.KernelOp)]
+        for number, kernel in enumerate(kernels, 1):
+            progress = _headed(f"mapping kernel {number} of {len(kernels)}", ctx)
             if not is_dataflow(kernel):
                 cause = "the kernel is not in dataflow form"
                 raise error_at(kernel, cause, "run lower-kernel-to-dataflow first")
@@ -48,29 +51,37 @@ class MapToAccelerator(Pass):
                 dissolve(kernel)
                 continue
             try:
-                write_mapping(kernel, graph, self._map(ctx, kernel, graph))
+                write_mapping(kernel, graph, self._map(ctx, kernel, graph, progress))
             except MappingError as error:
                 ctx.diagnostics.append(_failure(kernel, graph, fabric, error).remark())
                 dissolve(kernel)
 
-    def _map(self, ctx: NeuraContext, kernel: neura.KernelOp, graph: KernelGraph) -> Mapping:
+    def _map(
+        self, ctx: NeuraContext, kernel: neura.KernelOp, graph: KernelGraph, progress: Progress
+    ) -> Mapping:
         kernel.attributes.pop("optimal", None)
         fabric = fabric_for(kernel, ctx.architecture)
         if not self.exact:
-            return map_kernel(graph, fabric, ctx.mappings, self.effort, ctx.progress)
+            return map_kernel(graph, fabric, ctx.mappings, self.effort, progress)
         from neura.mapper.exact import map_exact
 
         with ctx.mappings.timing():
-            found = map_exact(graph.for_mapper(), fabric, effort=self.effort, progress=ctx.progress)
+            found = map_exact(graph.for_mapper(), fabric, effort=self.effort, progress=progress)
         if past := past_limit(kernel_of(graph, found.mapping, fabric), fabric):
             note = f"the solver's mapping is not used: {past.reason}"
             ctx.diagnostics.append(Diagnostic("remark", note, location_of(kernel)))
-            return map_kernel(graph, fabric, ctx.mappings, self.effort, ctx.progress)
+            return map_kernel(graph, fabric, ctx.mappings, self.effort, progress)
         if found.optimal:
             kernel.attributes["optimal"] = UnitAttr()
         else:
             ctx.diagnostics.append(Diagnostic("remark", found.note, location_of(kernel)))
         return found.mapping
+
+
+def _headed(heading: str, ctx: NeuraContext) -> Progress:
+    """Shows the heading, and gives a function that shows the mapper's attempts after it."""
+    ctx.show(heading)
+    return (lambda attempt: ctx.show(f"{heading}: {attempt}")) if ctx.progress else None
 
 
 def _failure(

@@ -83,6 +83,12 @@ class Program:
         """Takes over the state of a copy."""
         self.stages, self._at = other.stages, other._at
 
+    def take_over(self, stage: Stage) -> None:
+        """Takes one stage of a copy, in place of those here that it is made of."""
+        replaced = {self.stages[self._at[task].name] for task in stage.tasks}
+        self.stages.update({name: stage for name, old in self.stages.items() if old in replaced})
+        self._at[stage.task] = stage
+
     def stage(self, name: str) -> Stage:
         if name not in self.stages:
             raise Refusal(f"there is no stage '{name}'", suggestion(name, self.stages))

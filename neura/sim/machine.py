@@ -14,6 +14,7 @@ from neura.errors import NeuraError, UsageError
 from neura.isa.bundle import Bundle
 from neura.isa.host import Statement
 from neura.isa.types import WIDTH, BufferType, byte_size, element_of, signed
+from neura.progress import LONG_SECONDS, progress_line
 from neura.sim.bus_host import BusHost
 from neura.sim.bus_scheduler import BusScheduler
 from neura.sim.emitter import Module
@@ -230,9 +231,14 @@ class Execution:
         thread = threading.Thread(
             target=lambda: status.append(self.machine.entry(self.state.ctypes.data)), daemon=True
         )
+        work = "simulating" if self.machine.bundle.kernels else "running on the host"
         _start_with_large_stack(thread)
         try:
-            thread.join()
+            with progress_line(LONG_SECONDS) as show:
+                while thread.is_alive():
+                    if show:
+                        show(f"{work}: cycle {self.state[Word.CLOCK]:,}")
+                    thread.join(0.2)
         finally:
             if not status:  # After an interrupted join, `is_alive` may wrongly be false.
                 self.state[Word.LIMIT] = -1

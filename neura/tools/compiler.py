@@ -18,6 +18,7 @@ from neura.passes.map_to_accelerator import MapToAccelerator
 from neura.passes.peer import NAMES, refuse_in_compiler
 from neura.passes.pipeline import default_pipeline
 from neura.passes.spec import format_pipeline
+from neura.progress import progress_line
 from neura.sim.inputs import write_arrays
 from neura.tools.command import (
     DIFFERENT,
@@ -32,7 +33,6 @@ from neura.tools.running import add_run_options, check_run_outputs, read_inputs,
 from neura.tools.scheduling import add_schedule_options, positive, schedule_pass
 from neura.tools.viewing import add_view_options, needs_run, write_views
 from neura.views.loops import loop_listing
-from neura.views.progress import progress_line
 from neura.views.report import summary
 
 

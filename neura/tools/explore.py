@@ -16,6 +16,7 @@ from neura.explore.tables import designs_csv, front_table, results_csv, write_sp
 from neura.explore.trial import Workload, load_workload
 from neura.files import write_bytes
 from neura.overwrites import check_outputs
+from neura.progress import progress_line
 from neura.sim.limits import DEFAULT_MAX_CYCLES
 from neura.tools.command import (
     DIFFERENT,
@@ -26,7 +27,6 @@ from neura.tools.command import (
     run,
 )
 from neura.tools.running import cycle_count
-from neura.views.progress import progress_line
 from neura.workers.options import add_worker_options, open_workers
 
 

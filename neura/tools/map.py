@@ -17,8 +17,8 @@ from neura.mapper.formats.writer import mapping_json
 from neura.mapper.graph import MappingError
 from neura.mapper.search import map_graph
 from neura.overwrites import check_outputs
+from neura.progress import progress_line
 from neura.tools.command import add_architecture_option, report, run
-from neura.views.progress import progress_line
 
 MAX_EFFORT = 100
 

@@ -15,12 +15,12 @@ from neura.hardware.firmware.target import firmware_files, is_firmware
 from neura.hardware.verilog.folder import ARCHITECTURE, FILE_LIST, source_names
 from neura.isa.bundle import Bundle, bundle_names, open_bundle
 from neura.overwrites import note_inputs
+from neura.progress import progress_line
 from neura.sim.limits import DEFAULT_MAX_CYCLES, DEFAULT_WINDOW
 from neura.sim.machine import Run
 from neura.sim.memory import Array
 from neura.sim.regions import comparable
 from neura.tools.command import report
-from neura.views.progress import progress_line
 
 
 class OnVerilog:

@@ -25,6 +25,7 @@ from neura.overwrites import check_outputs
 from neura.passes.peer import NAMES
 from neura.passes.registry import PASSES
 from neura.passes.spec import parse_pass, parse_pipeline
+from neura.progress import LONG_SECONDS, progress_line
 from neura.tools.command import (
     add_architecture_option,
     add_linked_files,
@@ -205,7 +206,8 @@ def _process(
     ctx.needs_every_function = all(module_pass.name != "inline" for module_pass in passes)
     module = parse_program(ctx, text, name, entry, flags, first_line)
     for pass_ in passes:
-        pass_.apply(ctx, module)
+        with progress_line(LONG_SECONDS) as ctx.progress:
+            pass_.apply(ctx, module)
         try:
             verify_module(module)
         except NeuraError as error:

@@ -12,6 +12,7 @@ from neura.files import write_bytes
 from neura.frontend.context import make_context
 from neura.frontend.parser import portable_source
 from neura.overwrites import check_outputs
+from neura.progress import progress_line
 from neura.schedule.from_ir import Names
 from neura.sim.inputs import read_arrays
 from neura.tools.command import (
@@ -23,7 +24,6 @@ from neura.tools.command import (
 )
 from neura.tools.scheduling import positive
 from neura.tuning import Records, Subject, Tuner, exercises
-from neura.views.progress import progress_line
 from neura.views.report import table
 from neura.workers.options import add_worker_options, open_workers
 

@@ -12,7 +12,12 @@ import threading
 from contextlib import suppress
 from dataclasses import dataclass
 
+from neura.cores import JOBS_VARIABLE
+
 ATTEMPTS = 3
+
+_IN_THE_BACKGROUND = {JOBS_VARIABLE: "1", "TERM": "dumb"}
+"""A child has one core, and shows no progress."""
 
 _Child = subprocess.Popen[bytes]
 
@@ -76,11 +81,12 @@ class Children:
 
 
 def _start() -> _Child:
+    path = os.pathsep.join(map(os.path.abspath, sys.path))
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "neura.workers.child"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+        env=os.environ | {"PYTHONPATH": path} | _IN_THE_BACKGROUND,
         start_new_session=True,  # Ctrl-C is for the parent, which ends its children.
     )
 

@@ -1,10 +1,10 @@
 """The options that say where a command's jobs run."""
 
 import argparse
-import os
 from collections.abc import Callable
 from contextlib import closing
 
+from neura.cores import cores
 from neura.errors import Diagnostic
 from neura.workers.cluster import ClusterWorkers
 from neura.workers.pool import LocalWorkers, Workers
@@ -24,10 +24,6 @@ def _address(text: str) -> str:
     return text.strip()
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def add_worker_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_mutually_exclusive_group()
     group.add_argument(
@@ -43,4 +39,4 @@ def open_workers(
 ) -> closing[Workers]:
     if options.scheduler:
         return closing(ClusterWorkers(options.scheduler, warn))
-    return closing(LocalWorkers(options.jobs or _cores()))
+    return closing(LocalWorkers(options.jobs or cores()))

@@ -12,8 +12,8 @@ from neura.arch.reader import load_architecture
 from neura.mapper.check import check_mapping
 from neura.mapper.formats.reader import read_graph
 from neura.mapper.graph import Mapping, Placement, Route
+from neura.progress import progress_line
 from neura.tools.map import main
-from neura.views.progress import progress_line
 
 HISTOGRAM = {
     "nodes": [
