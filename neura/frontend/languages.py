@@ -31,9 +31,13 @@ def is_pt2(name: str) -> bool:
     return _suffix(name) == ".pt2"
 
 
+def is_onnx(name: str) -> bool:
+    return _suffix(name) == ".onnx"
+
+
 def is_network(name: str) -> bool:
     """Whether it is a neural network, saved by PyTorch or as ONNX."""
-    return is_pt2(name)
+    return is_pt2(name) or is_onnx(name)
 
 
 def check_linkable(*names: str) -> None:

@@ -4,7 +4,7 @@ import hashlib
 import sys
 from pathlib import Path, PurePath
 
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import FileLineColLoc, IntAttr, ModuleOp
 
 from neura import files
 from neura.errors import Location, NeuraError, UsageError
@@ -16,10 +16,13 @@ from neura.frontend.languages import (
     is_bitcode,
     is_c,
     is_network,
+    is_onnx,
     is_raised,
 )
 from neura.frontend.limits import MAX_FILE_BYTES, MAX_WEIGHTS_BYTES
 from neura.frontend.mlir import read_mlir
+from neura.frontend.network import Lowered
+from neura.frontend.onnx import lower_onnx
 from neura.frontend.printer import print_module
 from neura.frontend.pytorch import lower_pt2
 from neura.overwrites import note_inputs
@@ -66,15 +69,24 @@ def parse_program(
     if PurePath(name).suffix.lower() in (".py", ".pt", ".pth"):
         fix = "save it with torch.export.save, or call neura.compile(module, example_inputs=...)"
         raise NeuraError("the commands read a PyTorch module only as .pt2", Location(name), fix)
-    if preprocessing.defines or preprocessing.folders:
+    if preprocessing.folders or (preprocessing.defines and not is_onnx(name)):
         language = "a network" if is_network(name) else "MLIR"
-        raise UsageError(
-            f"-D and -I are for C, and this is {language}", Location(name), "leave them out"
-        )
+        cause = f"-D and -I are for C, and this is {language}"
+        raise UsageError(cause, Location(name), "leave them out")
     if is_network(name):
-        lowered = lower_pt2(name)
-        text, ctx.weights = lowered.text, lowered.weights
+        lowered = lower_onnx(name, preprocessing.defines) if is_onnx(name) else lower_pt2(name)
+        return _parse_network(ctx, lowered, name, entry)
     return parse_module(ctx, text, name, first_line, entry, preprocessing.mlir_version)
+
+
+def _parse_network(ctx: NeuraContext, lowered: Lowered, name: str, entry: str | None) -> ModuleOp:
+    """The user never sees the lowered text, so a place in it becomes the file as a whole."""
+    ctx.weights = lowered.weights
+    module = parse_module(ctx, lowered.text, name, entry=entry)
+    for op in module.walk():
+        if isinstance(place := op.location, FileLineColLoc) and place.filename.data == name:
+            op.location = FileLineColLoc(place.filename, IntAttr(0), IntAttr(0))
+    return module
 
 
 def portable_source(

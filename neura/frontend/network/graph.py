@@ -10,7 +10,7 @@ from torch_mlir.dialects import torch as torch_dialect
 from torch_mlir.passmanager import PassManager
 
 from neura.errors import Location, NeuraError
-from neura.frontend.network.origin import Origin, first_line
+from neura.frontend.network.origin import REPLACE, Origin, first_line
 
 MARK = "neura-node"
 """The file of each location, until the text is printed. The line is the number of an origin."""
@@ -44,6 +44,14 @@ class Network:
     def body(self) -> Any:
         return self.function.regions[0].blocks[0]
 
+    def ops(self) -> list[Any]:
+        """Those of the function's own block, as they stand now."""
+        return [op.operation for op in self.body.operations]
+
+    def add_weight(self, name: str, array: NDArray[Any], type: Any) -> Any:
+        self.weights.append((name, array))
+        return self.body.add_argument(type, ir.Location.unknown())
+
     def run(self, *passes: str) -> None:
         """Runs passes of torch-mlir or of MLIR."""
         try:
@@ -56,7 +64,7 @@ class Network:
 
     def update_signature(self) -> None:
         """Makes the function's type agree with its arguments and with what it returns."""
-        results = self.body.operations[len(self.body.operations) - 1].operands
+        results = self.ops()[-1].operands
         type = ir.FunctionType.get([x.type for x in self.body.arguments], [x.type for x in results])
         self.function.attributes["function_type"] = ir.TypeAttr.get(type)
         self.function.attributes["arg_attrs"] = ir.ArrayAttr.get(
@@ -68,9 +76,9 @@ class Network:
         numbers = [int(number) for number in MARKED.findall(str(location))]
         return self.origins[max(numbers)] if numbers else None
 
-    def refusal(self, location: Any, reason: str) -> NeuraError:
+    def refusal(self, location: Any, reason: str, fix: str = REPLACE) -> NeuraError:
         if origin := self.origin(location):
-            return origin.refusal(reason)
+            return origin.refusal(reason, fix)
         return unlowerable(reason, self.where)
 
 

@@ -10,6 +10,9 @@ from neura.dialects.marks import WEIGHTS
 from neura.frontend.context import make_context
 from neura.frontend.network import Lowered
 from neura.frontend.network.graph import MARKED, Network, is_used, walk
+from neura.frontend.network.integers.rewrite import compute_in_integers
+from neura.frontend.network.layouts import fold_layouts
+from neura.frontend.network.norms import fold_norms
 from neura.frontend.network.origin import identifier
 
 _TO_LINALG = (
@@ -43,6 +46,10 @@ _MOST_PRINTED = 100
 
 def lower_network(network: Network) -> Lowered:
     with network.context, ir.Location.unknown():
+        fold_layouts(network)
+        fold_norms(network)
+        compute_in_integers(network)
+        network.update_signature()
         network.run(*_TO_LINALG)
         _drop_assertions(network)
         network.run(*_FUSE)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from neura.errors import Location, NeuraError
 
+REPLACE = "replace it, or run it outside Neura"
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -14,7 +16,7 @@ class Origin:
     path: str
     """The layer's name in the network, such as `features.0`; empty for the network itself."""
     kind: str
-    """The layer's class."""
+    """The layer's class, if the network records it."""
     where: Location | None
 
     @property
@@ -23,10 +25,12 @@ class Origin:
         if not self.path:
             return identifier(self.operator.removeprefix("aten.").partition(".")[0])
         is_number = identifier(self.path)[:1].isdigit()
-        return identifier(f"{self.kind.lower()}_{self.path}" if is_number else self.path)
+        return identifier(
+            f"{(self.kind or self.operator).lower()}_{self.path}" if is_number else self.path
+        )
 
-    def refusal(self, reason: str, fix: str = "replace it, or run it outside Neura") -> NeuraError:
-        layer = f"layer '{self.path}' ({self.kind})" if self.path else self.kind
+    def refusal(self, reason: str, fix: str = REPLACE) -> NeuraError:
+        layer = f"layer '{self.path}' ({self.kind})".removesuffix(" ()") if self.path else self.kind
         return NeuraError(f"{self.operator} in {layer} is not supported: {reason}", self.where, fix)
 
 

@@ -6,12 +6,13 @@ import traceback
 import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stderr
+from contextlib import contextmanager, redirect_stderr, suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
+import torch.ao.quantization.fx._decomposed  # Defines the operators of quantised programs.
 from torch.export.pt2_archive._package import load_pt2
 from torch_mlir.extras.fx_decomp_util import get_decomposition_table
 
@@ -129,7 +130,8 @@ def _tensor(position: int, example: Any) -> Any:
 def _inference(module: Any) -> Iterator[None]:
     modes = [(layer, layer.training) for layer in module.modules()]
     try:
-        module.eval()
+        with suppress(NotImplementedError):  # An exported module keeps the mode that it had.
+            module.eval()
         with torch.no_grad():
             yield
     finally:
@@ -178,8 +180,10 @@ def _keep_results(program: Any, name: str, where: Location | None) -> None:
 
 
 def _check_operator(node: Any, origin: Origin) -> None:
-    if getattr(node.target, "namespace", "aten") not in ("aten", "prims"):
+    if getattr(node.target, "namespace", "aten") not in ("aten", "prims", "quantized_decomposed"):
         raise origin.refusal("it is not a pure operator of ATen")
+    if "choose_qparams" in origin.operator:
+        raise origin.refusal("its scale depends on the data", "quantise the module statically")
     if torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ()):
         raise origin.refusal("it draws random numbers", "give the numbers as an input")
     values = node.meta.get("val")

@@ -38,6 +38,8 @@ def fold_constants(program: Any, origins: Mapping[Any, Origin]) -> list[tuple[st
 def _is_foldable(node: Any, known: Mapping[Any, Any]) -> bool:
     if any(operand not in known for operand in node.all_input_nodes):
         return False
+    if getattr(node.target, "namespace", "") == "quantized_decomposed":
+        return False  # Quantised weights are to stay integers.
     given = sum(known[operand].numel() for operand in node.all_input_nodes)
     result = node.meta.get("val")
     return isinstance(result, torch.Tensor) and result.numel() <= max(1, given)

@@ -16,6 +16,7 @@ _LIBRARY = Path(torch.__file__).parent
 def origin_of(node: Any, module: str) -> Origin:
     """`module` names the whole network."""
     path, kind = [("", module), *node.meta.get("nn_module_stack", {}).values()][-1]
+    kind = kind if path or "<locals>" not in str(kind) else module  # Export's own wrapper.
     trace = _FRAME.findall(node.meta.get("stack_trace") or "")
     where = user_place([(file, int(line)) for file, line in trace])
     operator = node.args[1] if str(node.target) == "with_effects" else node.target
