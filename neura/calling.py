@@ -1,5 +1,6 @@
 """Python values as the arguments of a compiled function."""
 
+import sys
 from collections.abc import Mapping, MutableMapping, Sequence
 from itertools import combinations
 from typing import Any
@@ -10,8 +11,8 @@ from neura.errors import NeuraError
 from neura.isa.host import HostProgram, stored_to
 from neura.isa.layout import POINTER, Layout, Number, Struct, peeled
 from neura.isa.signature import Signature
-from neura.isa.types import WIDTH, BufferType, Type, is_float, signed, to_word
-from neura.sim.memory import Array, dtype_of
+from neura.isa.types import WIDTH, BufferType, Type, byte_size, is_float, signed, to_word
+from neura.sim.memory import Array, dtype_name, dtype_of
 from neura.sim.structs import members_of
 
 
@@ -55,9 +56,9 @@ def _array(name: str, value: object, type: Type) -> Array:
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(type, BufferType):
         cause = f"{name} is a {value.__class__.__name__}, but {type} needs a NumPy array"
-        raise NeuraError(cause, fix=f"pass numpy.asarray(..., numpy.{dtype_of(type.element)})")
+        raise NeuraError(cause, fix=f"pass numpy.asarray(..., {dtype_name(type.element)})")
     if is_float(type) and isinstance(value, int | float):
-        return np.array(value, dtype_of(type))
+        return np.array(to_word(type, value), f"u{byte_size(type)}").view(dtype_of(type))
     if not isinstance(value, int) or not -(1 << WIDTH[type] - 1) <= value < 1 << WIDTH[type]:
         raise NeuraError(f"{name} is {value!r}, which is not an {type}", fix="pass one that is")
     return np.array(signed(type, to_word(type, value)), dtype_of(type))
@@ -69,7 +70,12 @@ def _is_array(value: object) -> bool:
 
 def _shared(value: Any) -> Array:
     """A tensor, or one struct of an array, shares its memory with the result."""
-    return np.asarray(value.detach() if hasattr(value, "detach") else value)
+    if not hasattr(value, "detach"):
+        return np.asarray(value)
+    if str(value.dtype) != "torch.bfloat16":
+        return np.asarray(value.detach())
+    # PyTorch hands NumPy only the types that NumPy itself has.
+    return np.asarray(value.detach().view(sys.modules["torch"].int16)).view(dtype_of("bf16"))
 
 
 class _Binder:

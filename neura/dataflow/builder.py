@@ -8,6 +8,7 @@ from neura.dataflow.expansions import EXPANSIONS
 from neura.dataflow.graph import GraphValue, Node, Outside, Unsupported, is_immediate, scalar
 from neura.dialects.scalars import opcodes_of, type_of
 from neura.isa.folding import fold
+from neura.isa.half_floats import follow, steps_of
 from neura.isa.ops import ENTRIES, OPS
 from neura.isa.support import has_op, index_type, too_wide
 from neura.isa.types import TRUE, WORD, Constant, element_of
@@ -100,6 +101,10 @@ class GraphBuilder:
         faults = op.divides and not (isinstance(divisor, Constant) and divisor.word)
         if all(map(is_immediate, operands)) and not faults:
             return self.invariant(opcode, type, operands)
+        if steps := steps_of(opcode, list(map(scalar, operands)), type):
+            return follow(
+                steps, operands, lambda x: x, lambda x, y: self(x.opcode, *y, type=x.type)
+            )
         if op.commutes and is_immediate(operands[0]):
             operands.reverse()
         if not self.has(opcode):

@@ -1,12 +1,9 @@
 """Scalars as bits: how constants and the contents of globals are held."""
 
 import math
-import struct
 
 from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
-    Float32Type,
-    Float64Type,
     FloatAttr,
     FloatData,
     IndexType,
@@ -15,23 +12,21 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute
 
-from neura.isa.types import bytes_for
-
-_F32_FRACTION = (1 << 23) - 1
+from neura.isa.types import FRACTION_BITS, WIDTH, bytes_for, infinity, real, to_word
 
 
 def is_scalar(type: Attribute) -> bool:
     """Whether this is a type that Neura computes with."""
     if isinstance(type, IntegerType):
         return type.signedness.data is Signedness.SIGNLESS and 1 <= type.width.data <= 64
-    return isinstance(type, IndexType | Float32Type | Float64Type)
+    return isinstance(type, IndexType) or type.name in FRACTION_BITS
 
 
 def bit_width(type: Attribute) -> int:
     """Unlike the table `WIDTH`, it also takes types that the verifier has yet to refuse."""
     if isinstance(type, IntegerType):
         return int(type.width.data)
-    return 32 if isinstance(type, Float32Type) else 64
+    return WIDTH.get(type.name, 64)
 
 
 def element_size(type: Attribute) -> int:
@@ -50,26 +45,20 @@ def element_bytes(bits: int, type: Attribute) -> bytes:
 
 def float_bits(value: float, type: Attribute) -> int:
     """The encoding of `value`, rounded to `type`. A NaN keeps its payload and stays signalling."""
-    double = int.from_bytes(struct.pack("<d", value), "little")
-    if isinstance(type, Float64Type):
-        return double
-    infinity = double >> 63 << 31 | 0xFF << 23
-    if math.isnan(value):
-        return infinity | (double >> 29 & _F32_FRACTION or 1 << 22)
-    try:
-        return int.from_bytes(struct.pack("<f", value), "little")
-    except OverflowError:
-        return infinity
+    if not math.isnan(value):
+        return to_word(type.name, value)
+    double, fraction = to_word("f64", value), FRACTION_BITS[type.name]
+    payload = double % (1 << 52) >> 52 - fraction or 1 << fraction - 1
+    return double >> 63 << bit_width(type) - 1 | infinity(type.name) | payload
 
 
 def float_value(bits: int, type: Attribute) -> float:
     """The inverse of `float_bits`."""
-    if isinstance(type, Float32Type):
-        value = float(struct.unpack("<f", bits.to_bytes(4, "little"))[0])
-        if not math.isnan(value):
-            return value
-        bits = bits >> 31 << 63 | 0x7FF << 52 | (bits & _F32_FRACTION) << 29
-    return float(struct.unpack("<d", bits.to_bytes(8, "little"))[0])
+    if not math.isnan(value := real(type.name, bits)):
+        return value
+    fraction = FRACTION_BITS[type.name]
+    payload = bits % (1 << fraction) << 52 - fraction
+    return real("f64", bits >> bit_width(type) - 1 << 63 | infinity("f64") | payload)
 
 
 def float_attribute(bits: int, type: Attribute) -> FloatAttr:

@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects import arith, math
-from xdsl.dialects.builtin import AnyFloat, FloatAttr, IndexType, IntegerType, i1
+from xdsl.dialects.builtin import AnyFloat, FloatAttr, IndexType, IntegerType, f32, i1
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
 from neura.dialects.elements import bit_width
+from neura.isa.types import HALF_FLOATS
 
 _Kind = type[Operation]
 
@@ -56,6 +57,8 @@ class BodyBuilder:
         source, target = value.type, self.block.args[-1].type
         if source == target:
             return value
+        if {source.name, target.name} == HALF_FLOATS:
+            return self.cast(self._add(arith.ExtFOp, [value], f32))
         wider = bit_width(target) > bit_width(source)
         kinds: tuple[_Kind, _Kind]
         if isinstance(source, AnyFloat) and isinstance(target, AnyFloat):

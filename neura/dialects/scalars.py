@@ -2,8 +2,6 @@
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import (
-    Float32Type,
-    Float64Type,
     FloatAttr,
     IndexType,
     IntegerAttr,
@@ -11,6 +9,8 @@ from xdsl.dialects.builtin import (
     MemRefType,
     NoneAttr,
     StridedLayoutAttr,
+    bf16,
+    f16,
     f32,
     f64,
 )
@@ -18,7 +18,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from neura.dialects.elements import float_attribute, float_bits
 from neura.isa.ops import FLOAT_PREDICATES, INTEGER_PREDICATES, OPS
-from neura.isa.types import WIDTH, BufferType, Constant, Type, is_float
+from neura.isa.types import FRACTION_BITS, WIDTH, BufferType, Constant, Type, is_float
 
 _OPCODES: dict[str, tuple[str, ...]] = {
     **{op.mlir: (op.name,) for op in OPS.values() if op.mlir},
@@ -37,7 +37,7 @@ def scalar_type(type: Attribute) -> str:
         return "index"
     if isinstance(type, IntegerType):
         return f"i{type.width.data}"
-    assert isinstance(type, Float32Type | Float64Type)
+    assert type.name in FRACTION_BITS
     return type.name
 
 
@@ -74,6 +74,8 @@ def is_memref(value: SSAValue) -> bool:
 _MLIR_TYPES: dict[str, Attribute] = {
     **{f"i{bits}": IntegerType(bits) for bits in range(1, 65)},
     "index": IndexType(),
+    "f16": f16,
+    "bf16": bf16,
     "f32": f32,
     "f64": f64,
 }

@@ -13,7 +13,7 @@ from xdsl.ir.affine import (
 
 from neura.dialects.dataflow import BY_OPCODE
 from neura.dialects.expressions import evaluate
-from neura.dialects.scalars import constant_made_by, constant_op, scalar_type
+from neura.dialects.scalars import constant_made_by, constant_op, mlir_type, scalar_type
 from neura.isa.ops import INTEGER_PREDICATES, OPS
 from neura.isa.types import Constant
 
@@ -77,6 +77,15 @@ class Writer:
         if kind := _BINARY.get(str(OPS[opcode].mlir)):
             return self.add(kind(a, b)).result
         return self.add(BY_OPCODE[opcode].of([a, b], a.type)).results[0]
+
+    def compute(self, opcode: str, operands: Sequence[SSAValue], type: str) -> SSAValue:
+        """Any op of the table."""
+        if opcode == "sel":
+            return self.select(*operands)
+        is_mixed = opcode == "fpowi" or OPS[opcode].float_predicate
+        if len(operands) == 2 and not is_mixed:
+            return self.op(opcode, *operands)
+        return self.add(BY_OPCODE[opcode].of(operands, mlir_type(type))).results[0]
 
     def reduce(self, opcode: str, values: Sequence[SSAValue]) -> SSAValue:
         result = values[0]

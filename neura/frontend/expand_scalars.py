@@ -11,9 +11,7 @@ from neura.dialects import index, math
 from neura.dialects.arith import IndexCastUIOp
 from neura.dialects.scalars import scalar_type
 from neura.dialects.writer import Writer
-from neura.isa.types import WIDTH, Constant
-
-_LEAST_NORMAL = {"f32": 2.0**-126, "f64": 2.0**-1022}
+from neura.isa.types import WIDTH, Constant, least_exponent
 
 
 class ExpandScalarOp(RewritePattern):
@@ -58,4 +56,4 @@ def _classify(op: math.ClassifyOp, w: Writer) -> SSAValue:
     finite = size_is("olt", float("inf"))
     if op.name == "math.isfinite":
         return finite
-    return w.op("and", finite, size_is("oge", _LEAST_NORMAL[type]))
+    return w.op("and", finite, size_is("oge", 2.0 ** least_exponent(type)))

@@ -105,7 +105,7 @@ def type_refusal(type: Attribute) -> Refusal | None:
         return None
     if isinstance(type, MemRefType):
         return _memref_refusal(type)
-    fix = "use i1 to i64, index, f32, f64 or a memref of them"
+    fix = "use i1 to i64, index, f16, bf16, f32, f64 or a memref of them"
     match type:
         case TensorType() | UnrankedTensorType():
             fix = BUFFERIZE
@@ -120,7 +120,7 @@ def type_refusal(type: Attribute) -> Refusal | None:
         case IntegerType():
             fix = "use 1 to 64 bits; mlir-opt --arith-emulate-wide-int splits wider integers"
         case _ if isinstance(type, AnyFloat):
-            fix = "use f32 or f64"
+            fix = "use f16, bf16, f32 or f64"
         case _ if str(type).startswith("!neura.data"):
             fix = BEFORE_DATAFLOW
         case _ if str(type).startswith("!llvm"):

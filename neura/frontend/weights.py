@@ -13,8 +13,6 @@ from pathlib import Path
 from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
     DenseResourceAttr,
-    Float32Type,
-    Float64Type,
     ModuleOp,
     TensorType,
 )
@@ -57,7 +55,7 @@ def archive(weights: list[memref.GlobalOp]) -> bytes:
     arrays = {}
     for op in weights:
         element = op.type.element_type
-        kind = "f" if isinstance(element, Float32Type | Float64Type) else "i"
+        kind = "f" if element.name in ("f16", "f32", "f64") else "i"  # NumPy has no bf16.
         flat = np.frombuffer(memref.global_bytes(op) or b"", f"<{kind}{element_size(element)}")
         arrays[f"{op.sym_name.data}.npy"] = flat.reshape(op.type.get_shape())
     stream = io.BytesIO()

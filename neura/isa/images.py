@@ -18,8 +18,9 @@ Image = NDArray[np.uint8]
 
 
 def numbers_in(image: Image, part: Part) -> NDArray[Any]:
-    """A view of the part. Pointers are seen as integers, and an i1 as its byte."""
-    dtype = np.dtype(f"<{'f' if is_float(part.element) else 'i'}{Number(part.element).size}")
+    """A view of the part. Pointers are seen as integers, and an i1 and a bf16 as their bytes."""
+    kind = "V" if part.element == "bf16" else "f" if is_float(part.element) else "i"
+    dtype = np.dtype(f"<{kind}{Number(part.element).size}")
     shape = (*image.shape[:-1], *(count for count, _ in part.dimensions))
     strides = (*image.strides[:-1], *(stride for _, stride in part.dimensions))
     if 0 in shape:
@@ -46,7 +47,8 @@ def join(
         if part.region not in images:
             shape = array.shape[: array.ndim - len(part.dimensions)]
             images[part.region] = blank(signature, part.region, shape)
-        numbers_in(images[part.region], part.as_pointers() if n in links else part)[...] = array
+        numbers = numbers_in(images[part.region], part.as_pointers() if n in links else part)
+        numbers[...] = array.view(numbers.dtype) if part.element == "bf16" else array
     return images
 
 

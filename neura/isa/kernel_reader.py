@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from neura.arch.model import MAX_OPERANDS, REGISTERS_PER_FILE, Architecture, Coord
 from neura.errors import NeuraError
+from neura.isa.half_floats import steps_of
 from neura.isa.kernel import (
     MAX_TIME,
     MOVE,
@@ -192,7 +193,9 @@ def _fits(instruction: Instruction, kernel: Kernel, index: str) -> bool:
         return False
     types = instruction.types[:-1] if guarded else instruction.types
     if opcode in OPS:
-        return OPS[opcode].accepts(types, str(result)) and (OPS[opcode].divides or not guarded)
+        op, type = OPS[opcode], str(result)
+        is_one_op = op.accepts(types, type) and not steps_of(opcode, types, type)
+        return is_one_op and (op.divides or not guarded)
     if opcode == "exit":
         return (instruction.types, result) == (("i1",), None)
     if opcode == "counter":

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from neura.isa.types import WIDTH, bytes_for
 
-_SIZES = {"ptr": 8, "void": 0, "half": 2, "bfloat": 2}
+_SIZES = {"ptr": 8, "void": 0}
 """Of the types that the operation table lacks. The rest of those take 16 bytes."""
 
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 
 from neura.isa import meanings as m
+from neura.isa.half_floats import Step, follow, steps_of
 from neura.isa.types import WIDTH, is_float, real, signed, to_word
 
 ANY_TILE = "any"
@@ -75,6 +76,8 @@ class Op(Entry):
     `{r}` the result's; `{s}` and `{q}` are `{t}` and `{r}` as intrinsics spell them, `{w}` is the
     width of `{t}`, `{m}` is one less, and `{f}` is the C library's suffix for it. `needs` goes at
     the top of the module.
+
+    On `f16` and `bf16`, `half_floats` says what it means in terms of other ops.
     """
 
     mlir: str | None
@@ -108,12 +111,18 @@ class Op(Entry):
 
     def evaluate(self, operands: Sequence[str], result: str, words: Sequence[int]) -> int:
         """The result's word. A zero divisor raises ZeroDivisionError."""
+        if steps := steps_of(self.name, operands, result):
+            return follow(steps, words, lambda constant: constant.word, _evaluate)
         values = [
             signed(type, word) if letter == "s" else real(type, word) if letter == "f" else word
             for letter, type, word in zip(self.shape.lower(), operands, words)
         ]
         value = self.python(WIDTH[operands[0]], WIDTH[result], *values)
         return int(value) if self.shape[-1] in "xX" else to_word(result, value)
+
+
+def _evaluate(step: Step, words: list[int]) -> int:
+    return OPS[step.opcode].evaluate(step.types, step.type, words)
 
 
 def _plain(function: Callable[..., float]) -> Callable[..., float]:

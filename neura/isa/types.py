@@ -1,7 +1,7 @@
 """Scalar and buffer types, and the words that hold their values.
 
-A scalar type is its MLIR name: `i1` to `i64`, `index`, `f32` or `f64`. A word is a value's bits as
-an unsigned integer.
+A scalar type is its MLIR name: `i1` to `i64`, `index`, `f16`, `bf16`, `f32` or `f64`. A word is a
+value's bits as an unsigned integer.
 """
 
 import ctypes
@@ -9,7 +9,13 @@ import math
 import struct
 from dataclasses import dataclass
 
-WIDTH = {f"i{bits}": bits for bits in range(1, 65)} | {"index": 64, "f32": 32, "f64": 64}
+WIDTH = {f"i{bits}": bits for bits in range(1, 65)} | {"index": 64}
+WIDTH |= {"f16": 16, "bf16": 16, "f32": 32, "f64": 64}
+
+FRACTION_BITS = {"f16": 10, "bf16": 7, "f32": 23, "f64": 52}
+"""Of each float type."""
+
+HALF_FLOATS = frozenset(("f16", "bf16"))
 
 OUTSIDE_VIEW = -(1 << 30) + 1
 """What the compiler makes of an index that leaves a view, once it accesses the view's source."""
@@ -19,7 +25,7 @@ WORD = "i32"
 
 
 def is_float(type: str) -> bool:
-    return type in ("f32", "f64")
+    return type in FRACTION_BITS
 
 
 def bytes_for(width: int) -> int:
@@ -38,7 +44,31 @@ def to_word(type: str, value: float) -> int:
         return int.from_bytes(struct.pack("<f", ctypes.c_float(value).value), "little")
     if type == "f64":
         return int.from_bytes(struct.pack("<d", value), "little")
+    if type in HALF_FLOATS:
+        return _to_half(type, float(value))
     return int(value) & ((1 << WIDTH[type]) - 1)
+
+
+def least_exponent(type: str) -> int:
+    """That of the least normal float."""
+    return 2 - (1 << WIDTH[type] - FRACTION_BITS[type] - 2)
+
+
+def infinity(type: str) -> int:
+    """Its word, which has all the bits of the exponent."""
+    return (1 << WIDTH[type] - 1) - (1 << FRACTION_BITS[type])
+
+
+def _to_half(type: str, value: float) -> int:
+    double, fraction, least = to_word("f64", value), FRACTION_BITS[type], least_exponent(type)
+    sign = double >> 63 << 15
+    if not math.isfinite(value):
+        payload = double % (1 << 52) >> 52 - fraction | math.isnan(value) << fraction - 1
+        return sign | infinity(type) | payload
+    exponent = max(math.frexp(value)[1] - 1, least) if value else least
+    significand = round(math.ldexp(abs(value), fraction - exponent))
+    # Its leading bit adds one to the exponent, unless the number is subnormal.
+    return sign | min((exponent - least << fraction) + significand, infinity(type))
 
 
 def signed(type: str, word: int) -> int:
@@ -46,8 +76,10 @@ def signed(type: str, word: int) -> int:
 
 
 def real(type: str, word: int) -> float:
+    if type == "bf16":
+        return real("f32", word << 16)
     value: float = struct.unpack(
-        "<f" if type == "f32" else "<d", word.to_bytes(byte_size(type), "little")
+        {"f16": "<e", "f32": "<f", "f64": "<d"}[type], word.to_bytes(byte_size(type), "little")
     )[0]
     return value
 

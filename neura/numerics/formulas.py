@@ -40,12 +40,14 @@ def formulas(opcode: str, type: str) -> Iterator[Term]:
     """
     if type == "f32" and opcode in _THROUGH_F64:
         yield _made(_THROUGH_F64[opcode], type)
-    if opcode in _IN_OWN_WIDTH:
+    if opcode in _IN_OWN_WIDTH and type in FORMATS:
         yield _made(_IN_OWN_WIDTH[opcode], type)
 
 
 def by_reciprocal(divisor: Constant) -> Term | None:
     """`argument` over the divisor, within 2 ulp. None unless the reciprocal is a normal float."""
+    if divisor.type not in FORMATS:
+        return None
     value, least = real(divisor.type, divisor.word), power_of_two(1 - FORMATS[divisor.type].bias)
     return argument(divisor.type) * (1 / value) if least <= abs(value) <= 1 / least else None
 

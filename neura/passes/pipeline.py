@@ -22,8 +22,8 @@ def preparation(entry: str | None = None, math: ExpandMath = ExpandMath()) -> li
     return [
         *_passes("dissolve-tasks"),
         Inline(entry),
-        *_passes("normalize-loops", "canonicalize", "simplify-buffers", "cse"),
-        *_passes("defer-assertions"),
+        *_passes("normalize-loops", "widen-half-floats", "canonicalize"),
+        *_passes("simplify-buffers", "cse", "defer-assertions"),
         TabulateMath(math.approximate),
         math,
         *_passes("convert-affine-to-taskflow"),

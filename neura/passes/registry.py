@@ -16,6 +16,7 @@ PASSES: dict[str, tuple[str, str, str]] = dict(
         _ours("dissolve-tasks", "turn tasks, hyperblocks and kernels back into loops"),
         _ours("inline", "inline every call in the entry function (entry=NAME)"),
         _ours("normalize-loops", "turn parallel loops and copies into for loops"),
+        _ours("widen-half-floats", "compute on f16 and bf16 in f32, and round back"),
         _ours("canonicalize", "fold constants and remove dead code"),
         _ours("simplify-buffers", "move allocations, tables and views out of loops"),
         ("cse", (*_CSE, "merge equal operations")),

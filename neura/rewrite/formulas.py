@@ -6,10 +6,8 @@ from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import IndexType, MemRefType
 from xdsl.ir import Block, Operation, SSAValue
 
-from neura.dialects.dataflow import BY_OPCODE
 from neura.dialects.scalars import mlir_type
 from neura.dialects.writer import Writer, replace
-from neura.isa.ops import OPS
 from neura.isa.types import Constant
 from neura.numerics.terms import Table, Term, argument, terms_in
 from neura.rewrite.constant_globals import add_constant_global, global_for
@@ -41,11 +39,7 @@ class FormulaWriter:
             return w.load(global_for(w.origin, self._global(term.table)), operands)
         if term.type == "index":
             return w.cast(operands[0], IndexType())
-        if term.opcode == "sel":
-            return w.select(*operands)
-        if len(operands) == 2 and not OPS[term.opcode].float_predicate:
-            return w.op(term.opcode, *operands)
-        return w.add(BY_OPCODE[term.opcode].of(operands, mlir_type(term.type))).results[0]
+        return w.compute(term.opcode, operands, term.type)
 
     def _global(self, table: Table) -> memref.GlobalOp:
         if table not in self._tables:

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from neura.sim.memory import Array
+from neura.sim.memory import Array, dtype_of, is_bfloat
 
-_TOLERANCE = {4: 1e-3, 8: 1e-9}
+_TOLERANCE = {"bfloat16": 1e-1, "float16": 2e-2, "float32": 1e-3, "float64": 1e-9}
 
 
 def differences(
@@ -18,18 +18,24 @@ def differences(
     """
     lines = [f"{name} is not expected" for name in found if name not in expected]
     for name, want in expected.items():
-        if (got := found.get(name)) is None:
+        if name not in found:
             lines.append(f"{name} is missing")
-        elif (got.shape, got.dtype) != (want.shape, want.dtype):
+            continue
+        got, want = (
+            x.view(dtype_of("bf16")) if is_bfloat(x.dtype) else x for x in (found[name], want)
+        )
+        if (got.shape, got.dtype) != (want.shape, want.dtype):
             lines.append(f"{name} is {got.dtype}{got.shape}, not {want.dtype}{want.shape}")
         else:
             bits = f"u{want.itemsize}"
             wrong = got.view(bits) != want.view(bits)
-            if want.dtype.kind == "f":
+            if tolerance := _TOLERANCE.get(want.dtype.name):
+                if want.itemsize == 2:
+                    got, want = got.astype(np.float32), want.astype(np.float32)
                 wrong &= ~(np.isnan(got) & np.isnan(want))
                 if reordered:
                     scale = np.abs(want).max(initial=0, where=np.isfinite(want))
-                    wrong &= ~np.isclose(got, want, 0, _TOLERANCE[want.itemsize] * scale)
+                    wrong &= ~np.isclose(got, want, 0, tolerance * scale)
             if wrong.any():
                 at = np.unravel_index(np.argmax(wrong), want.shape)
                 place = f"{name}[{', '.join(map(str, at))}]" if at else name

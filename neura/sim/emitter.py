@@ -5,8 +5,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
-from neura.isa.ops import Op
-from neura.isa.types import WIDTH, byte_size, is_float, signed
+from neura.isa.half_casts import narrowing, widening
+from neura.isa.half_floats import Step, follow, steps_of
+from neura.isa.ops import OPS, Op
+from neura.isa.types import HALF_FLOATS, WIDTH, byte_size, signed
 from neura.sim.faults import Site
 from neura.sim.limits import MAX_LOOP_BOUND
 from neura.sim.span_log import SpanLog
@@ -28,8 +30,12 @@ def literal(word: int) -> str:
     return str(signed("index", word & ((1 << 64) - 1)))
 
 
+_FLOATS = {"f32": "float", "f64": "double"}
+"""A half float is held as an integer."""
+
+
 def _llvm_type(type: str) -> str:
-    return {"f32": "float", "f64": "double", "index": "i64"}.get(type, type)
+    return _FLOATS.get(type) or f"i{WIDTH[type]}"
 
 
 class Module:
@@ -155,12 +161,12 @@ class Function:
     def _narrow(self, word: str, type: str) -> str:
         if WIDTH[type] < 64:
             word = self.value(f"trunc i64 {word} to i{WIDTH[type]}")
-        if is_float(type):
+        if type in _FLOATS:
             word = self.value(f"bitcast i{WIDTH[type]} {word} to {_llvm_type(type)}")
         return word
 
     def _widen(self, value: str, type: str) -> str:
-        if is_float(type):
+        if type in _FLOATS:
             value = self.value(f"bitcast {_llvm_type(type)} {value} to i{WIDTH[type]}")
         return self.value(f"zext i{WIDTH[type]} {value} to i64") if WIDTH[type] < 64 else value
 
@@ -177,8 +183,21 @@ class Function:
         site: Site,
         context: Context = (),
     ) -> str:
+        def make(step: Step, given: list[str]) -> str:
+            return self.compute(OPS[step.opcode], step.types, step.type, given, site, context)
+
+        if steps := steps_of(op.name, types, result):
+            return follow(steps, words, lambda constant: literal(constant.word), make)
         operands = [self._narrow(word, type) for word, type in zip(words, types)]
         first = types[0]
+        if op.name == "fpext" and first in HALF_FLOATS:
+            self.module.parts[widening(first)] = None
+            return self._widen(self.value(f"call float @widen.{first}(i16 {operands[0]})"), result)
+        if op.name == "fptrunc" and result in HALF_FLOATS:
+            self.module.parts[narrowing(result)] = None
+            return self._widen(
+                self.value(f"call i16 @narrow.{result}(float {operands[0]})"), result
+            )
         if op.divides:
             zero = self.value(f"icmp eq {_llvm_type(first)} {operands[1]}, 0")
             self.fault_if(zero, replace(site, kind="division"), context)

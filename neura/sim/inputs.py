@@ -13,7 +13,7 @@ from neura.files import read_bytes, write_bytes
 from neura.isa.host import HostProgram
 from neura.isa.types import WIDTH, BufferType, Type, element_of
 from neura.sim.limits import MAX_BYTES
-from neura.sim.memory import Array, dtype_of
+from neura.sim.memory import Array, dtype_name, dtype_of, is_bfloat
 from neura.sim.regions import split_inputs
 
 _SAVE = "save it with numpy.savez(FILE, arg0=..., arg1=...)"
@@ -75,11 +75,16 @@ def check_inputs(
 def _checked(name: str, type: Type, array: Array, where: Location | None) -> Array:
     element, shape = element_of(type), type.shape if isinstance(type, BufferType) else ()
     dtype = dtype_of(element)
-    if (array.dtype.kind.replace("u", "i"), array.itemsize) != (dtype.kind, dtype.itemsize):
+    if element == "bf16" and is_bfloat(array.dtype):
+        array = array.view(dtype)
+    kind = array.dtype.kind.replace("u", "i")
+    if array.dtype != dtype and (
+        kind == "V" or (kind, array.itemsize) != (dtype.kind, dtype.itemsize)
+    ):
         raise NeuraError(
             f"{name} has dtype {array.dtype}, but {type} needs {dtype}",
             where,
-            f"convert it with numpy.asarray({name}, numpy.{dtype})",
+            f"convert it with numpy.asarray({name}, {dtype_name(element)})",
         )
     if len(shape) != array.ndim or any(n not in (None, m) for n, m in zip(shape, array.shape)):
         needed = ", ".join("any" if size is None else str(size) for size in shape)

@@ -20,7 +20,22 @@ class Refused(Exception):
 def dtype_of(type: str) -> np.dtype[Any]:
     if type == "i1":
         return np.dtype(np.bool_)
+    if type == "bf16":
+        import ml_dtypes  # Other programs start sooner without it.
+
+        bfloat: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+        return bfloat
     return np.dtype(f"{'f' if is_float(type) else 'i'}{byte_size(type)}")
+
+
+def dtype_name(type: str) -> str:
+    """As a program would spell it."""
+    return f"{'ml_dtypes' if type == 'bf16' else 'numpy'}.{dtype_of(type)}"
+
+
+def is_bfloat(dtype: np.dtype[Any]) -> bool:
+    """An .npy file has no name for bfloat16, and gives it back as two plain bytes."""
+    return dtype.name in ("bfloat16", "void16") and dtype.names is None
 
 
 class Memory:

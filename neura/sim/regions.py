@@ -11,7 +11,7 @@ from neura.isa.images import Image, blank, join, split
 from neura.isa.layout import Number, Struct, peeled
 from neura.isa.signature import Region, Signature
 from neura.isa.types import is_float
-from neura.sim.memory import Array, dtype_of
+from neura.sim.memory import Array, dtype_name, dtype_of
 from neura.sim.structs import Field, Links, fields, flattened, natural_dtype
 
 
@@ -171,9 +171,12 @@ def _shape_by_bytes(region: Region, array: Array) -> tuple[int, ...] | None:
 def _refuse_other_floats(region: Region, array: Array) -> None:
     """Doubles read as floats would fit, and would give nonsense."""
     element = peeled(region.element)[0]
-    is_real = isinstance(element, Number) and is_float(element.type)
-    if is_real and array.dtype.kind == "f" and array.itemsize != element.size:
-        assert isinstance(element, Number)
-        dtype = dtype_of(element.type)
+    if not isinstance(element, Number) or not is_float(element.type):
+        return
+    dtype = dtype_of(element.type)
+    is_real = array.dtype.kind == "f" or array.dtype.name == "bfloat16"
+    if is_real and array.dtype.name != dtype.name:
         cause = f"{region.key} has dtype {array.dtype}, but the program reads it as {dtype}"
-        raise NeuraError(cause, fix=f"convert it, or pass its bytes with .view(numpy.{dtype})")
+        raise NeuraError(
+            cause, fix=f"convert it, or pass its bytes with .view({dtype_name(element.type)})"
+        )

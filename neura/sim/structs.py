@@ -10,7 +10,7 @@ import numpy as np
 from neura.errors import NeuraError
 from neura.isa.images import Image
 from neura.isa.layout import Layout, Member, Number, Struct, only_type, peeled
-from neura.sim.memory import Array, dtype_of
+from neura.sim.memory import Array, dtype_of, is_bfloat
 
 Links = frozenset[int]
 """The offsets of the pointers that are links. In an array, only the first element's count."""
@@ -191,6 +191,8 @@ def _require_shape(name: str, array: Array, raw: Image) -> None:
 
 
 def _is_of(dtype: np.dtype[Any], number: Number) -> bool:
+    if number.type == "bf16":
+        return is_bfloat(dtype)
     kinds = "f" if dtype_of(number.type).kind == "f" else "iub"
     return dtype.kind in kinds and dtype.itemsize == number.size
 
@@ -210,7 +212,8 @@ def _number(name: str, number: Number, array: Array, raw: Image) -> Field:
     if not _is_of(array.dtype, number):
         wanted = natural_dtype(number, frozenset())
         cause = f"{name} has dtype {array.dtype}, but needs {wanted}"
-        raise NeuraError(cause, fix=f"give it the dtype numpy.{wanted}")
+        module = "ml_dtypes" if number.type == "bf16" else "numpy"
+        raise NeuraError(cause, fix=f"give it the dtype {module}.{wanted}")
     return Field(name, array, raw)
 
 

@@ -12,7 +12,7 @@ _HINT = re.compile(
     r"call void @llvm\.(assume|lifetime\.|dbg\.|experimental\.noalias|prefetch|fake\.use)"
 )
 _ASSEMBLY = re.compile(r'asm (?:\w+ )*"[^"]+", "[^"]*"')
-_FLOATS = {"f32": "float", "f64": "double"}
+_FLOATS = {"f16": "half", "bf16": "bfloat", "f32": "float", "f64": "double"}
 
 _TICK = """
 declare void @witness.stop(i32)

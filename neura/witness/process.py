@@ -20,6 +20,7 @@ import threading
 from contextlib import suppress
 from typing import Any, NoReturn
 
+from neura.witness.half_floats import CONVERSIONS
 from neura.witness.harness import Harness
 from neura.witness.program import NativeProgram
 from neura.witness.text import name_of, symbol
@@ -97,6 +98,8 @@ def _serve(program: NativeProgram, parent: int) -> NoReturn:
     for source in _LIBRARIES:
         with suppress(RuntimeError):
             llvm.load_library_permanently(source)
+    for name, conversion in CONVERSIONS.items():
+        llvm.add_symbol(name, _address(_borrow(name) or conversion))
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     llvm.initialize_native_asmparser()

@@ -15,7 +15,7 @@ from neura.tools.opt import main
 pytestmark = pytest.mark.usefixtures("sample_passes")
 
 GOOD = "func.func @f() {\n  return\n}\n"
-BAD = "func.func private @f(f16)"
+BAD = "func.func private @f(f80)"
 Capture = pytest.CaptureFixture[str]
 
 
@@ -72,16 +72,16 @@ def test_output_is_written_only_on_success() -> None:
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        (BAD + " // expected-error {{f16 is not}}", None),
-        ("// expected-error@+2 {{f16}}\n\n" + BAD, None),
-        (BAD + "\n// expected-error @-1 {{f16}}", None),
-        (BAD + "\n// expected-note @above {{use f32}}\n// expected-error @above {{f16}}", None),
+        (BAD + " // expected-error {{f80 is not}}", None),
+        ("// expected-error@+2 {{f80}}\n\n" + BAD, None),
+        (BAD + "\n// expected-error @-1 {{f80}}", None),
+        (BAD + "\n// expected-note @above {{use f16}}\n// expected-error @above {{f80}}", None),
         ("// expected-error-re @below {{type f{{[0-9]+}} is}}\n" + BAD, None),
         ("// expected-remark @below {{hello}}\n" + GOOD, None),
         (BAD, "unexpected error"),
         (BAD + " // expected-error {{f17}}", "was not produced"),
-        (BAD + " // expected-warning {{f16}}", "was not produced"),
-        ("// expected-error {{f16}}\n" + BAD, "was not produced"),
+        (BAD + " // expected-warning {{f80}}", "was not produced"),
+        ("// expected-error {{f80}}\n" + BAD, "was not produced"),
         (GOOD + "// expected-error {{anything}}", "was not produced"),
         (GOOD + "// expected-error @up {{anything}}", "malformed"),
     ],

@@ -37,15 +37,15 @@ OTHERS = {
     "declaration": "func.func private @printMemrefF32(memref<*xf32>) attributes {llvm.emit_c}",
     "main": MAIN,
     "branches": "func.func @spin() {\n  cf.br ^again  // }\n^again:\n  cf.br ^again\n}",
-    "global": "memref.global @halves : memref<2xf16> = dense<[1.0, 2.0]>",
+    "global": "memref.global @tables : memref<2xf80> = dense<[1.0, 2.0]>",
     "aliases": "#sparse = #sparse_tensor.encoding<{map = (d0) -> (d0 : compressed)}>\n"
     "!wide = vector<[4]xf32>\nfunc.func private @g(tensor<4xf32, #sparse>, !wide)",
     "transform": """module attributes {transform.with_named_sequence} {
       transform.named_sequence @__transform_main(%root: !transform.any_op) { transform.yield }
     }""",
     "gpu": "gpu.module @kernels { gpu.func @kernel() kernel { gpu.return } }",
-    "generic": '"func.func"() <{function_type = (f16) -> (), sym_name = "g"}> ({\n'
-    '^bb0(%x: f16):\n  "func.return"() : () -> ()\n}) : () -> ()',
+    "generic": '"func.func"() <{function_type = (f80) -> (), sym_name = "g"}> ({\n'
+    '^bb0(%x: f80):\n  "func.return"() : () -> ()\n}) : () -> ()',
 }
 
 

@@ -124,7 +124,9 @@ class DebugInfo:
         elif fields.get("tag") in _RECORDS:
             layout = self._struct(fields)
         elif "size" in fields:
-            layout = _number(fields.get("encoding", ""), int(fields["size"]))
+            layout = _number(
+                fields.get("encoding", ""), int(fields["size"]), fields.get("name", "")
+            )
         for count in reversed(counts):
             layout = layout and Array(layout, count or 0)
         return layout
@@ -178,11 +180,11 @@ def plain_path(name: str) -> str:
     return re.sub(r"^(\./)+", "", name).encode(errors="backslashreplace").decode()
 
 
-def _number(encoding: str, bits: int) -> Layout:
+def _number(encoding: str, bits: int, name: str) -> Layout:
     if encoding == "DW_ATE_complex_float":
         return Array(Number(f"f{bits // 2}"), 2)
     if encoding == "DW_ATE_float":
-        return Number({16: "half", 128: "x86_fp80"}.get(bits, f"f{bits}"))
+        return Number("x86_fp80" if bits == 128 else "bf16" if "bf16" in name else f"f{bits}")
     if encoding == "DW_ATE_boolean":
         return Number("i1", signed=False)
     return Number(f"i{bits}", signed="unsigned" not in encoding and "UTF" not in encoding)

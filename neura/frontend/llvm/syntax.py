@@ -28,7 +28,7 @@ _VALUE = re.compile(
     r'[-%@\[{<\d!].*|c".*|' + "|".join((*_WORDS, *_EXPRESSIONS, "splat", "blockaddress"))
 )
 _CLOSING = {"(": ")", "[": "]", "{": "}", "<": ">"}
-_FLOATS = {"float": "f32", "double": "f64"}
+_FLOATS = {"half": "f16", "bfloat": "bf16", "float": "f32", "double": "f64"}
 _UNPARSED = ("landingpad", "resume", "fence", "atomicrmw", "cmpxchg", "va_arg", "callbr")
 """Opcodes whose operands no reader needs: they are never run, do nothing or are refused."""
 
@@ -230,10 +230,12 @@ def _bits(token: str, type: Layout) -> int | None:
         return int(token) % (1 << int(type.type[1:]))
     if type.type not in WIDTH:
         return None
+    if token.startswith(("0xH", "0xR", "f0x")):  # Its own bits.
+        return int(token[3:], 16)
     if not token.startswith("0x"):
         return to_word(type.type, float(token))
     # A float is written as the double of the same value.
     word = int(token, 16)
     if type.type == "f64":
         return word
-    return to_word("f32", struct.unpack("<d", word.to_bytes(8, "little"))[0])
+    return to_word(type.type, struct.unpack("<d", word.to_bytes(8, "little"))[0])

@@ -24,7 +24,7 @@ from neura.isa.layout import (
     words,
 )
 
-_STORED = ("i1", "i8", "i16", "i32", "i64", "f32", "f64", "ptr")
+_STORED = ("i1", "i8", "i16", "i32", "i64", "f16", "bf16", "f32", "f64", "ptr")
 
 
 def _storable(layout: Layout) -> Layout:

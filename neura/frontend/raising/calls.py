@@ -150,7 +150,8 @@ class Calls:
         if type == POINTER:
             return self.memory.from_bits(value, POINTER)
         if is_float(value.type):
-            return self.d.op("fpext" if type.type == "f64" else "fptrunc", type.type, value)
+            double = value if value.type == "f64" else self.d.op("fpext", "f64", value)
+            return double if type.type == "f64" else self.d.op("fptrunc", type.type, double)
         return resized(self.d, value, type.type, is_signed and value.type != "i1")
 
     def _call(self, evaluator: Evaluator, call: Instruction) -> Value:

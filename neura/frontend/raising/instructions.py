@@ -22,7 +22,7 @@ _INTEGER = {name: name for name in ("add", "sub", "mul", "and", "or", "xor", "sh
 _INTEGER |= {"sdiv": "div", "udiv": "divu", "srem": "rem", "urem": "remu"}
 _REAL = ("fadd", "fsub", "fmul", "fdiv", "frem", "fneg")
 _CONVERSIONS = ("fpext", "fptrunc", "sitofp", "uitofp", "fptosi", "fptoui")
-_TYPE_NAMES = {"x86_fp80": "long double", "i128": "this use of __int128", "half": "_Float16"}
+_TYPE_NAMES = {"x86_fp80": "long double", "i128": "this use of __int128"}
 _REFUSED = {
     "asm": ("inline assembly", "write it in C"),
     "atomicrmw": ("an atomic operation", "use a plain variable"),

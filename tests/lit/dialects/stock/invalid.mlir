@@ -41,9 +41,9 @@ func.func private @f(vector<4xf32>)
 
 // -----
 
-// expected-note @below {{use f32 or f64}}
-// expected-error @below {{the type bf16 is not supported}}
-func.func private @f(memref<4xbf16>)
+// expected-note @below {{use f16, bf16, f32 or f64}}
+// expected-error @below {{the type tf32 is not supported}}
+func.func private @f(memref<4xtf32>)
 
 // -----
 
