@@ -19,13 +19,13 @@ from neura.encoding.control_word import (
     FROM_LITERAL,
     control_word,
     neighbours,
+    unit_width,
 )
 from neura.encoding.launch_values import LaunchValue, Stride
 from neura.encoding.registers import REGISTER_BITS, AddressRegion, Control, register_map
 from neura.encoding.sizes import PastLimit
 from neura.errors import NeuraError
 from neura.isa.kernel import MOVE, Instruction, Kernel, Port, Register
-from neura.isa.types import WIDTH
 
 Write = tuple[int, int]
 """A register's address, and the value for it."""
@@ -205,7 +205,7 @@ class _Assembler:
     def _width(op: Instruction) -> int:
         """That of the first operand, but for ops whose first is a buffer or a predicate."""
         of_result = not op.types or op.types[0] == "buffer" or op.opcode == "sel"
-        return WIDTH[str(op.type) if of_result else op.types[0]]
+        return unit_width(op.opcode, str(op.type) if of_result else op.types[0])
 
     def _literal(self, operation: AllocatedOp) -> int:
         op = operation.instruction
@@ -214,7 +214,7 @@ class _Assembler:
         if op.opcode == "counter":
             return op.level
         if op.is_cast:
-            return WIDTH[str(op.type)]
+            return unit_width(op.opcode, str(op.type))
         places = (operand.place for operand in operation.operands)
         return next((place.value for place in places if isinstance(place, Literal)), 0)
 

@@ -13,6 +13,7 @@ from functools import cached_property, lru_cache
 from neura.arch.model import REGISTERS_PER_FILE, Architecture, Coord
 from neura.encoding.sizes import bits_for, sizes_of
 from neura.isa.ops import OPS, unit_of
+from neura.isa.types import WIDTH
 
 NO_OP = "nop"
 TILE_OPCODES = (NO_OP, "mov", "counter", "exit", "load", "store", "load_indexed", "store_indexed")
@@ -23,6 +24,11 @@ FROM_CONSTANT, FROM_LITERAL, FIRST_OPERAND_PLACE = 0, 1, 2
 
 FIRST_ROUTED_PLACE = 1
 """A route's source, where 0 is none: the links, the register files, and then the results."""
+
+
+def unit_width(opcode: str, type: str) -> int:
+    """A type as an op's fields give it: its width. A float cast tells `bf16` by its precision."""
+    return 8 if type == "bf16" and opcode in ("fpext", "fptrunc") else WIDTH[type]
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ until the next write of a lower half, and counts as zero for the one after.
 
 import zlib
 from dataclasses import astuple, dataclass
-from enum import IntEnum
+from enum import IntEnum, IntFlag
 from functools import lru_cache
 
 from neura.arch.model import Architecture
@@ -51,6 +51,7 @@ class Control(IntEnum):
     LAUNCHES = 4
     BUSY_CYCLES = 5
     STALL_CYCLES = 6
+    ABILITIES = 7
     HOME_ADDRESS = 8
     LOCAL_ADDRESS = 9
     COUNT = 10
@@ -66,7 +67,13 @@ class Control(IntEnum):
     MEMORY_HALF = 26
     MEMORY_WORD = 27
     DIRECT_BYTES = 28
-    HAS_DIRECT = 29
+
+
+class Ability(IntFlag):
+    """The bits of ABILITIES: what some circuits of one identity lack. The first read 0 there."""
+
+    DIRECT_TRANSFERS = 1
+    HALF_CASTS = 2
 
 
 @dataclass(frozen=True, slots=True)

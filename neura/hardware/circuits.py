@@ -4,7 +4,7 @@ Every circuit is a module with the parameters `WIDTH` (32 or 64) and `LATENCY`, 
 
 - `start` begins an op. `opcode` is one of the unit's own `neura_pkg::OP_` constants.
 - `a`, `b` and `c` are the operands, zero above their type's width. `width` is the first one's, and
-  `result_width` is that of a cast's result.
+  `result_width` is that of a cast's result. `unit_width` gives both.
 - `result` is the op's, after `LATENCY - 1` edges of `clk` with `advance` high. It is zero where no
   op began. There is no reset: what the registers hold at first is gone after as many edges.
 """
@@ -41,7 +41,7 @@ CIRCUITS: dict[str, Circuit] = {
     "shift": _circuit("shift"),
     "cmp": _circuit("cmp"),
     "sel": _circuit("sel"),
-    "type_conv": _circuit("type_conv", *_FLOAT, "float_fit"),
+    "type_conv": _circuit("type_conv", *_FLOAT, "float_fit", "half_cast"),
     "fadd": _circuit("fadd", *_FLOAT, "float_add"),
     "fmul": _circuit("fmul", *_SCALING, "float_multiply"),
     "fdiv": _circuit("fdiv", *_SCALING, "long_division", "float_remainder"),

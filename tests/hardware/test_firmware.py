@@ -17,8 +17,9 @@ from tests.hardware.support import SMALL, STRICT, compile_strictly, tool
 from tests.hardware.tools import needs
 from tests.support import compile_text
 
-TYPES = ("i1", "i13", "i32", "i64", "f32", "f64")
+TYPES = ("i1", "i13", "i32", "i64", "f16", "bf16", "f32", "f64")
 REALS = (0.0, -0.0, 1.5, -2.5, 3.0, 1e-40, 2.0**31, -(2.0**63), 2.0**64, math.inf, math.nan)
+REALS += (0.1, 3e-6, 65520.0)
 
 
 @pytest.fixture(autouse=True)
@@ -41,9 +42,9 @@ def signatures():
 
 @needs("cc")
 def test_every_op_in_c_means_what_the_table_says(small):
-    functions, calls, expected = [], [], []
+    functions, calls, expected = {}, [], []
     for op, types, result in signatures():
-        functions.append(operations.function(op.name, types, result))
+        functions |= operations.functions(op.name, types, result)
         given = ["&device"] if op.divides else []
         given += [from_word(type, f"{type}[{index}]") for type, index in zip(types, "abc")]
         call = f"{operations.function_name(op.name, types, result)}({', '.join(given)})"
@@ -63,7 +64,7 @@ def test_every_op_in_c_means_what_the_table_says(small):
         'static void show(unsigned long long word) { printf("%llu\\n", word); }',
         f"static volatile uint64_t {', '.join(f'{type}[16]' for type in TYPES)};",
         "static neura_device device;",
-        *functions,
+        *functions.values(),
         "int main(void) {",
         *tables,
         *calls,

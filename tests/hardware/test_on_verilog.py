@@ -90,6 +90,25 @@ def test_the_driver_makes_views_of_bytes(small):
     assert np.array_equal(got["arg0"], data) and got["result0"]
 
 
+def test_half_floats_on_the_array_and_on_the_host(small, capsys):
+    """The array has the casts, and no unit for the product."""
+    Path("halves.c").write_text("""_Float16 f(_Float16 a[40], __bf16 b[40], _Float16 most) {
+      for (int i = 0; i < 40; i++) {
+        _Float16 x = a[i] < most ? a[i] : most;
+        a[i] = (float)b[i];
+        b[i] = (float)x;
+      }
+      return a[3] * most;
+    }""")
+    spec = ["--architecture-spec", str(small / "small.yaml")]
+    assert compiler.main(["halves.c", *spec, "--schedule", "none", "-o", "halves"]) == 0
+    assert "FPTRUNC" in Path("halves/kernel_0.asm").read_text()
+    assert sim.main(["halves", "--rtl", "hw"]) == 0
+    plant("array/neura_status.sv", "neura_pkg::ABILITIES", "0")
+    assert sim.main(["halves", "--rtl", "faulty"]) == 1
+    assert "NEURA_OTHER_HARDWARE" in capsys.readouterr().err
+
+
 def test_the_waveform_is_the_circuits():
     assert sim.main(["out", "--rtl", "hw", "--vcd", "w.vcd", "--window", "10:900"]) == 0
     waves = VCDVCD("w.vcd")

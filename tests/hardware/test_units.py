@@ -101,8 +101,7 @@ def test_every_op_is_covered(unit: str, width: int) -> None:
     instance = Instance(unit, width, 1)
     assert instance in THOROUGH
     tried = {case.op for case in cases_for(instance, 0, random.Random(0), edges=False)}
-    impossible = {"fpext", "fptrunc"} if width == 32 else set()
-    assert tried == {op.name for op in OPS.values() if op.unit == unit} - impossible
+    assert tried == {op.name for op in OPS.values() if op.unit == unit}
 
 
 def test_every_basic_unit_that_computes_has_a_circuit() -> None:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import neura.hardware
+from neura.encoding.control_word import unit_width
 from neura.hardware.circuits import CIRCUITS
 from neura.isa.ops import OPS
-from neura.isa.types import WIDTH
 from tests.hardware.unit_cases import Case, ops_of
 
 RTL = Path(neura.hardware.__file__).parent / "rtl"
@@ -198,8 +198,9 @@ class Bench:
     def _inputs(self, case: Case | None, rng: random.Random) -> str:
         fields: list[int | None] = [0, *[None] * 6]
         if case is not None:
-            width = WIDTH[case.result if case.op == "sel" else case.types[0]]
-            result_width = WIDTH[case.result] if OPS[case.op].unit == "type_conv" else None
+            width = unit_width(case.op, case.result if case.op == "sel" else case.types[0])
+            is_cast = OPS[case.op].unit == "type_conv"
+            result_width = unit_width(case.op, case.result) if is_cast else None
             fields = [1, _OPCODES[case.op], width, result_width, *case.words, None, None]
         return " ".join(
             "x" if field is None and self.unknowns else

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
+from neura.isa.half_floats import steps_of
 from neura.isa.ops import OPS, Op
-from neura.isa.types import WIDTH, is_float, real, to_word
+from neura.isa.types import FRACTION_BITS, WIDTH, is_float, real, to_word
 
 _INTEGER_WIDTHS = (1, 2, 7, 8, 16, 25, 31, 32, 33, 54, 63, 64)
-_FRACTION = {"f32": 23, "f64": 52}
 _KEEP_BITS = ("sel", "bitcast", "fneg", "fabs", "copysign")
 
 
@@ -55,13 +55,13 @@ def ops_of(unit: str) -> list[Op]:
 
 def signatures(op: Op, width: int) -> list[tuple[tuple[str, ...], str]]:
     """The types of operands and result to try on an array of that width."""
-    types = [f"i{bits}" for bits in _INTEGER_WIDTHS] + ["f32", "f64"]
+    types = [f"i{bits}" for bits in _INTEGER_WIDTHS] + list(FRACTION_BITS)
     types = [type for type in types if WIDTH[type] <= width]
     found = [
         (tuple("i1" if letter == "b" else type for letter in op.shape[:-2]), result)
         for type, result in itertools.product(types, types)
     ]
-    return [signature for signature in dict.fromkeys(found) if op.accepts(*signature)]
+    return [x for x in dict.fromkeys(found) if op.accepts(*x) and not steps_of(op.name, *x)]
 
 
 @cache
@@ -72,7 +72,7 @@ def edges(type: str) -> tuple[int, ...]:
         values = [0, 1, 2, 3, -1, -2, top, top - 1, top + 1, bits - 1, bits, 32, 64]
         values += [2**24 + 1, 2**24 + 3, 2**53 + 1, 2**62 + 2**38 + 1]  # ties, and just past one
         return tuple(dict.fromkeys(to_word(type, value) for value in values))
-    normal, infinity, one = 1 << _FRACTION[type], to_word(type, math.inf), to_word(type, 1)
+    normal, infinity, one = 1 << FRACTION_BITS[type], to_word(type, math.inf), to_word(type, 1)
     words = [0, 1, 3, normal - 1, normal, normal + 1, one - 1, one, one + 1, infinity - 1]
     words += [infinity, infinity + 1, infinity + normal // 2]
     words += [to_word(type, value) for value in (0.5, 1.5, 2.5, 0.5 / normal, normal - 0.5)]
@@ -83,6 +83,7 @@ def _limits(type: str, result: str) -> list[int]:
     """The floats around those at which a cast saturates, overflows or underflows."""
     if is_float(result):
         values = [2.0**-150, 1.5 * 2.0**-149, 2.0**-126 - 2.0**-150, 2.0**128 - 2.0**103]
+        values += [2.0**-25, 1.5 * 2.0**-24, 2.0**-14 - 2.0**-25, 65520, 2.0**128 - 2.0**119]
     else:
         values = [2.0 ** (WIDTH[result] - less) - one for less in (0, 1) for one in (0, 1)]
     words = [to_word(type, sign * value) for value in values for sign in (1, -1)]
@@ -105,10 +106,12 @@ def _word(rng: random.Random, type: str) -> int:
     bits = WIDTH[type]
     if not is_float(type):
         return rng.randint(0, bits) if rng.random() < 0.2 else _bits(rng, bits)
-    fraction = _FRACTION[type]
+    fraction = FRACTION_BITS[type]
     most = (1 << bits - fraction - 1) - 1
     bias = most // 2
-    centre = rng.choice((0, bias // 2, bias - 130, bias, bias, bias + 30, most, _bits(rng, 11)))
+    centre = rng.choice(
+        (0, bias - 20, bias // 2, bias - 130, bias, bias, bias + 30, most, _bits(rng, 11))
+    )
     exponent = min(max(centre % (most + 1) + int(rng.gauss(0, fraction / 2)), 0), most - 1)
     return rng.getrandbits(1) << bits - 1 | exponent << fraction | _bits(rng, fraction)
 

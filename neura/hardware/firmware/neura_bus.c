@@ -144,10 +144,8 @@ neura_status neura_open(neura_device *device, const neura_platform *platform,
   }
   if (neura_read(device, NEURA_CONTROL(0, NEURA_REGISTER_IDENTITY), 0) != NEURA_IDENTITY)
     neura_fail(device, NEURA_OTHER_HARDWARE);
-#ifdef NEURA_DIRECT_ARRAY
-  if (!neura_read(device, NEURA_CONTROL(NEURA_DIRECT_ARRAY, NEURA_REGISTER_HAS_DIRECT), 0))
+  if (NEURA_ABILITIES & ~neura_read(device, NEURA_CONTROL(0, NEURA_REGISTER_ABILITIES), 0))
     neura_fail(device, NEURA_OTHER_HARDWARE);
-#endif
   for (int array = 0; array < NEURA_ARRAYS; array++) {
     struct neura_array *state = &device->arrays[array];
     if (neura_read(device, NEURA_CONTROL(array, NEURA_REGISTER_BUSY), 0))

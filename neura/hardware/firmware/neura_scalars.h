@@ -33,6 +33,40 @@ static inline double f64_of_bits(uint64_t bits) {
   return value;
 }
 
+/* Half floats are held as their bits. A NaN keeps its top bits, and narrowing makes it quiet. */
+
+static inline float f32_of_bf16(uint16_t half) { return f32_of_bits((uint32_t)half << 16); }
+
+static inline float f32_of_f16(uint16_t half) {
+  const uint32_t size = half & 0x7fffu, sign = (uint32_t)(half ^ size) << 16;
+  if (size < 0x400u) return f32_of_bits(sign | bits_of_f32((float)size * 0x1p-24f));
+  return f32_of_bits(sign | ((size << 13) + (size < 0x7c00u ? 112u << 23 : 224u << 23)));
+}
+
+/* Without its last `count` bits, rounded to nearest even. */
+static inline uint32_t rounded_off(uint32_t bits, int count) {
+  return (bits + ((uint32_t)1 << (count - 1)) - 1 + (bits >> count & 1)) >> count;
+}
+
+static inline uint16_t bf16_of_f32(float value) {
+  const uint32_t bits = bits_of_f32(value);
+  return (uint16_t)(isnan(value) ? bits >> 16 | 0x40u : rounded_off(bits, 16));
+}
+
+static inline uint16_t f16_of_f32(float value) {
+  const uint32_t bits = bits_of_f32(value), size = bits & 0x7fffffffu, exponent = size >> 23;
+  uint32_t half = 0;
+  if (isnan(value))
+    half = 0x7e00u | (size >> 13 & 0x3ffu);
+  else if (exponent > 142)
+    half = 0x7c00u;
+  else if (exponent > 112)
+    half = rounded_off(size - (112u << 23), 13);
+  else if (exponent > 101)
+    half = rounded_off((size & 0x7fffffu) | 0x800000u, (int)(126 - exponent));
+  return (uint16_t)((bits ^ size) >> 16 | half);
+}
+
 static inline int64_t sign_extended(uint64_t word, int width) {
   const uint64_t sign = (uint64_t)1 << (width - 1);
   return (int64_t)((word ^ sign) - sign);

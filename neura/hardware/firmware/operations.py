@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from neura.hardware.firmware.scalars import c_type, from_word, signed, to_word
+from neura.hardware.firmware.scalars import c_type, from_word, literal, signed, to_word
+from neura.isa.half_floats import Step, follow, steps_of
 from neura.isa.ops import FLOAT_PREDICATES, INTEGER_PREDICATES, OPS
-from neura.isa.types import WIDTH, is_float
+from neura.isa.types import HALF_FLOATS, WIDTH, is_float
 
 _RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 
@@ -71,10 +72,35 @@ def function_name(opcode: str, operands: Sequence[str], result: str) -> str:
     return "_".join(["op", opcode, *dict.fromkeys((*operands, result))])
 
 
-def function(opcode: str, operands: Sequence[str], result: str) -> str:
-    """An op that divides also takes the device, which it tells of a zero divisor."""
+def functions(opcode: str, operands: Sequence[str], result: str) -> dict[str, str]:
+    """The op's function by its name, after those that it calls.
+
+    An op that divides also takes the device, which it tells of a zero divisor.
+    """
+    found: dict[str, str] = {}
+    lines: list[str] = []
+
+    def call(step: Step, given: list[str]) -> str:
+        found.update(functions(step.opcode, step.types, step.type))
+        name, callee = f"step{len(lines)}", function_name(step.opcode, step.types, step.type)
+        lines.append(f"const {c_type(step.type)} {name} = {callee}({', '.join(given)});")
+        return name
+
+    if steps := steps_of(opcode, operands, result):
+        lines.append(f"return {follow(steps, 'xyz'[: len(operands)], literal, call)};")
+    elif opcode in ("fpext", "fptrunc") and HALF_FLOATS & {*operands, result}:
+        lines.append(f"return {result}_of_{operands[0]}(x);")
+    else:
+        lines = _body(opcode, operands, result)
+    parameters = ["neura_device *device"] if OPS[opcode].divides else []
+    parameters += [f"{c_type(type)} {name}" for type, name in zip(operands, "xyz")]
+    name = function_name(opcode, operands, result)
+    head = f"static inline {c_type(result)} {name}({', '.join(parameters)}) {{"
+    return found | {name: "\n".join([head, *(f"  {line}" for line in lines), "}"])}
+
+
+def _body(opcode: str, operands: Sequence[str], result: str) -> list[str]:
     op, first = OPS[opcode], operands[0]
-    parameters = [f"{c_type(type)} {name}" for type, name in zip(operands, "xyz")]
     lines = []
     for kind, type, name, given in zip(op.shape.lower(), operands, "abc", "xyz"):
         if kind == "f":
@@ -84,7 +110,6 @@ def function(opcode: str, operands: Sequence[str], result: str) -> str:
         else:
             lines.append(f"const uint64_t {name} = {to_word(type, given)};")
     if op.divides:
-        parameters.insert(0, "neura_device *device")
         lines.append("if (b == 0) return neura_fail(device, NEURA_DIVISION_BY_ZERO), 0;")
     suffix = "f" if first == "f32" else ""
     value = EXPRESSIONS[opcode].format(w=WIDTH[first], r=WIDTH[result], t=c_type(first), f=suffix)
@@ -94,6 +119,4 @@ def function(opcode: str, operands: Sequence[str], result: str) -> str:
         lines.append(f"return ({c_type(result)})({value});")
     else:
         lines.append(f"return {from_word(result, f'(uint64_t)({value})')};")
-    name = function_name(opcode, operands, result)
-    head = f"static inline {c_type(result)} {name}({', '.join(parameters)}) {{"
-    return "\n".join([head, *(f"  {line}" for line in lines), "}"])
+    return lines

@@ -9,6 +9,7 @@ from neura.encoding.registers import (
     FORMAT_VERSION,
     QUEUE_DEPTH,
     TALLY_BITS,
+    Ability,
     AddressRegion,
     Control,
     identity,
@@ -22,7 +23,7 @@ from neura.hardware.firmware.statements import Body
 from neura.isa.bundle import Bundle
 from neura.isa.host import HostProgram, walk
 from neura.isa.locals import TRANSFERS, local_arrays
-from neura.isa.types import BufferType, Constant, byte_size, element_of, is_float
+from neura.isa.types import HALF_FLOATS, BufferType, Constant, byte_size, element_of, is_float
 
 ALIGNMENT = 64
 """The bytes at whose multiples buffers begin: the widest data bus."""
@@ -154,6 +155,16 @@ def _argument_check(number: int, type: BufferType) -> str:
     return f"  neura_check_argument(device, {given});"
 
 
+def _abilities_needed(bundle: Bundle) -> Ability:
+    needed, arrays = Ability(0), local_arrays(bundle.host)
+    if any(x.op in TRANSFERS and x.operands[0] in arrays for x in walk(bundle.host.body)):
+        needed |= Ability.DIRECT_TRANSFERS
+    for op in (op for kernel in bundle.kernels.values() for op in kernel.ops):
+        if op.opcode in ("fpext", "fptrunc") and HALF_FLOATS & {op.type, *op.types}:
+            needed |= Ability.HALF_CASTS
+    return needed
+
+
 def hardware_header(bundle: Bundle, bitstream: bytes) -> str:
     arch, sizes, registers = bundle.arch, sizes_of(bundle.arch), register_map(bundle.arch)
     ranks = (type.rank for type in bundle.host.variables if isinstance(type, BufferType))
@@ -161,6 +172,7 @@ def hardware_header(bundle: Bundle, bitstream: bytes) -> str:
         "FORMAT_VERSION": FORMAT_VERSION,
         "IDENTITY": f"{identity(arch):#010x}u",
         "PROGRAM": f"{program_identity(bitstream):#010x}u",
+        "ABILITIES": f"{int(_abilities_needed(bundle))}u",
         "MAGIC": f'"{MAGIC.decode()}"',
         "BITSTREAM_BYTES": f"{len(bitstream)}u",
         "ALIGNMENT": ALIGNMENT,
@@ -176,10 +188,6 @@ def hardware_header(bundle: Bundle, bitstream: bytes) -> str:
         **{f"REGION_{region.name}": int(region) for region in AddressRegion},
         **{f"REGISTER_{register.name}": int(register) for register in Control},
     }
-    arrays = local_arrays(bundle.host)
-    for statement in walk(bundle.host.body):
-        if statement.op in TRANSFERS and (home := statement.operands[0]) in arrays:
-            numbers["DIRECT_ARRAY"] = arrays[home]  # The driver asks it whether it can.
     defines = "".join(f"#define NEURA_{name} {value}\n" for name, value in numbers.items())
     array, region = (
         registers.address(1, AddressRegion(0), 0),

@@ -1,23 +1,26 @@
-"""Scalars in C. An integer is held in an unsigned type, with zeros above its width."""
+"""Scalars in C. An integer is held in an unsigned type, with zeros above its width.
+
+So are the bits of a half float, since C99 has no type for one.
+"""
 
 import math
 
-from neura.isa.types import WIDTH, Constant, byte_size, is_float, real
+from neura.isa.types import HALF_FLOATS, WIDTH, Constant, byte_size, real
+
+_FLOATS = {"f32": "float", "f64": "double"}
 
 
 def c_type(type: str) -> str:
-    if is_float(type):
-        return "float" if type == "f32" else "double"
-    return f"uint{8 * byte_size(type)}_t"
+    return _FLOATS.get(type, f"uint{8 * byte_size(type)}_t")
 
 
 def public_type(type: str) -> str:
     """The type of an argument or a result of `neura_run`."""
-    return c_type(type) if type == "i1" else c_type(type).removeprefix("u")
+    return c_type(type) if type == "i1" or type in HALF_FLOATS else c_type(type).removeprefix("u")
 
 
 def literal(constant: Constant) -> str:
-    if not is_float(constant.type):
+    if constant.type not in _FLOATS:
         if (
             constant.type != "i1"
             and WIDTH[constant.type] == 64
@@ -41,12 +44,12 @@ def signed(type: str, value: str) -> str:
 
 def to_word(type: str, value: str) -> str:
     """A value's bits, as an unsigned integer."""
-    return f"bits_of_{type}({value})" if is_float(type) else value
+    return f"bits_of_{type}({value})" if type in _FLOATS else value
 
 
 def from_word(type: str, word: str) -> str:
     """The value that the low bits of `word` stand for."""
-    if is_float(type):
+    if type in _FLOATS:
         return f"{type}_of_bits({word})"
     if WIDTH[type] < 8 * byte_size(type):
         word = f"{word} & {(1 << WIDTH[type]) - 1:#x}u"

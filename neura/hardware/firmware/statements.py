@@ -103,7 +103,7 @@ class Body:
         signature = statement.op, types, str(self.program.variables[statement.results[0]])
         name = operations.function_name(*signature)
         if name not in self.functions:
-            self.functions[name] = operations.function(*signature)
+            self.functions |= operations.functions(*signature)
         device = ["device"] if OPS[statement.op].divides else []
         self._give(
             statement, f"{name}({', '.join([*device, *map(self._value, statement.operands)])})"

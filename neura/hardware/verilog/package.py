@@ -9,6 +9,7 @@ from neura.encoding.costs import direct_steps_held
 from neura.encoding.registers import (
     QUEUE_DEPTH,
     TALLY_BITS,
+    Ability,
     AddressRegion,
     Control,
     identity,
@@ -53,6 +54,7 @@ def _codes(bits: int, **values: int) -> list[_Constant]:
 def _groups(arch: Architecture) -> Iterator[tuple[str, list[_Constant]]]:
     word, registers, buses = control_word(arch), register_map(arch), buses_of(arch)
     sizes, kinds = word.sizes, unit_kinds(arch)
+    abilities = Ability.HALF_CASTS | Ability.DIRECT_TRANSFERS * arch.has_direct_transfers
     bits = {field.name: field.bits for field in word.fields}
     yield "A tile.", _numbers(
         DATA_WIDTH=sizes.data_width,
@@ -104,6 +106,7 @@ def _groups(arch: Architecture) -> Iterator[tuple[str, list[_Constant]]]:
     yield "The control bus.", [
         ("IDENTITY", "logic [31:0]", f"32'h{identity(arch):08x}"),
         *_numbers(
+            ABILITIES=int(abilities),
             CONTROL_WIDTH=buses.control_width,
             CONTROL_ADDRESS_BITS=registers.bits,
             ARRAY_BITS=registers.array_bits,

@@ -21,6 +21,7 @@ module neura_status (
   always @*
     case (bus_index)
       neura_pkg::REGISTER_IDENTITY: answer = 64'(neura_pkg::IDENTITY);
+      neura_pkg::REGISTER_ABILITIES: answer = 64'(neura_pkg::ABILITIES);
       neura_pkg::REGISTER_BUSY: answer = 64'(running);
       neura_pkg::REGISTER_LAUNCHES: answer = 64'(launches);
       neura_pkg::REGISTER_BUSY_CYCLES: answer = 64'(busy_cycles);

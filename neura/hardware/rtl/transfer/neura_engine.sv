@@ -182,7 +182,6 @@ module neura_engine #(
       neura_pkg::REGISTER_BYTES_IN: answer = 64'(bytes_in);
       neura_pkg::REGISTER_BYTES_OUT: answer = 64'(bytes_out);
       neura_pkg::REGISTER_DIRECT_BYTES: answer = 64'(direct_bytes);
-      neura_pkg::REGISTER_HAS_DIRECT: answer = 64'(neura_pkg::HAS_DIRECT);
       default: answer = '0;
     endcase
 endmodule

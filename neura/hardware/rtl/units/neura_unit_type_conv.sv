@@ -4,6 +4,7 @@
 // the magnitude's top bit. The second counts its leading zeros. The third shifts it: left to make a
 // float, right to make an integer. The last rounds the float, or gives the integer its sign and
 // saturates it. Casts that only move bits are done in the first step, and pass as a magnitude.
+// So are those between f32 and a half float, for which a width of 8 stands for bf16.
 module neura_unit_type_conv #(
     parameter int WIDTH = 32,
     parameter int LATENCY = 1
@@ -41,6 +42,15 @@ module neura_unit_type_conv #(
       .valid(start), .single, .word(a), .sign(a_sign), .nan(a_nan), .infinite(a_infinite),
       .exponent(a_exponent), .significand(a_significand));
 
+  wire widens_half = start && opcode == neura_pkg::OP_FPEXT && width <= 7'd16;
+  wire narrows_to_half = start && opcode == neura_pkg::OP_FPTRUNC && result_width <= 7'd16;
+  wire casts_half = widens_half || narrows_to_half;
+  logic [31:0] half_cast;
+
+  neura_half_cast halves (
+      .widens(widens_half), .narrows(narrows_to_half),
+      .brain((widens_half ? width : result_width) == 7'd8), .a(a[31:0]), .result(half_cast));
+
   logic [1:0] makes;
   logic negative, sign, nan, infinite;
   logic [SCALE-1:0] exponent;
@@ -52,7 +62,9 @@ module neura_unit_type_conv #(
     exponent = '0;
     mask = '0;
     magnitude = '0;
-    if (start) begin
+    if (casts_half) begin
+      magnitude = WIDTH'(half_cast);
+    end else if (start) begin
       mask = ~({WIDTH{1'b1}} << width);
       negative = |(a & ~(mask >> 1));
       case (opcode)
@@ -91,7 +103,8 @@ module neura_unit_type_conv #(
 
   neura_delay #(.WIDTH(13 + SCALE + WIDTH), .CYCLES(AFTER_SPLIT)) to_count (
       .clk, .advance,
-      .in({start, makes, {sign, nan, infinite}, result_width, exponent, magnitude}),
+      .in({start, makes, {sign, nan, infinite}, narrows_to_half ? 7'd16 : result_width, exponent,
+           magnitude}),
       .out({count_valid, count_makes, count_flags, count_width, count_exponent, count_magnitude}));
 
   neura_leading_zeros #(.BITS(WIDTH)) leading (
