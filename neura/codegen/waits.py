@@ -24,6 +24,9 @@ class ByteRange:
     start: int
     end: int
 
+    def overlaps(self, other: "ByteRange") -> bool:
+        return self.array == other.array and self.start < other.end and other.start < self.end
+
 
 _Memory = ByteRange | int | str
 """Part of a local memory, the variable of an argument or an allocation, or a global's name."""
@@ -47,13 +50,7 @@ def _meet(a: Iterable[_Memory], b: Collection[_Memory], at_home: bool) -> bool:
         if not isinstance(memory, ByteRange):
             if at_home and memory in b:
                 return True
-        elif any(
-            isinstance(other, ByteRange)
-            and memory.array == other.array
-            and memory.start < other.end
-            and other.start < memory.end
-            for other in b
-        ):
+        elif any(isinstance(other, ByteRange) and memory.overlaps(other) for other in b):
             return True
     return False
 

@@ -4,9 +4,10 @@ They mean what they would if each finished before the next began. `generate-code
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Self
 
-from xdsl.dialects.builtin import IndexType, IntegerAttr, MemRefType, UnitAttr, i64
+from xdsl.dialects.builtin import I64, DenseArrayBase, IndexType, IntegerAttr, MemRefType, UnitAttr, i64
 from xdsl.ir import Attribute, Region, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
@@ -34,7 +35,14 @@ from neura.dialects.syntax import (
     print_typed_values,
     print_values,
 )
-from neura.isa.types import BufferType
+from neura.isa.types import BufferType, byte_size
+
+
+def _parse_count(parser: Parser) -> int:
+    start = parser.pos
+    if (count := parser.parse_integer(allow_boolean=False, allow_negative=False)) >> 40:
+        parser.raise_error("this is more than any memory has", start)
+    return count
 
 
 def _parse_array(parser: Parser) -> int:
@@ -100,28 +108,80 @@ class LocalOp(IRDLOperation):
     """A buffer in an array's own memory, which holds nothing yet. It lives until its last use.
 
     %a = neura.local array 0 : memref<8x128xi32>
+    %b = neura.local array 0 at 4096 strides [129, 1] : memref<8x128xi32>
+
+    `lay-out-banks` adds its `address`, in bytes, and its `strides`, in elements.
     """
 
     name = "neura.local"
     result = result_def(MemRefType)
     array = prop_def(IntegerAttr)
+    address = opt_prop_def(IntegerAttr)
+    strides = opt_prop_def(DenseArrayBase[I64])
 
     def __init__(self, array: int, type: Attribute) -> None:
         super().__init__(result_types=[type], properties={"array": IntegerAttr(array, i64)})
+
+    def place(self, address: int, strides: Sequence[int]) -> None:
+        self.address = IntegerAttr(address, i64)
+        self.strides = DenseArrayBase.from_list(i64, strides)
+
+    @property
+    def start(self) -> int | None:
+        return None if self.address is None else int(self.address.value.data)
+
+    @property
+    def element_strides(self) -> tuple[int, ...]:
+        if self.strides is None:
+            return tuple(stride or 0 for stride in buffer_type(self.result.type).strides)
+        return tuple(self.strides.get_values())
+
+    @property
+    def layout(self) -> BufferType:
+        return replace(buffer_type(self.result.type), strides=self.element_strides)
+
+    @property
+    def bytes(self) -> int:
+        """From its first element to its last."""
+        type = buffer_type(self.result.type)
+        steps = (stride * ((size or 0) - 1) for stride, size in zip(self.element_strides, type.shape))
+        return (sum(steps) + 1) * byte_size(type.element) if all(type.shape) else 0
 
     def verify_(self) -> None:
         type = buffer_type(self.result.type)
         if None in type.shape or type != BufferType.row_major(type.element, type.shape):
             raise VerifyException("a local buffer has fixed sizes and no layout")
+        if len(self.element_strides) != type.rank:
+            raise VerifyException("it takes a stride for each dimension")
+        if (start := self.start or 0) < 0 or start % byte_size(type.element):
+            raise VerifyException("its address must be a multiple of its elements' size")
+        reach = 1
+        for stride, size in sorted(zip(self.element_strides, type.shape)) if self.bytes else ():
+            if (size or 0) > 1 and stride < reach:
+                raise VerifyException("its strides must keep its elements apart")
+            reach += stride * ((size or 0) - 1)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        array = _parse_array(parser)
+        array, place = _parse_array(parser), None
+        if parser.parse_optional_keyword("at"):
+            address = _parse_count(parser)
+            parser.parse_keyword("strides")
+            strides = parser.parse_comma_separated_list(
+                Parser.Delimiter.SQUARE, lambda: _parse_count(parser)
+            )
+            place = address, strides
         parser.parse_punctuation(":")
-        return cls(array, parser.parse_type())
+        op = cls(array, parser.parse_type())
+        if place:
+            op.place(*place)
+        return op
 
     def print(self, printer: Printer) -> None:
-        printer.print_string(f" array {self.array.value.data} : ")
+        printer.print_string(f" array {self.array.value.data} ")
+        if self.start is not None:
+            printer.print_string(f"at {self.start} strides {list(self.element_strides)} ")
+        printer.print_string(": ")
         printer.print_attribute(self.result.type)
 
 

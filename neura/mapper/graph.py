@@ -44,6 +44,23 @@ class Graph:
     edges: tuple[Edge, ...]
 
 
+CERTAIN = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Conflicts:
+    """How likely each two of some `nodes` are to stall the array if they share a slot.
+
+    That depends on how many stages later than the second the first starts, from -`reach` to
+    `reach`; the two ends stand for all that is further. `chances` goes by the first, the second
+    and those stages, from 0 to CERTAIN.
+    """
+
+    nodes: tuple[int, ...]
+    reach: int
+    chances: bytes
+
+
 @dataclass(frozen=True, slots=True)
 class Placement:
     """Where and when a node starts in iteration 0."""

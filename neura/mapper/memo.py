@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from neura.arch.model import Architecture
 from neura.errors import Diagnostic
-from neura.mapper.graph import Graph, Mapping, MappingError
+from neura.mapper.graph import Conflicts, Graph, Mapping, MappingError
 
 Progress = Callable[[str], None] | None
 
@@ -22,6 +22,7 @@ class MappingMemo:
 
     def __init__(self) -> None:
         self.seconds = 0.0
+        self._separated: dict[tuple[Graph, Architecture, Conflicts, int, int], Mapping | None] = {}
         self._answers: dict[tuple[Graph, Architecture, int, int, int], Mapping | Diagnostic] = {}
 
     def map(
@@ -75,6 +76,19 @@ class MappingMemo:
         self._answers |= other._answers
         self._make_room()
         self.seconds += share * other.seconds
+
+    def separated(
+        self, graph: Graph, arch: Architecture, conflicts: Conflicts, ii: int, effort: int
+    ) -> Iterator[Mapping]:
+        """What a few calls of `try_separating` find, the cheapest attempt first."""
+        from neura.mapper.separation import RECIPES, try_separating
+
+        for number in range(len(RECIPES) * max(effort, 1)):
+            if (key := (graph, arch, conflicts, ii, number)) not in self._separated:
+                with self.timing():
+                    self._separated[key] = try_separating(*key)
+            if found := self._separated[key]:
+                yield found
 
     @contextmanager
     def timing(self) -> Iterator[None]:

@@ -19,10 +19,10 @@ from typing import Any
 from neura.errors import NeuraError
 from neura.files import write_bytes
 from neura.mapper import translate
-from neura.mapper.engine import anneal, moves, place, repair, route, schedule, state, trees
+from neura.mapper.engine import anneal, banks, moves, place, repair, route, schedule, state, trees
 from neura.mapper.engine.state import State
 
-_MODULES = (state, moves, place, anneal, schedule, trees, route, repair)
+_MODULES = (state, banks, moves, place, anneal, schedule, trees, route, repair)
 _SCALARS = [name for name, kind in State.__annotations__.items() if kind is int]
 _ARRAYS = [name for name, kind in State.__annotations__.items() if kind is not int]
 

@@ -8,7 +8,7 @@ from neura.mapper.components import components
 from neura.mapper.engine.state import HOLD, HOP, NONE, PORT
 from neura.mapper.engine.trees import ARRIVAL, HELD, WRITE
 from neura.mapper.fabric import Fabric, filled, ints, starts
-from neura.mapper.graph import Edge, Graph, Mapping, Placement, Route, Step
+from neura.mapper.graph import CERTAIN, Conflicts, Edge, Graph, Mapping, Placement, Route, Step
 
 MOST_SPOTS = 1 << 22
 """The most tiles × cycles that the search for one route may span."""
@@ -40,6 +40,15 @@ class Problem:
         self._describe_domains(domains)
         self._describe_timing()
         self._allocate()
+
+    def avoid(self, conflicts: Conflicts, aversion: int) -> None:
+        """Makes a certain conflict cost `aversion`, on the scale of a route's HOP."""
+        s = self.state
+        s.accesses, s.reach = len(conflicts.nodes), conflicts.reach
+        s.chance, s.aversion = ints(iter(conflicts.chances)), 16 * aversion // CERTAIN
+        s.access = filled(s.nodes, NONE)
+        for number, node in enumerate(conflicts.nodes):
+            s.access[node] = number
 
     def _describe_graph(self) -> None:
         s, graph, arch, edges = self.state, self.graph, self.fabric.arch, self.edges

@@ -8,8 +8,9 @@ from xdsl.ir import Operation
 
 from neura.analysis.kernels import is_dataflow
 from neura.analysis.placement import array_for, fabric_for, reaches_its_data
+from neura.banks.places import place_locals
 from neura.codegen.host import generate_host
-from neura.codegen.locals import place_locals
+from neura.codegen.locals import on_its_locals, read_places
 from neura.codegen.tiles import generate_kernel, portable_location
 from neura.dialects import neura, taskflow
 from neura.dialects.location import error_at, location_of
@@ -48,6 +49,8 @@ def generate_bundle(ctx: NeuraContext, module: ModuleOp) -> Bundle:
     arch, names = ctx.architecture, dict[Operation, str]()
     kernels, fresh = dict[str, Kernel](), kernel_names()
     twins: dict[Kernel, str] = {}
+    place_locals(function, arch)  # For a pipeline without lay-out-banks.
+    places = read_places(function, arch)
     for op in function.walk():
         if isinstance(op, taskflow.HyperblockOp):
             raise error_at(op, "a hyperblock cannot run", "run convert-taskflow-to-neura first")
@@ -58,13 +61,12 @@ def generate_bundle(ctx: NeuraContext, module: ModuleOp) -> Bundle:
             if not reaches_its_data(op, arch):
                 raise error_at(op, f"the kernel cannot run: {OUT_OF_REACH[0]}", OUT_OF_REACH[1])
             kernel = generate_kernel(op, "", fabric_for(op, arch))
-            kernel = replace(kernel, array=array_for(op, arch) or 0)
+            kernel = replace(on_its_locals(kernel, op), array=array_for(op, arch) or 0)
             # The two halves of a double buffer share one configuration.
             if arch.is_lone or kernel not in twins:
                 twins[kernel] = next(fresh)
             names[op] = twins[kernel]
             kernels[names[op]] = replace(kernel, name=names[op])
-    places = place_locals(function, arch, names, kernels)
     host = generate_host(
         function, names, portable_location, places, None if arch.is_lone else kernels
     )

@@ -30,6 +30,7 @@ class MapToAccelerator(Pass):
     """Gives each op of a kernel a `tile` and a `time`, and each value its `routes`.
 
     `effort` multiplies the work spent on a hard II. With `exact`, a solver looks for the least II.
+    Otherwise accesses that would meet in a bank are kept in different cycles, where that pays.
     A kernel that does not map within the array's limits turns back into loops, with a remark.
     """
 
@@ -38,6 +39,7 @@ class MapToAccelerator(Pass):
     exact: bool = False
 
     def run(self, ctx: NeuraContext, module: ModuleOp) -> None:
+        mapped: dict[neura.KernelOp, tuple[KernelGraph, Mapping]] = {}
         kernels = [op for op in module.walk() if isinstance(op, neura.KernelOp)]
         for number, kernel in enumerate(kernels, 1):
             progress = _headed(f"mapping kernel {number} of {len(kernels)}", ctx)
@@ -51,10 +53,16 @@ class MapToAccelerator(Pass):
                 dissolve(kernel)
                 continue
             try:
-                write_mapping(kernel, graph, self._map(ctx, kernel, graph, progress))
+                mapped[kernel] = graph, self._map(ctx, kernel, graph, progress)
             except MappingError as error:
                 ctx.diagnostics.append(_failure(kernel, graph, fabric, error).remark())
                 dissolve(kernel)
+        if not self.exact and any(array.scratchpad for array in ctx.architecture.arrays):
+            from neura.banks.mapping import around_banks
+
+            mapped = around_banks(mapped, ctx.architecture, ctx.mappings, self.effort)
+        for kernel, (graph, mapping) in mapped.items():
+            write_mapping(kernel, graph, mapping)
 
     def _map(
         self, ctx: NeuraContext, kernel: neura.KernelOp, graph: KernelGraph, progress: Progress

@@ -45,6 +45,6 @@ def default_pipeline(
         *_passes("split-loops"),
         InsertTransfers(schedule.cost_model),
         *_passes("construct-hyperblock-from-task", "convert-taskflow-to-neura"),
-        *_passes("lower-kernel-to-dataflow"),
+        *_passes("lower-kernel-to-dataflow", "lay-out-banks"),
         mapping,
     ]

@@ -4,6 +4,7 @@ The estimate for a value is a spanning tree of its consumers, since one route ca
 `timed` is off only the edges of recurrences constrain time, so the rest can move freely in space.
 """
 
+from neura.mapper.engine.banks import conflict_cost
 from neura.mapper.engine.moves import exchange, propose
 from neura.mapper.engine.state import (
     FAR,
@@ -125,7 +126,7 @@ def _timing_cost(s: State) -> int:
     for k in range(s.movers):
         node = s.mover[k]
         if s.timed:
-            cost += overdue(s, node)
+            cost += overdue(s, node) + conflict_cost(s, node)
         for j in range(s.first_edge[node], s.first_edge[node + 1]):
             edge = s.incident[j]
             if _binds(s, edge):

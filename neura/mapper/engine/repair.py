@@ -7,6 +7,7 @@ first. As its price rises, those that have another way leave, so the result depe
 order in which they were laid.
 """
 
+from neura.mapper.engine.banks import conflict_cost
 from neura.mapper.engine.moves import exchange, neighbour, propose
 from neura.mapper.engine.route import least_cost, route
 from neura.mapper.engine.state import (
@@ -58,6 +59,20 @@ def polish(s: State, moves: int) -> None:
         s.strain[edge] = FORBIDDEN
     for k in range(moves):
         _shake(s, below(s, s.nodes), 3 * HOP * (moves - k) // moves)
+
+
+def separate(s: State, moves: int) -> None:
+    """Moves accesses of a legal mapping away from those they meet in a bank, and keeps it legal."""
+    reset_prices(s, FORBIDDEN)
+    for edge in range(s.edges):
+        s.strain[edge] = FORBIDDEN
+    for k in range(moves):
+        node = below(s, s.nodes)
+        cost = conflict_cost(s, node)
+        for _ in range(min(cost // HOP, 12)):
+            _shake(s, node if below(s, 3) else neighbour(s, node), 8 * HOP * (moves - k) // moves)
+        if below(s, 4) == 0:
+            _shake(s, node, 8 * HOP * (moves - k) // moves)
 
 
 def _shake(s: State, node: int, heat: int) -> None:
@@ -156,10 +171,10 @@ def _floor(s: State, edge: int) -> int:
 
 
 def _timing_cost(s: State) -> int:
-    """What the movers pay for the schedule's length, and the lifted edges for being late."""
+    """What the movers pay for the schedule's length and for banks, and the lifted edges for being late."""
     cost = 0
     for k in range(s.movers):
-        cost += overdue(s, s.mover[k])
+        cost += overdue(s, s.mover[k]) + conflict_cost(s, s.mover[k])
     for k in range(s.lifted):
         edge = s.lift[k]
         late = lateness(s, edge)

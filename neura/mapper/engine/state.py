@@ -65,6 +65,13 @@ class State:
     cyclic: Ints  # whether a node is in a recurrence with others
     earliest: Ints  # a node's time if all tiles were neighbours
 
+    # The accesses that may meet in a bank. See `Conflicts`.
+    accesses: int
+    access: Ints  # each node's number among them
+    reach: int
+    chance: Ints
+    aversion: int  # the cost of a sixteenth of a chance
+
     # The placement.
     tile: Ints
     time: Ints

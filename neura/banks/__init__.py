@@ -1,0 +1,1 @@
+"""Where local buffers lie in the banks of a scratchpad, and which accesses meet in one."""
