@@ -27,6 +27,8 @@ FEATURES = (
     *(f"{flaw}_by_{demand}" for flaw in _FLAWS for demand in _DEMANDS),
 )
 BANK_FEATURES = ("overload", "collisions", "bank_load")
+_IN_STEP = 0.1
+"""How often two accesses that are in step still meet, against two that are not."""
 
 
 def features(estimate: KernelEstimate, arch: Architecture) -> list[float]:
@@ -80,10 +82,12 @@ def bank_features(estimate: KernelEstimate, ii: float, banks: int) -> list[float
     """In the order of BANK_FEATURES, for a kernel that runs at `ii` behind so many banks.
 
     `overload` is the stalls for each cycle that too few banks force, and `collisions` those that
-    random addresses would add. `bank_load` is the share of the banks that the kernel keeps busy.
+    random addresses would add, for the accesses that are out of step: the mapper keeps most of the
+    others apart. `bank_load` is the share of the banks that the kernel keeps busy.
     """
     load = estimate.words / ii / banks
     collisions = min(load * max(_accesses(estimate) / ii - 1, 0) / 2, 2)
+    collisions *= _IN_STEP + (1 - _IN_STEP) * estimate.out_of_step
     return [max(load - 1, 0), collisions, min(load, 1)]
 
 

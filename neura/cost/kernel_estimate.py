@@ -86,6 +86,8 @@ class KernelEstimate:
     hosted: int
     words: int
     """The words of a scratchpad that an iteration accesses."""
+    out_of_step: float
+    """The share of pairs of accesses that move through the banks at different paces."""
     work: int
     """What the estimate took, in statements looked at."""
 
@@ -340,6 +342,20 @@ class _KernelEstimator:
             source, distance = self._value(self.carried[source]), distance + 1
         return (source[0], source[1] + distance) if isinstance(source, tuple) else None
 
+    def _out_of_step(self) -> float:
+        """An access's pace is the bytes that it moves on in an iteration, in the best layout."""
+        inner, paces = self.pipeline.loops[-1], Counter[object]()
+        for access in self.accesses:
+            assert isinstance(access, Load | Store)
+            terms = [term for subscript in access.subscripts for term in subscript.terms.items()]
+            if any(self.sources.get(atom) and atom not in self.indices for atom, _ in terms):
+                paces[access] += 1  # It depends on the data.
+            else:
+                factor = sum(abs(factor) for atom, factor in terms if atom is inner.index)
+                paces[factor * byte_size(element_of(type_of(access.buffer)))] += 1
+        count = paces.total()
+        return 1 - sum(n * (n - 1) for n in paces.values()) / (count * (count - 1)) if count > 1 else 0
+
     def finish(self) -> KernelEstimate:
         pipeline, arch = self.pipeline, self.arch
         outer = pipeline.loops[0]
@@ -386,5 +402,5 @@ class _KernelEstimator:
         work = 5 * len(self.nodes) + len(edges) // 2 + _SOLVER_WORK * dependences.questions
         least_ii = max(bounds.mii, least_ii_for(ROUTE_STRETCH * depth - 1, arch))
         return KernelEstimate(
-            graph, bounds, least_ii, depth, passing, self.prepared, self.hosted, words, work
+            graph, bounds, least_ii, depth, passing, self.prepared, self.hosted, words, self._out_of_step(), work
         )

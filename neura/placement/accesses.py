@@ -20,7 +20,7 @@ class Pattern:
 
     They lie inside `loops`, and under a condition if `guarded`. Their subscripts are `terms` plus
     one of the `offsets`. Accesses inside an op that the tree does not open, such as a while loop,
-    have no terms.
+    have no terms. A load `reads_back` if a store to its element surely comes before it.
     """
 
     buffer: SSAValue
@@ -28,6 +28,7 @@ class Pattern:
     terms: tuple[Linear, ...] | None
     writes: bool
     guarded: bool
+    reads_back: bool = False
     accesses: list[Statement] = field(default_factory=list)
     offsets: set[tuple[int, ...]] = field(default_factory=set)
 
@@ -49,11 +50,12 @@ def is_closed_loop(statement: Statement) -> bool:
 def patterns_in(body: Body) -> list[Pattern]:
     """The body's accesses, grouped. Raises Immovable."""
     found: dict[object, Pattern] = {}
-    for statement, loops, guarded in _leaves(body, (), False):
+    for statement, loops, guarded, stored in _leaves(body, (), False, set()):
         if isinstance(statement, Load | Store):
             terms = tuple(subscript - subscript.constant for subscript in statement.subscripts)
             writes = isinstance(statement, Store)
-            key = (statement.buffer, loops, terms, writes, guarded)
+            reads_back = not writes and (statement.buffer, statement.subscripts) in stored
+            key = (statement.buffer, loops, terms, writes, guarded, reads_back)
             pattern = found.setdefault(key, Pattern(*key))
             pattern.accesses.append(statement)
             pattern.offsets.add(tuple(subscript.constant for subscript in statement.subscripts))
@@ -65,7 +67,7 @@ def patterns_in(body: Body) -> list[Pattern]:
                     buffer = statement.operands[statement.free.index(inside)]
                     assert isinstance(buffer, SSAValue)
                     found[statement, buffer, writes] = Pattern(
-                        buffer, loops, None, writes, True, [statement]
+                        buffer, loops, None, writes, True, accesses=[statement]
                     )
         elif isinstance(statement, Allocate):
             raise Immovable
@@ -73,12 +75,17 @@ def patterns_in(body: Body) -> list[Pattern]:
 
 
 def _leaves(
-    body: Body, loops: tuple[Loop, ...], guarded: bool
-) -> Iterator[tuple[Statement, tuple[Loop, ...], bool]]:
+    body: Body, loops: tuple[Loop, ...], guarded: bool, stored: set[object]
+) -> Iterator[tuple[Statement, tuple[Loop, ...], bool, set[object]]]:
+    """Each with its loops, whether it has a condition, and the elements surely stored so far."""
+    stored = set(stored)
     for statement in body:
         if isinstance(statement, Loop):
-            yield from _leaves(statement.body, (*loops, statement), guarded)
+            yield from _leaves(statement.body, (*loops, statement), guarded, stored)
         elif isinstance(statement, If):
-            yield from _leaves(statement.arms[0] + statement.arms[1], loops, True)
+            for arm in statement.arms:
+                yield from _leaves(arm, loops, True, stored)
         else:
-            yield statement, loops, guarded
+            yield statement, loops, guarded, stored
+            if isinstance(statement, Store):
+                stored.add((statement.buffer, statement.subscripts))

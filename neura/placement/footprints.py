@@ -88,13 +88,13 @@ class Footprint:
         others = (value for atom in terms if atom is not index for value in values_in(atom))
         return 0 if index in others else terms.get(index, 0)
 
-    def is_disjoint_across(self, loop: Loop, inner: Loop | None = None) -> bool:
-        """Whether no two iterations of the loop share an element, wherever `inner` has got to."""
+    def is_disjoint_across(self, loop: Loop, *others: Loop) -> bool:
+        """Whether no two iterations of the loop share an element, wherever the `others` are."""
         step = loop.step.value or 0
         return any(
             abs(self.stride(loop.index, dimension)) * step >= max(interval.size, 1)
             for dimension, interval in enumerate(self.intervals)
-            if inner is None or inner.index not in interval.start.values()
+            if all(other.index not in interval.start.values() for other in others)
         )
 
 
@@ -146,7 +146,9 @@ class Scope:
             for dimension in range(buffer_type(buffer.type).rank)
         )
         writes = [pattern.writes for pattern in patterns]
-        comes_in = not all(writes) or not self._fill(patterns, intervals)
+        stores = [pattern for pattern in patterns if pattern.writes]
+        reads_old = any(not pattern.writes and not pattern.reads_back for pattern in patterns)
+        comes_in = reads_old or not self._fill(stores, intervals)
         return Footprint(buffer, tuple(patterns), intervals, comes_in, goes_out=any(writes))
 
     def _is_fixed(self, loop: Loop) -> bool:

@@ -17,10 +17,12 @@ from xdsl.ir import Operation, SSAValue
 from neura.analysis.placement import fabric_of
 from neura.cost.timing import Launch
 from neura.dialects.location import error_at
-from neura.dialects.tiling import Kind, TilingChoice, tiling_of
+from neura.dialects.tiling import TilingChoice, tiling_of
 from neura.errors import NeuraError
 from neura.placement import local_copies
 from neura.placement.accesses import is_closed_loop
+from neura.placement.block_sizes import promising_blocks
+from neura.placement.blocks import spine_of
 from neura.placement.footprints import Footprint
 from neura.placement.tile_loops import (
     TileLoop,
@@ -182,7 +184,7 @@ class TransferPlanner(TilingSpace):
             chosen := self._chosen_tile_loop(nest, choice, around, rules)
         ):
             tilings = self.tilings(nest, chosen, around, rules, needs, choice.buffering)
-            fitting = [tiling for tiling in tilings if tiling.arrays == rules.arrays]
+            fitting = [each for each in tilings if each.bands or each.arrays == rules.arrays]
             plans += (self._timed(nest, chosen, tiling, around, rules) for tiling in fitting)
         if plans:
             return plans[0]
@@ -198,6 +200,9 @@ class TransferPlanner(TilingSpace):
             return tile_1d(loop, 1, False)
         if not (loop.step.value or 0) > 0:
             return None
+        if choice.kind == "blocks":
+            spine = spine_of(loop, around, self.analysis)
+            return spine and spine.tiled(choice.sizes, choice.order, choice.bands)
         if choice.kind == "tiles" and len(choice.sizes) == 1:
             return tile_1d(loop, choice.sizes[0], loop.index in self.kernels(loop, around))
         if (inner := can_swap(loop, around)) is None:
@@ -249,6 +254,8 @@ class TransferPlanner(TilingSpace):
                     plans += self._tiled_2d(nest, inner, around, rules, needs)
                 if spreads:
                     plans += self._banded(nest, inner, around, rules, needs)
+            if needs_better() and (tight or spreads) and rules.may_reorder:
+                plans += self._in_blocks(nest, around, rules, needs)
         keeps_transient = bool(plans) and nest.name in self.analysis.transient.values()
         if needs_better() and not keeps_transient and any(map(_holds_loop, nest.body)):
             plans.append(self._around(nest, around, rules))
@@ -366,6 +373,14 @@ class TransferPlanner(TilingSpace):
         tile_loops = (tile_in_bands(outer, inner, len(rules.arrays), size) for size in sizes)
         yield from self._tiled(outer, around, rules, filter(None, tile_loops), needs)
 
+    def _in_blocks(
+        self, nest: Loop, around: Sequence[Loop], rules: PlanRules, needs: list[int]
+    ) -> Iterator[TransferPlan]:
+        """The plans for the few tilings of the whole nest that a rough count finds best."""
+        if spine := spine_of(nest, around, self.analysis):
+            for tile_loop in promising_blocks(self, spine, around, rules):
+                yield from self._tiled(nest, around, rules, [tile_loop], needs)
+
     def _tiled(
         self,
         whole: Loop,
@@ -378,7 +393,7 @@ class TransferPlanner(TilingSpace):
         for tile_loop in tile_loops:
             if not (tilings := self.tilings(whole, tile_loop, around, rules, needs)):
                 return
-            count = math.inf if tile_loop.outer else tile_loop.loop.level.trips or math.inf
+            count = math.inf if tile_loop.tile_loops[1:] else tile_loop.loop.level.trips or math.inf
             for tiling in tilings:
                 if tiling.double and count <= len(tiling.arrays):
                     continue  # With one tile an array, there is nothing to overlap.
@@ -396,33 +411,29 @@ class TransferPlanner(TilingSpace):
         tile, counts = self.tile_work(whole, tile_loop, around)
         footprints, array = (*tiling.kept, *tiling.single, *tiling.double), tiling.arrays[-1]
         kernels = self.kernels(whole, around)
+        if not tile_loop.strips:
+            kernels = set()
         if kernels.isdisjoint(strip.index for strip in tile_loop.strips):
             points = math.prod(strip.level.most_trips or 1 for strip in tile_loop.strips)
             kernels |= {
                 index
                 for statement in tile_loop.core
-                for index in self.kernels(statement, [*around, whole])
+                for index in self.kernels(statement, [*around, *tile_loop.tile_loops])
             }
             reaching = points * self.traffic.reaching(array, footprints, {*kernels})
             tile = replace(tile, launch=tile.launch + reaching)
-        cycles = self.traffic.tiled(tiling, tile, counts[-1])
-        outer = None if tile_loop.banded else tile_loop.outer
-        if outer:
-            config = tile.config * len(tiling.arrays)
-            cycles = config + (cycles - config) * (counts[0] + math.ceil(counts[0])) / 2
+        cycles = self.traffic.tiled(tiling, tile, counts)
 
         def code() -> Body:
             copies = dict.fromkeys(footprints, 1) | dict.fromkeys(tiling.double, 2)
             wide = tiling.with_footprints(self._grown(copies, rules))
             body = wide.code()
-            body = (replace(outer, body=body, flat=False),) if outer else body
             return self._checked(
                 whole, around, rules, (*wide.kept, *wide.single, *wide.double), body
             )
 
         spread = len(tiling.arrays) > 1
-        kind: Kind = "bands" if tile_loop.banded else "tiles" if tile_loop.strips else "iterations"
-        choice = TilingChoice(kind, tile_loop.sizes, tiling.buffering, spread)
+        choice = replace(tile_loop.choice, buffering=tiling.buffering, spread=spread)
         return TransferPlan(cycles, code, 0, spread, choices=((whole.origin, choice),))
 
 

@@ -1,11 +1,12 @@
 """Tiles a loop in one or two dimensions, and finds the footprints of a tile."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from xdsl.ir import SSAValue
 
 from neura.analysis.memory import has_distinct_elements, may_overlap, root_of
+from neura.dialects.tiling import TilingChoice
 from neura.placement.accesses import Immovable, Pattern, patterns_in
 from neura.placement.footprints import Footprint, Scope
 from neura.placement.tile_pipeline import counted_from_zero
@@ -32,18 +33,24 @@ _MOST_GROWTH = 64
 class TileLoop:
     """A loop after tiling, as its loops over tiles and its loops over the points of a tile.
 
-    A tile is an iteration of `loop`, inside an iteration of `outer` if there is one. `strips` are
-    the point loops, and `core` is what runs at each point.
+    A tile is an iteration of `loop`, within the `outers`. Each array has one iteration of all the
+    `bands` to itself. `strips` are the point loops, and `core` is what runs at each point; with no
+    `strips`, `core` is a whole tile.
     """
 
-    outer: Loop | None
     loop: Loop
     strips: tuple[Loop, ...]
     core: Body
-    sizes: tuple[int, ...] = ()
-    """The tile sizes that were asked for."""
-    banded: bool = False
-    """Whether each iteration of `outer` has an array to itself."""
+    choice: TilingChoice = TilingChoice("iterations")
+    """What was asked for."""
+    outers: tuple[Loop, ...] = ()
+    bands: tuple[Loop, ...] = ()
+    renamed: Mapping[SSAValue, SSAValue] = field(default_factory=dict)
+    """For a loop in `core` that counts from zero in the body of `loop`, its index there."""
+
+    @property
+    def tile_loops(self) -> tuple[Loop, ...]:
+        return (*self.bands, *self.outers, self.loop)
 
 
 def tile_1d(loop: Loop, size: int, keep_strip: bool) -> TileLoop:
@@ -52,12 +59,12 @@ def tile_1d(loop: Loop, size: int, keep_strip: bool) -> TileLoop:
     That is needed when the point loop is to be part of a kernel.
     """
     if size == 1 and not keep_strip:
-        return TileLoop(None, loop, (), loop.body)
+        return TileLoop(loop, (), loop.body)
     tiles = strip_mine(loop, size)
     [strip] = tiles.body
     assert isinstance(strip, Loop)
     return TileLoop(
-        None, replace(tiles, body=(counted_from_zero(strip),)), (strip,), loop.body, (size,)
+        replace(tiles, body=(counted_from_zero(strip),)), (strip,), loop.body, TilingChoice("tiles", (size,))
     )
 
 
@@ -69,7 +76,7 @@ def tile_2d(outer: Loop, inner: Loop, sizes: tuple[int, int]) -> TileLoop:
     core = (*outer.body[:-1], *inner.body)
     nest = replace(row, body=(counted_from_zero(replace(column, body=core)),))
     return TileLoop(
-        rows, replace(columns, body=(counted_from_zero(nest),)), (row, column), core, sizes
+        replace(columns, body=(counted_from_zero(nest),)), (row, column), core, TilingChoice("tiles", sizes), (rows,)
     )
 
 
@@ -79,7 +86,8 @@ def tile_in_bands(outer: Loop, inner: Loop, arrays: int, size: int) -> TileLoop 
     band = -(-trips // arrays)
     if band * (arrays - 1) >= trips or len(outer.lower) > 1:
         return None
-    return replace(tile_2d(outer, inner, (band, size)), sizes=(size,), banded=True)
+    tiled = tile_2d(outer, inner, (band, size))
+    return replace(tiled, choice=TilingChoice("bands", (size,)), outers=(), bands=tiled.outers)
 
 
 def can_swap(outer: Loop, around: Sequence[Loop]) -> Loop | None:

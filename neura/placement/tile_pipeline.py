@@ -104,7 +104,8 @@ class Tiling:
     have two copies, so that one is moved while the other is in use. An array in `direct` works on
     the host's buffers themselves.
 
-    The arrays take tiles in turn; or each has one iteration of `bands`, and all the tiles in that.
+    The arrays take tiles in turn; or each has one iteration of all the `bands`, and every tile in
+    that. The `outers` are further loops over tiles, between those and `loop`.
     """
 
     loop: Loop
@@ -114,7 +115,8 @@ class Tiling:
     single: tuple[Footprint, ...]
     double: tuple[Footprint, ...]
     phases: tuple[Phase, ...] = ()
-    bands: Loop | None = None
+    bands: tuple[Loop, ...] = ()
+    outers: tuple[Loop, ...] = ()
 
     @property
     def buffering(self) -> Buffering:
@@ -128,9 +130,17 @@ class Tiling:
         return 1 if self.bands else len(self.arrays)
 
     def band(self, array: int) -> Bindings:
-        if (loop := self.bands) is None:
-            return {}
-        return {loop.index: loop.lower[0] + loop.step * self.arrays.index(array)}
+        found: Bindings = {}
+        rest = self.arrays.index(array)
+        for loop in reversed(self.bands):
+            rest, number = divmod(rest, loop.level.trips or 1)
+            found[loop.index] = loop.lower[0] + loop.step * number
+        return found
+
+    def depth(self, kept: Footprint) -> int:
+        """How many of the `outers` are around the transfers of a footprint that is kept."""
+        moving = (n for n, outer in enumerate(self.outers, 1) if kept.moves_with(outer.index))
+        return max(moving, default=0)
 
     @property
     def bytes(self) -> int:
@@ -210,15 +220,20 @@ class _Pipeline:
             body=tuple(body),
             flat=False,
         )
-        before, after = (
-            [
-                transfer
-                for array, memory in self.memories.items()
-                for transfer in moves(self.origin, memory.kept, inwards, self.tiling.band(array))
-            ]
-            for inwards in (True, False)
-        )
-        return (*self.out, *before, outer, *after)
+        code = self._keeping(len(self.tiling.outers), outer)
+        for depth, around in reversed(list(enumerate(self.tiling.outers))):
+            code = self._keeping(depth, replace(around, body=code, flat=False))
+        return (*self.out, *code)
+
+    def _keeping(self, depth: int, loop: Loop) -> Body:
+        """The loop, between the transfers of the footprints that are kept at that depth."""
+        before: list[Statement] = []
+        after: list[Statement] = []
+        for array, memory in self.memories.items():
+            kept = {x: copy for x, copy in memory.kept.items() if self.tiling.depth(x) == depth}
+            before += moves(self.origin, kept, True, self.tiling.band(array))
+            after += moves(self.origin, kept, False, self.tiling.band(array))
+        return (*before, loop, *after)
 
     def _exists(self, out: list[Statement], tile: Linear) -> Operand:
         """Whether there is a tile at that index. The first use must be at the top of the body."""

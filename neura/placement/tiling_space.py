@@ -127,13 +127,11 @@ class TilingSpace:
     ) -> list[Tiling]:
         """The tilings that fit, on one array and on all, with this `buffering` or with any."""
         loop, kernels = tile_loop.loop, self.kernels(whole, around) - {tile_loop.loop.index}
+        facts = [*around, *tile_loop.tile_loops]
         if not tile_loop.strips:
             kernels = {
-                index
-                for statement in loop.body
-                for index in self.kernels(statement, [*around, whole])
+                index for statement in tile_loop.core for index in self.kernels(statement, facts)
             }
-        facts = [*around, *([tile_loop.outer] if tile_loop.outer else ()), loop]
         footprints = self.analysis.footprints(
             tile_loop.core, tile_loop.strips, facts, kernels, loop
         )
@@ -145,7 +143,7 @@ class TilingSpace:
             if footprint.moves_with(loop.index) and (footprint.comes_in or footprint.goes_out)
         ]
         kept = tuple(
-            footprint if footprint.moves_with(loop.index) else footprint.fixed(loop.index)
+            _kept(footprint, (*tile_loop.outers, loop))
             for footprint in footprints
             if footprint not in moved
         )
@@ -160,8 +158,10 @@ class TilingSpace:
             "double_in": tuple(footprint for footprint in can_double if footprint.comes_in),
             "single": (),
         }
-        found, bands = [], tile_loop.outer if tile_loop.banded else None
-        choices = [rules.arrays] if tile_loop.banded else [rules.arrays[:1], rules.arrays]
+        found, bands, outers = [], tile_loop.bands, tile_loop.outers
+        if (count := math.prod(band.level.trips or 0 for band in bands)) > len(rules.arrays):
+            return []
+        choices = [rules.arrays[:count]] if bands else [rules.arrays[:1], rules.arrays]
         for arrays in dict.fromkeys(choices):
             direct = frozenset(filter(self.arch.reaches_home, arrays))
             phases = self._phases(tile_loop, facts, kernels) if len(arrays) > 1 else ()
@@ -169,7 +169,7 @@ class TilingSpace:
                 continue
             for double in dict.fromkeys([doubled[buffering]] if buffering else doubled.values()):
                 single = tuple(footprint for footprint in moved if footprint not in double)
-                tiling = Tiling(loop, arrays, direct, kept, single, double, phases, bands)
+                tiling = Tiling(loop, arrays, direct, kept, single, double, phases, bands, outers)
                 if self._fits(footprints, tiling.bytes, rules, needs):
                     found.append(tiling)
         return found
@@ -186,22 +186,25 @@ class TilingSpace:
         footprints = self.analysis.footprints(tile_loop.core, tile_loop.strips, facts, None, loop)
         if loop.carries or footprints is None or any(map(is_closed_loop, walk(tile_loop.core))):
             return None
-        split = (tile_loop.outer, loop) if tile_loop.banded and tile_loop.outer else (loop, None)
-        if not all(
-            footprint.is_disjoint_across(*split) for footprint in footprints if footprint.goes_out
-        ):
+        splits = [
+            (band, *(other for other in tile_loop.tile_loops if other is not band))
+            for band in tile_loop.bands
+        ]
+        written = (footprint for footprint in footprints if footprint.goes_out)
+        if not all(x.is_disjoint_across(*split) for x in written for split in splits or [(loop,)]):
             return None
         if tile_loop.strips:
             return (Phase(loop.body),) if tile_loop.strips[0].index in kernels else None
-        return phases_of(loop.body, kernels, defined_in([loop]))
+        kernels = {tile_loop.renamed.get(index, index) for index in kernels}
+        own = defined_in([loop]) | {band.index for band in tile_loop.bands}
+        return phases_of(loop.body, kernels, own)
 
     def tile_work(
         self, whole: Loop, tile_loop: TileLoop, around: Sequence[Loop]
     ) -> tuple[Work, list[float]]:
         """The work of one tile; and for each loop over tiles, the number of tiles."""
         likely, counts = self.likely, []
-        loops = [loop for loop in (tile_loop.outer, tile_loop.loop) if loop]
-        for loop, strip in zip_longest(loops, tile_loop.strips):
+        for loop, strip in zip_longest(tile_loop.tile_loops, tile_loop.strips):
             start, step, trips = likely.span(loop.level)
             likely.indices[loop.index] = start + (trips - 1) // 2 * step
             size = loop.step.constant // strip.step.constant if strip else 1
@@ -209,9 +212,20 @@ class TilingSpace:
             counts.append(points / size)
             if strip:
                 likely.trips[strip.index] = size
+        if tile_loop.choice.kind == "blocks":
+            return self.work(tile_loop.core, [*around, *tile_loop.tile_loops]), counts
         work = self.work((whole,), around)
         likely.trips.clear()
         if not tile_loop.strips or whole.index not in self.kernels(whole, around):
             # Its iterations may differ in length, so a tile is taken to be an even share.
             work = self.work((whole,), around).shared(max(math.prod(counts), 1))
         return work, counts
+
+
+def _kept(footprint: Footprint, loops: Sequence[Loop]) -> Footprint:
+    """The footprint as it serves all iterations of the innermost loops that it does not move with."""
+    for loop in reversed(loops):
+        if footprint.moves_with(loop.index):
+            break
+        footprint = footprint.fixed(loop.index)
+    return footprint

@@ -139,14 +139,16 @@ class TransferCosts:
             and kernels.isdisjoint(loop.index for loop in pattern.loops)
         )
 
-    def tiled(self, tiling: Tiling, tile: Work, tiles: float) -> float:
-        """The cycles of a whole loop over tiles. `tiles` counts a short one as a fraction.
+    def tiled(self, tiling: Tiling, tile: Work, counts: Sequence[float]) -> float:
+        """The cycles of all the tiles. `counts` ends with those of the outer loops and of the loop.
+
+        A short tile counts as a fraction.
 
         A round takes as long as the slowest of three things that overlap: one array's tile, with
         its single-buffered transfers; all the transfers; and the host's work for all the arrays.
         """
         arrays, moved = tiling.arrays, (*tiling.single, *tiling.double)
-        costs = self.arch.costs
+        costs, tiles = self.arch.costs, counts[-1]
         issue = self.issuing(moved) + _TILE_OPS * costs.host_op + costs.host_iteration
         # The host gets ready for a launch while the kernel before it runs.
         host = tile.host if tiling.loop.carries else max(tile.host - tile.kernels, tile.host / 2)
@@ -158,6 +160,13 @@ class TransferCosts:
         rounds = math.ceil(math.ceil(tiles) / tiling.turns)
         if tiling.turns == 1:
             period -= (1 - tiles / max(rounds, 1)) * tile.kernels
-        ends = self.both_ways(arrays, (*tiling.kept, *tiling.double)) + self.issuing(tiling.kept)
-        start = len(arrays) * (tile.config + 2 * issue) + (len(arrays) - 1) * tile.launch
-        return start + ends + rounds * (period + _HIDDEN_TRANSFER_WEIGHT * traffic)
+        cycles = len(arrays) * 2 * issue + (len(arrays) - 1) * tile.launch
+        cycles += self.both_ways(arrays, tiling.double)
+        cycles += rounds * (period + _HIDDEN_TRANSFER_WEIGHT * traffic)
+        for depth in reversed(range(len(tiling.outers) + 1)):
+            kept = [footprint for footprint in tiling.kept if tiling.depth(footprint) == depth]
+            cycles += self.both_ways(arrays, kept) + self.issuing(kept)
+            if depth:
+                count = counts[depth - len(tiling.outers) - 2]
+                cycles *= (count + math.ceil(count)) / 2
+        return len(arrays) * tile.config + cycles
