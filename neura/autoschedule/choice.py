@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, zip_longest
 
@@ -13,6 +13,7 @@ from neura.autoschedule.search import Search
 from neura.cost.forecast import forecast
 from neura.cost.measure import Measurement, measure
 from neura.cost.model import CostModel
+from neura.cost.on_system import OnSystem
 from neura.cost.timing import Estimates, Steps
 from neura.dataflow.limits import is_limited
 from neura.dialects.scalars import buffer_type
@@ -52,6 +53,12 @@ class Transfers:
     estimates: Estimates
     must_spread: bool
     stage: Stage
+
+    @property
+    def ranking(self) -> CostModel:
+        """The model that steers the search toward trees that suit these arrays."""
+        scratchpad = self.arch.arrays[self.arrays[0]].scratchpad
+        return OnSystem(self.model, scratchpad.banks if scratchpad else None, len(self.arrays))
 
     def factor(self, body: Body, in_reach: float) -> float:
         """The tree's cycles with transfers, over its forecast with all data `in_reach`."""
@@ -101,7 +108,8 @@ class Choice:
         self.stage, self.search, self.transfers, self.mappings = stage, search, transfers, mappings
         self.directives: list[Directive] = []
         self._written, self._best = stage.changed, math.inf
-        plain = forecast(stage.body, search.arch, search.model, search.estimates, False)
+        model = transfers.model if transfers else search.model
+        plain = forecast(stage.body, search.arch, model, search.estimates, False)
         self._scale = transfers.factor(stage.body, plain.cycles) if transfers else 1
         charge = search.forecaster.charge(plain)
         self._charge = self._first_charge = charge and charge * self._scale
@@ -194,6 +202,7 @@ def _overheads(
     for candidate in ranked:
         forms.setdefault(candidate.plan.ordered, []).append(candidate)
     overheads: dict[Candidate, float] = {}
+    weighed: set[Candidate] = set()
 
     def weigh(candidates: Iterable[Candidate | None], count: int) -> None:
         limit = len(overheads) + count
@@ -205,10 +214,14 @@ def _overheads(
             hopeful = candidate.cycles <= best * CLOSE**2 * len(transfers.arrays)
             if (
                 hopeful
-                and candidate not in overheads
+                and candidate not in weighed
                 and (body := search.trees.body(candidate.directives)) is not None
             ):
-                overheads[candidate] = transfers.factor(body, candidate.cycles)
+                weighed.add(candidate)
+                plain = forecast(
+                    body, search.arch, transfers.model, search.estimates, steps=candidate.plan.steps
+                )
+                overheads[replace(candidate, forecast=plain)] = transfers.factor(body, plain.cycles)
             if len(overheads) >= limit:
                 return
 

@@ -88,8 +88,8 @@ class Job:
         work //= 2 if broad else 1
 
         def search_in(trees: Trees) -> Search:
-            model, width = options.model, options.beam_width
-            return Search(trees, model, self.estimates, width, broad, self.price)
+            model = self.transfers.ranking if self.transfers else options.model
+            return Search(trees, model, self.estimates, options.beam_width, broad, self.price)
 
         with options.mappings.additions() as added:
             search = search_in(trees)
