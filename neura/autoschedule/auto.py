@@ -198,7 +198,7 @@ class _Scheduler:
         """None if the stage will run on one array that has its data in reach."""
         arch, fabric = self.arch, fabric_of(self.arch, array)
         alike = tuple(n for n in nearest_arrays(arch) if fabric_of(arch, n) == fabric)
-        arrays = stage.arrays or (alike[:4] if cost > LARGE else (array,))
+        arrays = stage.arrays or (alike if cost > LARGE else (array,))
         if len(arrays) == 1 and arch.reaches_home(arrays[0]):
             return None
         model, must_spread = self.options.model, len(stage.arrays) > 1

@@ -12,9 +12,12 @@ from neura.dialects.location import error_at
 from neura.dialects.scalars import is_memref
 from neura.dialects.system import LocalOp, Transfer
 
+ALIGNMENT = 8
+"""Of a local buffer that is given no first bank: the size of the widest element."""
+
 _USERS = (
     *("memref.load", "memref.store", "affine.load", "affine.store", "neura.gep", "neura.offset"),
-    *(neura.KernelOp.name, taskflow.TaskOp.name, taskflow.YieldOp.name),
+    *("memref.dealloc", neura.KernelOp.name, taskflow.TaskOp.name, taskflow.YieldOp.name),
 )
 
 

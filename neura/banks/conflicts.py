@@ -39,7 +39,9 @@ class BankUse:
                 nodes.append(trace.node)
                 rows.append((beyond < words_in(size)) & trace.active[..., None])
         self.nodes = tuple(nodes)
-        self.takes: NDArray[np.bool_] = np.array(rows, bool).reshape(len(rows), stages, SAMPLES, banks)
+        self.takes: NDArray[np.bool_] = np.array(rows, bool).reshape(
+            len(rows), stages, SAMPLES, banks
+        )
 
     def least_cycles(self) -> float:
         """What an iteration takes at least, because each bank serves one word a cycle."""

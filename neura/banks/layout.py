@@ -18,7 +18,7 @@ import numpy as np
 
 from neura.arch.model import Scratchpad
 from neura.arch.transfers import WORD_BYTES
-from neura.banks.allocation import Lifetime, Request, first_fit, forever, peak
+from neura.banks.allocation import ALIGNMENT, Lifetime, Request, first_fit, forever, peak
 from neura.banks.conflicts import words_in, words_of
 from neura.banks.traces import SAMPLES, Numbers, Trace
 from neura.isa.types import byte_size
@@ -40,7 +40,6 @@ class LayoutClass:
 
     element: str
     shape: tuple[int, ...]
-    alignment: int
     strides: tuple[int, ...] = ()
     residue: int = 0
     period: int = 1
@@ -50,7 +49,7 @@ class LayoutClass:
 
     def __post_init__(self) -> None:
         self.strides = _strides(self.shape, range(len(self.shape)), 0)
-        self.period = self.alignment
+        self.period = ALIGNMENT
 
     @property
     def bytes(self) -> int:
@@ -152,9 +151,9 @@ class _Search:
         """Takes the layout if all still fits. With no `bank`, the buffers lie where they fall."""
         before = layout_class.strides, layout_class.residue, layout_class.period
         layout_class.strides = strides
-        layout_class.residue, layout_class.period = 0, layout_class.alignment
+        layout_class.residue, layout_class.period = 0, ALIGNMENT
         if bank is not None:
-            layout_class.period = math.lcm(self.banks * WORD_BYTES, layout_class.alignment)
+            layout_class.period = math.lcm(self.banks * WORD_BYTES, byte_size(layout_class.element))
             layout_class.residue = bank * WORD_BYTES % layout_class.period
         if not (fits := peak(requests(self.buffers)) <= self.scratchpad.bytes):
             layout_class.strides, layout_class.residue, layout_class.period = before
@@ -172,10 +171,13 @@ class _Search:
             if other is not use
         }
         scores = {
-            strides: sum(self._scores(use, strides, fixed) for use in layout_class.uses)
+            strides: np.sum([self._scores(use, strides, fixed) for use in layout_class.uses], 0)
             for strides in self._layouts(layout_class)
         }
-        bank, unit = first_words[layout_class] % self.banks, words_in(layout_class.alignment)
+        bank, unit = (
+            first_words[layout_class] % self.banks,
+            words_in(byte_size(layout_class.element)),
+        )
         choices = [
             (int(by_bank[first]) / (1 if strides == old else _CLEAR_GAIN), order, first, strides)
             for order, (strides, by_bank) in enumerate(scores.items())
@@ -203,9 +205,11 @@ class _Search:
             counts = np.bincount(
                 apart[active[:, None] & other.active], minlength=pairs.size * self.banks
             ).reshape(-1, self.banks)
-            shifts = range(0, 1) if own == size else range(1 - own, size)
+            shifts = range(1) if own == size else range(1 - own, size)
             meetings = _ROOTS[sum(np.roll(counts, shift, 1) for shift in shifts)].sum(0)
-            total += meetings[0] // 2 - _ROOTS[active.sum(1)].sum() // 2 if other is use else meetings
+            total += (
+                meetings[0] // 2 - _ROOTS[active.sum(1)].sum() // 2 if other is use else meetings
+            )
         return total * use.weight
 
     def _layouts(self, layout_class: LayoutClass) -> list[tuple[int, ...]]:

@@ -47,10 +47,10 @@ def around_banks(plain: Mapped, arch: Architecture, mappings: MappingMemo, effor
         fabric, scratchpad = fabric_for(kernel, arch), arch.arrays[array].scratchpad
         assert scratchpad is not None
         loops = [(loop, array) for loop in enclosing_loops(kernel) if spare[loop, array] >= 0]
-        most_ii = min([fabric.ctrl_mem_items, *(mapping.ii + spare[loop] for loop in loops)])
+        most_ii = min([fabric.ctrl_mem_items, *(mapping.ii + spare[key] for key in loops)])
         best = _quickest(graph, mapping, fabric, scratchpad.banks, most_ii, mappings, effort)
-        for loop in loops:
-            spare[loop] -= best.ii - mapping.ii
+        for key in loops:
+            spare[key] -= best.ii - mapping.ii
         mapped.update((twin, (plain[twin][0], best)) for twin in (kernel, *others))
     return mapped
 

@@ -13,7 +13,7 @@ from neura.analysis.linear import Linearizer
 from neura.analysis.loops import enclosing_loops, level_of
 from neura.analysis.placement import array_for, fabric_for, local_of, number_in
 from neura.arch.model import Architecture
-from neura.arch.transfers import WORD_BYTES, route
+from neura.arch.transfers import route
 from neura.banks.allocation import first_fit, lifetimes
 from neura.banks.layout import Buffer, LayoutClass, Use, lay_out, requests
 from neura.banks.traces import Trace, likely_iterations, traces
@@ -26,7 +26,7 @@ from neura.dialects.neura import KernelOp
 from neura.dialects.scalars import buffer_type, is_memref
 from neura.dialects.system import LocalOp, Transfer
 from neura.encoding.forecast import likely_descriptors, port_cycles
-from neura.isa.types import BufferType, byte_size
+from neura.isa.types import BufferType
 
 _SLOWEST = 1.4
 """How much slower than row-major order a layout may be to transfer."""
@@ -96,7 +96,7 @@ def _layout_classes(
     for local in locals_:
         type = buffer_type(local.result.type)
         shape = tuple(size or 0 for size in type.shape)
-        classes[local] = LayoutClass(type.element, shape, byte_size(type.element))
+        classes[local] = LayoutClass(type.element, shape)
     return {local: classes[leader(local)] for local in locals_}
 
 
@@ -133,7 +133,6 @@ def _suit_transfers(
     for op in function.walk():
         if isinstance(op, Transfer) and (local := local_of(op.local)) and not local_of(op.home):
             layout_class, home = layout_classes[local], buffer_type(op.home.type)
-            layout_class.alignment = layout_class.period = max(layout_class.alignment, WORD_BYTES)
             array = number_in(local, arch) or 0
             layout_class.moves_quickly = partial(
                 _moves_quickly, home, layout_class.shape, arch, array

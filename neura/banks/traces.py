@@ -101,7 +101,9 @@ class _Sampler:
             following = value.next
             steps = isinstance(following, Node) and following.opcode == "add"
             if steps and isinstance(following, Node) and following.operands[0] is value:
-                start, step = (self.value(x, budget) for x in (value.initial, following.operands[1]))
+                start, step = (
+                    self.value(x, budget) for x in (value.initial, following.operands[1])
+                )
                 return start + step * self.iterations
         elif value.opcode == "counter":
             return self._count(value.level)

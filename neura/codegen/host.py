@@ -173,7 +173,8 @@ class _Translation:
             case memref.AllocOp() | memref.AllocaOp() | memref.GetGlobalOp():
                 return [self._allocate(op, operands)]
             case memref.DeallocOp():
-                s.add("free", (), operands)
+                if operands[0] not in self.spans:  # That of a local only ends its lifetime.
+                    s.add("free", (), operands)
             case AssertOp():
                 s.add("check", (), operands, name=f"assertion failed: {op.msg.data}")
             case taskflow.TaskOp():

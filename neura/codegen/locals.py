@@ -31,7 +31,9 @@ def read_places(function: Operation, arch: Architecture) -> Places:
         span = ByteRange(array_of(local, arch), local.start, local.start + local.bytes)
         if (scratchpad := arch.arrays[span.array].scratchpad) and span.end > scratchpad.bytes:
             cause = f"the buffers need {span.end:,} bytes of a scratchpad"
-            raise error_at(local, f"{cause} that has {scratchpad.bytes:,}", "make the tiles smaller")
+            raise error_at(
+                local, f"{cause} that has {scratchpad.bytes:,}", "make the tiles smaller"
+            )
         live = [other for other in live if lives[other].meets(lifetime)]
         if any(span.overlaps(places[other][0]) for other in live):
             cause = "this buffer shares bytes with one that is still in use"
@@ -53,7 +55,9 @@ def on_its_locals(kernel: Kernel, op: KernelOp) -> Kernel:
     for position, operand in enumerate(op.operands):
         if is_memref(operand) and (local := local_of(operand)):
             types[position] = local.layout
-            if (position in flat or computes_addresses) and local.layout != buffer_type(operand.type):
+            if (position in flat or computes_addresses) and local.layout != buffer_type(
+                operand.type
+            ):
                 cause = "a kernel counts on this buffer being in row-major order"
                 raise error_at(local, cause, _LAY_OUT_AGAIN)
     return replace(kernel, parameters=tuple(types))

@@ -354,7 +354,9 @@ class _KernelEstimator:
                 factor = sum(abs(factor) for atom, factor in terms if atom is inner.index)
                 paces[factor * byte_size(element_of(type_of(access.buffer)))] += 1
         count = paces.total()
-        return 1 - sum(n * (n - 1) for n in paces.values()) / (count * (count - 1)) if count > 1 else 0
+        return (
+            1 - sum(n * (n - 1) for n in paces.values()) / (count * (count - 1)) if count > 1 else 0
+        )
 
     def finish(self) -> KernelEstimate:
         pipeline, arch = self.pipeline, self.arch
@@ -402,5 +404,14 @@ class _KernelEstimator:
         work = 5 * len(self.nodes) + len(edges) // 2 + _SOLVER_WORK * dependences.questions
         least_ii = max(bounds.mii, least_ii_for(ROUTE_STRETCH * depth - 1, arch))
         return KernelEstimate(
-            graph, bounds, least_ii, depth, passing, self.prepared, self.hosted, words, self._out_of_step(), work
+            graph,
+            bounds,
+            least_ii,
+            depth,
+            passing,
+            self.prepared,
+            self.hosted,
+            words,
+            self._out_of_step(),
+            work,
         )

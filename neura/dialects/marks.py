@@ -25,7 +25,10 @@ PRIVATE_TO = "private_to"
 STAGE_NAME = "stage_name"
 """On a nest: what its stage is called after, now that the stores to that buffer are gone."""
 
-FOR_SCHEDULING = (STAGE_NAME, LOOP_NAME, FLATTEN, LOOP_BOUND, PRIVATE_TO, TILING)
+RESIDENT = "resident"
+"""On an allocation inside a task, as on the task for its operands: it stays with the arrays."""
+
+FOR_SCHEDULING = (RESIDENT, STAGE_NAME, LOOP_NAME, FLATTEN, LOOP_BOUND, PRIVATE_TO, TILING)
 ALL = (*FOR_SCHEDULING, IDLES, NO_WRAP)
 """The marks of a schedule. Those below are the program's own, and outlast it."""
 

@@ -7,7 +7,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Self
 
-from xdsl.dialects.builtin import I64, DenseArrayBase, IndexType, IntegerAttr, MemRefType, UnitAttr, i64
+from xdsl.dialects.builtin import (
+    I64,
+    DenseArrayBase,
+    IndexType,
+    IntegerAttr,
+    MemRefType,
+    UnitAttr,
+    i64,
+)
 from xdsl.ir import Attribute, Region, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
@@ -144,7 +152,9 @@ class LocalOp(IRDLOperation):
     def bytes(self) -> int:
         """From its first element to its last."""
         type = buffer_type(self.result.type)
-        steps = (stride * ((size or 0) - 1) for stride, size in zip(self.element_strides, type.shape))
+        steps = (
+            stride * ((size or 0) - 1) for stride, size in zip(self.element_strides, type.shape)
+        )
         return (sum(steps) + 1) * byte_size(type.element) if all(type.shape) else 0
 
     def verify_(self) -> None:

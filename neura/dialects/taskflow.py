@@ -52,6 +52,7 @@ _EDITABLE: dict[str, tuple[type[Attribute], str]] = {
     "after": (ArrayAttr[SymbolRefAttr], "a list of task names, such as [@Task_0]"),
     "arrays": (DenseArrayBase[I64], "the arrays' numbers, such as array<i64: 0, 1>"),
     "transfer_at": (ArrayAttr[StringAttr], 'a list of loop names, such as ["C.i"]'),
+    "resident": (DenseArrayBase[I64], "the operands' numbers, such as array<i64: 0, 2>"),
     "overlap": (IntegerAttr[I64], "a number of tiles, such as 8 : i64"),
 }
 
@@ -70,6 +71,7 @@ class TaskOp(IRDLOperation):
     - `arrays` are those that run it, unless it is `on_host`.
     - `transfer_at` names loops at whose iterations its data moves.
     - `overlap` is the number of tiles in which it runs beside the next task, on another array.
+    - `resident` counts out the operands that stay in the arrays' memories.
     - `as_written` keeps the order of its loops, and offloads all that can be.
     - `directed_at` has the place of each directive behind these, for messages.
     """
@@ -90,6 +92,7 @@ class TaskOp(IRDLOperation):
     on_host = opt_attr_def(UnitAttr)
     transfer_at = opt_attr_def(ArrayAttr[StringAttr])
     overlap = opt_attr_def(IntegerAttr[I64])
+    resident = opt_attr_def(DenseArrayBase[I64])
     as_written = opt_attr_def(UnitAttr)
     directed_at = opt_attr_def(DictionaryAttr)
     body = region_def("single_block")

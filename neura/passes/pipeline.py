@@ -6,6 +6,7 @@ from neura.passes.apply_schedule import ApplySchedule
 from neura.passes.expand_math import ExpandMath
 from neura.passes.inline import Inline
 from neura.passes.insert_transfers import InsertTransfers
+from neura.passes.keep_resident import KeepResident
 from neura.passes.map_to_accelerator import MapToAccelerator
 from neura.passes.place_tasks import PlaceTasks
 from neura.passes.registry import load_pass
@@ -43,6 +44,7 @@ def default_pipeline(
         schedule.scheduling if isinstance(schedule, ApplySchedule) else schedule,
         PlaceTasks(schedule.cost_model),
         *_passes("split-loops"),
+        KeepResident(schedule.cost_model),
         InsertTransfers(schedule.cost_model),
         *_passes("construct-hyperblock-from-task", "convert-taskflow-to-neura"),
         *_passes("lower-kernel-to-dataflow", "lay-out-banks"),

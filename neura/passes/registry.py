@@ -27,6 +27,7 @@ PASSES: dict[str, tuple[str, str, str]] = dict(
         _ours("schedule-tasks", "fuse tasks and transform loops (schedule=none|auto|FILE)"),
         _ours("place-tasks", "choose each task's arrays and each loop's tiling"),
         _ours("split-loops", "split loops that the array cannot run whole"),
+        _ours("keep-resident", "choose the buffers that stay in the arrays' memories"),
         _ours("insert-transfers", "cut loops into tiles, and move their data"),
         _ours("construct-hyperblock-from-task", "find the parts that pipeline as one loop"),
         _ours("convert-taskflow-to-neura", "turn hyperblocks into kernels"),

@@ -47,6 +47,7 @@ def promising_blocks(
     nest = spine.loops[0]
     kernels, facts = space.kernels(nest, around), [*around, *spine.point.tile_loops]
     footprints = space.analysis.footprints(spine.point.core, (), facts, kernels)
+    footprints = [each for each in footprints or () if each.buffer not in rules.resident]
     if not footprints or not spine.free:
         return
     count = _Count(space, spine, around, rules, footprints)
@@ -62,7 +63,9 @@ def promising_blocks(
         sizes = [int(count.sizes[loop][best]) for loop in cut]
         if total == math.inf or len(seen) == _BEST:
             return
-        if (key := (*cut, *sizes, spread)) not in seen and (found := spine.tiled(sizes, cut, spread)):
+        if (key := (*cut, *sizes, spread)) not in seen and (
+            found := spine.tiled(sizes, cut, spread)
+        ):
             seen.add(key)
             yield found
 
@@ -129,7 +132,9 @@ class _Count:
         for dimension, whole in enumerate(buffer_type(footprint.buffer.type).shape):
             extent = np.full_like(self.tiles[0], footprint.intervals[dimension].size)
             for loop, sizes in zip(tile_loops, self.sizes):
-                extent += abs(footprint.stride(loop.index, dimension)) * loop.step.constant * (sizes - 1)
+                extent += (
+                    abs(footprint.stride(loop.index, dimension)) * loop.step.constant * (sizes - 1)
+                )
             extents.append(np.minimum(extent, whole or math.inf))
         size = math.prod(extents, start=np.full_like(self.tiles[0], footprint.element_bytes))
         latency = transfer_cycles(arch, array, 0)
@@ -154,7 +159,9 @@ class _Count:
         count, sharing = len(arrays), self._sharing(arrays)
         rounds = self.tiles[last] if spread else np.ceil(self.tiles[last] / count)
         bands = self._product(order[:spread])
-        is_possible = (self.tiles[last] > 1) & ((2 * bands > count) & (bands <= count) | (not spread))
+        is_possible = (self.tiles[last] > 1) & (
+            (2 * bands > count) & (bands <= count) | (not spread)
+        )
         for loop in order[:spread]:
             is_possible &= self.tiles[loop] > 1
         traffic, kept, room, double = (np.zeros_like(rounds) for _ in range(4))

@@ -129,7 +129,11 @@ def _resumes(loop: Loop, beside: Body) -> bool:
     places, own = set[tuple[SSAValue, tuple[Linear, ...]]](), set[Statement]()
     for carry in loop.carries:
         load, store = loads.get(carry.initial), stores.get(use(carry.result))
-        if not load or not store or (load.buffer, load.subscripts) != (store.buffer, store.subscripts):
+        if (
+            not load
+            or not store
+            or (load.buffer, load.subscripts) != (store.buffer, store.subscripts)
+        ):
             return False
         own |= {load, store}
         places.add((load.buffer, load.subscripts))
@@ -170,12 +174,20 @@ def _tiled(
         if position in sizes:
             size, index = sizes[position], variable(loop.index.type)
             stride = loop.step * size
-            ends = (index_of(index) + stride, *(loop.upper if (loop.level.trips or 0) % size else ()))
+            ends = (
+                index_of(index) + stride,
+                *(loop.upper if (loop.level.trips or 0) % size else ()),
+            )
             tile_loops[position] = replace(
                 loop, name=f"{loop.name}_outer", index=index, step=stride, carries=(), body=()
             )
             seen, run = (replace(x, lower=(index_of(index),), upper=ends) for x in (seen, run))
-            if size == 1 and not keeps_points and not loop.carries and any(map(holds_loop, run.body)):
+            if (
+                size == 1
+                and not keeps_points
+                and not loop.carries
+                and any(map(holds_loop, run.body))
+            ):
                 tile_loops[position] = replace(tile_loops[position], index=loop.index)
                 core, code = seen.body, run.body
                 continue
@@ -185,4 +197,13 @@ def _tiled(
     *outers, last = (tile_loops[position] for position in sizes)
     bands, rest = tuple(outers[:spread]), tuple(outers[spread:])
     choice = TilingChoice("blocks", tuple(sizes.values()), order=tuple(sizes), bands=spread)
-    return TileLoop(replace(last, body=code), (), core, choice, rest, bands, renamed)
+    return TileLoop(
+        replace(last, body=code),
+        (),
+        core,
+        choice,
+        rest,
+        bands,
+        renamed,
+        tuple(loops[position] for position in sizes),
+    )

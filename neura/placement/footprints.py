@@ -13,6 +13,7 @@ from itertools import permutations
 from xdsl.ir import SSAValue
 
 from neura.analysis.linear import Linear, combine, values_in
+from neura.banks.allocation import ALIGNMENT
 from neura.dialects.scalars import buffer_type
 from neura.isa.types import byte_size
 from neura.placement.accesses import Pattern
@@ -20,7 +21,6 @@ from neura.schedule.limits import last_indices, shared_limits
 from neura.schedule.ranges import range_of
 from neura.schedule.tree import Loop, extremes, variables_in
 
-_ALIGNMENT = 8
 _MOST_PIECES = 12
 
 _Piece = list[tuple[Linear, tuple[Linear, ...]]]
@@ -69,7 +69,7 @@ class Footprint:
     def bytes(self) -> int:
         """The room that it takes, with what its alignment may add."""
         size = math.prod(interval.size for interval in self.intervals) * self.element_bytes
-        return -(-size // _ALIGNMENT) * _ALIGNMENT
+        return -(-size // ALIGNMENT) * ALIGNMENT
 
     def moves_with(self, index: SSAValue) -> bool:
         return index in variables_in(interval.start for interval in self.intervals)

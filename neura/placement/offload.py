@@ -9,9 +9,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import pairwise
 
-from xdsl.ir import Operation
+from xdsl.ir import Operation, OpResult, SSAValue
 
 from neura.analysis.placement import fabric_of
 from neura.analysis.task_graph import TaskGraph
@@ -70,26 +69,20 @@ def choose_places(placer: Placer) -> list[Directive]:
     program, added = placer.program, list[Directive]()
     timeline, ordered = _Timeline(program.graph), program.standing()
     stages: dict[Operation, Stage] = {stage.task: stage for stage in ordered}
-    following = dict(pairwise(ordered))
     taken: set[Stage] = set()
     for op in program.graph.position:
         if op not in stages or stages[op].as_written or stages[op].has_transfers:
             timeline.add([op], (), 0, 0)
         elif (stage := stages[op]) not in taken:
-            choice, tasks = _choose(placer, stage, timeline), stage.tasks
-            second = following.get(stage)
-            if (
-                second
-                and not second.has_transfers
-                and (both := _pipelined(placer, stage, second, choice))
-            ):
-                choice = both
+            rest = ordered[ordered.index(stage) :]
+            count, choice = _pipelined(placer, rest, _choose(placer, stage, timeline))
             for directive in choice.directives:
                 program.apply(directive)
                 placer.moved.add(program.stage(directive.stage))
-            if second and stage.directive("overlap"):
-                taken.add(second)
-                tasks = tasks + second.tasks
+            while count < len(rest) and rest[count - 1].directive("overlap"):
+                count += 1
+            taken.update(rest[:count])
+            tasks = [task for member in rest[:count] for task in member.tasks]
             timeline.add(tasks, choice.arrays, choice.plan.cycles, choice.plan.tail)
             added += choice.directives
     return added
@@ -144,37 +137,71 @@ def _elsewhere(placer: Placer, stage: Stage, usual: int, timeline: _Timeline) ->
                 yield _Choice(plan, chosen, (Directive("on_array", (), chosen, stage.name),))
 
 
-def _pipelined(placer: Placer, first: Stage, second: Stage, alone: _Choice) -> _Choice | None:
-    """The two stages as a task pipeline, if the first feeds the second and that clearly pays."""
-    arch, graph = placer.arch, placer.program.graph
-    edges = graph.outgoing[first.task]
-    feeds = any(edge.target is second.task and edge.kind == "flow" for edge in edges)
-    if arch.system is None or first.placing or second.placing or not feeds:
-        return None
+def _pipelined(placer: Placer, stages: Sequence[Stage], alone: _Choice) -> tuple[int, _Choice]:
+    """How many of the stages to run as a task pipeline, and how; 1 and `alone` unless that pays.
+
+    Each must be fed by an earlier one.
+    """
+    arch, graph, best = placer.arch, placer.program.graph, (1, alone)
+    if arch.system is None or stages[0].placing:
+        return best
     if len(alone.arrays) != 1 or alone.plan.cycles < 4 * _SHORT:
-        return None
-    [array] = alone.arrays
-    others = [other for other in nearest_arrays(arch) if other != array]
-    others.sort(key=lambda other: lacking_share(second.body, arch.arrays[other]))
-    if (
-        not others
-        or placer.runnable(first, array).refused
-        or placer.runnable(second, others[0]).refused
-    ):
-        return None
+        return best
+    for count, last in enumerate(stages[1 : len(arch.arrays)], 2):
+        chain = stages[:count]
+        feeders = {edge.source for edge in graph.incoming[last.task] if edge.kind == "flow"}
+        if last.placing or last.has_transfers or feeders.isdisjoint(x.task for x in chain):
+            break
+        if not (together := _as_pipeline(placer, chain)):
+            break
+        apart = best[1].plan.cycles + _choose(placer, last, _Timeline(graph)).plan.cycles
+        if together.plan.cycles * _MARGIN + _MARGIN_CYCLES >= apart:
+            break
+        best = count, together
+    return best
+
+
+def _as_pipeline(placer: Placer, chain: Sequence[Stage]) -> _Choice | None:
+    """It avoids the array that works in the host's memory, where intermediates would then lie."""
+    arch, arrays = placer.arch, list[int]()
+    passed = _intermediates(placer, chain)
+    free = sorted(nearest_arrays(arch), key=lambda n: bool(passed) and arch.reaches_home(n))
+    if len(free) <= len(chain):
+        free = nearest_arrays(arch)
+    for stage in chain:
+        others = (array for array in free if array not in arrays)
+        array = min(others, key=lambda n: lacking_share(stage.body, arch.arrays[n]), default=None)
+        if array is None or placer.runnable(stage, array).refused:
+            return None
+        arrays.append(array)
+    # `keep-resident` will put an intermediate with its consumer, where that has room for it.
+    kept = [
+        (
+            frozenset()
+            if arch.arrays[n].scratchpad
+            else passed.difference(stage.task.write_memrefs),
+            0,
+        )
+        for stage, n in zip(chain, arrays)
+    ]
     plans = {}
     for tiles in _PIPELINE_TILES:
         with suppress(Refusal):
-            plans[tiles] = placer.task_pipeline(first, second, (array, others[0]), tiles)
+            plans[tiles] = placer.task_pipeline(chain, arrays, [tiles] * len(chain), kept)
     if not plans:
         return None
     tiles = min(plans, key=lambda count: plans[count].cycles)
-    apart = alone.plan.cycles + _choose(placer, second, _Timeline(graph)).plan.cycles
-    if plans[tiles].cycles * _MARGIN + _MARGIN_CYCLES >= apart:
-        return None
     directives = (
-        Directive("on_array", (), (array,), first.name),
-        Directive("on_array", (), (others[0],), second.name),
-        Directive("overlap", (), (tiles,), first.name),
+        *(Directive("on_array", (), (array,), stage.name) for stage, array in zip(chain, arrays)),
+        *(Directive("overlap", (), (tiles,), stage.name) for stage in chain[:-1]),
     )
-    return _Choice(plans[tiles], (array, others[0]), directives)
+    return _Choice(plans[tiles], tuple(arrays), directives)
+
+
+def _intermediates(placer: Placer, chain: Sequence[Stage]) -> frozenset[SSAValue]:
+    """The allocations that pass from one of the stages to another, and could do so directly."""
+    tasks, graph = {stage.task for stage in chain}, placer.program.graph
+    edges = (edge for task in tasks for edge in graph.incoming[task] if edge.source in tasks)
+    flows = (edge.carrier for edge in edges if edge.kind == "flow")
+    made = frozenset[SSAValue](buffer for buffer in flows if isinstance(buffer, OpResult))
+    return made if placer.arch.has_direct_transfers else frozenset()

@@ -1,4 +1,4 @@
-"""Plans a task pipeline: a stage and the next, tiled so as to run at once on two arrays.
+"""Plans a task pipeline: a chain of stages, tiled so as to run at once, each on its own array.
 
 This file decides whether that is legal and what it costs; `task_pipeline` builds the loop.
 """
@@ -17,13 +17,13 @@ from neura.schedule.legality import roots_touched
 from neura.schedule.program import meet
 from neura.schedule.tree import Body, Loop, Refusal, loops_in
 
-_STEP_OPS = 16
-"""The host's ops for one step of the pipeline, besides its transfers and launches."""
+_STEP_OPS = 8
+"""The host's ops for one stage's step of the pipeline, besides its transfers and launches."""
 
 
 @dataclass(frozen=True)
 class _PipelinedStage:
-    """The producer or the consumer of a task pipeline: a tiled loop, and the code around it.
+    """A stage of a task pipeline: a tiled loop, and the code around it.
 
     `footprints` cover the host's accesses too. A tile takes `moving` cycles of the host's time, and
     then `running` cycles during which the host is free. `once` is paid for the whole loop.
@@ -39,35 +39,36 @@ class _PipelinedStage:
 
 
 def plan_task_pipeline(
-    planners: tuple[TransferPlanner, TransferPlanner], arrays: tuple[int, int], tiles: int
+    planners: Sequence[TransferPlanner], rules: Sequence[PlanRules], tiles: Sequence[int]
 ) -> TransferPlan:
-    """The plan for a producer and a consumer, each in at most `tiles` tiles. Raises Refusal."""
-    first, second = (
-        _pipelined_stage(planner, array, tiles) for planner, array in zip(planners, arrays)
-    )
+    """The plan for the stages, each by its rules and in at most so many tiles. Raises Refusal."""
+    stages, lags = list(map(_pipelined_stage, planners, rules, tiles)), list[int]()
+    for stage in stages:
+        needed = (lag + _lag(earlier, stage) for earlier, lag in zip(stages, lags))
+        lags.append(max(needed, default=0))
+    steps = max((stage.tiling.loop.level.trips or 0) + lag for stage, lag in zip(stages, lags))
+    step = sum(stage.moving + _STEP_OPS * planners[0].arch.costs.host_op for stage in stages)
+    step += max(stage.running for stage in stages)
+
+    def code() -> Body:
+        before = [statement for stage in stages for statement in stage.before]
+        after = [statement for stage in stages for statement in stage.after]
+        loop = task_pipeline_code([stage.tiling for stage in stages], lags)
+        return (*before, *loop, *sorted(after, key=is_stage_yield))
+
+    return TransferPlan(sum(stage.once for stage in stages) + steps * step, code)
+
+
+def _lag(first: _PipelinedStage, second: _PipelinedStage) -> int:
+    """By how many tiles the second must trail the first."""
     lag = lag_between(first.tiling.loop, first.footprints, second.tiling.loop, second.footprints)
-    ends = tuple(filter(is_stage_yield, first.after + second.after))
-    first_after, second_after = (
-        tuple(statement for statement in stage.after if statement not in ends)
-        for stage in (first, second)
-    )
+    after = tuple(statement for statement in first.after if not is_stage_yield(statement))
     # Fusing the two loops makes the code in each of these pairs change places.
-    passing = (
-        (second.before, (*first.tiling.loop.body, *first_after)),
-        (first_after, second.tiling.loop.body),
-    )
+    passing = ((second.before, (*first.tiling.loop.body, *after)), (after, second.tiling.loop.body))
     if lag is None or any(_depend(a, b) for a, b in passing):
         reason = "the next stage does not follow it through their buffers in the same order"
         raise Refusal(reason, "reorder their loops, or leave the directive out")
-    steps = max(first.tiling.loop.level.trips or 0, (second.tiling.loop.level.trips or 0) + lag)
-    step = first.moving + second.moving + _STEP_OPS * planners[0].arch.costs.host_op
-    cycles = first.once + second.once + steps * (step + max(first.running, second.running))
-
-    def code() -> Body:
-        both = task_pipeline_code(first.tiling, second.tiling, lag)
-        return (*first.before, *second.before, *both, *first_after, *second_after, *ends)
-
-    return TransferPlan(cycles, code)
+    return lag
 
 
 def _depend(a: Body, b: Body) -> bool:
@@ -77,7 +78,7 @@ def _depend(a: Body, b: Body) -> bool:
     return meet(writes, other_reads | other_writes) or meet(reads, other_writes)
 
 
-def _pipelined_stage(planner: TransferPlanner, array: int, tiles: int) -> _PipelinedStage:
+def _pipelined_stage(planner: TransferPlanner, rules: PlanRules, tiles: int) -> _PipelinedStage:
     body = planner.body
     nests = [statement for statement in body if loops_in([statement])]
     if len(nests) != 1 or not isinstance(loop := nests[0], Loop) or not loop.level.trips:
@@ -85,7 +86,7 @@ def _pipelined_stage(planner: TransferPlanner, array: int, tiles: int) -> _Pipel
     if len(loop.lower) > 1 or loop.lower[0].terms or len(loop.upper) > 1:
         raise Refusal(f"the bounds of {loop.name} are not constants", "leave the directive out")
     tiled, needs = tile_1d(loop, -(-loop.level.trips // tiles), True), list[int]()
-    rules = PlanRules((array,), may_guess=False)
+    [array] = rules.arrays
     tilings = [
         tiling for tiling in planner.tilings(loop, tiled, (), rules, needs) if not tiling.double
     ]

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property
+from itertools import pairwise
 
 from xdsl.dialects import func
+from xdsl.ir import SSAValue
 
 from neura.analysis.placement import fabric_of
 from neura.arch.model import Architecture
@@ -30,6 +32,10 @@ from neura.schedule.stage import Stage
 from neura.schedule.tree import Body, Refusal
 
 _MOST_ARRAYS = 16
+
+Kept = tuple[frozenset[SSAValue], int]
+"""The buffers that are resident for a stage, and the bytes that all such take of its memory."""
+_NOTHING: Kept = frozenset(), 0
 
 
 def nearest_arrays(arch: Architecture) -> list[int]:
@@ -65,6 +71,9 @@ class Placer(AbstractContextManager["Placer"]):
         self.moved: set[Stage] = set()
         """The stages that `choose_places` has given other arrays than the usual one."""
         self._runnable: dict[tuple[Stage, Architecture], Runnable] = {}
+        self.follows_ir = True
+        """Whether the loops' tilings hold even where buffers are resident."""
+        self._plans: dict[tuple[Stage, frozenset[SSAValue], int], TransferPlan] = {}
         self._planners: dict[tuple[Stage, Architecture], TransferPlanner] = {}
 
     def __exit__(self, *_: object) -> None:
@@ -102,11 +111,14 @@ class Placer(AbstractContextManager["Placer"]):
         arrays = self.arrays_of(stage)
         return self.planner(stage, arrays[0]).room(PlanRules(arrays))
 
-    def groups(self) -> Iterator[tuple[Stage, Stage | None]]:
-        """Each stage that still needs its transfers, with the next one if it overlaps that."""
-        stages = (stage for stage in self.program.standing() if not stage.has_transfers)
-        for stage in stages:
-            yield stage, next(stages, None) if stage.directive("overlap") else None
+    def groups(self) -> list[tuple[Stage, ...]]:
+        """The stages that still need their transfers. One that overlaps the next is with that."""
+        found: list[tuple[Stage, ...]] = []
+        for stage in self.program.standing():
+            if not stage.has_transfers:
+                is_joined = found and found[-1][-1].directive("overlap")
+                found.append((*(found.pop() if is_joined else ()), stage))
+        return found
 
     def stays_at_home(self, stage: Stage) -> bool:
         """Whether it runs on the array that reaches the host's memory, so that nothing moves."""
@@ -135,12 +147,20 @@ class Placer(AbstractContextManager["Placer"]):
         directive = stage.directive("on_array")
         return directive if directive and (directive.where or stage in self.moved) else None
 
-    def final_plan(self, stage: Stage) -> TransferPlan:
+    def final_plan(
+        self, stage: Stage, resident: frozenset[SSAValue] = frozenset(), taken: int = 0
+    ) -> TransferPlan:
         """The plan on all of the stage's arrays, by its loops' tilings. Raises Refusal."""
+        if (key := (stage, resident, taken)) not in self._plans:
+            self._plans[key] = self._final_plan(stage, resident, taken)
+        return self._plans[key]
+
+    def _final_plan(self, stage: Stage, resident: frozenset[SSAValue], taken: int) -> TransferPlan:
         arrays, directive = self.arrays_of(stage), stage.directive("on_array")
         forced = self._forcing(stage) is not None
         planner, rules = self.planner(stage, arrays[0]), self._rules(stage, arrays, forced)
-        plan = planner.plan(replace(rules, follows_ir=True))
+        rules = replace(rules, resident=resident, taken=taken)
+        plan = planner.plan(replace(rules, follows_ir=self.follows_ir or not (resident or taken)))
         if len(arrays) > 1 and not plan.spread:
             plan = planner.plan(replace(rules, must_spread=True))
         if directive and forced and plan.fallbacks:
@@ -159,18 +179,18 @@ class Placer(AbstractContextManager["Placer"]):
         Returns the remarks on the stages that stay on the host.
         """
         remarks: list[Diagnostic] = []
-        for stage, partner in self.groups():
-            with self.refusing(stage):
+        for group in self.groups():
+            with self.refusing(stage := group[0]):
                 if stage.directive("on_host") and not stage.directive("overlap"):
                     remarks += [found.remark() for found in self.runnable(stage, 0).obstacles]
                     continue
-                for member in filter(None, (stage, partner)):
+                for member in group:
                     self._check_units(member)
                 if stage.directive("overlap"):
-                    self.overlapped(stage, partner)
+                    self.overlapped(group)
                 elif not self.stays_at_home(stage):
                     self._write_tilings(stage)
-            for member in filter(None, (stage, partner)):
+            for member in group:
                 if not member.arrays:
                     others = (given for given in member.placing if given.kind != "on_array")
                     chosen = Directive("on_array", (), self.arrays_of(member), member.name)
@@ -213,25 +233,36 @@ class Placer(AbstractContextManager["Placer"]):
                 raise self._refused(stage, forced, reason, fix)
 
     def task_pipeline(
-        self, first: Stage, second: Stage, arrays: tuple[int, int], tiles: int
+        self,
+        chain: Sequence[Stage],
+        arrays: Sequence[int],
+        tiles: Sequence[int],
+        kept: Sequence[Kept] = (),
     ) -> TransferPlan:
-        """The plan in which `second` runs a few tiles behind `first`. Raises Refusal."""
-        self.program.check_move(first, second)
-        planners = self.planner(first, arrays[0]), self.planner(second, arrays[1])
-        return plan_task_pipeline(planners, arrays, tiles)
+        """The plan in which each stage runs a few tiles behind the last. Raises Refusal."""
+        trial = self.program.copy()
+        for first, second in pairwise(trial.stage(stage.name) for stage in chain):
+            trial.check_move(first, second)
+            trial.join(first, second, ())
+        rules = [
+            PlanRules((array,), may_guess=False, resident=resident, taken=taken)
+            for array, (resident, taken) in zip(arrays, kept or [_NOTHING] * len(chain))
+        ]
+        return plan_task_pipeline(list(map(self.planner, chain, arrays)), rules, tiles)
 
-    def overlapped(self, first: Stage, second: Stage | None) -> TransferPlan:
-        """The plan of a stage that has `overlap`, and of the next. Raises Refusal."""
-        directive = first.directive("overlap")
-        assert directive is not None
-        if second is None or second.directive("overlap", "on_host") or first.directive("on_host"):
-            reason = "it needs a next stage that overlaps no other, and both must be on arrays"
+    def overlapped(self, chain: Sequence[Stage], kept: Sequence[Kept] = ()) -> TransferPlan:
+        """The plan of stages that have `overlap`, and of the next. Raises Refusal."""
+        if chain[-1].directive("overlap") or any(stage.directive("on_host") for stage in chain):
+            reason = "it needs a next stage, and both must be on arrays"
             raise Refusal(reason, "leave the directive out")
-        (producer, *more), (consumer, *others) = self.arrays_of(first), self.arrays_of(second)
-        if more or others or producer == consumer:
-            reason = f"{first.name} and {second.name} must each have one array of their own"
+        arrays = [array for stage in chain for array in self.arrays_of(stage)]
+        if len(set(arrays)) != len(chain) or len(arrays) != len(chain):
+            names = " and ".join(stage.name for stage in chain)
+            reason = f"{names} must each have one array of their own"
             raise Refusal(reason, "give them different ones with on_array")
-        return self.task_pipeline(first, second, (producer, consumer), directive.numbers[0])
+        given = filter(None, (stage.directive("overlap") for stage in chain))
+        tiles = [directive.numbers[0] for directive in given]
+        return self.task_pipeline(chain, arrays, [*tiles, tiles[-1]], kept)
 
 
 def explain_fallback(fallback: HostFallback, room: int) -> tuple[str, str]:

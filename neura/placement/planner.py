@@ -8,7 +8,7 @@ would take with no transfers at all.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -70,6 +70,9 @@ class TransferPlan:
     `code` builds the statements; it is a function because most plans are thrown away. The host is
     free during the last `tail` of the `cycles`. A `spread` plan uses several arrays. `choices` has
     the tiling chosen for each loop.
+
+    The plan of a stage has `parts`, one for each statement. That of a nest has `shares` if it uses
+    resident buffers where they are: each array with the part of the nest that it runs.
     """
 
     cycles: float
@@ -78,6 +81,8 @@ class TransferPlan:
     spread: bool = False
     fallbacks: tuple[HostFallback, ...] = ()
     choices: tuple[tuple[Operation, TilingChoice], ...] = ()
+    parts: tuple[tuple[Statement, "TransferPlan"], ...] = ()
+    shares: tuple[tuple[int, Statement], ...] = ()
 
 
 class TransferPlanner(TilingSpace):
@@ -96,11 +101,12 @@ class TransferPlanner(TilingSpace):
 
     def _body(self, body: Body, around: Sequence[Loop], rules: PlanRules) -> TransferPlan:
         """The plans of the statements, one after another."""
-        plans, plain = list[TransferPlan](), list[Statement]()
+        plans, plain, statements = list[TransferPlan](), list[Statement](), list[Statement]()
         for whole in body:
             if isinstance(whole, Loop) and whole not in self._lifted:
                 self._lifted[whole] = lifted(whole)
             for statement in self._lifted[whole] if isinstance(whole, Loop) else (whole,):
+                statements.append(statement)
                 if _holds_loop(statement):
                     plans.append(self._nest(statement, around, rules))
                 else:
@@ -116,18 +122,20 @@ class TransferPlanner(TilingSpace):
             any(plan.spread for plan in plans),
             tuple(fallback for plan in plans for fallback in plan.fallbacks),
             tuple(choice for plan in plans for choice in plan.choices),
+            tuple(zip(statements, plans)),
         )
 
     def _nest(self, nest: Statement, around: Sequence[Loop], rules: PlanRules) -> TransferPlan:
         """The best plan for a statement that is, or holds, a loop."""
         if isinstance(nest, If):
-            arms = [self._body(arm, around, rules) for arm in nest.arms]
+            arms = [self._body(arm, around, _inside(rules)) for arm in nest.arms]
             likely = arms[1] if self.likely.value(nest.condition) == 0 else arms[0]
             return replace(
                 likely,
                 code=lambda: (replace(nest, arms=(arms[0].code(), arms[1].code())),),
                 fallbacks=arms[0].fallbacks + arms[1].fallbacks,
                 choices=arms[0].choices + arms[1].choices,
+                parts=(),
             )
         ideal = self.work((nest,), around).cycles
         if not self.kernels(nest, around) and not any(map(is_closed_loop, walk([nest]))):
@@ -202,7 +210,7 @@ class TransferPlanner(TilingSpace):
             return None
         if choice.kind == "blocks":
             spine = spine_of(loop, around, self.analysis)
-            return spine and spine.tiled(choice.sizes, choice.order, choice.bands)
+            return spine.tiled(choice.sizes, choice.order, choice.bands) if spine else None
         if choice.kind == "tiles" and len(choice.sizes) == 1:
             return tile_1d(loop, choice.sizes[0], loop.index in self.kernels(loop, around))
         if (inner := can_swap(loop, around)) is None:
@@ -245,6 +253,8 @@ class TransferPlanner(TilingSpace):
             sizes = tile_sizes(trips, nest.level.trips is not None, fine=True)
             if nest.level.trips is None:
                 sizes.append(max(trips, 1))
+            if spreads and trips > 1:
+                sizes = sorted({*sizes, -(-trips // len(rules.arrays))})
             tile_loops = (tile_1d(nest, size, in_kernel) for size in sizes)
             plans += self._tiled(nest, around, rules, tile_loops, needs)
             tight = max(needs, default=0) > self.room(rules)
@@ -272,7 +282,7 @@ class TransferPlanner(TilingSpace):
             else inner
             for inner in loop.body
         )
-        inside = self._body(body, [*around, loop], rules)
+        inside = self._body(body, [*around, loop], _inside(rules))
         once = self.work(body, [*around, loop])
         config = min(once.config, inside.cycles / 2) if not inside.fallbacks else 0
         if loop.index in self.kernels(loop, around):
@@ -285,6 +295,7 @@ class TransferPlanner(TilingSpace):
             cycles=config + cycles,
             code=lambda: (replace(loop, body=inside.code(), flat=False),),
             tail=0,
+            parts=(),
             choices=((loop.origin, TilingChoice("inside")), *inside.choices),
         )
 
@@ -300,10 +311,10 @@ class TransferPlanner(TilingSpace):
             yield replace(_unchanged(nest, work.cycles, tail), choices=chosen)
             return
         kernels, results = self.kernels(nest, around), self._used_results(nest)
-        footprints = self.analysis.footprints((nest,), (), around, kernels)
-        if footprints is None or not self._fits(
-            footprints, sum(footprint.bytes for footprint in footprints), rules, needs
-        ):
+        if (found := self.analysis.footprints((nest,), (), around, kernels)) is None:
+            return
+        footprints = [footprint for footprint in found if footprint.buffer not in rules.resident]
+        if not self._fits(footprints, sum(each.bytes for each in footprints), rules, needs):
             return
 
         def code() -> Body:
@@ -322,6 +333,7 @@ class TransferPlanner(TilingSpace):
             code,
             tail + traffic.moving([array], footprints, False) if tail else 0,
             choices=chosen,
+            shares=((array, nest),),
         )
 
     def _grown(
@@ -343,6 +355,7 @@ class TransferPlanner(TilingSpace):
         array = 0 if self.arch.reaches_home(0) and self.fabric == fabric_of(self.arch, 0) else None
         arrays = rules.arrays[:1] if array is None else (array,)
         sure = PlanRules(arrays, may_reorder=rules.may_reorder, may_guess=False)
+        sure = replace(sure, resident=rules.resident, taken=rules.taken)
         results = self._used_results(nest)
         return local_copies.guarded(
             nest.origin, footprints, (code, self._nest(nest, around, sure).code()), results
@@ -434,7 +447,16 @@ class TransferPlanner(TilingSpace):
 
         spread = len(tiling.arrays) > 1
         choice = replace(tile_loop.choice, buffering=tiling.buffering, spread=spread)
-        return TransferPlan(cycles, code, 0, spread, choices=((whole.origin, choice),))
+        shares: Iterable[tuple[int, Statement]] = () if spread else ((array, whole),)
+        if spread and rules.resident and tile_loop.has_shares(len(tiling.arrays)):
+            shares = tile_loop.shares(whole, tiling.arrays)
+        chosen = ((whole.origin, choice),)
+        return TransferPlan(cycles, code, 0, spread, choices=chosen, shares=tuple(shares))
+
+
+def _inside(rules: PlanRules) -> PlanRules:
+    """Under a host loop or a condition, several arrays share their buffers through the host."""
+    return replace(rules, resident=frozenset()) if rules.arrays[1:] else rules
 
 
 def _unchanged(statement: Statement, cycles: float, tail: float = 0) -> TransferPlan:

@@ -1,9 +1,8 @@
-"""Task pipelining: a producer on one array, and its consumer a few tiles behind on another.
+"""Task pipelining: a chain of stages on different arrays, each a few tiles behind its producers.
 
-The two loops over tiles are fused, with the consumer's shifted by a constant lag. Data passes
-through the host's memory, so the lag must be long enough that all a consumer's tile touches has
-been copied out, and that no later tile of the producer touches it. Neither loop's own iterations
-are reordered, so this also serves loops that cannot be spread over arrays.
+The loops over tiles are fused, each shifted by a constant lag. It must be long enough that all a
+consumer's tile touches has been copied out, and that no later tile of a producer touches it. No
+loop's own iterations are reordered, so this also serves loops that cannot be spread over arrays.
 """
 
 from collections.abc import Sequence
@@ -58,8 +57,8 @@ def lag_between(
     return lag
 
 
-def task_pipeline_code(producer: Tiling, consumer: Tiling, lag: int) -> Body:
-    """The fused loop over the tiles of producer P and consumer C.
+def task_pipeline_code(tilings: Sequence[Tiling], lags: Sequence[int]) -> Body:
+    """The fused loop over the stages' tiles, here of a producer P and a consumer C.
 
     Each tiling has one array, no double buffers, and a body that is one loop from zero.
 
@@ -68,9 +67,9 @@ def task_pipeline_code(producer: Tiling, consumer: Tiling, lag: int) -> Body:
     A tile that does not exist is launched with no trips. Under a condition, what it carries would
     be waited for before the other array could start.
     """
-    origin, step = consumer.loop.origin, variable(INDEX)
+    origin, step = tilings[-1].loop.origin, variable(INDEX)
     before: list[Statement] = []
-    parts = [_Part(producer, index_of(step)), _Part(consumer, index_of(step) - lag)]
+    parts = [_Part(tiling, index_of(step) - lag) for tiling, lag in zip(tilings, lags)]
     after: list[Statement] = []
     outs: list[Statement] = []
     ins: list[Statement] = []
@@ -100,7 +99,7 @@ def task_pipeline_code(producer: Tiling, consumer: Tiling, lag: int) -> Body:
         carries += [
             replace(carry, next=use(result)) for carry, result in zip(loop.carries, results)
         ]
-    steps = max(producer.loop.level.trips or 0, (consumer.loop.level.trips or 0) + lag) + 1
+    steps = max((tiling.loop.level.trips or 0) + lag for tiling, lag in zip(tilings, lags)) + 1
     body = (*outs, *ins, *runs)
     loop = Loop("", step, (Linear(),), (Linear(steps),), Linear(1), tuple(carries), body, origin)
     return (*before, loop, *after)
@@ -108,7 +107,7 @@ def task_pipeline_code(producer: Tiling, consumer: Tiling, lag: int) -> Body:
 
 @dataclass(frozen=True)
 class _Part:
-    """The producer or the consumer, with the number of the tile that it runs in this step."""
+    """A stage, with the number of the tile that it runs in this step."""
 
     tiling: Tiling
     tile: Linear

@@ -1,17 +1,21 @@
 """Tiles a loop in one or two dimensions, and finds the footprints of a tile."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+import math
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import product
 
 from xdsl.ir import SSAValue
 
+from neura.analysis.linear import Linear
 from neura.analysis.memory import has_distinct_elements, may_overlap, root_of
 from neura.dialects.tiling import TilingChoice
 from neura.placement.accesses import Immovable, Pattern, patterns_in
 from neura.placement.footprints import Footprint, Scope
 from neura.placement.tile_pipeline import counted_from_zero
 from neura.schedule.domains import is_rectangular
-from neura.schedule.editing import map_bodies
+from neura.schedule.editing import map_bodies, map_loops
 from neura.schedule.reorder import band_of, interchange, strip_mine
 from neura.schedule.tree import (
     INDEX,
@@ -41,16 +45,43 @@ class TileLoop:
     loop: Loop
     strips: tuple[Loop, ...]
     core: Body
-    choice: TilingChoice = TilingChoice("iterations")
+    choice: TilingChoice
     """What was asked for."""
     outers: tuple[Loop, ...] = ()
     bands: tuple[Loop, ...] = ()
     renamed: Mapping[SSAValue, SSAValue] = field(default_factory=dict)
     """For a loop in `core` that counts from zero in the body of `loop`, its index there."""
+    cut: tuple[Loop, ...] = ()
+    """The loops of the nest that the first of `tile_loops` stand for."""
+
+    def has_shares(self, arrays: int) -> bool:
+        """Whether each of so many arrays gets one part of the nest, with constant bounds."""
+        shared = self.bands or self.tile_loops
+        are_fixed = all(len(x.bounds) == 3 and not any(y.terms for y in x.bounds) for x in shared)
+        count = math.prod(loop.level.trips or 0 for loop in shared)
+        is_cut = len(self.cut) >= len(shared) and (bool(self.bands) or not self.outers)
+        return are_fixed and is_cut and count <= arrays
+
+    def shares(self, nest: Loop, arrays: Sequence[int]) -> Iterator[tuple[int, Statement]]:
+        """Each array with its part of the nest. `has_shares` must hold."""
+        shared = self.bands or self.tile_loops
+        starts = (range(x.lower[0].constant, x.upper[0].constant, x.step.constant) for x in shared)
+        for array, firsts in zip(arrays, product(*starts)):
+            part: Body = (nest,)
+            for loop, tiles, first in zip(self.cut, shared, firsts):
+                end = min(first + tiles.step.constant, tiles.upper[0].constant)
+                part = map_loops(part, partial(_narrowed, loop.index, first, end))
+            yield array, part[0]
 
     @property
     def tile_loops(self) -> tuple[Loop, ...]:
         return (*self.bands, *self.outers, self.loop)
+
+
+def _narrowed(index: SSAValue, first: int, end: int, loop: Loop, _: object) -> Body:
+    if loop.index is not index:
+        return (loop,)
+    return (replace(loop, lower=(Linear(first),), upper=(Linear(end),)),)
 
 
 def tile_1d(loop: Loop, size: int, keep_strip: bool) -> TileLoop:
@@ -59,12 +90,16 @@ def tile_1d(loop: Loop, size: int, keep_strip: bool) -> TileLoop:
     That is needed when the point loop is to be part of a kernel.
     """
     if size == 1 and not keep_strip:
-        return TileLoop(loop, (), loop.body)
+        return TileLoop(loop, (), loop.body, TilingChoice("iterations"))
     tiles = strip_mine(loop, size)
     [strip] = tiles.body
     assert isinstance(strip, Loop)
     return TileLoop(
-        replace(tiles, body=(counted_from_zero(strip),)), (strip,), loop.body, TilingChoice("tiles", (size,))
+        replace(tiles, body=(counted_from_zero(strip),)),
+        (strip,),
+        loop.body,
+        TilingChoice("tiles", (size,)),
+        cut=(loop,),
     )
 
 
@@ -76,7 +111,12 @@ def tile_2d(outer: Loop, inner: Loop, sizes: tuple[int, int]) -> TileLoop:
     core = (*outer.body[:-1], *inner.body)
     nest = replace(row, body=(counted_from_zero(replace(column, body=core)),))
     return TileLoop(
-        replace(columns, body=(counted_from_zero(nest),)), (row, column), core, TilingChoice("tiles", sizes), (rows,)
+        replace(columns, body=(counted_from_zero(nest),)),
+        (row, column),
+        core,
+        TilingChoice("tiles", sizes),
+        (rows,),
+        cut=(outer, inner),
     )
 
 

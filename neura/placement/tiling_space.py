@@ -40,7 +40,7 @@ class PlanRules:
     `may_reorder` allows tiling two loops together. With `may_decline`, a loop stays on the host if
     that is quicker. `must_spread` uses all the arrays whatever that costs. `may_guess` allows
     footprints whose size is checked at run time. With `follows_ir`, a loop that has a `tiling` gets
-    that one.
+    that one. The `resident` buffers are on the arrays already, and `taken` bytes are not free.
     """
 
     arrays: tuple[int, ...] = (0,)
@@ -50,6 +50,8 @@ class PlanRules:
     must_spread: bool = False
     may_guess: bool = True
     follows_ir: bool = False
+    resident: frozenset[SSAValue] = frozenset()
+    taken: int = 0
 
 
 class _Everything:
@@ -104,7 +106,8 @@ class TilingSpace:
 
     def room(self, rules: PlanRules) -> int:
         scratchpads = (self.arch.arrays[array].scratchpad for array in rules.arrays)
-        return min(scratchpad.bytes if scratchpad else UNBOUNDED_ROOM for scratchpad in scratchpads)
+        sizes = (scratchpad.bytes if scratchpad else UNBOUNDED_ROOM for scratchpad in scratchpads)
+        return min(sizes) - rules.taken
 
     def _fits(
         self, footprints: Sequence[Footprint], size: int, rules: PlanRules, needs: list[int]
@@ -137,27 +140,6 @@ class TilingSpace:
         )
         if footprints is None or not loop.step.value:
             return []
-        moved = [
-            footprint
-            for footprint in footprints
-            if footprint.moves_with(loop.index) and (footprint.comes_in or footprint.goes_out)
-        ]
-        kept = tuple(
-            _kept(footprint, (*tile_loop.outers, loop))
-            for footprint in footprints
-            if footprint not in moved
-        )
-        # With two copies, a tile is fetched before the previous one is copied out.
-        can_double = [
-            footprint
-            for footprint in moved
-            if not footprint.goes_out or footprint.is_disjoint_across(loop)
-        ]
-        doubled = {
-            "double": tuple(can_double),
-            "double_in": tuple(footprint for footprint in can_double if footprint.comes_in),
-            "single": (),
-        }
         found, bands, outers = [], tile_loop.bands, tile_loop.outers
         if (count := math.prod(band.level.trips or 0 for band in bands)) > len(rules.arrays):
             return []
@@ -167,10 +149,19 @@ class TilingSpace:
             phases = self._phases(tile_loop, facts, kernels) if len(arrays) > 1 else ()
             if phases is None:
                 continue
-            for double in dict.fromkeys([doubled[buffering]] if buffering else doubled.values()):
+            resident = rules.resident if not arrays[1:] or tile_loop.has_shares(len(arrays)) else ()
+            moved, kept = [], []
+            for footprint in (each for each in footprints if each.buffer not in resident):
+                if footprint.moves_with(loop.index) and (footprint.comes_in or footprint.goes_out):
+                    moved.append(footprint)
+                else:
+                    kept.append(_kept(footprint, (*outers, loop)))
+            for double in _doubled(moved, loop, buffering):
                 single = tuple(footprint for footprint in moved if footprint not in double)
-                tiling = Tiling(loop, arrays, direct, kept, single, double, phases, bands, outers)
-                if self._fits(footprints, tiling.bytes, rules, needs):
+                tiling = Tiling(
+                    loop, arrays, direct, tuple(kept), single, double, phases, bands, outers
+                )
+                if self._fits((*kept, *moved), tiling.bytes, rules, needs):
                     found.append(tiling)
         return found
 
@@ -223,9 +214,23 @@ class TilingSpace:
 
 
 def _kept(footprint: Footprint, loops: Sequence[Loop]) -> Footprint:
-    """The footprint as it serves all iterations of the innermost loops that it does not move with."""
+    """The footprint as it serves all iterations of the innermost loops that do not move it."""
     for loop in reversed(loops):
         if footprint.moves_with(loop.index):
             break
         footprint = footprint.fixed(loop.index)
     return footprint
+
+
+def _doubled(
+    moved: Sequence[Footprint], loop: Loop, buffering: Buffering | None
+) -> list[tuple[Footprint, ...]]:
+    """The footprints that get two copies, with this `buffering` or with each."""
+    # With two copies, a tile is fetched before the previous one is copied out.
+    can_double = [each for each in moved if not each.goes_out or each.is_disjoint_across(loop)]
+    doubled = {
+        "double": tuple(can_double),
+        "double_in": tuple(footprint for footprint in can_double if footprint.comes_in),
+        "single": (),
+    }
+    return list(dict.fromkeys([doubled[buffering]] if buffering else doubled.values()))

@@ -1,11 +1,15 @@
 """Carries out the tasks' placement: the code on local buffers, and the transfers around it."""
 
+from itertools import pairwise
+
 from neura.dataflow.graph import Unsupported
 from neura.dialects import marks
 from neura.errors import Diagnostic
 from neura.placement.local_copies import on_host
 from neura.placement.placer import Placer, explain_fallback
+from neura.placement.residents import Residents
 from neura.placement.statements import PlacedWriter
+from neura.placement.stays import marked_stays
 from neura.rewrite.tasks import top_level_tasks
 from neura.schedule.apply import is_stage_yield
 from neura.schedule.stage import Stage
@@ -15,16 +19,18 @@ from neura.schedule.tree import Body, Other, defined_in, variables_in
 def insert_transfers(placer: Placer) -> list[Diagnostic]:
     """Rewrites the placer's function. Returns a remark for each loop whose data cannot be moved."""
     program, remarks = placer.program, list[Diagnostic]()
-    for stage, partner in placer.groups():
-        with placer.refusing(stage):
+    residents = Residents(placer, marked_stays(placer))
+    residents.declare()
+    for group in placer.groups():
+        with placer.refusing(stage := group[0]):
             if stage.directive("overlap"):
-                plan = placer.overlapped(stage, partner)
-                assert partner is not None
-                program.join(stage, partner, plan.code())
+                code = residents.plan(group).code()
+                for first, second in pairwise(group):
+                    program.join(first, second, code)
             elif stage.directive("on_host"):
                 stage.changed = _on_host(stage)
-            elif not placer.stays_at_home(stage):
-                remarks += _on_arrays(placer, stage)
+            elif not placer.stays_at_home(stage) or residents.concern(group):
+                remarks += _on_arrays(placer, stage, residents)
     for stage in program.standing():
         stage.placing, stage.as_written = (), False
     program.commit(PlacedWriter, keeps_reads=True)
@@ -41,9 +47,9 @@ def _on_host(stage: Stage) -> Body:
     return (*on_host(stage.task, body, results), *ends)
 
 
-def _on_arrays(placer: Placer, stage: Stage) -> list[Diagnostic]:
-    arrays, plan = placer.arrays_of(stage), placer.final_plan(stage)
-    if plan.spread or not placer.arch.reaches_home(arrays[0]):
+def _on_arrays(placer: Placer, stage: Stage, residents: Residents) -> list[Diagnostic]:
+    arrays, plan = placer.arrays_of(stage), residents.plan([stage])
+    if plan.spread or not placer.arch.reaches_home(arrays[0]) or residents.concern([stage]):
         stage.changed = plan.code()
     room = placer.room(stage)
     return [

@@ -171,7 +171,7 @@ def _floor(s: State, edge: int) -> int:
 
 
 def _timing_cost(s: State) -> int:
-    """What the movers pay for the schedule's length and for banks, and the lifted edges for being late."""
+    """What the movers pay for length and for banks, and the lifted edges for being late."""
     cost = 0
     for k in range(s.movers):
         cost += overdue(s, s.mover[k]) + conflict_cost(s, s.mover[k])
