@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from neura.analysis.memory import Root
-from neura.analysis.placement import placer_of
+from neura.analysis.placement import local_of, placer_of
 from neura.analysis.task_graph import TaskGraph, effects_of
 from neura.dialects import neura, taskflow
 from neura.dialects.location import location_of
@@ -62,7 +62,7 @@ def describe_tasks(module: ModuleOp) -> tuple[Task, ...]:
     named: dict[SSAValue, Buffer] = {}
 
     def buffers(roots: Iterable[Root]) -> tuple[Buffer, ...]:
-        return tuple(dict.fromkeys(_buffer(root, named) for root in roots))
+        return tuple(dict.fromkeys(_buffer(root, named) for root in roots if not _is_copy(root)))
 
     tasks: list[Task] = []
     functions = (op for op in module.ops if isinstance(op, func.FuncOp) and op.body.blocks)
@@ -73,10 +73,16 @@ def describe_tasks(module: ModuleOp) -> tuple[Task, ...]:
             after = {
                 task.task_name.data: buffers(edge.carrier for edge in edges if edge.kind != "value")
                 for task, edges in graph.tasks_before(op).items()
+                if not all(_is_copy(edge.carrier) for edge in edges)
             }
             loops = tuple(map(_loop, kernels))
             tasks.append(Task(op.task_name.data, _place(op), reads, writes, after, loops))
     return tuple(tasks)
+
+
+def _is_copy(root: Root) -> bool:
+    """Whether it is a resident copy. The tasks that use one also name the buffer itself."""
+    return isinstance(root, SSAValue) and local_of(root) is not None
 
 
 def _place(op: Operation) -> Location | None:

@@ -9,6 +9,7 @@ from neura.frontend.context import NeuraContext
 from neura.passes.base import only_function
 from neura.passes.convert_affine_to_taskflow import ConvertAffineToTaskflow
 from neura.passes.insert_transfers import InsertTransfers
+from neura.passes.keep_resident import KeepResident
 from neura.passes.place_tasks import PlaceTasks
 from neura.passes.schedule_tasks import ScheduleTasks
 from neura.passes.split_loops import SplitLoops
@@ -38,6 +39,7 @@ class ApplySchedule(ScheduleTasks):
             step.run(ctx, module)
         if not ctx.architecture.is_lone:  # Data is laid out for the loops as they will be.
             SplitLoops().run(ctx, module)
+        KeepResident(self.cost_model).run(ctx, module)
         InsertTransfers(self.cost_model).run(ctx, module)
         flatten_marked(function)
         forget(function, *FOR_SCHEDULING)

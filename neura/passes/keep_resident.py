@@ -20,7 +20,7 @@ class KeepResident(Pass):
             taskflow.task @Task_1 read_memrefs(%t) ...  {resident = array<i64: 0>}
 
     The numbers count the task's operands. A buffer that is allocated inside a task is marked there.
-    The loops of these tasks lose their tilings, and get others from `insert-transfers`.
+    The loops of these tasks get new tilings, since they have less to move and less room for it.
     """
 
     name = "keep-resident"

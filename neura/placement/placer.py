@@ -1,13 +1,13 @@
 """Plans each stage on the arrays that its placing names, and checks that it can run there."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 
 from xdsl.dialects import func
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from neura.analysis.placement import fabric_of
 from neura.arch.model import Architecture
@@ -16,7 +16,7 @@ from neura.cost.lacking import lacking_share
 from neura.cost.model import CostModel
 from neura.cost.timing import Estimates, with_starts
 from neura.dialects.location import error_at, location_of
-from neura.dialects.tiling import TILING, TilingAttr
+from neura.dialects.tiling import TILING, TilingAttr, TilingChoice
 from neura.errors import Diagnostic, NeuraError
 from neura.frontend.context import NeuraContext
 from neura.placement.overlap import plan_task_pipeline
@@ -189,19 +189,13 @@ class Placer(AbstractContextManager["Placer"]):
                 if stage.directive("overlap"):
                     self.overlapped(group)
                 elif not self.stays_at_home(stage):
-                    self._write_tilings(stage)
+                    write_tilings(stage, self.final_plan(stage).choices)
             for member in group:
                 if not member.arrays:
                     others = (given for given in member.placing if given.kind != "on_array")
                     chosen = Directive("on_array", (), self.arrays_of(member), member.name)
                     member.placing = (*others, chosen)
         return remarks
-
-    def _write_tilings(self, stage: Stage) -> None:
-        """The loops that `split-loops` will make get theirs from `insert-transfers`."""
-        for loop, choice in self.final_plan(stage).choices:
-            if stage.task.is_ancestor(loop):
-                loop.attributes[TILING] = TilingAttr(choice)
 
     @contextmanager
     def refusing(self, stage: Stage) -> Iterator[None]:
@@ -263,6 +257,13 @@ class Placer(AbstractContextManager["Placer"]):
         given = filter(None, (stage.directive("overlap") for stage in chain))
         tiles = [directive.numbers[0] for directive in given]
         return self.task_pipeline(chain, arrays, [*tiles, tiles[-1]], kept)
+
+
+def write_tilings(stage: Stage, choices: Iterable[tuple[Operation, TilingChoice]]) -> None:
+    """The loops that `split-loops` is yet to make get theirs from `insert-transfers`."""
+    for loop, choice in choices:
+        if stage.task.is_ancestor(loop):
+            loop.attributes[TILING] = TilingAttr(choice)
 
 
 def explain_fallback(fallback: HostFallback, room: int) -> tuple[str, str]:

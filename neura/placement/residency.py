@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from neura.dialects import marks
 from neura.dialects.tiling import TILING
-from neura.placement.placer import Placer
+from neura.placement.placer import Placer, write_tilings
 from neura.placement.residents import Residents
 from neura.placement.stays import Stay, bytes_taken, possible_stays
 from neura.schedule.stage import Stage
@@ -23,7 +23,7 @@ _LARGEST = 1 << 26
 
 
 def choose_residents(placer: Placer) -> None:
-    """Marks them, and removes the tilings that were chosen without them."""
+    """Marks them, and replaces the tilings that were chosen without them."""
     groups, chosen = placer.groups(), list[Stay]()
     placer.follows_ir = False
     number = {stage: n for n, group in enumerate(groups) for stage in group}
@@ -40,8 +40,12 @@ def choose_residents(placer: Placer) -> None:
     for stay in chosen:
         stay.mark()
         changed.update(stay.stages)
-    for stage in changed:
-        marks.forget(stage.task, TILING)
+    residents = Residents(placer, chosen)
+    for group in (group for group in groups if changed.intersection(group)):
+        choices = () if group[0].directive("on_host") else residents.plan(group).choices
+        for stage in group:
+            marks.forget(stage.task, TILING)
+        write_tilings(group[0], choices)
 
 
 def _is_moved_again(stay: Stay, placer: Placer) -> bool:

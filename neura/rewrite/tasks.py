@@ -1,13 +1,13 @@
 """Makes tasks of code, and writes the task graph's order into the IR."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ArrayAttr, SymbolRefAttr
 from xdsl.ir import Block, Region, SSAValue
 
 from neura.analysis.memory import Root, may_overlap, origin, root_of, touched, written_roots
-from neura.analysis.task_graph import TaskGraph
+from neura.analysis.task_graph import TaskGraph, effects_of
 from neura.analysis.values import free_values
 from neura.dialects.scalars import is_memref
 from neura.dialects.taskflow import TaskOp, YieldOp
@@ -23,19 +23,25 @@ def outline(
     block: Block,
     results: Sequence[SSAValue],
     writer: Writer,
-    may_read: Collection[Root] | None = None,
+    stands_for: Sequence[TaskOp] = (),
 ) -> TaskOp:
     """Adds a task whose body is `block`, a new one whose ops still use the values around it.
 
-    A buffer that the task writes counts as read only if it is in `may_read`, where that is given.
+    If it `stands_for` other tasks, it reads and writes the buffers that they do. It does not come
+    to read one by transferring it in, or cease to use one by working on a resident copy.
     """
     ops, end = list(block.ops), YieldOp((), results)
     block.add_op(end)
     used = free_values(block.ops)
     inner = [inner for op in ops for inner in op.walk()]
     read = {root_of(buffer) for op in inner for buffer, writes in touched(op) if not writes}
-    read = read if may_read is None else read & {*may_read, None}
     written = written_roots(ops)
+    if effects := list(map(effects_of, stands_for)):
+        read = (read & {None}).union(*(roots for roots, _ in effects))
+        written = written.union(*(roots for _, roots in effects))
+        reached = set(map(root_of, filter(is_memref, used)))
+        given = (buffer for task in stands_for for buffer in task.inputs if is_memref(buffer))
+        used += dict.fromkeys(buffer for buffer in given if root_of(buffer) not in reached)
 
     def is_among(buffer: SSAValue, roots: set[Root]) -> bool:
         return any(may_overlap(root_of(buffer), root) for root in roots)

@@ -11,7 +11,7 @@ from xdsl.ir import Operation, SSAValue
 from neura.analysis.memory import ALLOCATIONS, Root, may_overlap, origin, touched
 from neura.analysis.placement import arrays_of_task, fabric_of, unusable
 from neura.analysis.tables import tables_of
-from neura.analysis.task_graph import TaskGraph, effects_of
+from neura.analysis.task_graph import TaskGraph
 from neura.analysis.values import free_values
 from neura.arch.model import Architecture
 from neura.dialects.location import error_at, location_of
@@ -253,7 +253,7 @@ class Program:
     def commit(self, kind: type[TreeWriter] = TreeWriter, keeps_reads: bool = False) -> None:
         """Writes the stages back as tasks. The last goes first, since it may use earlier results.
 
-        With `keeps_reads`, a task does not come to read a buffer only by transferring it in.
+        With `keeps_reads`, a task reads and writes what it did before, whatever moves its data.
         """
         for stage in reversed(self.standing()):
             task = stage.task if stage.changed is None else _rewrite(stage, kind, keeps_reads)
@@ -271,8 +271,8 @@ class Program:
 
 def _rewrite(stage: Stage, kind: type[TreeWriter], keeps_reads: bool) -> TaskOp:
     """Replaces the stage's tasks by one that has its tree."""
-    reads = [root for task in stage.tasks for root in effects_of(task)[0]] if keeps_reads else None
-    task, results, writer = write_task(stage.body, stage.task, kind, reads)
+    stands_for = stage.tasks if keeps_reads else ()
+    task, results, writer = write_task(stage.body, stage.task, kind, stands_for)
     writer.mark_exact_arithmetic()
     for old, new in zip(results, task.value_outputs):
         old.replace_all_uses_with(new)

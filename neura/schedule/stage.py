@@ -1,6 +1,6 @@
 """A stage: one task as a tree that directives change, and the way from the task and back."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,7 +18,6 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import SSAValue
 
-from neura.analysis.memory import Root
 from neura.dialects.system import OnOp
 from neura.dialects.taskflow import TaskOp
 from neura.dialects.writer import Writer, clone, erase
@@ -93,7 +92,7 @@ def write_task(
     body: Body,
     place: TaskOp,
     kind: type[TreeWriter] = TreeWriter,
-    may_read: Iterable[Root] | None = None,
+    stands_for: Sequence[TaskOp] = (),
 ) -> tuple[TaskOp, list[SSAValue], TreeWriter]:
     """Adds a task before `place`, under its name. Also gives the results that it stands in for."""
     writer = Writer.before(place)
@@ -105,8 +104,7 @@ def write_task(
             new += map(tree_writer.operand, statement.operands)
         else:
             tree_writer.write((statement,))
-    readable = None if may_read is None else set(may_read)
-    return outline(place.task_name.data, inside.block, new, writer, readable), old, tree_writer
+    return outline(place.task_name.data, inside.block, new, writer, stands_for), old, tree_writer
 
 
 @contextmanager

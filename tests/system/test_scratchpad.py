@@ -8,7 +8,7 @@ import pytest
 from benchmarks.cases import cases
 from neura import NeuraError
 from neura.arch.reader import load_architecture
-from neura.codegen import banks
+from neura.banks import layout
 from neura.isa.host import walk
 from neura.sim.compare import differences
 from neura.sim.machine import Machine
@@ -157,7 +157,7 @@ def test_the_layout_avoids_bank_conflicts(monkeypatch):
         return checked(scheduled(columns, ONE + scratchpad(4096), *wide)).arrays[0].stall_cycles
 
     laid_out = stalls()
-    monkeypatch.setattr(banks, "_ROUNDS", 0)
+    monkeypatch.setattr(layout, "_ROUNDS", 0)
     assert laid_out < stalls() / 4
 
 

@@ -101,16 +101,16 @@ def test_2mm_from_c_has_its_products_in_order():
     assert written == [["tmp"], ["D"]] and second.after == {first.name: first.writes}
 
 
-def edited(text, pattern, replacement, spec="quad_4x4"):
-    """Compiles with an edit to the IR that `place-tasks` prints. The run must be right."""
+def edited(text, pattern, replacement, spec="quad_4x4", after="place-tasks"):
+    """Compiles with an edit to the IR that a pass prints. The run must be right."""
     ctx = make_context(load_architecture(spec))
     module = parse_module(ctx, text, "k.mlir")
     reference = Machine(reference_bundle(ctx, module))
-    run(PIPELINE[: up_to("place-tasks")], ctx, module)
+    run(PIPELINE[: up_to(after)], ctx, module)
     printed, count = re.subn(pattern, replacement, print_module(module), count=1)
     assert count == 1
     module = parse_module(ctx, printed, "edited.mlir")
-    run(PIPELINE[up_to("place-tasks") :], ctx, module)
+    run(PIPELINE[up_to(after) :], ctx, module)
     bundle, inputs = generate_bundle(ctx, module), make_inputs(reference, 10**6)
     assert not differences(Machine(bundle).run(inputs).outputs, reference.run(inputs).outputs)
     return bundle
@@ -135,7 +135,10 @@ def test_an_edit_to_a_tasks_arrays_changes_the_bundle(edit, arrays):
 
 
 def test_an_edit_to_a_tiling_changes_the_bundle():
-    bundle = edited(CHAIN, r"tiling<[^>]*>", "tiling<tiles [32] single>", "scratchpad_4x4")
+    edit = r"tiling<[^>]*>", "tiling<tiles [32] single>"
+    bundle = edited(
+        function(buffers("ab", 256), doubling("a", "b")), *edit, "scratchpad_4x4", "keep-resident"
+    )
     shapes = {type.shape for type in bundle.kernels["kernel_0"].parameters if type != "index"}
     assert shapes == {(32,)}
 
