@@ -1,5 +1,7 @@
 """Buffers that stay on the chip between tasks, and pass straight from one array to another."""
 
+from itertools import pairwise
+
 import pytest
 
 from tests.system.programs import (
@@ -8,7 +10,6 @@ from tests.system.programs import (
     buffers,
     checked,
     doubling,
-    filtering,
     function,
     scheduled,
     scratchpad,
@@ -20,10 +21,18 @@ WORD = 4
 def chain(stage, names, size):
     """`a` passes through allocations with these `names` to `z`."""
     made = [f"%{name} = memref.alloc() : memref<{size}xi32>" for name in names]
-    first = [f"affine.store %x, %{name}[0] : memref<{size}xi32>" for name in names]
-    path = f"a{names}z"
-    stages = [stage(source, target, size) for source, target in zip(path, path[1:])]
-    return function(buffers("az", size) + ", %x: i32", *made, *first, *stages)
+    stages = [stage(source, target, size) for source, target in pairwise(f"a{names}z")]
+    return function(buffers("az", size) + ", %x: i32", *made, *stages)
+
+
+def recurrence(source, target, size):
+    return f"""%last_{target} = affine.for %i = 0 to {size} iter_args(%p = %x) -> i32 {{
+      %v = affine.load %{source}[%i] : memref<{size}xi32>
+      %q = arith.muli %p, %p : i32
+      %r = arith.xori %q, %v : i32
+      %s = arith.addi %r, %p : i32
+      affine.store %s, %{target}[%i] : memref<{size}xi32>
+      affine.yield %s : i32 }}"""
 
 
 def mirrored(source, target, size):
@@ -32,7 +41,7 @@ def mirrored(source, target, size):
 
 def test_an_intermediate_stays_in_the_scratchpad():
     run = checked(scheduled(chain(mirrored, "tu", 512), ONE + scratchpad(8192)))
-    assert run.bytes_moved <= (2 * 512 + 2) * WORD
+    assert run.bytes_moved <= 2 * 512 * WORD
 
 
 def test_a_buffer_stays_across_the_trips_of_a_time_loop():
@@ -44,7 +53,7 @@ def test_a_buffer_stays_across_the_trips_of_a_time_loop():
 @pytest.mark.parametrize("spec", [QUAD, QUAD + scratchpad(16384)])
 @pytest.mark.parametrize("names", ["t", "tu"])
 def test_a_chain_of_stages_streams_from_array_to_array(spec, names):
-    run = checked(scheduled(chain(filtering, names, 1024), spec))
+    run = checked(scheduled(chain(recurrence, names, 1024), spec))
     assert sum(use.busy_cycles > 0 for use in run.arrays) == len(names) + 1
-    assert run.direct_bytes >= len(names) * 1000 * WORD
-    assert run.bytes_moved <= 2 * 1100 * WORD
+    assert run.direct_bytes == len(names) * 1024 * WORD
+    assert run.bytes_moved <= 2 * 1024 * WORD

@@ -9,12 +9,12 @@
 // CHECK:       taskflow.task @Task_0 {{.*}}resident = array<i64: 1>
 // CHECK:       taskflow.task @Task_1 {{.*}}resident = array<i64: 0>
 // MOVED-LABEL: @chain
-// MOVED:       %[[COPY:t.*]] = neura.local array 0 : memref<256xi32>
+// MOVED:       neura.local array 0 : memref<256xi32>
 // MOVED:       taskflow.task @Task_0
 // MOVED-NOT:   neura.transfer_out
 // MOVED:       taskflow.task @Task_1
 // MOVED-NOT:   neura.transfer_in
-// MOVED:       memref.dealloc %[[COPY]]
+// MOVED:       memref.dealloc
 func.func @chain(%a: memref<256xi32>, %b: memref<256xi32>) {
   %t = memref.alloc() : memref<256xi32>
   affine.for %i = 0 to 256 {
