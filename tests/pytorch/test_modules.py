@@ -130,7 +130,7 @@ REFUSED = {
     "aten.nonzero.* depends on the data": Calls(torch.nonzero),
     "aten.rand_like.* random": Calls(torch.rand_like),
     "aten._linalg_check_errors.* not a pure operator": Calls(torch.linalg.inv),
-    "computes in torch.float16": Calls(lambda x: x.half().float()),
+    "computes in torch.complex64": Calls(lambda x: x.cfloat().abs()),
     "output 0 of Calls has the type torch.uint8": Calls(lambda x: x.byte()),
     "output 1 of Calls is None": Calls(lambda x: (x, None)),
     "Counts changes its own state 'calls'": Counts(),
@@ -147,7 +147,7 @@ def test_refusals_name_their_cause_and_print_nothing(message, capfd):
     assert capfd.readouterr() == ("", "")
 
 
-@pytest.mark.parametrize("inputs", [sample(3), ([1.0],), (sample(3).half(),), (np.array(["a"]),)])
+@pytest.mark.parametrize("inputs", [sample(3), ([1.0],), (sample(3).cfloat(),), (np.array(["a"]),)])
 def test_bad_example_inputs(inputs):
     with pytest.raises(NeuraError, match=r"example.input"):
         lower_module(nn.ReLU(), inputs)

@@ -10,6 +10,7 @@ from neura.dialects.marks import WEIGHTS
 from neura.frontend.context import make_context
 from neura.frontend.network import Lowered
 from neura.frontend.network.graph import MARKED, Network, is_used, walk
+from neura.frontend.network.half_sums import widen_sums
 from neura.frontend.network.integers.rewrite import compute_in_integers
 from neura.frontend.network.layouts import fold_layouts
 from neura.frontend.network.norms import fold_norms
@@ -49,6 +50,7 @@ def lower_network(network: Network) -> Lowered:
         fold_layouts(network)
         fold_norms(network)
         compute_in_integers(network)
+        widen_sums(network)
         network.update_signature()
         network.run(*_TO_LINALG)
         _drop_assertions(network)

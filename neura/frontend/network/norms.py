@@ -27,7 +27,7 @@ def fold_norms(network: Network) -> None:
         is_transposed = constant(network, conv.operands[6])
         if (
             weights is None
-            or weights.dtype.kind != "f"
+            or weights.dtype not in (np.float32, np.float64)
             or is_transposed
             or not is_plain(conv.result)
         ):

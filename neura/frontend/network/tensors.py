@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import ml_dtypes
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from torch_mlir import ir
@@ -14,12 +15,14 @@ Array = NDArray[Any]
 Value = Any
 """An SSA value of MLIR's."""
 
-_DTYPES = {
+_DTYPES: dict[str, tuple[Any, int]] = {
     "ui8": ("uint8", 0),
     "si8": ("int8", 1),
     "si16": ("int16", 2),
     "si32": ("int32", 3),
     "si64": ("int64", 4),
+    "f16": ("float16", 5),
+    "bf16": (ml_dtypes.bfloat16, 15),
     "f32": ("float32", 6),
     "f64": ("float64", 7),
 }
@@ -42,6 +45,11 @@ class TensorType(NamedTuple):
 def is_plain(value: Value) -> bool:
     """Whether it is a tensor of a fixed shape, of a type that NumPy computes with."""
     return bool(_TENSOR.fullmatch(str(value.type)))
+
+
+def is_half(value: Value) -> bool:
+    """Whether it is a plain tensor of `float16` or `bfloat16`."""
+    return is_plain(value) and type_of(value).dtype.name.endswith("float16")
 
 
 def type_of(value: Value) -> TensorType:
@@ -77,7 +85,8 @@ def constant(network: Network, value: Value) -> Any:
                 shape, dtype = type_of(value)
                 if data.is_splat:
                     return np.full(shape, data.get_splat_value().value).astype(dtype)
-                return np.array(data).reshape(shape)
+                # MLIR does not hand NumPy its bfloat16.
+                return None if is_half(value) else np.array(data).reshape(shape)
     return None
 
 
@@ -145,7 +154,7 @@ class Builder:
         type = TensorType(array.shape, array.dtype).to_mlir()
         if array.size == 1:
             element = ir.Type.parse(_ELEMENTS[array.dtype])
-            kind = ir.FloatAttr if array.dtype.kind == "f" else ir.IntegerAttr
+            kind = ir.IntegerAttr if array.dtype.kind in "iu" else ir.FloatAttr
             splat = ir.DenseElementsAttr.get_splat(
                 ir.RankedTensorType.get(array.shape, element), kind.get(element, array.item())
             )

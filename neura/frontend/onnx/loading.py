@@ -13,8 +13,11 @@ from neura.frontend.limits import MAX_WEIGHTS_BYTES
 from neura.frontend.network.origin import first_line
 from neura.overwrites import note_inputs
 
-_TYPES = ("FLOAT", "DOUBLE", "BOOL", "UINT8", "INT8", "INT16", "INT32", "INT64")
-CONVERT = "use float32, float64, bool or a signed integer type"
+_TYPES = (
+    *("FLOAT16", "BFLOAT16", "FLOAT", "DOUBLE"),
+    *("BOOL", "UINT8", "INT8", "INT16", "INT32", "INT64"),
+)
+CONVERT = "use float16, bfloat16, float32, float64, bool or a signed integer type"
 
 
 def load_model(path: str) -> Any:

@@ -23,11 +23,11 @@ from neura.frontend.network.origin import Origin, first_line
 from neura.frontend.pytorch.layers import origin_of, user_place
 
 _RESULT_TYPES = (
-    *(torch.float32, torch.float64, torch.bool),
+    *(torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.bool),
     *(torch.int8, torch.int16, torch.int32, torch.int64),
 )
 _TYPES = (*_RESULT_TYPES, torch.uint8)
-_CONVERT = "use float32, float64, bool or a signed integer type"
+_CONVERT = "use float16, bfloat16, float32, float64, bool or a signed integer type"
 
 
 def export_module(module: Any, example_inputs: Sequence[Any]) -> Any:
@@ -115,6 +115,8 @@ def _tensor(position: int, example: Any) -> Any:
     """A fresh contiguous tensor, so that the graph assumes nothing of strides or aliasing."""
     what = f"example input {position}"
     if isinstance(example, np.ndarray | np.generic):
+        if example.dtype.name == "bfloat16":  # PyTorch takes only the types that NumPy itself has.
+            return torch.zeros(example.shape, dtype=torch.bfloat16)
         try:
             example = torch.from_numpy(np.array(example, order="C"))
         except (TypeError, ValueError):

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import ml_dtypes
+import torch
 from torch_mlir.extras.fx_importer import FxImporter
 
 from neura.errors import Location
@@ -14,7 +16,7 @@ from neura.frontend.pytorch.folding import fold_constants
 def import_program(program: Any, name: str, where: Location | None = None) -> Network:
     """`name` and `where` are for messages."""
     origins = checked_operators(program, name, where)
-    weights = [(wish, tensor.numpy()) for wish, tensor in fold_constants(program, origins)]
+    weights = [(wish, _array(tensor)) for wish, tensor in fold_constants(program, origins)]
     # The importer takes locations from stack traces.
     for node in program.graph.nodes:
         node.meta.pop("stack_trace", None)
@@ -26,3 +28,9 @@ def import_program(program: Any, name: str, where: Location | None = None) -> Ne
     except Exception as error:
         raise unlowerable(first_line(error), where) from None
     return Network(importer.module, weights, list(origins.values()), where)
+
+
+def _array(tensor: Any) -> Any:
+    if tensor.dtype == torch.bfloat16:  # PyTorch hands NumPy only the types that NumPy itself has.
+        return tensor.view(torch.int16).numpy().view(ml_dtypes.bfloat16)
+    return tensor.numpy()

@@ -13,6 +13,7 @@ from neura.frontend.network.tensors import (
     Builder,
     Value,
     constant,
+    is_half,
     is_none,
     is_plain,
     name_of,
@@ -52,6 +53,8 @@ def quantizer_of(network: Network, op: Any) -> Quantizer | None:
         return None
     if not is_plain(op.operands[0]) or not is_plain(op.result):
         raise network.refusal(op.location, "its types are not 8-bit integers and floats", _STATIC)
+    if any(map(is_half, (*op.operands, op.result))):
+        raise network.refusal(op.location, "it works on half floats", "quantise the float32 model")
     shape, dtype = type_of(op.result if quantizes else op.operands[0])
     given = [constant(network, operand) for operand in op.operands[1:] if not is_none(operand)]
     if any(each is None for each in given):
