@@ -1,6 +1,6 @@
 """What Neura tells a user about their input: errors, warnings and remarks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Literal
 
@@ -12,9 +12,11 @@ class Location:
     file: str
     line: int = 0
     column: int = 0
+    layer: str = field(default="", compare=False, repr=False)
+    """In a network, the layer that this place was run for."""
 
     def without_folder(self) -> "Location":
-        return Location(PurePath(self.file).name, self.line, self.column)
+        return Location(PurePath(self.file).name, self.line, self.column, self.layer)
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}:{self.column}" if self.line else self.file

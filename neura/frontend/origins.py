@@ -23,6 +23,8 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Operation
 
+from neura.dialects.location import IN_LAYER
+
 _MARK = "// locations: "
 _ENTRY = re.compile(r'"(?:[^"\\]|\\.)*+"|\S+')
 _PLACE = re.compile(r"([0-9]{1,20}):([0-9]{1,20})")
@@ -102,7 +104,9 @@ class StatedLocations:
             part = next(stack[-1][1], None)
             if part is None:
                 stack.pop()
-            elif isinstance(part, FileLineColLoc) and part.line.data:
+            elif isinstance(part, FileLineColLoc) and (
+                part.line.data or IN_LAYER in part.filename.data
+            ):
                 found = part
             elif isinstance(part, NameLoc):
                 name = part.desc.data

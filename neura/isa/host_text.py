@@ -1,6 +1,7 @@
 """The host program as YAML."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from neura.arch.model import Architecture
 from neura.isa.host import HostProgram, Operand, Statement, StatementList
@@ -53,6 +54,8 @@ def _lines(block: StatementList) -> Iterator[str]:
             fields.append(f"of: {_spell(statement.operands)}")
         if statement.location:
             fields.append(f"at: {quote(statement.location)}")
+        if statement.location and statement.location.layer:
+            fields.append(f"layer: {quote(statement.location.layer)}")
         if not statement.blocks:
             yield f"- {{{', '.join(fields)}}}"
             continue
@@ -87,13 +90,14 @@ def read_host(
 
     def statement(record: Record) -> Statement:
         with reading(record):
+            where = location(record.get("at"))
             found = Statement(
                 str(record["op"]),
                 tuple(map(variable, record.get("to", ()))),
                 tuple(map(operand, record.get("of", ()))),
                 tuple(tuple(map(statement, records(block))) for block in record.get("blocks", ())),
                 str(record.get("name", "")),
-                location(record.get("at")),
+                where and replace(where, layer=str(record.get("layer", ""))),
             )
             check_statement(found, variables, kernels, data)
             statements.append((found, record))

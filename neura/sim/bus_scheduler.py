@@ -16,6 +16,7 @@ from neura.encoding.registers import QUEUE_DEPTH
 from neura.isa.host import Statement
 from neura.sim.bus_host import BusHost
 from neura.sim.direct_steps import DirectSteps
+from neura.sim.layers import LayerLog
 from neura.sim.local_memory import BankLog
 from neura.sim.memory import Array, Memory
 from neura.sim.scheduler import ArrayState, Native, PendingTransfer, Scheduler, TransferPath
@@ -67,9 +68,11 @@ class _Moving:
 class BusScheduler(Scheduler):
     """A scheduler that also times the driver and the buses, to the cycle, as the circuit does."""
 
-    def __init__(self, host: BusHost, state: Array, memory: Memory, native: Native) -> None:
+    def __init__(
+        self, host: BusHost, state: Array, memory: Memory, native: Native, layers: LayerLog
+    ) -> None:
         self._configurations, self._driving = host.configurations, host.driving
-        super().__init__(host, state, memory, native)
+        super().__init__(host, state, memory, native, layers)
         self._walks: dict[int, list[Walk]] = {}
         """Two for each array, since it may be both ends of a direct transfer."""
         for array, name in host.walkers.items():

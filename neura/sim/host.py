@@ -11,6 +11,7 @@ from neura.isa.types import Constant, byte_size, is_float
 from neura.sim.emitter import Function, Module, literal
 from neura.sim.fabric import Fabric
 from neura.sim.faults import Site
+from neura.sim.layers import by_layer
 from neura.sim.state import Slot, Tally, Word, words_of
 
 Request = tuple[Statement, int]
@@ -32,7 +33,10 @@ class Host:
         self._loops: tuple[int, ...] = ()
         self._charged = True
         self._ops = self._arithmetic = 0
-        self._block(self.program.body)
+        for layer, statements in by_layer(bundle):
+            if layer:
+                self._ask(Statement("layer", name=layer), Site("message", None))
+            self._block(tuple(statements))
         self._end()
         self._check_limit(Site("limit", None))
         f.close()

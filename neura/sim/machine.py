@@ -22,6 +22,7 @@ from neura.sim.fabric import Fabric
 from neura.sim.faults import explain
 from neura.sim.footprint import check_footprint
 from neura.sim.host import Host
+from neura.sim.layers import LayerLog, LayerUse
 from neura.sim.limits import DEFAULT_MAX_CYCLES, MOST_CYCLES
 from neura.sim.memory import Array, Memory, Refused, dtype_of
 from neura.sim.scheduler import Scheduler
@@ -78,6 +79,8 @@ class Run:
     """The last contents of each global that the run used, by the name of its data."""
     kernels: dict[str, KernelUse] = field(default_factory=dict)
     """By name. Only the simulator counts these."""
+    layers: tuple[LayerUse, ...] = ()
+    """Those of a network."""
 
     @property
     def stall_cycles(self) -> int:
@@ -160,10 +163,11 @@ class Execution:
         self.service = _Service(self._serve)
         self.state[Word.SERVICE] = ctypes.cast(self.service, ctypes.c_void_p).value or 0
         self.state[Word.LIMIT] = max_cycles
+        self.layers = LayerLog(self.host.fabrics, self.state)
         self.scheduler: Scheduler | None = None
         if isinstance(self.host, SystemHost):
             kind = self.bus_scheduler_type if self.host.arch.buses else self.scheduler_type
-            self.scheduler = kind(self.host, self.state, self.memory, machine.function)
+            self.scheduler = kind(self.host, self.state, self.memory, machine.function, self.layers)
 
     def _words(self, slot: Slot) -> Array:
         return self.state[slot.at : slot.at + words_of(slot.type)]
@@ -205,6 +209,7 @@ class Execution:
                 for (name, size), at in self.globals.items()
             },
             {name: self._totals(fabric) for name, fabric in self.host.fabrics.items()},
+            self.layers.finish(),
         )
 
     def _totals(self, fabric: Fabric) -> KernelUse:
@@ -275,6 +280,8 @@ class Execution:
             statement, kept = self.host.requests[request]
             if statement.op == "launch":
                 self._configure(self.host.fabrics[statement.name])
+            elif statement.op == "layer":
+                self.layers.enter(statement.name)
             elif statement.op == "free":
                 address = int(self.state[self.host.slot(statement.operands[0]).at])
                 if address in self.freeable:

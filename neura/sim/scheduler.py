@@ -17,6 +17,7 @@ from neura.arch.transfers import WORD_BYTES, link_cycles, position, route, trans
 from neura.isa.host import Statement
 from neura.isa.locals import TRANSFERS
 from neura.sim.faults import Fault, Site, explain
+from neura.sim.layers import LayerLog, LayerUse
 from neura.sim.limits import MAX_IN_FLIGHT, MAX_SPANS
 from neura.sim.local_memory import LocalMemory
 from neura.sim.memory import Array, Memory, Refused
@@ -50,6 +51,7 @@ class _Launch:
     token: int
     origin: _Origin
     span: Span
+    layer: LayerUse | None
 
 
 @dataclass(slots=True)
@@ -96,6 +98,7 @@ class PendingTransfer:
     transfer: Transfer
     token: int
     origin: _Origin
+    layer: LayerUse | None
     start: int = 0
     accesses: tuple[int, ...] = ()
     """Each end's count of bank accesses at the start."""
@@ -107,8 +110,10 @@ class Scheduler:
     It serves the requests of a `SystemHost`. `native` gives the host's functions by name.
     """
 
-    def __init__(self, host: SystemHost, state: Array, memory: Memory, native: Native) -> None:
-        self._host, self._arch, self._memory = host, host.arch, memory
+    def __init__(
+        self, host: SystemHost, state: Array, memory: Memory, native: Native, layers: LayerLog
+    ) -> None:
+        self._host, self._arch, self._memory, self._layers = host, host.arch, memory, layers
         self._runs: dict[str, Callable[[], int]] = {
             name: partial(native(fabric.finish), state.ctypes.data)
             for name, fabric in host.fabrics.items()
@@ -271,7 +276,7 @@ class Scheduler:
         state[fabric.ended], state[array.running] = 0, 1
         array.use.launches += 1
         span = self._span("kernel", array, name, now, now)
-        array.launch = _Launch(fabric, run, token, self._origin(), span)
+        array.launch = _Launch(fabric, run, token, self._origin(), span, self._layers.current)
         self._in_flight[token] = array
 
     def _configure(self, fabric: SystemFabric, cycles: int) -> None:
@@ -326,6 +331,8 @@ class Scheduler:
             if stalls := state[fabric.stalls]:
                 array.use.stall_cycles += stalls
                 state[fabric.tally + Tally.STALL_CYCLES] += stalls
+            if launch.layer and launch.layer is not self._layers.current:
+                self._layers.outlasted(launch.layer, fabric.kernel.name, start + busy)
             array.launch, state[array.running] = None, 0
             del self._in_flight[launch.token]
 
@@ -346,9 +353,8 @@ class Scheduler:
             return None
         self._catch_up()
         try:
-            pending = PendingTransfer(
-                path, Transfer(path.channel, self._memory, words), token, self._origin()
-            )
+            transfer = Transfer(path.channel, self._memory, words)
+            pending = PendingTransfer(path, transfer, token, self._origin(), self._layers.current)
         except Refused as refusal:
             raise self._refusal(self._origin(), *refusal.args) from None
         if len(self._in_flight) >= MAX_IN_FLIGHT:
@@ -387,6 +393,8 @@ class Scheduler:
             pending.transfer.read()
         except Refused as refusal:
             raise self._refusal(pending.origin, *refusal.args) from None
+        if pending.layer:
+            pending.layer.bytes_moved += pending.transfer.bytes
         if pending.path.far:
             pending.path.array.use.direct_bytes += pending.transfer.bytes
         elif pending.path.channel.inward:

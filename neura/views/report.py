@@ -7,6 +7,7 @@ from dataclasses import asdict, astuple, dataclass, field, replace
 
 from neura.isa.bundle import Bundle
 from neura.isa.kernel import Kernel
+from neura.sim.layers import LayerUse
 from neura.sim.machine import Run
 from neura.sim.usage import ArrayUse
 from neura.views.gap import gap_of
@@ -69,6 +70,22 @@ def _figures(kernel: Kernel, bundle: Bundle, run: Run | None) -> KernelFigures:
     )
 
 
+@dataclass(slots=True)
+class LayerFigures(LayerUse):
+    """One layer's row of the report."""
+
+    utilisation: float = 0.0
+    """The share of all tiles' cycles in which an op started."""
+
+
+def _layers(bundle: Bundle, run: Run) -> list[LayerFigures]:
+    tiles = sum(len(array.tiles) for array in bundle.arch.arrays)
+    return [
+        LayerFigures(**asdict(use), utilisation=round(use.ops / (tiles * use.cycles or 1), 4))
+        for use in run.layers
+    ]
+
+
 class Report:
     """The figures of a compile, and of a run if there was one.
 
@@ -88,6 +105,7 @@ class Report:
     bytes_moved: int | None = None
     direct_bytes: int | None = None
     arrays: Sequence[ArrayUse] | None = None
+    layers: Sequence[LayerFigures] | None = None
     verified: bool | None = None
 
     def __init__(self, scene: Scene, seconds: Mapping[str, float]) -> None:
@@ -101,6 +119,8 @@ class Report:
             self.launches, self.stall_cycles = run.launches, run.stall_cycles
             self.bytes_moved, self.direct_bytes = run.bytes_moved, run.direct_bytes
             self.arrays = run.arrays
+            if run.layers:
+                self.layers = _layers(scene.bundle, run)
         if scene.verified is not None:
             self.verified = scene.verified
 
@@ -123,7 +143,7 @@ class Report:
         )
 
 
-def _known_fields(row: KernelFigures | ArrayUse) -> dict[str, object]:
+def _known_fields(row: KernelFigures | LayerFigures | ArrayUse) -> dict[str, object]:
     return {key: value for key, value in asdict(row).items() if value is not None}
 
 
@@ -172,6 +192,17 @@ def _bound_table(bundle: Bundle, run: Run) -> str:
     return table([list(columns), *rows], (0, len(columns) - 1))
 
 
+def _layer_table(bundle: Bundle, run: Run) -> str:
+    """Bytes moved have a column only where there are transfers."""
+    heads = ["layer", "cycles", "host", "utilisation", "bytes accessed"]
+    heads += ["bytes moved"] if run.cycles.transfer else []
+    rows = [
+        (x.name, x.cycles, x.host_cycles, f"{x.utilisation:.0%}", x.bytes_accessed, x.bytes_moved)
+        for x in _layers(bundle, run)
+    ]
+    return table([heads, *(row[: len(heads)] for row in rows)])
+
+
 def summary(bundle: Bundle, run: Run | None, advise: bool = False) -> str:
     rows: list[Sequence[object]] = [("kernel", "ops", "II", "RecMII", "ResMII", "loop")]
     rows += [
@@ -189,6 +220,8 @@ def summary(bundle: Bundle, run: Run | None, advise: bool = False) -> str:
     if run is not None:
         if any(use.launches for use in run.kernels.values()):
             parts.append(_bound_table(bundle, run))
+        if run.layers:
+            parts.append(_layer_table(bundle, run))
         cycles = run.cycles
         kinds = ("cycles", "array", "host", "launch", "configuration", "launches")
         figures = (cycles.total, cycles.fabric, cycles.host, cycles.launch, cycles.config)

@@ -6,7 +6,9 @@ from typing import Any
 from torch_mlir import ir
 from xdsl.dialects.builtin import UnregisteredOp
 
+from neura.dialects.location import IN_LAYER
 from neura.dialects.marks import WEIGHTS
+from neura.errors import Location
 from neura.frontend.context import make_context
 from neura.frontend.network import Lowered
 from neura.frontend.network.graph import MARKED, Network, is_used, walk
@@ -14,7 +16,7 @@ from neura.frontend.network.half_sums import widen_sums
 from neura.frontend.network.integers.rewrite import compute_in_integers
 from neura.frontend.network.layouts import fold_layouts
 from neura.frontend.network.norms import fold_norms
-from neura.frontend.network.origin import identifier
+from neura.frontend.network.origin import Origin, identifier
 
 _TO_LINALG = (
     "torchdynamo-export-to-torch-backend-pipeline",
@@ -62,7 +64,8 @@ def lower_network(network: Network) -> Lowered:
         network.run(*_FINISH)
         _check_and_name(network)
         text = network.module.get_asm(enable_debug_info=True, use_name_loc_as_prefix=True)
-        return Lowered(MARKED.sub(lambda mark: _place(network, int(mark[1])), text), weights)
+        text = MARKED.sub(lambda mark: _place(network.origins[int(mark[1])]), text)
+        return Lowered(text, weights)
 
 
 def _drop_assertions(network: Network) -> None:
@@ -132,10 +135,9 @@ def _check_and_name(network: Network) -> None:
             op.location = ir.Location.name(origin.buffer_name, op.location)
 
 
-def _place(network: Network, origin: int) -> str:
-    if (where := network.origins[origin].where) is None:
-        return "unknown"
-    return f"{ir.StringAttr.get(where.file)}:{where.line}:{where.column}"
+def _place(origin: Origin) -> str:
+    where = origin.where or Location("network")
+    return f"{ir.StringAttr.get(where.file + IN_LAYER + origin.layer)}:{where.line}:{where.column}"
 
 
 def _unshare_destinations(op: Any) -> None:

@@ -29,6 +29,11 @@ class Origin:
             f"{(self.kind or self.operator).lower()}_{self.path}" if is_number else self.path
         )
 
+    @property
+    def layer(self) -> str:
+        """Its row in the report. A call in the network's own `forward` goes by its operator."""
+        return re.sub(r"[^\w.]+", "_", self.path, flags=re.ASCII) or self.buffer_name
+
     def refusal(self, reason: str, fix: str = REPLACE) -> NeuraError:
         layer = f"layer '{self.path}' ({self.kind})".removesuffix(" ()") if self.path else self.kind
         return NeuraError(f"{self.operator} in {layer} is not supported: {reason}", self.where, fix)
