@@ -47,9 +47,11 @@ class ConstraintSystem:
         `first` and `second` are sums that are not negative at each access.
         """
         for k, (low, high) in enumerate(self.box):
+            level = self.owner.levels[k]
+            if k < self.shared and not any(x.terms for x in (*level.lower, *level.upper)):
+                continue  # Its bounds matter only if something else names its index.
             if (low, high) != UNBOUNDED:
                 self._within(AffineSum(0, {k: 1}), (low, high))
-            level = self.owner.levels[k]
             if level.index:
                 self._atom(level.index, 1)
             fixed = (atom for bound in (*level.lower, level.step) for atom in bound.terms)
@@ -61,11 +63,17 @@ class ConstraintSystem:
                 self._at_least_zero(AffineSum(0, {k: 1}) - self._sum(level.step, 0))
                 self._at_least_zero(self._sum(level.step, 0) - 1)
         for a, b in pairs:
+            if gap == _ZERO and a == b and all(map(self._is_shared_index, a.terms)):
+                continue
             self._within((self._sum(a, 0) - self._sum(b, 1)) * -1, gap)
         for side, conditions in enumerate((first, second)):
             for condition in conditions:
                 self._at_least_zero(self._sum(condition, side))
-        return solve(frozenset(self.rows), len(self.box))
+        found = solve(frozenset(self.rows), len(self.box))
+        return found and (*self.box[: self.shared], *found[self.shared :])
+
+    def _is_shared_index(self, atom: Atom) -> bool:
+        return isinstance(atom, SSAValue) and self.owner.positions.get(atom, math.inf) < self.shared
 
     def _at_least_zero(self, total: _SolverSum) -> None:
         self.rows.add(row(total.terms, total.constant))

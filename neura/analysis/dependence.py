@@ -1,10 +1,11 @@
 """The one dependence analysis. What it cannot prove independent is dependent.
 
 Two accesses depend on each other if one writes and they may touch the same element. A GCD test on
-the subscripts settles many pairs at once. The rest become integer linear constraints: equal
-subscripts, loop bounds, the conditions around each access, and the distances asked about. The
-solver then refutes those or bounds the distances. An unrolled body has many accesses that differ
-only in their constants, so answers are cached by pattern and by the gap between the constants.
+the subscripts settles many pairs at once, and `separable` those of a dense nest. The rest become
+integer linear constraints: equal subscripts, loop bounds, the conditions around each access, and
+the distances asked about. The solver then refutes those or bounds the distances. An unrolled body
+has many accesses that differ only in their constants, so answers are cached by pattern and by the
+gap between the constants.
 
 Three kinds of fact serve where subscripts are not affine: `wrapping` for narrow integers,
 `induction` for values that never repeat, and `declared` for loops that are declared independent.
@@ -28,6 +29,7 @@ from neura.analysis.induction import Induction, Term
 from neura.analysis.linear import Atom, Linear, Linearizer, expression, values_in
 from neura.analysis.loops import Level, inits_of, is_for, is_loop, level_of, loop_indexed_by
 from neura.analysis.memory import Access, Root, has_distinct_elements, may_overlap
+from neura.analysis.separable import Separable, separable
 from neura.analysis.solver import UNBOUNDED, Range
 from neura.analysis.values import constant_of, is_inside, is_pure, through_kernel, through_task
 from neura.analysis.wrapping import Wrapping
@@ -98,11 +100,12 @@ class Dependences:
         self._induction: Induction | None = None
         self._nearest: dict[tuple[_Comparison, bool], int | None] = {}
         self._extents: dict[tuple[_Pattern, _Pattern], list[Range]] = {}
+        self._separable: dict[_Pattern, Separable | None] = {}
         self._answers: dict[object, tuple[Range, ...] | None] = {}
 
     @property
     def questions(self) -> int:
-        """How many the solver has been asked."""
+        """How many have been worked out."""
         return len(self._answers)
 
     def follow(
@@ -175,7 +178,7 @@ class Dependences:
         # The masks of unrolled copies all differ, and most pairs are apart whatever they are.
         found = self._solved(first.unguarded or first, second.unguarded or second, gaps, within)
         if found and (first.guards or second.guards):
-            found = self._solved(first, second, gaps, within)
+            found = self._solved(first, second, gaps, found)
         is_declared = a.iterations and b.iterations
         return self._declarations.narrowed(a, b, found) if found and is_declared else found
 
@@ -191,15 +194,20 @@ class Dependences:
         if gaps and first is not second and self._are_apart(first, second, gaps):
             return None
         if (key := (first, second, gaps, *within)) not in self._answers:
-            pairs = [
-                (left, right + gap)
-                for left, right, gap in zip(first.terms, second.terms, gaps or ())
-            ]
             box = (*within, *[UNBOUNDED] * (len(self.levels) - len(within)))
-            self._answers[key] = ConstraintSystem(self, box).solve(
-                pairs, first.guards, second.guards
-            )
+            self._answers[key] = self._answer(first, second, gaps or (), box)
         return self._answers[key]
+
+    def _answer(
+        self, first: _Pattern, second: _Pattern, gaps: tuple[int, ...], box: Sequence[Range]
+    ) -> tuple[Range, ...] | None:
+        if gaps and first is second and not first.guards:
+            if first not in self._separable:
+                self._separable[first] = separable(self, first.terms)
+            if simple := self._separable[first]:
+                return simple.distances(gaps, box)
+        pairs = [(left, right + gap) for left, right, gap in zip(first.terms, second.terms, gaps)]
+        return ConstraintSystem(self, box).solve(pairs, first.guards, second.guards)
 
     def _are_apart(self, first: _Pattern, second: _Pattern, gaps: tuple[int, ...]) -> bool:
         if (first, second) not in self._extents:

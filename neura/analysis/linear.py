@@ -120,9 +120,12 @@ class Linearizer:
         self._sizes: dict[Atom, int] = {}
 
     def of(self, value: SSAValue | int, depth: int = 0) -> Linear:
+        if isinstance(value, int):
+            return Linear(value)
+        if (known := self._known.get(value)) is not None:
+            return known
         if (constant := integer_of(value)) is not None:
-            return Linear(constant)
-        assert not isinstance(value, int)
+            return self._known.setdefault(value, Linear(constant))
         value = through_kernel(value)
         if value not in self._known:
             found = self._expand(value, depth + 1) if depth < _MAX_DEPTH else None

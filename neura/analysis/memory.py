@@ -35,8 +35,8 @@ def origin(buffer: SSAValue) -> SSAValue:
     """The memref itself, under the name that it had before tasks and kernels passed it on."""
     while not _is_argument(buffer):
         buffer = through_kernel(buffer)
-        task = buffer.owner if isinstance(buffer, OpResult) else buffer.owner.parent_op()
-        if not isinstance(task, taskflow.TaskOp):
+        task = buffer.op if type(buffer) is OpResult else buffer.owner.parent_op()
+        if type(task) is not taskflow.TaskOp:
             return buffer
         assert isinstance(buffer, OpResult | BlockArgument)
         position = buffer.index
@@ -112,6 +112,8 @@ def touched(op: Operation) -> Iterator[tuple[SSAValue, bool]]:
     """The memrefs that the op itself reads or writes, each with whether it writes."""
     if op.name in ("memref.load", "affine.load"):
         yield op.operands[0], False
+    elif op.name.startswith("arith."):
+        return
     elif op.name == "memref.reshape":
         yield op.operands[1], False
     elif isinstance(op, DataflowOp):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from xdsl.ir import BlockArgument, Operation, SSAValue
+from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 
 from neura.dialects import neura, taskflow
 from neura.dialects.scalars import buffer_type, constant_made_by, opcodes_of
@@ -21,18 +21,18 @@ _DESCRIBING = frozenset(
 
 def through_kernel(value: SSAValue) -> SSAValue:
     """The value that was passed in, if `value` is one of a kernel's inputs."""
-    if isinstance(value, BlockArgument):
+    if type(value) is BlockArgument:  # An `isinstance` that fails is slow on xDSL's classes.
         kernel = value.block.parent_op()
-        if isinstance(kernel, neura.KernelOp) and value.index < len(kernel.inputs):
+        if type(kernel) is neura.KernelOp and value.index < len(kernel.inputs):
             return kernel.inputs[value.index]
     return value
 
 
 def through_task(value: SSAValue) -> SSAValue:
     """The value that was passed in, if `value` is an argument of a task's body."""
-    if isinstance(value, BlockArgument):
+    if type(value) is BlockArgument:
         task = value.block.parent_op()
-        if isinstance(task, taskflow.TaskOp):
+        if type(task) is taskflow.TaskOp:
             return task.operands[value.index]
     return value
 
@@ -40,7 +40,7 @@ def through_task(value: SSAValue) -> SSAValue:
 def constant_of(value: SSAValue) -> Constant | None:
     """Sees through the arguments of kernels and tasks."""
     value = through_task(through_kernel(value))
-    return None if isinstance(value, BlockArgument) else constant_made_by(value.owner)
+    return constant_made_by(value.op) if type(value) is OpResult else None
 
 
 def integer_of(value: SSAValue | int) -> int | None:

@@ -1,6 +1,6 @@
 """The dependence analysis, asked about a tree."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise
@@ -215,6 +215,18 @@ class BodyDependences(Dependences):
             operands = variables_in(operands_of(self._made[atom]))
             return max((self.depth(value, budget - 1) for value in operands), default=0)
         return self._structural.get(atom, 0)
+
+    def drop_repeats(self, turns: Mapping[Statement, int]) -> None:
+        """Keeps one of the accesses that differ in nothing but their order within a turn.
+
+        `turns` numbers the statements of the body. An unrolled sum has many such accesses.
+        """
+        firsts: dict[object, TreeAccess] = {}
+        for x in self.accesses:
+            place = turns[x.path[0]], x.path[:-1], x.guards
+            key = x if x.iterations else (place, x.buffer, x.subscripts, x.writes)
+            firsts.setdefault(key, x)
+        self.accesses = list(firsts.values())
 
     def pairs(self) -> Iterator[tuple[TreeAccess, TreeAccess, bool]]:
         """Each two accesses that may conflict, both ways round, and whether the first is first."""

@@ -284,6 +284,7 @@ def _check_jam(
             turn += 1
         turns[statement] = turn
     same = [SAME] * (len(loops) - 1)
+    dependences.drop_repeats(turns)
     for a, b, _ in dependences.pairs():
         if same:
             dependences.forbid(a, b, [apart, *same[1:], EARLIER])

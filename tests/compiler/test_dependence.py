@@ -49,6 +49,11 @@ def test_distance(inner, stored, loaded, expected):
     assert distances("0 to 6", inner, stored, loaded) == expected
 
 
+def nearest(first, second, least):
+    pairs = itertools.product(enumerate(first), enumerate(second))
+    return min((m - n for (n, x), (m, y) in pairs if x == y and m - n >= least), default=None)
+
+
 small = st.integers(-3, 3)
 loops = st.builds(
     lambda a, n, step: range(a, a + n, step), small, st.integers(1, 6), st.integers(1, 2)
@@ -63,10 +68,6 @@ def test_no_dependence_is_nearer_than_the_analysis_says(outer, inner, stored, lo
         sums = (a * i + b * j + c for i, j in itertools.product(outer, inner))
         return [x % 3 if "mod" in suffix else x // 2 if suffix else x for x in sums]
 
-    def nearest(first, second, least):
-        pairs = itertools.product(enumerate(first), enumerate(second))
-        return min((m - n for (n, x), (m, y) in pairs if x == y and m - n >= least), default=None)
-
     writes, reads = elements(*stored), elements(*loaded)
     claimed = distances(
         *(f"{r.start} to {r.stop} step {r.step}" for r in (outer, inner)),
@@ -74,3 +75,21 @@ def test_no_dependence_is_nearer_than_the_analysis_says(outer, inner, stored, lo
     )
     for claim, true in zip(claimed, (nearest(writes, reads, 0), nearest(reads, writes, 1))):
         assert true is None or (claim is not None and claim <= true)
+
+
+one_loop = st.tuples(st.sampled_from("ij"), small, small, small)
+
+
+@settings(max_examples=150, derandomize=True, database=None, deadline=None)
+@given(loops, loops, one_loop, one_loop)
+def test_distances_are_exact_where_each_subscript_follows_one_loop(outer, inner, rows, columns):
+    def elements(side):
+        points = (dict(zip("ij", point)) for point in itertools.product(outer, inner))
+        return [[at[x[0]] * x[1] + x[side] for x in (rows, columns)] for at in points]
+
+    writes, reads = elements(2), elements(3)
+    claimed = distances(
+        *(f"{r.start} to {r.stop} step {r.step}" for r in (outer, inner)),
+        *(", ".join(f"%{x[0]} * {x[1]} + {x[side]}" for x in (rows, columns)) for side in (2, 3)),
+    )
+    assert claimed == (nearest(writes, reads, 0), nearest(reads, writes, 1))
