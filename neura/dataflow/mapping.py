@@ -1,15 +1,22 @@
 """Maps a kernel's graph within the array's limits. Every pass that maps a kernel comes here."""
 
+from dataclasses import replace
+
 from neura.arch.model import Architecture
 from neura.dataflow.graph import KernelGraph
 from neura.dataflow.instructions import kernel_of
 from neura.dataflow.limits import is_limited, needs_of, obeyed, past_limit
 from neura.encoding.sizes import PastLimit
+from neura.isa.types import Constant
 from neura.mapper.graph import Mapping, MappingError
 from neura.mapper.memo import MappingMemo, Progress
 
 _SEEDS = 4
 """How many placements are tried for a kernel that overfills a tile."""
+_LONG = 6000
+"""In a launch of so many cycles, a shorter schedule would hardly show."""
+_SMALL = 48
+"""A kernel with no more ops is quickly shortened, and shares its mapping with briefer ones."""
 
 
 def map_kernel(
@@ -25,6 +32,8 @@ def map_kernel(
     with another seed.
     """
     plain = graph.for_mapper()
+    if len(graph.nodes) > _SMALL and _surely_taken(graph) >= _LONG * len(arch.tiles):
+        plain = replace(plain, is_long=True)
     if not is_limited(arch):
         return mappings.map(plain, arch, effort, progress)
     check_limits(graph, arch)
@@ -39,6 +48,15 @@ def map_kernel(
             least_ii = mapping.ii + 1
         elif (seed := seed + 1) == _SEEDS * effort:
             raise _refusal(past)
+
+
+def _surely_taken(graph: KernelGraph) -> int:
+    """The ops that a launch runs, with one trip for each loop whose bounds are not constant."""
+    ops = len(graph.nodes)
+    for start, end, step in graph.counters:
+        if isinstance(start, Constant) and isinstance(end, Constant) and isinstance(step, Constant):
+            ops *= (end.signed - start.signed) // max(step.signed, 1)
+    return ops
 
 
 def check_limits(graph: KernelGraph, arch: Architecture) -> None:

@@ -1,6 +1,7 @@
 """The attributes that order a kernel's accesses, and those that record its mapping."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
@@ -107,6 +108,12 @@ def integer_attribute(op: Operation, name: str, least: int) -> int | None:
 
 
 def _dense(values: Sequence[int]) -> Attribute:
+    return _dense_row(tuple(values))
+
+
+@lru_cache(1 << 12)
+def _dense_row(values: tuple[int, ...]) -> Attribute:
+    """Tiles and short routes recur, and an attribute is slow to make."""
     return DenseArrayBase(i64, BytesAttr(i64.pack(values)))
 
 

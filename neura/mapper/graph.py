@@ -38,10 +38,14 @@ class Edge:
 
 @dataclass(frozen=True, slots=True)
 class Graph:
-    """One iteration of a loop. Edges name nodes by their position."""
+    """One iteration of a loop. Edges name nodes by their position.
+
+    If the loop `is_long`, little work is spent on the length of its schedule.
+    """
 
     nodes: tuple[Node, ...]
     edges: tuple[Edge, ...]
+    is_long: bool = False
 
 
 CERTAIN = 64

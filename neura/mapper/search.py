@@ -144,7 +144,8 @@ class _Search:
         if _SMALL // 2 < s.nodes <= _SMALL:
             recipes.append(_SHORTEST)
         if self.is_short:
-            recipes = [] if best.length() <= least + least // 2 else [_SHORTER]
+            is_done = self.graph.is_long or best.length() <= least + least // 2
+            recipes = [] if is_done else [_SHORTER]
         attempts = self._in_pairs(s.ii, recipes * self.effort)
         for _ in recipes * self.effort:
             if best.length() <= least + least // 6:

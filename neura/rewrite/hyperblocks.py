@@ -1,11 +1,13 @@
 """Forms the hyperblocks of a task: each innermost loop, and the loops around it that coalesce."""
 
-from xdsl.ir import Operation, Region
+from xdsl.dialects import scf
+from xdsl.ir import Block, Operation, Region
 
 from neura.analysis.independence import hand_on
 from neura.analysis.kernels import chain_of, nest_of
 from neura.analysis.loops import (
     body_of,
+    enclosing_loops,
     inits_of,
     innermost_loops,
     is_for,
@@ -18,6 +20,7 @@ from neura.dataflow.limits import is_limited
 from neura.dialects import neura, taskflow
 from neura.dialects.scalars import constant_made_by
 from neura.dialects.writer import (
+    Values,
     Writer,
     clone,
     erase,
@@ -45,6 +48,24 @@ def form_hyperblocks(task: Operation, arch: Architecture, mappings: MappingMemo)
     remove_dead_code(task)
 
 
+def maps_coalesced(loop: Operation, arch: Architecture, mappings: MappingMemo) -> bool:
+    """Whether an innermost loop would take in a loop around it, and then map. It is not changed."""
+    around = enclosing_loops(loop)
+    if not (arch.support_counter and around):
+        return False
+    values: Values = {}
+    holder = Writer.before(around[0]).add(scf.ExecuteRegionOp([], Region(Block())))
+    holder.region.block.add_op(clone(around[0], values))
+    copy = values[body_of(loop).args[0]].owner.parent_op()
+    assert copy is not None
+    lower_affine_in(copy)
+    growth = _Growth(copy, arch, None)
+    has_grown = growth.grow()
+    maps = has_grown and _estimate(growth.hyperblock, growth.hyperblock, arch, mappings) is not None
+    erase(holder)
+    return maps
+
+
 def _form(task: Operation, arch: Architecture, mappings: MappingMemo, is_hopeful: bool) -> bool:
     """False if it has hoped in vain."""
     for loop in innermost_loops(task):
@@ -55,8 +76,7 @@ def _form(task: Operation, arch: Architecture, mappings: MappingMemo, is_hopeful
         lower_affine_in(loop)
         if fabric_for(loop, arch).support_counter and is_for(loop):
             growth = _Growth(loop, arch, None if is_hopeful else mappings)
-            while growth.step():
-                pass
+            growth.grow()
             if is_hopeful and not growth.is_as_hoped(mappings):
                 return False
         else:
@@ -98,8 +118,8 @@ def with_counter(loop: Operation) -> taskflow.HyperblockOp:
 class _Growth:
     """The hyperblock of an innermost loop, as it takes in the loops around it.
 
-    Without `mappings` it is hopeful: it maps nothing, and takes a kernel with room to spare to
-    have room for the counters of a perfect nest.
+    Without `mappings` it is hopeful: it maps nothing, and takes a kernel to have room for the
+    counters of a perfect nest, unless the array has limits.
     """
 
     def __init__(self, loop: Operation, arch: Architecture, mappings: MappingMemo | None) -> None:
@@ -112,7 +132,14 @@ class _Growth:
         self.has_weighed = False
         """Whether a choice has rested on the kernel's II."""
 
-    def step(self) -> bool:
+    def grow(self) -> bool:
+        """Takes in as many loops as it can. False if that is none."""
+        has_grown = False
+        while self._step():
+            has_grown = True
+        return has_grown
+
+    def _step(self) -> bool:
         """Takes in the loop around the hyperblock, if that is legal and pays."""
         arch, loop = self.arch, self.hyperblock.parent_op()
         if loop is None or not is_for(loop):
@@ -131,14 +158,13 @@ class _Growth:
         return True
 
     def _accepts(self, coalescing: Coalescing, coalesced: taskflow.HyperblockOp) -> bool:
-        arch, old = self.arch, self.hyperblock
-        has_room = self.latest and not self.latest.is_doubtful and not is_limited(arch)
-        if has_room and not self.mappings and coalescing.is_perfect:
+        arch = self.arch
+        if not self.mappings and coalescing.is_perfect and not is_limited(arch):
             self.is_unchecked = True
             return True
         if (together := _estimate(coalesced, coalescing.loop, arch, self.mappings)) is None:
             return False
-        if not coalescing.is_perfect and (apart := _estimate(old, old, arch, self.mappings)):
+        if not coalescing.is_perfect and (apart := self._as_it_stands()):
             self.has_weighed, self.latest = True, apart
             host_ops = sum(constant_made_by(op) is None for op in coalescing.between)
             if not coalescing_pays(together.ii, apart, coalescing.trips, host_ops, arch):
@@ -146,12 +172,16 @@ class _Growth:
         self.latest, self.is_unchecked = together, False
         return True
 
+    def _as_it_stands(self) -> Estimate | None:
+        known = None if self.is_unchecked else self.latest
+        return known or _estimate(self.hyperblock, self.hyperblock, self.arch, self.mappings)
+
     def is_as_hoped(self, mappings: MappingMemo) -> bool:
-        if self.latest is None or not (self.is_unchecked or self.latest.is_doubtful):
+        doubted = self.latest if self.latest and self.latest.is_doubtful else None
+        if not (self.is_unchecked or doubted):
             return True
         real = _estimate(self.hyperblock, self.hyperblock, self.arch, mappings)
-        is_weighed_wrongly = self.has_weighed and self.latest.is_doubtful
-        return real is not None and not (is_weighed_wrongly and real.ii > self.latest.ii)
+        return real is not None and not (doubted and self.has_weighed and real.ii > doubted.ii)
 
 
 def _estimate(

@@ -1,7 +1,8 @@
 """Splits an innermost loop into loops that the array can run, and loops for the host."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from itertools import accumulate, groupby
 
@@ -23,6 +24,7 @@ from neura.mapper.memo import MappingMemo
 from neura.rewrite.dead_code import remove_dead_code
 from neura.rewrite.distribute import Distribution, Part, can_distribute
 from neura.rewrite.guards import flatten_conditionals
+from neura.rewrite.hyperblocks import maps_coalesced
 from neura.rewrite.lower_affine import lower_affine_in, to_scf, write_bounds
 
 _Components = Sequence[tuple[Part, ...]]
@@ -31,7 +33,7 @@ _Components = Sequence[tuple[Part, ...]]
 def split_loops(parent: Operation, fabric: Architecture, mappings: MappingMemo) -> None:
     """Leaves alone the loops that have been given a place, since their data is laid out."""
     for loop in filter(is_for, innermost_loops(parent)):
-        if placer_of(loop) is None:
+        if placer_of(loop) is None and not _surely_runs(loop, fabric, mappings):
             _split(loop, fabric, mappings)
     remove_dead_code(parent)
 
@@ -48,14 +50,40 @@ def obstacles_in(
     parent: Operation, fabric: Architecture, mappings: MappingMemo
 ) -> dict[Operation, Unsupported]:
     """The innermost loops that the array cannot run, each with the reason."""
-    found = {}
-    for loop in innermost_loops(parent):
-        before, copy = loop.prev_op, _plain_copy(loop)
-        if failure := _failure(copy, fabric, mappings):
-            found[loop] = failure
+    found = {loop: _obstacle(loop, fabric, mappings) for loop in innermost_loops(parent)}
+    return {loop: failure for loop, failure in found.items() if failure}
+
+
+def _obstacle(loop: Operation, arch: Architecture, mappings: MappingMemo) -> Unsupported | None:
+    if _surely_runs(loop, arch, mappings):
+        return None
+    with _on_a_copy(loop) as copy:
+        return _failure(copy, arch, mappings)
+
+
+def _surely_runs(loop: Operation, arch: Architecture, mappings: MappingMemo) -> bool:
+    """Where only the mapper can tell, it is given the kernel that the loop will end in.
+
+    That kernel must be mapped anyway, and the loop alone need not be.
+    """
+    with _on_a_copy(loop) as copy:
+        if isinstance(copy, scf.ForOp) and len(_surely_on_tiles(copy)) > _slots(arch):
+            return False
+        try:
+            is_doubtful = estimate(nest_of_loop(copy), arch, None).is_doubtful
+        except Unsupported:
+            return False
+    return not is_doubtful or (is_for(loop) and maps_coalesced(loop, arch, mappings))
+
+
+@contextmanager
+def _on_a_copy(loop: Operation) -> Iterator[Operation]:
+    before = loop.prev_op
+    try:
+        yield _plain_copy(loop)
+    finally:
         while (made := loop.prev_op) is not before and made is not None:
             erase(made)
-    return found
 
 
 def _plain_copy(original: Operation) -> Operation:
