@@ -1,7 +1,8 @@
 """The forms of a stage: the orders and groupings of its loops, before any is unrolled."""
 
+import math
 from collections.abc import Iterator, Sequence
-from itertools import groupby, islice, product
+from itertools import groupby, islice, product, takewhile
 
 from neura.autoschedule.trees import Directives, Trees, chains_in
 from neura.autoschedule.unrolling import Unrolling
@@ -10,11 +11,12 @@ from neura.schedule.apply import open_spans
 from neura.schedule.directives import Directive
 from neura.schedule.domains import is_rectangular
 from neura.schedule.reorder import band_of
-from neura.schedule.tree import Compute, Loop, computed_in, loops_in, variables_in, walk
+from neura.schedule.tree import Compute, Loop, Store, computed_in, loops_in, variables_in, walk
 
 SPECIALIZE_FROM = 128
 _MOST_FRONTS = 27
 """How many choices of loops are tried for a wavefront."""
+_LARGEST_WINDOW = 49
 
 
 def usual_forms(trees: Trees, estimates: Estimates) -> list[Directives]:
@@ -36,7 +38,7 @@ def usual_forms(trees: Trees, estimates: Estimates) -> list[Directives]:
     plain = tuple(start)
     # A loop of one trip, such as a network's batch, would take a counter and an operand.
     for loop in trees.loops(plain):
-        if loop.level.trips == 1 and loops_in(loop.body):
+        if loop.level.trips == 1 and len(trees.loops(plain)) > 1:
             plain = _with(trees, plain, "unroll", loop)
     return list(dict.fromkeys((plain, _distributed(trees, plain))))
 
@@ -139,4 +141,24 @@ def orders(trees: Trees, form: Directives, chain: Sequence[Loop]) -> list[Direct
         for order in moves
         if all(map(trees.is_free, order))
     ]
+    if stationary := _weight_stationary(band):
+        forms += [(*form, *stationary)] if all(trees.is_free(loop.name) for loop in band) else []
     return [moved for moved in forms if trees.body(moved) is not None]
+
+
+def _weight_stationary(band: Sequence[Loop]) -> Directives:
+    """The order of a convolution in which a launch takes a few weights across the whole image.
+
+    Before:  for f { for h { for w { for c { for y { for x { S } } } } } }
+    After:   for f { for c { for h { for w { S(0, 0); S(0, 1); ... } } } }
+    """
+    stores = [statement for statement in band[-1].body if isinstance(statement, Store)]
+    stored = set(variables_in(subscript for store in stores for subscript in store.subscripts))
+    outputs = list(takewhile(lambda loop: loop.index in stored, band))
+    if len(outputs) < 3 or len(outputs) == len(band):
+        return ()
+    channels, *window = band[len(outputs) :]
+    if math.prod(loop.level.trips or math.inf for loop in window) > _LARGEST_WINDOW:
+        return ()
+    order = Directive("interchange", tuple(loop.name for loop in (channels, *outputs[-2:])))
+    return (order, *(Directive("unroll", (loop.name,)) for loop in reversed(window)))

@@ -23,18 +23,26 @@ _MOST_COPIES = 160
 
 @dataclass(frozen=True)
 class _Order:
-    """The loops of a chain in one order, and the interchange that gives it, if it needs one."""
+    """The loops of a chain in one order, and the directives that give it, if it needs any."""
 
     moves: Directives
     names: tuple[str, ...]
+    written: tuple[str, ...]
+    """The loops before the moves, which may unroll some away."""
 
     def applied(self, plan: Plan, seed: Seed) -> Plan:
         """The plan with this order and these factors for the chain."""
-        others = (move for move in plan.orders if set(move.loops).isdisjoint(self.names))
-        masks = plan.masks.difference(self.names).union(compress(self.names, seed.masks))
+        others = (move for move in plan.orders if set(move.loops).isdisjoint(self.written))
+        masks = plan.masks.difference(self.written).union(compress(self.names, seed.masks))
         switches = plan.switches | {"keep_windows"} if seed.windows else plan.switches
         plan = replace(plan, orders=(*others, *self.moves), masks=masks, switches=switches)
-        return plan.with_factors(dict(zip(self.names, seed.factors)))
+        return plan.with_factors(
+            dict.fromkeys(self.written, 1) | dict(zip(self.names, seed.factors))
+        )
+
+
+def _names(chain: Sequence[Loop]) -> tuple[str, ...]:
+    return tuple(loop.name for loop in chain)
 
 
 class Proposals:
@@ -67,7 +75,7 @@ class Proposals:
             others = () if self._is_slight(written) else orders(self.trees, form, written)
             for moved in (form, *others):
                 chain = self.trees.chains(moved)[leaf]
-                order = _Order(moved[len(form) :], tuple(loop.name for loop in chain))
+                order = _Order(moved[len(form) :], _names(chain), _names(written))
                 axes = self.unrolling.axes(moved, chain)
                 if len(axes[-1].factors) > 1:
                     axes[-1] = replace(axes[-1], recurrence=self.unrolling.recurrence(chain))
@@ -148,7 +156,7 @@ class Proposals:
         """The seeds' cycles for each innermost loop of a plan; 0 where they cannot tell."""
         found, factors = [], dict(plan.factors)
         for leaf, chain in enumerate(self.trees.chains(plan.ordered)):
-            names = tuple(loop.name for loop in chain)
+            names = _names(chain)
             model = self._models.get((plan.form, leaf, names))
             seed = model and model.seed(tuple(factors.get(name, 1) for name in names))
             is_unknown = not model or factors.get(names[-1], 1) == chain[-1].level.trips

@@ -10,6 +10,7 @@ import neura
 from neura.api import compile_program
 from neura.arch.reader import load_architecture
 from neura.autoschedule import auto
+from neura.mapper import search
 from neura.sim import machine
 
 ROW = "memref<96xf32>"
@@ -86,6 +87,28 @@ def test_a_loop_of_one_trip_takes_no_counter():
     nest = f"affine.for %n = 0 to 1 {{{layer('a', 'b', 2.5)}\n}}"
     compiled, _ = compiled_with_progress(network(nest))
     assert all(len(kernel.counters) == 1 for kernel in compiled.bundle.kernels.values())
+
+
+CONVOLUTION = """
+func.func @f(%x: memref<1x6x14x14xf32>, %w: memref<16x6x5x5xf32>, %y: memref<1x16x10x10xf32>) {
+  linalg.conv_2d_nchw_fchw ins(%x, %w : memref<1x6x14x14xf32>, memref<16x6x5x5xf32>)
+    outs(%y : memref<1x16x10x10xf32>)
+  return
+}"""
+
+
+def test_a_convolution_fills_the_array_and_no_loop_of_it_is_mapped_alone(monkeypatch):
+    graphs, map_graph = [], search.map_graph
+
+    def noting(graph, *rest, **options):
+        graphs.append(graph)
+        return map_graph(graph, *rest, **options)
+
+    monkeypatch.setattr(search, "map_graph", noting)
+    compiled, _ = compiled_with_progress(CONVOLUTION)
+    assert 16 * 10 * 10 * 6 * 5 * 5 / compiled.report.total_cycles > 9
+    large = [graph for graph in graphs if len(graph.nodes) > 224]
+    assert large and all(graph.is_long for graph in large)
 
 
 def test_a_long_simulation_shows_its_cycles_on_a_terminal(monkeypatch):
