@@ -435,6 +435,8 @@ class TransferPlanner(TilingSpace):
             }
             reaching = points * self.traffic.reaching(array, footprints, {*kernels})
             tile = replace(tile, launch=tile.launch + reaching)
+        if tile_loop.is_one_launch(kernels) and self.traffic.hides_behind(tiling, tile):
+            tiling = replace(tiling, launches_first=True)
         cycles = self.traffic.tiled(tiling, tile, counts)
 
         def code() -> Body:

@@ -26,6 +26,7 @@ from neura.schedule.tree import (
     Refusal,
     Statement,
     defined_in,
+    holds_loop,
     variables_in,
     walk,
 )
@@ -53,6 +54,13 @@ class TileLoop:
     """For a loop in `core` that counts from zero in the body of `loop`, its index there."""
     cut: tuple[Loop, ...] = ()
     """The loops of the nest that the first of `tile_loops` stand for."""
+
+    def is_one_launch(self, kernels: Collection[SSAValue]) -> bool:
+        """Whether a tile is a single kernel, with no result that the host would wait for."""
+        loops = self.strips[:1] or [statement for statement in self.core if holds_loop(statement)]
+        if len(loops) != 1 or not isinstance(loops[0], Loop):
+            return False
+        return loops[0].index in kernels and not loops[0].carries
 
     def has_shares(self, arrays: int) -> bool:
         """Whether each of so many arrays gets one part of the nest, with constant bounds."""

@@ -106,6 +106,9 @@ class Tiling:
 
     The arrays take tiles in turn; or each has one iteration of all the `bands`, and every tile in
     that. The `outers` are further loops over tiles, between those and `loop`.
+
+    If it `launches_first`, a tile's kernel starts before the other half is moved. The host then
+    issues the transfers, and gets ready for the next launch, while the kernel runs.
     """
 
     loop: Loop
@@ -117,6 +120,7 @@ class Tiling:
     phases: tuple[Phase, ...] = ()
     bands: tuple[Loop, ...] = ()
     outers: tuple[Loop, ...] = ()
+    launches_first: bool = False
 
     @property
     def buffering(self) -> Buffering:
@@ -262,7 +266,8 @@ class _Pipeline:
         together = len(tiling.phases) > 1 or any(phase.loop for phase in tiling.phases)
         for array, tile in tiles.items():
             exists = self._exists(out, tile)
-            self._move(out, array, tile, half)
+            if not tiling.launches_first:
+                self._move(out, array, tile, half)
             if not together:
                 results = [variable(carry.variable.type) for carry in tiling.loop.carries]
                 given = dict(zip((carry.variable for carry in tiling.loop.carries), values))
@@ -275,6 +280,8 @@ class _Pipeline:
                     else If(tuple(results), exists, ((run,), ()), yields, self.origin)
                 )
                 values = list(map(use, results))
+            if tiling.launches_first:
+                self._move(out, array, tile, half)
         if together:
             out += self._phases(tiling.phases, tiles, half)
         return values

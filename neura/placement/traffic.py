@@ -139,6 +139,11 @@ class TransferCosts:
             and kernels.isdisjoint(loop.index for loop in pattern.loops)
         )
 
+    def hides_behind(self, tiling: Tiling, tile: Work) -> bool:
+        """Whether all of a tile's transfers can run from start to end while one kernel does."""
+        traffic = self.both_ways(tiling.arrays, tiling.double) + self.issuing(tiling.double)
+        return bool(tiling.double) and not tiling.single and traffic <= tile.kernels
+
     def tiled(self, tiling: Tiling, tile: Work, counts: Sequence[float]) -> float:
         """The cycles of all the tiles. `counts` ends with those of the outer loops and of the loop.
 
@@ -156,6 +161,8 @@ class TransferCosts:
             tile.kernels + tile.launch + host + issue + self.both_ways(arrays, tiling.single)
         )
         traffic = self.both_ways(arrays, moved)
+        if tiling.launches_first:
+            per_array = max(tile.kernels, tile.host + issue) + tile.launch
         period = max(per_array, traffic, len(arrays) * (tile.launch + tile.host + issue))
         rounds = math.ceil(math.ceil(tiles) / tiling.turns)
         if tiling.turns == 1:
