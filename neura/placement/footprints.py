@@ -74,6 +74,11 @@ class Footprint:
     def moves_with(self, index: SSAValue) -> bool:
         return index in variables_in(interval.start for interval in self.intervals)
 
+    def varies_with(self, index: SSAValue) -> bool:
+        """Whether it moves with the index, or changes its size."""
+        ends = (end for interval in self.intervals for end in interval.ends)
+        return self.moves_with(index) or index in variables_in(ends)
+
     def fixed(self, index: SSAValue) -> "Footprint":
         """For a footprint that does not move with `index`: one that serves all its values."""
         intervals = tuple(

@@ -55,14 +55,31 @@ def moves(
     transfers: list[Statement] = []
     for footprint, local in copies.items():
         if footprint.comes_in if inwards else footprint.goes_out:
-            starts = [bind_sum(interval.start, bindings or {}) for interval in footprint.intervals]
-            sizes = [
-                least(out, origin, [bind_sum(count, bindings or {}) for count in interval.counts])
-                for interval in footprint.intervals
-            ]
+            starts, sizes = box_at(out, origin, footprint, bindings or {})
             operands: tuple[Operand, ...] = (footprint.buffer, local, *starts, *sizes)
             transfers.append(Move(origin, (), operands, inwards, disjoint))
     return out + transfers
+
+
+def box_at(
+    out: list[Statement], origin: Operation, footprint: Footprint, bindings: Bindings
+) -> tuple[list[Linear], list[Linear]]:
+    """The starts and the sizes of a footprint's transfer. Appends to `out` the code for them."""
+    starts = [bind_sum(interval.start, bindings) for interval in footprint.intervals]
+    sizes = [
+        least(out, origin, [bind_sum(count, bindings) for count in interval.counts])
+        for interval in footprint.intervals
+    ]
+    return starts, sizes
+
+
+def relay(
+    origin: Operation, footprint: Footprint, source: SSAValue, local: SSAValue, bindings: Bindings
+) -> list[Statement]:
+    """Fills a local copy from the one that another array has."""
+    out: list[Statement] = []
+    starts, sizes = box_at(out, origin, footprint, bindings)
+    return [*out, Move(origin, (), (source, local, *[Linear()] * len(starts), *sizes), True, False)]
 
 
 def least(

@@ -36,6 +36,7 @@ from neura.placement.tile_loops import (
 )
 from neura.placement.tile_pipeline import Tiling
 from neura.placement.tiling_space import PlanRules, TilingSpace
+from neura.placement.windows import with_own_windows
 from neura.schedule.apply import is_stage_yield
 from neura.schedule.tree import (
     Body,
@@ -212,12 +213,16 @@ class TransferPlanner(TilingSpace):
             spine = spine_of(loop, around, self.analysis)
             return spine.tiled(choice.sizes, choice.order, choice.bands) if spine else None
         if choice.kind == "tiles" and len(choice.sizes) == 1:
-            return tile_1d(loop, choice.sizes[0], loop.index in self.kernels(loop, around))
+            return self._strips(loop, choice.sizes[0], around, rules)
         if (inner := can_swap(loop, around)) is None:
             return None
         if choice.kind == "tiles":
             return tile_2d(loop, inner, (choice.sizes[0], choice.sizes[1]))
         return tile_in_bands(loop, inner, len(rules.arrays), choice.sizes[0])
+
+    def _strips(self, loop: Loop, size: int, around: Sequence[Loop], rules: PlanRules) -> TileLoop:
+        tiled = tile_1d(loop, size, loop.index in self.kernels(loop, around))
+        return with_own_windows(tiled, loop, {*self._used_results(loop), *rules.resident})
 
     def _candidates(
         self,
@@ -247,7 +252,6 @@ class TransferPlanner(TilingSpace):
                 plan.cycles <= goal and (plan.spread or not rules.must_spread) for plan in plans
             )
 
-        in_kernel = nest.index in self.kernels(nest, around)
         trips = self.likely.span(nest.level)[2]
         if needs_better() and (nest.step.value or 0) > 0:
             sizes = tile_sizes(trips, nest.level.trips is not None, fine=True)
@@ -255,7 +259,7 @@ class TransferPlanner(TilingSpace):
                 sizes.append(max(trips, 1))
             if spreads and trips > 1:
                 sizes = sorted({*sizes, -(-trips // len(rules.arrays))})
-            tile_loops = (tile_1d(nest, size, in_kernel) for size in sizes)
+            tile_loops = (self._strips(nest, size, around, rules) for size in sizes)
             plans += self._tiled(nest, around, rules, tile_loops, needs)
             tight = max(needs, default=0) > self.room(rules)
             try_2d = needs_better() and (tight or spreads) and rules.may_reorder
@@ -435,8 +439,7 @@ class TransferPlanner(TilingSpace):
             }
             reaching = points * self.traffic.reaching(array, footprints, {*kernels})
             tile = replace(tile, launch=tile.launch + reaching)
-        if tile_loop.is_one_launch(kernels) and self.traffic.hides_behind(tiling, tile):
-            tiling = replace(tiling, launches_first=True)
+        tiling = self.traffic.overlapped(tiling, tile, tile_loop.is_one_launch(kernels))
         cycles = self.traffic.tiled(tiling, tile, counts)
 
         def code() -> Body:

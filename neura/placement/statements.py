@@ -30,7 +30,10 @@ class Local(Other):
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Move(Other):
-    """A transfer. Its operands are the host's buffer, the local one, the starts and the sizes."""
+    """A transfer. Its operands are the far buffer, the local one, the starts and the sizes.
+
+    The starts in the local one follow, unless they are all zero.
+    """
 
     inwards: bool
     disjoint: bool

@@ -27,6 +27,7 @@ from neura.schedule.tree import (
     Statement,
     defined_in,
     holds_loop,
+    used_in,
     variables_in,
     walk,
 )
@@ -60,7 +61,10 @@ class TileLoop:
         loops = self.strips[:1] or [statement for statement in self.core if holds_loop(statement)]
         if len(loops) != 1 or not isinstance(loops[0], Loop):
             return False
-        return loops[0].index in kernels and not loops[0].carries
+        rest = [statement for statement in self.core if statement is not loops[0]]
+        awaited = set() if self.strips else used_in(rest)
+        has_results = self.loop.carries or any(x.result in awaited for x in loops[0].carries)
+        return loops[0].index in kernels and not has_results
 
     def has_shares(self, arrays: int) -> bool:
         """Whether each of so many arrays gets one part of the nest, with constant bounds."""

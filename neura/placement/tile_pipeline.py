@@ -12,8 +12,8 @@ wait on one array while the others had nothing to do.
 The code built here is sequential. The overlap comes when `codegen.waits` delays the waits.
 """
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from xdsl.ir import SSAValue
 
@@ -21,7 +21,8 @@ from neura.analysis.linear import Linear
 from neura.dialects.tiling import Buffering
 from neura.isa.types import TRUE
 from neura.placement.footprints import Footprint
-from neura.placement.local_copies import Copies, declare, least, moves, placed, when
+from neura.placement.halos import halo_of
+from neura.placement.local_copies import Copies, declare, least, moves, placed, relay, when
 from neura.schedule.editing import alias, compute
 from neura.schedule.tree import (
     Bindings,
@@ -62,6 +63,14 @@ class Phase:
     body: Body = ()
     loop: Loop | None = None
     inside: tuple["Phase", ...] = ()
+
+
+def launches_of(phases: Sequence[Phase]) -> int:
+    """A loop of unknown length counts twice."""
+    return sum(
+        (phase.loop.level.trips or 2) * launches_of(phase.inside) if phase.loop else 1
+        for phase in phases
+    )
 
 
 def phases_of(
@@ -108,7 +117,8 @@ class Tiling:
     that. The `outers` are further loops over tiles, between those and `loop`.
 
     If it `launches_first`, a tile's kernel starts before the other half is moved. The host then
-    issues the transfers, and gets ready for the next launch, while the kernel runs.
+    issues the transfers, and gets ready for the next launch, while the kernel runs. An array that
+    has one of the `leaders` takes the `shared` footprints from that, and runs a tile behind it.
     """
 
     loop: Loop
@@ -121,6 +131,8 @@ class Tiling:
     bands: tuple[Loop, ...] = ()
     outers: tuple[Loop, ...] = ()
     launches_first: bool = False
+    reuses_halos: bool = False
+    leaders: Mapping[int, int] = field(default_factory=dict)
 
     @property
     def buffering(self) -> Buffering:
@@ -132,6 +144,16 @@ class Tiling:
     def turns(self) -> int:
         """How many tiles run at once on a band, or on all the data if there are no bands."""
         return 1 if self.bands else len(self.arrays)
+
+    @property
+    def shared(self) -> list[Footprint]:
+        """The doubled footprints that are only read, and are the same on all arrays."""
+        return [
+            footprint
+            for footprint in (self.double if self.bands else ())
+            if not footprint.goes_out
+            and not any(footprint.varies_with(band.index) for band in self.bands)
+        ]
 
     def band(self, array: int) -> Bindings:
         found: Bindings = {}
@@ -193,7 +215,7 @@ class _Pipeline:
         self.index = variable(tiling.loop.index.type)
         self.ahead = 1 if any(footprint.comes_in for footprint in tiling.double) else 0
         copies_out = any(footprint.goes_out for footprint in (*tiling.single, *tiling.double))
-        self.behind = 1 if copies_out else 0
+        self.behind = (1 if copies_out else 0) + (1 if tiling.leaders else 0)
         self.tests: dict[Linear, Operand] = {}
 
     def _memory(self, array: int) -> _Memory:
@@ -260,7 +282,7 @@ class _Pipeline:
         tiling = self.tiling
         first = index_of(self.index) + self.round * half
         tiles = {
-            array: first + tiling.loop.step * (turn % tiling.turns)
+            array: first + tiling.loop.step * (turn % tiling.turns - (array in tiling.leaders))
             for turn, array in enumerate(tiling.arrays)
         }
         together = len(tiling.phases) > 1 or any(phase.loop for phase in tiling.phases)
@@ -289,15 +311,35 @@ class _Pipeline:
     def _move(self, out: list[Statement], array: int, tile: Linear, half: int) -> None:
         memory, shared = self.memories[array], len(self.tiling.arrays) > 1
         other = memory.halves[half - 1]
-        for copies, at, inwards in (
-            ({**memory.single, **other}, tile - self.round, False),
-            (memory.single, tile, True),
-            (other, tile + self.round, True),
+        last, following = tile - self.round, tile + self.round
+        done = {**memory.single, **other}
+        for at, found in (
+            (last, moves(self.origin, done, False, self._at(array, last), shared)),
+            (tile, moves(self.origin, memory.single, True, self._at(array, tile), shared)),
+            (following, self._fetch(array, following, half)),
         ):
-            bindings = {self.tiling.loop.index: at, **self.tiling.band(array)}
-            if found := moves(self.origin, copies, inwards, bindings, shared):
+            if found:
                 exists = self._exists(out, at)
                 out += when(self.origin, exists, found)
+
+    def _at(self, array: int, tile: Linear) -> Bindings:
+        return {self.tiling.loop.index: tile, **self.tiling.band(array)}
+
+    def _fetch(self, array: int, tile: Linear, half: int) -> list[Statement]:
+        """Fills the half that is not in use, from the nearest memory that has the data."""
+        tiling, halves, at = self.tiling, self.memories[array].halves, self._at(array, tile)
+        out: list[Statement] = []
+        plain, disjoint = dict(halves[half - 1]), len(tiling.arrays) > 1
+        for footprint, local in halves[half - 1].items():
+            if array in tiling.leaders and footprint in tiling.shared:
+                source = self.memories[tiling.leaders[array]].halves[half][footprint]
+                out += relay(self.origin, footprint, source, plain.pop(footprint), at)
+            elif tiling.reuses_halos and (halo := halo_of(footprint, tiling.loop)):
+                whole = moves(self.origin, {footprint: plain.pop(footprint)}, True, at)
+                rest = halo.moves(self.origin, halves[half][footprint], local, at)
+                is_first = compute(out, self.origin, "icmp_eq", tile, self.start)
+                out.append(If((), is_first, (tuple(whole), tuple(rest)), ((), ()), self.origin))
+        return moves(self.origin, plain, True, at, disjoint) + out
 
     def _run(
         self, array: int, half: int, tile: Linear, body: Body, given: Bindings, results: Bindings

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from neura.arch.model import Architecture
 from neura.arch.transfers import link_cycles, route, transfer_cycles
@@ -16,7 +16,8 @@ from neura.encoding.descriptors import Descriptor
 from neura.encoding.forecast import likely_descriptors, port_cycles
 from neura.isa.types import BufferType
 from neura.placement.footprints import Footprint
-from neura.placement.tile_pipeline import Tiling
+from neura.placement.relays import choose_leaders
+from neura.placement.tile_pipeline import Tiling, launches_of
 
 _ISSUE_OPS = 4
 """The host's ops for one transfer: its starts and sizes, and the transfer itself."""
@@ -24,6 +25,10 @@ _TILE_OPS = 7
 """The host's ops for one tile: its index and the tests for whether it exists."""
 _HIDDEN_TRANSFER_WEIGHT = 0.05
 """The weight of a cycle of transfer that nothing waits for, so that less traffic wins a tie."""
+_BUSY_LINKS = 0.6
+"""Arrays relay their tiles if a link would otherwise be busy for this share of the time."""
+_HALO_SLACK = 4
+"""Reusing a halo takes one more transfer, so so many times their issue must be to spare."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,10 +144,36 @@ class TransferCosts:
             and kernels.isdisjoint(loop.index for loop in pattern.loops)
         )
 
-    def hides_behind(self, tiling: Tiling, tile: Work) -> bool:
-        """Whether all of a tile's transfers can run from start to end while one kernel does."""
-        traffic = self.both_ways(tiling.arrays, tiling.double) + self.issuing(tiling.double)
-        return bool(tiling.double) and not tiling.single and traffic <= tile.kernels
+    def _bytes(self, footprints: Iterable[Footprint]) -> int:
+        return sum(each.element_bytes * math.prod(self._counts(each)) for each in footprints)
+
+    def _relaying(self, tiling: Tiling) -> tuple[dict[int, int], float]:
+        """The leaders that suit the tiling, and the cycles of a round's transfers with those."""
+        moved, far = (*tiling.single, *tiling.double), [n for n in tiling.arrays if n]
+        shared = self._bytes(tiling.shared)
+        own = self._bytes(footprint for footprint in moved if footprint.comes_in) - shared
+        leaders, busiest = choose_leaders(self.arch, far, own, shared)
+        inwards = max(link_cycles(self.arch, busiest), self.moving(far[-1:], moved, True))
+        return leaders, inwards + self.moving(tiling.arrays, moved, False)
+
+    def _traffic(self, tiling: Tiling) -> float:
+        """The cycles of a round's transfers."""
+        if tiling.leaders:
+            return self._relaying(tiling)[1]
+        return self.both_ways(tiling.arrays, (*tiling.single, *tiling.double))
+
+    def overlapped(self, tiling: Tiling, tile: Work, is_one_launch: bool) -> Tiling:
+        """The tiling, with whatever hides or spares its transfers, for a tile of this much work."""
+        arch, issue = self.arch, self.issuing(tiling.double)
+        may_relay = tiling.shared and tiling.arrays[2:] and not arch.buses
+        if may_relay and self._traffic(tiling) > _BUSY_LINKS * tile.kernels:
+            tiling = replace(tiling, leaders=self._relaying(tiling)[0])
+        spare = tile.kernels - self._traffic(tiling) - issue
+        if not is_one_launch or tiling.single or not tiling.double or spare < 0:
+            return tiling
+        is_idle = min(spare, tile.kernels - tile.host) > _HALO_SLACK * issue
+        reuses = arch.has_direct_transfers and is_idle and tiling.turns == 1 and not tiling.leaders
+        return replace(tiling, launches_first=True, reuses_halos=reuses)
 
     def tiled(self, tiling: Tiling, tile: Work, counts: Sequence[float]) -> float:
         """The cycles of all the tiles. `counts` ends with those of the outer loops and of the loop.
@@ -160,16 +191,19 @@ class TransferCosts:
         per_array = (
             tile.kernels + tile.launch + host + issue + self.both_ways(arrays, tiling.single)
         )
-        traffic = self.both_ways(arrays, moved)
+        traffic = self._traffic(tiling)
         if tiling.launches_first:
             per_array = max(tile.kernels, tile.host + issue) + tile.launch
+        elif (launches := launches_of(tiling.phases)) > 1 and tiling.double:
+            # The next round's transfers wait until the last array has ended this round.
+            per_array += (len(arrays) - 1) * (tile.launch + tile.host) / launches
         period = max(per_array, traffic, len(arrays) * (tile.launch + tile.host + issue))
         rounds = math.ceil(math.ceil(tiles) / tiling.turns)
         if tiling.turns == 1:
             period -= (1 - tiles / max(rounds, 1)) * tile.kernels
         cycles = len(arrays) * 2 * issue + (len(arrays) - 1) * tile.launch
-        cycles += self.both_ways(arrays, tiling.double)
-        cycles += rounds * (period + _HIDDEN_TRANSFER_WEIGHT * traffic)
+        cycles += traffic if tiling.leaders else self.both_ways(arrays, tiling.double)
+        cycles += (rounds + bool(tiling.leaders)) * (period + _HIDDEN_TRANSFER_WEIGHT * traffic)
         for depth in reversed(range(len(tiling.outers) + 1)):
             kept = [footprint for footprint in tiling.kept if tiling.depth(footprint) == depth]
             cycles += self.both_ways(arrays, kept) + self.issuing(kept)
