@@ -13,6 +13,7 @@ from xdsl.ir.affine import (
 
 from neura.analysis.loops import body_of, inits_of
 from neura.analysis.memory import VIEWS
+from neura.codegen.frees import sink_frees
 from neura.codegen.layouts import describe_allocation, describe_view
 from neura.codegen.locals import Places
 from neura.codegen.statements import Statements
@@ -58,7 +59,8 @@ def generate_host(
     )
     if overlapped is None:
         return program
-    return place_waits(program, overlapped, translation.spans, translation.disjoint)
+    program = place_waits(program, overlapped, translation.spans, translation.disjoint)
+    return sink_frees(program, overlapped)
 
 
 def signature_of(function: func.FuncOp) -> Signature | None:

@@ -14,6 +14,7 @@ from dataclasses import dataclass, replace
 from neura.isa.host import HostProgram, Operand, Statement, StatementList, roots_of, walk
 from neura.isa.kernel import Kernel
 from neura.isa.locals import TRANSFERS
+from neura.isa.pool import freed_once
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +92,8 @@ class _Waits:
         self.kernels, self.spans, self.disjoint = kernels, spans, disjoint
         self.roots: dict[Operand, Collection[_Memory]] = {**roots_of(program)}
         self.roots.update((local, [span]) for local, span in spans.items())
+        self.late = freed_once(program)
+        """The buffers whose frees need no wait, since `sink_frees` moves them."""
         self.issued: dict[int, _Effects] = {}
         """All that the statements which give each token may touch."""
 
@@ -112,6 +115,8 @@ class _Waits:
             source, target = (home, local) if statement.op == "transfer_in" else (local, home)
             queue = self.spans[local].array, True
             return _Effects(memory([source]), memory([target]), queue)
+        if statement.op == "free" and operands[0] in self.late:
+            return _Effects()
         written = {"store": operands[1:2], "free": operands}
         written |= dict.fromkeys(("scratch", "local"), statement.results)
         read = operands[:1] if statement.op == "load" else ()

@@ -47,6 +47,6 @@ def default_pipeline(
         KeepResident(schedule.cost_model),
         InsertTransfers(schedule.cost_model),
         *_passes("construct-hyperblock-from-task", "convert-taskflow-to-neura"),
-        *_passes("lower-kernel-to-dataflow", "lay-out-banks"),
+        *_passes("lower-kernel-to-dataflow", "reuse-buffers", "lay-out-banks"),
         mapping,
     ]

@@ -32,6 +32,7 @@ PASSES: dict[str, tuple[str, str, str]] = dict(
         _ours("construct-hyperblock-from-task", "find the parts that pipeline as one loop"),
         _ours("convert-taskflow-to-neura", "turn hyperblocks into kernels"),
         _ours("lower-kernel-to-dataflow", "turn each kernel into one graph of the array's ops"),
+        _ours("reuse-buffers", "free each buffer of the host's after its last use"),
         _ours("lay-out-banks", "give each local buffer an address and strides"),
         _ours("map-to-accelerator", "place and route each kernel (effort=N exact=true)"),
         _ours("generate-code", "write the bundle (dir=DIR)"),

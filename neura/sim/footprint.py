@@ -5,18 +5,19 @@ from collections.abc import Sequence
 
 from neura.errors import NeuraError
 from neura.isa.host import HostProgram, Operand, walk
+from neura.isa.pool import Pool
 from neura.isa.types import BufferType, Type, byte_size
 from neura.sim.limits import MAX_BYTES
 
 
-def check_footprint(program: HostProgram, shapes: Sequence[Sequence[int]]) -> None:
+def check_footprint(program: HostProgram, pool: Pool, shapes: Sequence[Sequence[int]]) -> None:
     """`shapes` are those of the arguments. Buffers that only the run can size are left to it."""
-    needed = sum(map(_bytes, program.variables, shapes))
+    needed = pool.size + sum(map(_bytes, program.variables, shapes))
     buffers: dict[Operand | str, int] = {}
     for statement in program.body:
         if any(inner.op == "free" for inner in walk((statement,))):
             break  # Later buffers may take the place of earlier ones.
-        if statement.op in ("alloc", "global"):
+        if statement.op in ("alloc", "global") and statement.results[0] not in pool.places:
             type = program.variables[statement.results[0]]
             assert isinstance(type, BufferType)
             shape = [size or 0 for size in type.shape]

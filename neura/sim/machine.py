@@ -13,6 +13,7 @@ from neura.arch.transfers import position
 from neura.errors import NeuraError, UsageError
 from neura.isa.bundle import Bundle
 from neura.isa.host import Statement
+from neura.isa.pool import pool_of
 from neura.isa.types import WIDTH, BufferType, byte_size, element_of, signed
 from neura.progress import LONG_SECONDS, progress_line
 from neura.sim.bus_host import BusHost
@@ -123,7 +124,7 @@ class Machine:
 
     def __init__(self, bundle: Bundle, traced: bool = False) -> None:
         """Only a `Tracer` runs one that is `traced`."""
-        self.bundle = bundle
+        self.bundle, self.pool = bundle, pool_of(bundle.host)
         self.module = Module(traced)
         scheduled = BusHost if bundle.arch.buses else SystemHost
         self.host = (scheduled if needs_scheduler(bundle) else Host)(self.module, bundle)
@@ -138,7 +139,7 @@ class Machine:
         """Runs on arguments that `check_inputs` has passed, and leaves them as they are."""
         if not 0 < max_cycles <= MOST_CYCLES:
             raise UsageError(f"the cycle limit must be between 1 and {MOST_CYCLES:,}")
-        check_footprint(self.bundle.host, [array.shape for array in inputs])
+        check_footprint(self.bundle.host, self.pool, [array.shape for array in inputs])
         try:
             return Execution(self, max_cycles).run(inputs)
         except Refused as refusal:
@@ -155,7 +156,7 @@ class Execution:
         self.machine, self.host, self.program = machine, machine.host, machine.bundle.host
         self.state = np.zeros(machine.module.layout.size, np.int64)
         self.span_rows = machine.module.log.attach(self.state)
-        self.memory = Memory()
+        self.memory = Memory(machine.pool.size)
         self.globals: dict[tuple[str, int], int] = {}
         self.resident: list[Fabric] = []
         self.freeable: set[int] = set()
@@ -320,6 +321,8 @@ class Execution:
             self.memory.free(int(self.state[kept]))
             address = self.memory.allocate(size)
             self.state[kept : kept + 2] = address, extent + 1
+        elif place := self.machine.pool.places.get(statement.results[0]):
+            address = self.memory.pooled(place)
         else:
             address = self.memory.allocate(size)
             self.freeable.add(address)

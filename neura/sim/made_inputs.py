@@ -142,7 +142,7 @@ class _Search:
 
     def _arrays(self, sizes: _Sizes) -> list[Array]:
         shapes = [self._shape(n, sizes) for n in range(len(self.types))]
-        check_footprint(self.machine.bundle.host, shapes)
+        check_footprint(self.machine.bundle.host, self.machine.pool, shapes)
         return [self._array(n, type, shapes[n]) for n, type in enumerate(self.types)]
 
     def _array(self, n: int, type: Type, shape: list[int]) -> Array:

@@ -44,11 +44,12 @@ class Memory:
     Freed allocations are kept for reuse, so no stale descriptor points outside of it.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, pool_size: int = 0) -> None:
         self._blocks: dict[int, Array] = {}
         self._live: set[int] = set()
         self._spare: dict[int, list[int]] = defaultdict(list)
         self._bytes = 0
+        self._pool = self.allocate(pool_size) if pool_size else 0
 
     def allocate(self, size: int) -> int:
         """The address of `size` bytes of zeros."""
@@ -70,6 +71,12 @@ class Memory:
             self._blocks[address] = block
         self._live.add(address)
         return address
+
+    def pooled(self, place: range) -> int:
+        """The address of those bytes of the pool, which become zeros."""
+        block = self._blocks[self._pool + place.start] = self._blocks[self._pool][place.start :]
+        block[: len(place)] = 0
+        return self._pool + place.start
 
     def free(self, address: int) -> None:
         if address in self._live:

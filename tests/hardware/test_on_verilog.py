@@ -15,8 +15,9 @@ from neura.encoding.registers import AddressRegion, register_map
 from neura.hardware.firmware.bitstream import HEADER, RECORD, sealed
 from neura.isa.bundle import read_bundle
 from neura.tools import compiler, rtl, sim
-from tests.hardware.support import SMALL
+from tests.hardware.support import SMALL, STRICT, tool
 from tests.hardware.tools import needs
+from tests.system.programs import tapering
 
 pytestmark = needs("verilator", "cc")
 
@@ -88,6 +89,16 @@ def test_the_driver_makes_views_of_bytes(small):
     data[8:72].view(np.int32)[:] **= 2
     got = np.load("got.npz")
     assert np.array_equal(got["arg0"], data) and got["result0"]
+
+
+def test_buffers_share_the_arena(small):
+    Path("chain.mlir").write_text(tapering("bcde", 128))
+    spec = ["--architecture-spec", str(small / "small.yaml")]
+    firmware = ["--schedule", "none", "--target", "firmware", "-o", "chain"]
+    assert compiler.main(["chain.mlir", *spec, *firmware]) == 0
+    assert "neura_pooled" in Path("chain/neura_program.c").read_text()
+    tool("cc", *STRICT, "-c", "neura_program.c", cwd="chain")
+    assert sim.main(["chain", "--rtl", "hw"]) == 0
 
 
 def test_half_floats_on_the_array_and_on_the_host(small, capsys):

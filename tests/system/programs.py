@@ -51,6 +51,20 @@ def buffers(names, size):
     return ", ".join(f"%{name}: memref<{size}xi32>" for name in names)
 
 
+def tapering(names, size):
+    """`a` passes through ever smaller allocations with these `names` to `z`, each time reversed."""
+    sizes = {name: size - 16 * n for n, name in enumerate(f"a{names}z")}
+    types = {name: f"memref<{n}xi32>" for name, n in sizes.items()}
+    stages = [
+        doubling(source, target, sizes[target], f"{sizes[target]} - %i").replace(
+            types[target], types[source], 1
+        )
+        for source, target in zip(f"a{names}", f"{names}z")
+    ]
+    made = (f"%{name} = memref.alloc() : {types[name]}" for name in names)
+    return function(f"%a: {types['a']}, %z: {types['z']}", *made, *stages)
+
+
 def scheduled(text, spec, *directives, auto=False, **estimates):
     schedule = Schedule(auto).estimate(**estimates)
     for kind, fields in directives:

@@ -7,10 +7,10 @@ import numpy as np
 
 from neura.arch.transfers import position
 from neura.encoding.registers import Control
-from neura.hardware.firmware.program import ALIGNMENT
 from neura.hardware.firmware.scalars import from_word, public_type, to_word
 from neura.isa.bundle import Bundle
 from neura.isa.host import HostProgram
+from neura.isa.pool import ALIGNMENT
 from neura.isa.types import BufferType, Type, byte_size, element_of, is_float
 from neura.sim.memory import Array, Memory, dtype_of
 from neura.sim.state import words_of

@@ -94,6 +94,14 @@ neura_buffer neura_allocate(neura_device *device, int rank, int size, const int6
   return neura_view(take(device, bytes_of(rank, size, layout), 1), rank, layout);
 }
 
+/* Zeros in the pool, from the byte that the compiler chose. The first call in a run takes it. */
+neura_buffer neura_pooled(neura_device *device, void **pool, uint64_t pool_bytes, uint64_t at,
+                          int rank, int size, const int64_t *layout) {
+  if (!*pool) *pool = take(device, pool_bytes, 0);
+  if (!*pool) return neura_view(NULL, rank, layout);
+  return neura_view(memset((uint8_t *)*pool + at, 0, (size_t)(layout[0] * size)), rank, layout);
+}
+
 /* Takes the place of the buffer that `kept` points to. */
 neura_buffer neura_scratch(neura_device *device, void **kept, int rank, int size,
                            const int64_t *layout) {

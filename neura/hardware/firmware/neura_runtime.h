@@ -95,6 +95,8 @@ neura_buffer neura_view(void *data, int rank, const int64_t *layout);
 neura_buffer neura_view_bytes(neura_device *device, const neura_buffer *bytes, int rank, int size,
                               const int64_t *layout);
 neura_buffer neura_allocate(neura_device *device, int rank, int size, const int64_t *layout);
+neura_buffer neura_pooled(neura_device *device, void **pool, uint64_t pool_bytes, uint64_t at,
+                          int rank, int size, const int64_t *layout);
 neura_buffer neura_scratch(neura_device *device, void **kept, int rank, int size,
                            const int64_t *layout);
 neura_buffer neura_global(neura_device *device, void **kept, int rank, int size,

@@ -23,10 +23,8 @@ from neura.hardware.firmware.statements import Body
 from neura.isa.bundle import Bundle
 from neura.isa.host import HostProgram, walk
 from neura.isa.locals import TRANSFERS, local_arrays
+from neura.isa.pool import ALIGNMENT, pool_of
 from neura.isa.types import HALF_FLOATS, BufferType, Constant, byte_size, element_of, is_float
-
-ALIGNMENT = 64
-"""The bytes at whose multiples buffers begin: the widest data bus."""
 
 _WRITTEN = "Written by neura-compiler."
 
@@ -48,12 +46,16 @@ def _signature(program: HostProgram) -> str:
 
 
 def _arena_size(program: HostProgram) -> str:
-    """Each buffer takes its bytes, rounded up to the alignment, and that again for its header."""
+    """Each block takes its bytes, rounded up to the alignment, and that again for its header."""
     loops = (statement for statement in walk(program.body) if statement.op in ("for", "while"))
     is_open = any(inner.op == "alloc" for inner in walk(tuple(loops)))
-    total = ALIGNMENT
+    pool = pool_of(program)
+    total = ALIGNMENT + (pool.size and pool.size + ALIGNMENT)
     for statement in walk(program.body):
-        if statement.op in ("alloc", "scratch", "global"):
+        if (
+            statement.op in ("alloc", "scratch", "global")
+            and statement.results[0] not in pool.places
+        ):
             elements, type = statement.operands[0], program.variables[statement.results[0]]
             if isinstance(elements, Constant):
                 size = elements.signed * byte_size(element_of(type))

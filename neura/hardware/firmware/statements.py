@@ -21,6 +21,7 @@ from neura.isa.host import HostProgram, Operand, Statement, StatementList
 from neura.isa.kernel import Argument
 from neura.isa.locals import local_arrays, place_of
 from neura.isa.ops import OPS
+from neura.isa.pool import pool_of
 from neura.isa.types import WIDTH, BufferType, Constant, byte_size, index, is_float
 
 
@@ -36,7 +37,7 @@ class Body:
         self.functions: dict[str, str] = {}
         self.extras: dict[str, None] = {}
         self.globals: dict[str, int] = {}
-        self._launches, self._costs = launches, costs
+        self._launches, self._costs, self._pool = launches, costs, pool_of(program)
         self._depth, self._owed, self._charged = 1, 0, True
         self._block(program.body)
 
@@ -236,7 +237,13 @@ class Body:
         return f"{self._shape(statement.results[0])}, {self._indices(statement.operands)}"
 
     def _alloc(self, statement: Statement) -> None:
-        self._give(statement, f"neura_allocate(device, {self._layout_of(statement)})")
+        layout = self._layout_of(statement)
+        if place := self._pool.places.get(statement.results[0]):
+            kept = self._extra("void *{} = NULL;", "pool")
+            given = f"&{kept}, {self._pool.size}u, {place.start}u, {layout}"
+            self._give(statement, f"neura_pooled(device, {given})")
+        else:
+            self._give(statement, f"neura_allocate(device, {layout})")
 
     def _scratch(self, statement: Statement) -> None:
         kept = self._extra("void *{} = NULL;", f"scratch{len(self.lines)}")
