@@ -81,14 +81,14 @@ def features(estimate: KernelEstimate, arch: Architecture) -> list[float]:
 def bank_features(estimate: KernelEstimate, ii: float, banks: int) -> list[float]:
     """In the order of BANK_FEATURES, for a kernel that runs at `ii` behind so many banks.
 
-    `overload` is the stalls for each cycle that too few banks force, and `collisions` those that
+    `overload` is the stalls for each cycle that no layout avoids, and `collisions` those that
     random addresses would add, for the accesses that are out of step: the mapper keeps most of the
     others apart. `bank_load` is the share of the banks that the kernel keeps busy.
     """
     load = estimate.words / ii / banks
     collisions = min(load * max(_accesses(estimate) / ii - 1, 0) / 2, 2)
     collisions *= _IN_STEP + (1 - _IN_STEP) * estimate.out_of_step
-    return [max(load - 1, 0), collisions, min(load, 1)]
+    return [max(load, estimate.hottest / ii, 1) - 1, collisions, min(load, 1)]
 
 
 def _accesses(estimate: KernelEstimate) -> int:

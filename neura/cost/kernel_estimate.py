@@ -86,6 +86,8 @@ class KernelEstimate:
     hosted: int
     words: int
     """The words of a scratchpad that an iteration accesses."""
+    hottest: int
+    """The most loads of one element in an iteration. One bank serves them all."""
     out_of_step: float
     """The share of pairs of accesses that move through the banks at different paces."""
     work: int
@@ -342,6 +344,10 @@ class _KernelEstimator:
             source, distance = self._value(self.carried[source]), distance + 1
         return (source[0], source[1] + distance) if isinstance(source, tuple) else None
 
+    def _hottest(self) -> int:
+        loads = (access for access in self.accesses if isinstance(access, Load))
+        return max(Counter((load.buffer, load.subscripts) for load in loads).values(), default=0)
+
     def _out_of_step(self) -> float:
         """An access's pace is the bytes that it moves on in an iteration, in the best layout."""
         inner, paces = self.pipeline.loops[-1], Counter[object]()
@@ -412,6 +418,7 @@ class _KernelEstimator:
             self.prepared,
             self.hosted,
             words,
+            self._hottest(),
             self._out_of_step(),
             work,
         )

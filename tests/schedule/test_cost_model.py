@@ -86,7 +86,7 @@ def test_untrained_is_analytic_and_a_sure_failure_runs_at_the_hosts_pace():
     program = subject(SUMS)
     estimate = estimate_of(program)
     assert UNTRAINED.kernel(estimate, program.arch) == Analytic().kernel(estimate, program.arch)
-    assert UNTRAINED.stalls(estimate, 1, 2) == Analytic().stalls(estimate, 1, 2) == 1.25
+    assert UNTRAINED.stalls(estimate, 1, 2) == Analytic().stalls(estimate, 1, 2) == 0.575
     failing = replace(UNTRAINED, failure=UNTRAINED.weights[0])
     assert failing.kernel(estimate, program.arch)[0] == len(estimate.graph.nodes) == 5
 
