@@ -8,11 +8,11 @@ from neura.dataflow.instructions import kernel_of
 from neura.dataflow.limits import is_limited, needs_of, obeyed, past_limit
 from neura.encoding.sizes import PastLimit
 from neura.isa.types import Constant
-from neura.mapper.graph import Mapping, MappingError
+from neura.mapper.graph import Graph, Mapping, MappingError
 from neura.mapper.memo import MappingMemo, Progress
 
 _SEEDS = 4
-"""How many placements are tried for a kernel that overfills a tile."""
+"""How many placements are tried for a kernel that overfills a tile with constants."""
 _LONG = 6000
 """In a launch of so many cycles, a shorter schedule would hardly show."""
 _SMALL = 48
@@ -28,8 +28,8 @@ def map_kernel(
 ) -> Mapping:
     """A mapping that keeps to the limits. Raises MappingError.
 
-    A schedule with too many stages is tried again at a higher II, and one that overfills a tile
-    with another seed.
+    A schedule with too many stages is tried again at a higher II. A tile with too many kept values
+    is closed to more of them, and one with too many constants calls for another seed.
     """
     plain = graph.for_mapper()
     if len(graph.nodes) > _SMALL and _surely_taken(graph) >= _LONG * len(arch.tiles):
@@ -38,14 +38,22 @@ def map_kernel(
         return mappings.map(plain, arch, effort, progress)
     check_limits(graph, arch)
     seed, least_ii = 0, least_ii_for(max(graph.ready_times(arch).values(), default=0), arch)
+    past: PastLimit | None = None
     while True:
-        mapping = mappings.map(
-            plain, arch, effort, progress, seed, min(least_ii, arch.ctrl_mem_items)
-        )
+        try:
+            mapping = mappings.map(
+                plain, arch, effort, progress, seed, min(least_ii, arch.ctrl_mem_items)
+            )
+        except MappingError:
+            if past and any(node.barred for node in plain.nodes):
+                raise _refusal(past) from None
+            raise
         if (past := past_limit(kernel_of(graph, mapping, arch), arch)) is None:
             return mapping
         if past.key == "pipeline_stages" and mapping.ii < arch.ctrl_mem_items:
             least_ii = mapping.ii + 1
+        elif past.key == "kept_values":
+            plain = _with_full_tiles_closed(plain, graph, mapping, arch)
         elif (seed := seed + 1) == _SEEDS * effort:
             raise _refusal(past)
 
@@ -57,6 +65,25 @@ def _surely_taken(graph: KernelGraph) -> int:
         if isinstance(start, Constant) and isinstance(end, Constant) and isinstance(step, Constant):
             ops *= (end.signed - start.signed) // max(step.signed, 1)
     return ops
+
+
+def _with_full_tiles_closed(
+    plain: Graph, graph: KernelGraph, mapping: Mapping, arch: Architecture
+) -> Graph:
+    """Of the ops that keep a value, only those that fill a tile now may stand on it again.
+
+    Counters have the first claim, since fewer tiles can run them.
+    """
+    most, given = obeyed(arch).kept_values, {result.next for result in graph.results}
+    counters = [n for n, node in enumerate(graph.nodes) if node.opcode == "counter"]
+    keepers = dict.fromkeys([*counters, *(n for n, x in enumerate(graph.nodes) if x in given)])
+    nodes = list(plain.nodes)
+    for tile in arch.tiles:
+        residents = [n for n in keepers if mapping.placements[n].tile == tile.at]
+        if most and len(residents) >= most:
+            for n in keepers.keys() - residents[:most]:
+                nodes[n] = replace(nodes[n], barred=nodes[n].barred | {tile.at})
+    return replace(plain, nodes=tuple(nodes))
 
 
 def check_limits(graph: KernelGraph, arch: Architecture) -> None:

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from neura.arch.model import MAX_OPERANDS
+from neura.arch.model import MAX_OPERANDS, Coord
 from neura.mapper.components import components
 from neura.mapper.fabric import Fabric
 from neura.mapper.graph import Graph, MappingError
@@ -23,12 +23,13 @@ def domains(graph: Graph, fabric: Fabric) -> list[int]:
         operands[edge.target].add((edge.source, edge.distance))
 
     @cache
-    def hosts(unit: str | None, count: int) -> int:
+    def hosts(unit: str | None, count: int, barred: frozenset[Coord]) -> int:
         # Each operand comes in over a link or through a file's read port.
         return sum(
             1 << k
             for k, tile in enumerate(fabric.arch.tiles)
             if (unit is None or unit in tile.units)
+            and tile.at not in barred
             and len(fabric.predecessors[k]) + fabric.files[k] >= count
         )
 
@@ -38,7 +39,7 @@ def domains(graph: Graph, fabric: Fabric) -> list[int]:
             raise MappingError(
                 f"'{node.op}' has {len(inputs)} operands, and an op can take {MAX_OPERANDS}"
             )
-        found.append(hosts(node.unit, len(inputs)))
+        found.append(hosts(node.unit, len(inputs), node.barred))
         if not found[-1]:
             raise MappingError(
                 f"no tile that can run '{node.op}' has the links or register files to take in its "

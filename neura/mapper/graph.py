@@ -13,10 +13,14 @@ class MappingError(NeuraError):
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    """An op. It takes one slot of a tile that has `unit`, or of any tile if that is None."""
+    """An op. It takes one slot of a tile that has `unit`, or of any tile if that is None.
+
+    The search keeps it off the tiles that are `barred`.
+    """
 
     op: str
     unit: str | None
+    barred: frozenset[Coord] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)

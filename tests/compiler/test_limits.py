@@ -78,6 +78,24 @@ def test_a_loop_that_no_split_helps_runs_on_the_host():
     assert "'kept_values' is 1" in remark.cause and run.launches == 0
 
 
+def test_many_results_are_spread_over_the_tiles():
+    def each(form, joint=", "):
+        return joint.join(form.format(k=k, last=f"%t{k - 1}" if k else "%x") for k in range(8))
+
+    types = each("i32")
+    text = f"""func.func @f(%a: memref<16xi32>, %v: i32) -> ({types}) {{
+      {each("%r{k}")} = affine.for %i = 0 to 16 iter_args({each("%s{k} = %v")}) -> ({types}) {{
+        %x = affine.load %a[%i] : memref<16xi32>
+        {each("%u{k} = arith.muli {last}, %s{k} : i32 %t{k} = arith.xori %u{k}, %x : i32", " ")}
+        affine.yield {each("%t{k}")} : {types}
+      }}
+      return {each("%r{k}")} : {types} }}"""
+    array = "tile_defaults: {kept_values: 1}\nper_cgra_defaults: {rows: 3, columns: 3}"
+    compiled = compile_text(text, array)
+    verdict = compiled.check(named([DATA, DATA[2]]))
+    assert not compiled.diagnostics and not verdict.differences and verdict.run.launches == 1
+
+
 def test_a_long_distance_is_broken_by_moves():
     text = """func.func @f(%a: memref<16xi32>, %u: i32, %v: i32, %w: i32) {
       affine.for %i = 0 to 16 iter_args(%p = %u, %q = %v, %r = %w) -> (i32, i32, i32) {
