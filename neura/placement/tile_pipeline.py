@@ -23,6 +23,7 @@ from neura.isa.types import TRUE
 from neura.placement.footprints import Footprint
 from neura.placement.halos import halo_of
 from neura.placement.local_copies import Copies, declare, least, moves, placed, relay, when
+from neura.placement.tile_numbers import TileNumbers
 from neura.schedule.editing import alias, compute
 from neura.schedule.tree import (
     Bindings,
@@ -114,7 +115,8 @@ class Tiling:
     the host's buffers themselves.
 
     The arrays take tiles in turn; or each has one iteration of all the `bands`, and every tile in
-    that. The `outers` are further loops over tiles, between those and `loop`.
+    that. The `outers` are further loops over tiles, between those and `loop`. If it is
+    `numbered`, the pipeline runs on from one of their iterations to the next.
 
     If it `launches_first`, a tile's kernel starts before the other half is moved. The host then
     issues the transfers, and gets ready for the next launch, while the kernel runs. An array that
@@ -130,6 +132,7 @@ class Tiling:
     phases: tuple[Phase, ...] = ()
     bands: tuple[Loop, ...] = ()
     outers: tuple[Loop, ...] = ()
+    numbered: bool = False
     launches_first: bool = False
     reuses_halos: bool = False
     leaders: Mapping[int, int] = field(default_factory=dict)
@@ -207,13 +210,17 @@ class _Pipeline:
     def __init__(self, tiling: Tiling) -> None:
         self.tiling, self.origin = tiling, tiling.loop.origin
         self.out: list[Statement] = []
-        self.start = least(self.out, self.origin, tiling.loop.lower, "max")
-        self.end = least(self.out, self.origin, tiling.loop.upper)
-        self.round = tiling.loop.step * tiling.turns
+        self.numbers = TileNumbers((*tiling.outers, tiling.loop)) if tiling.numbered else None
+        if self.numbers:
+            self.start, self.end, self.round = Linear(), Linear(self.numbers.period(0)), Linear(1)
+        else:
+            self.start = least(self.out, self.origin, tiling.loop.lower, "max")
+            self.end = least(self.out, self.origin, tiling.loop.upper)
+            self.round = tiling.loop.step * tiling.turns
         self.halves = 2 if tiling.double else 1
         self.memories = {array: self._memory(array) for array in tiling.arrays}
         self.index = variable(tiling.loop.index.type)
-        self.ahead = 1 if any(footprint.comes_in for footprint in tiling.double) else 0
+        self.ahead = 1 if self.numbers or any(x.comes_in for x in tiling.double) else 0
         copies_out = any(footprint.goes_out for footprint in (*tiling.single, *tiling.double))
         self.behind = (1 if copies_out else 0) + (1 if tiling.leaders else 0)
         self.tests: dict[Linear, Operand] = {}
@@ -246,6 +253,8 @@ class _Pipeline:
             body=tuple(body),
             flat=False,
         )
+        if self.numbers:
+            return (*self.out, *self._keeping(0, outer))
         code = self._keeping(len(self.tiling.outers), outer)
         for depth, around in reversed(list(enumerate(self.tiling.outers))):
             code = self._keeping(depth, replace(around, body=code, flat=False))
@@ -255,11 +264,28 @@ class _Pipeline:
         """The loop, between the transfers of the footprints that are kept at that depth."""
         before: list[Statement] = []
         after: list[Statement] = []
-        for array, memory in self.memories.items():
-            kept = {x: copy for x, copy in memory.kept.items() if self.tiling.depth(x) == depth}
+        for array in self.memories:
+            kept = self._kept(array, depth)
             before += moves(self.origin, kept, True, self.tiling.band(array))
             after += moves(self.origin, kept, False, self.tiling.band(array))
         return (*before, loop, *after)
+
+    def _kept(self, array: int, depth: int) -> Copies:
+        kept = self.memories[array].kept
+        return {x: copy for x, copy in kept.items() if self.tiling.depth(x) == depth}
+
+    def _turn_over(self, out: list[Statement], array: int, tile: Linear) -> None:
+        """After the last tile that a kept footprint serves, exchanges it for the next."""
+        assert self.numbers is not None
+        for depth in range(len(self.tiling.outers), 0, -1):
+            kept, exchange = self._kept(array, depth), list[Statement]()
+            for at, inwards in ((tile, False), (tile + 1, True)):
+                if found := moves(self.origin, kept, inwards, self._at(array, at)):
+                    exchange += when(self.origin, self._exists(out, at), found)
+            if exchange:
+                place = self.numbers.within(tile + 1, depth)
+                is_last = compute(out, self.origin, "icmp_eq", place, Linear())
+                out += when(self.origin, is_last, exchange)
 
     def _exists(self, out: list[Statement], tile: Linear) -> Operand:
         """Whether there is a tile at that index. The first use must be at the top of the body."""
@@ -281,8 +307,9 @@ class _Pipeline:
         """One tile for each array."""
         tiling = self.tiling
         first = index_of(self.index) + self.round * half
+        step = self.round if self.numbers else tiling.loop.step
         tiles = {
-            array: first + tiling.loop.step * (turn % tiling.turns - (array in tiling.leaders))
+            array: first + step * (turn % tiling.turns - (array in tiling.leaders))
             for turn, array in enumerate(tiling.arrays)
         }
         together = len(tiling.phases) > 1 or any(phase.loop for phase in tiling.phases)
@@ -306,6 +333,8 @@ class _Pipeline:
                 self._move(out, array, tile, half)
         if together:
             out += self._phases(tiling.phases, tiles, half)
+        for array, tile in tiles.items() if self.numbers else ():
+            self._turn_over(out, array, tile)
         return values
 
     def _move(self, out: list[Statement], array: int, tile: Linear, half: int) -> None:
@@ -323,7 +352,8 @@ class _Pipeline:
                 out += when(self.origin, exists, found)
 
     def _at(self, array: int, tile: Linear) -> Bindings:
-        return {self.tiling.loop.index: tile, **self.tiling.band(array)}
+        at = self.numbers.indices(tile) if self.numbers else {self.tiling.loop.index: tile}
+        return at | self.tiling.band(array)
 
     def _fetch(self, array: int, tile: Linear, half: int) -> list[Statement]:
         """Fills the half that is not in use, from the nearest memory that has the data."""
@@ -347,9 +377,16 @@ class _Pipeline:
         memory = self.memories[array]
         copies = {**memory.kept, **memory.single, **memory.halves[half]}
         # This changes nothing, but hides the sum, so that both halves have the same kernel.
-        index = Compute(self.tiling.loop.index, "max", (tile, self.start), self.origin)
+        if self.numbers:
+            at = self.numbers.indices(tile)
+            hidden = [
+                Compute(loop.index, "max", (at[loop.index], loop.lower[0]), self.origin)
+                for loop in self.numbers.loops
+            ]
+        else:
+            hidden = [Compute(self.tiling.loop.index, "max", (tile, self.start), self.origin)]
         bindings = given | self.tiling.band(array)
-        return placed(self.origin, array, (index, *body), copies, bindings, results)
+        return placed(self.origin, array, (*hidden, *body), copies, bindings, results)
 
     def _phases(self, phases: Sequence[Phase], tiles: dict[int, Linear], half: int) -> Body:
         out: list[Statement] = []

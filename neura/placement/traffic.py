@@ -16,7 +16,9 @@ from neura.encoding.descriptors import Descriptor
 from neura.encoding.forecast import likely_descriptors, port_cycles
 from neura.isa.types import BufferType
 from neura.placement.footprints import Footprint
+from neura.placement.halos import halo_of
 from neura.placement.relays import choose_leaders
+from neura.placement.tile_numbers import can_number
 from neura.placement.tile_pipeline import Tiling, launches_of
 
 _ISSUE_OPS = 4
@@ -169,6 +171,12 @@ class TransferCosts:
         if may_relay and self._traffic(tiling) > _BUSY_LINKS * tile.kernels:
             tiling = replace(tiling, leaders=self._relaying(tiling)[0])
         spare = tile.kernels - self._traffic(tiling) - issue
+        if tiling.outers and tiling.double and not tiling.arrays[1:]:
+            slides = arch.has_direct_transfers and any(
+                halo_of(x, tiling.loop) for x in tiling.double
+            )
+            numbered = not slides and can_number((*tiling.outers, tiling.loop), tiling.double)
+            tiling = replace(tiling, numbered=numbered)
         if not is_one_launch or tiling.single or not tiling.double or spare < 0:
             return tiling
         is_idle = min(spare, tile.kernels - tile.host) > _HALO_SLACK * issue
@@ -201,8 +209,9 @@ class TransferCosts:
         rounds = math.ceil(math.ceil(tiles) / tiling.turns)
         if tiling.turns == 1:
             period -= (1 - tiles / max(rounds, 1)) * tile.kernels
-        cycles = len(arrays) * 2 * issue + (len(arrays) - 1) * tile.launch
-        cycles += traffic if tiling.leaders else self.both_ways(arrays, tiling.double)
+        fill = len(arrays) * 2 * issue + (len(arrays) - 1) * tile.launch
+        fill += traffic if tiling.leaders else self.both_ways(arrays, tiling.double)
+        once, cycles = (fill, 0.0) if tiling.numbered else (0.0, fill)
         cycles += (rounds + bool(tiling.leaders)) * (period + _HIDDEN_TRANSFER_WEIGHT * traffic)
         for depth in reversed(range(len(tiling.outers) + 1)):
             kept = [footprint for footprint in tiling.kept if tiling.depth(footprint) == depth]
@@ -210,4 +219,4 @@ class TransferCosts:
             if depth:
                 count = counts[depth - len(tiling.outers) - 2]
                 cycles *= (count + math.ceil(count)) / 2
-        return len(arrays) * tile.config + cycles
+        return len(arrays) * tile.config + once + cycles

@@ -45,3 +45,12 @@ def test_arrays_relay_the_tiles_that_all_need(size):
     text = large("gemm", n128=36).replace("%i = 0 to 36", f"%i = 0 to {size}")
     run = checked(scheduled(text, GRID, *directives))
     assert run.direct_bytes >= 4 * 36 * size
+
+
+@pytest.mark.parametrize("size", [24, 23])
+def test_the_pipeline_runs_on_from_one_row_of_blocks_to_the_next(size, monkeypatch):
+    order = ("interchange", {"loops": ["C.i", "C.k", "C.j"]})
+    program = large("gemm", n128=size), ONE + scratchpad(1024), order
+    cycles = checked(scheduled(*program)).cycles.total
+    monkeypatch.setattr("neura.placement.traffic.can_number", lambda *_: False)
+    assert cycles < checked(scheduled(*program)).cycles.total

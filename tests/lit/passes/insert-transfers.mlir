@@ -169,3 +169,33 @@ func.func @misspelled() {
   taskflow.task @T {onhost} : () -> () { taskflow.yield }
   return
 }
+
+// -----
+
+// Blocks of all three loops run as one pipeline. A's block stays for a row of them.
+// CHECK-LABEL: @blocks
+// CHECK-DAG:   %[[A:.+]] = neura.local array 0 : memref<4x2xi32>
+// CHECK-DAG:   neura.local array 0 : memref<4x8xi32>
+// CHECK:       scf.for
+// CHECK-NOT:   scf.for
+// CHECK:       neura.on array 0
+// CHECK:       neura.transfer_in {{.*}}, %[[A]] :
+func.func @blocks(%a: memref<16x16xi32>, %b: memref<16x16xi32>, %c: memref<16x16xi32>) {
+  %0 = taskflow.task @T read_memrefs(%a, %b : memref<16x16xi32>, memref<16x16xi32>) write_memrefs(%c : memref<16x16xi32>) {arrays = array<i64: 0>} : (memref<16x16xi32>, memref<16x16xi32>, memref<16x16xi32>) -> (memref<16x16xi32>) {
+  ^bb0(%A: memref<16x16xi32>, %B: memref<16x16xi32>, %C: memref<16x16xi32>):
+    affine.for %i = 0 to 16 {
+      affine.for %k = 0 to 16 {
+        affine.for %j = 0 to 16 {
+          %x = affine.load %A[%i, %k] : memref<16x16xi32>
+          %y = affine.load %B[%k, %j] : memref<16x16xi32>
+          %z = affine.load %C[%i, %j] : memref<16x16xi32>
+          %p = arith.muli %x, %y : i32
+          %s = arith.addi %z, %p : i32
+          affine.store %s, %C[%i, %j] : memref<16x16xi32>
+        }
+      }
+    } {tiling = #taskflow.tiling<blocks [2, 4, 8] of [1, 0, 2] double>}
+    taskflow.yield writes(%C : memref<16x16xi32>)
+  }
+  return
+}
