@@ -167,7 +167,7 @@ class SeedModel:
         usual.update(n for n in self.always_masked if factors[n] > 1)
         maskings = [usual, usual | {left[0]}] if left[0] in set(uneven) - usual else [usual]
         found = []
-        for kernel in (left, left[-1:])[: len(left)]:
+        for kernel in self._kernels(left):
             count = self.census.count(factors, kernel)
             if count.ops > 2 * self.capacity:
                 continue
@@ -179,6 +179,13 @@ class SeedModel:
                 count = Count(count.ops - kept, count.accesses - kept, count.hoisted + kept)
                 found.append(self._seed(factors, usual, uneven, kernel, count, True))
         return min(filter(None, found), key=attrgetter("cycles"), default=None)
+
+    def _kernels(self, left: list[int]) -> list[list[int]]:
+        """The loops that one launch may run: all, the innermost, or a plane of a deep nest."""
+        plane = left[-2:]
+        if left[3:] and all(mask >> n & 1 for mask in self.census.stores for n in plane):
+            return [left, plane, left[-1:]]
+        return [left, left[-1:]][: len(left)]
 
     def _seed(
         self,
