@@ -21,48 +21,52 @@ ROUNDS = 7
 LEAST_RATIO = 0.5
 
 
-def tile_cycles_a_second(machine: Machine) -> float:
-    """Of one run, in CPU time. An array's tiles count only while it is busy."""
-    bundle = machine.bundle
+def tile_cycles_a_second(bundle: Bundle) -> tuple[float, float]:
+    """Of a run alone, and with the generation of its native code; in CPU time.
+
+    An array's tiles count only while it is busy.
+    """
     types = bundle.host.variables[: bundle.host.arguments]
     # Ones make no denormals, which processors are slow at.
     shapes = (x.shape if isinstance(x, BufferType) else () for x in types)
     inputs = [np.ones(shape, dtype_of(element_of(x))) for x, shape in zip(types, shapes)]
     started = time.process_time()
-    run = machine.run(inputs)
-    seconds = time.process_time() - started
-    arrays = zip(run.arrays, bundle.arch.arrays)
-    return sum(use.busy_cycles * len(array.tiles) for use, array in arrays) / seconds
-
-
-def best_rates(bundles: dict[str, Bundle]) -> dict[str, float]:
-    """The bundles take turns, so that a change in the machine's load meets them all."""
-    machines = {spec: Machine(bundle) for spec, bundle in bundles.items()}
-    rounds = [
-        {spec: tile_cycles_a_second(x) for spec, x in machines.items()} for _ in range(ROUNDS)
-    ]
-    return {spec: max(rates[spec] for rates in rounds) for spec in machines}
+    machine = Machine(bundle)
+    generating = time.process_time() - started
+    seconds = []
+    for _ in range(ROUNDS):
+        started = time.process_time()
+        run = machine.run(inputs)
+        seconds.append(time.process_time() - started)
+    work = sum(use.busy_cycles * len(x.tiles) for use, x in zip(run.arrays, bundle.arch.arrays))
+    return work / min(seconds), work / (min(seconds) + generating)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser("python -m benchmarks.simulation", description=__doc__)
     parser.add_argument("names", nargs="*", default=PROGRAMS, help="programs of benchmarks/large")
     rows: list[list[str]] = [["program", "plain, millions", *SYSTEMS]]
-    ratios: dict[str, list[float]] = {spec: [] for spec in SYSTEMS}
+    ratios: dict[str, list[list[float]]] = {spec: [] for spec in SYSTEMS}
     for name in parser.parse_args().names:
         path = LARGE / f"{name}.mlir"
         bundles = {x: neura.compile(path, architecture=x).bundle for x in (PLAIN, *SYSTEMS)}
-        # An array that lacks the program's types leaves it to the host.
-        rates = best_rates({spec: bundle for spec, bundle in bundles.items() if bundle.kernels})
-        found = {spec: rates[spec] / rates[PLAIN] for spec in SYSTEMS if spec in rates}
-        for spec, ratio in found.items():
-            ratios[spec].append(ratio)
-        cells = (f"{found[spec]:.2f}" if spec in found else "-" for spec in SYSTEMS)
-        rows.append([name, f"{rates[PLAIN] / 1e6:.0f}", *cells])
-    means = {spec: statistics.geometric_mean(each) for spec, each in ratios.items() if each}
-    cells = (f"{means[spec]:.2f}" if spec in means else "-" for spec in SYSTEMS)
-    print(table([*rows, ["geometric mean", "", *cells]]))
-    return int(min(means.values()) < LEAST_RATIO)
+        plain = tile_cycles_a_second(bundles[PLAIN])
+        rows.append([name, cell([rate / 1e6 for rate in plain])])
+        for spec in SYSTEMS:
+            if not bundles[spec].kernels:  # It lacks the program's types.
+                rows[-1].append("-")
+                continue
+            rates = tile_cycles_a_second(bundles[spec])
+            ratios[spec].append([rate / base for rate, base in zip(rates, plain)])
+            rows[-1].append(cell(ratios[spec][-1]))
+    means = [list(map(statistics.geometric_mean, zip(*each))) for each in ratios.values()]
+    print(table([*rows, ["geometric mean", "", *map(cell, means)]]))
+    print("Each is for a run alone, and then with the generation of its code.")
+    return int(any(ratio < LEAST_RATIO for mean in means for ratio in mean))
+
+
+def cell(figures: list[float]) -> str:
+    return " / ".join(f"{figure:.2f}" for figure in figures)
 
 
 if __name__ == "__main__":

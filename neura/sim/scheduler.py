@@ -136,7 +136,7 @@ class Scheduler:
         self._spans: list[Span] = []
         self.timeline_cut = False
         self._tokens = self._site = 0
-        self._handlers = [self._handler(*request) for request in host.requests]
+        self._handlers: dict[int, Callable[[], None] | None] = {}
 
     def _handler(self, statement: Statement, word: int) -> Callable[[], None] | None:
         if statement.op in TRANSFERS:
@@ -169,6 +169,8 @@ class Scheduler:
 
     def serve(self, request: int, site: int) -> bool:
         """Whether the request was one for the scheduler."""
+        if request not in self._handlers:
+            self._handlers[request] = self._handler(*self._host.requests[request])
         if (handler := self._handlers[request]) is None:
             return False
         self._site = site
