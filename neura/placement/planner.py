@@ -8,7 +8,7 @@ would take with no transfers at all.
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -452,11 +452,11 @@ class TransferPlanner(TilingSpace):
 
         spread = len(tiling.arrays) > 1
         choice = replace(tile_loop.choice, buffering=tiling.buffering, spread=spread)
-        shares: Iterable[tuple[int, Statement]] = () if spread else ((array, whole),)
-        if spread and rules.resident and tile_loop.has_shares(len(tiling.arrays)):
-            shares = tile_loop.shares(whole, tiling.arrays)
+        shares = (
+            self.shares(whole, tile_loop, tiling.arrays, rules) if spread else ((array, whole),)
+        )
         chosen = ((whole.origin, choice),)
-        return TransferPlan(cycles, code, 0, spread, choices=chosen, shares=tuple(shares))
+        return TransferPlan(cycles, code, 0, spread, choices=chosen, shares=shares)
 
 
 def _inside(rules: PlanRules) -> PlanRules:

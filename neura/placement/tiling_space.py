@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from itertools import zip_longest
+from itertools import combinations, zip_longest
 
 from xdsl.ir import Operation, SSAValue
 
@@ -12,8 +12,9 @@ from neura.arch.model import Architecture
 from neura.cost.forecast import Grouping
 from neura.cost.model import CostModel
 from neura.cost.timing import Estimates, LikelyValues, launches_in
-from neura.dialects.tiling import Buffering
+from neura.dialects.tiling import Buffering, TilingChoice
 from neura.placement.accesses import is_closed_loop
+from neura.placement.boxes import box_of, common
 from neura.placement.footprints import Footprint
 from neura.placement.tile_loops import FootprintAnalysis, TileLoop
 from neura.placement.tile_pipeline import Phase, Tiling, phases_of
@@ -89,6 +90,7 @@ class TilingSpace:
             body, lambda buffer, dimension: max(self.likely.argument(buffer, dimension), 1)
         )
         self.used = used_in(body)
+        self._clashes: dict[tuple[Loop, TilingChoice, frozenset[SSAValue]], bool] = {}
 
     def work(self, body: Body, around: Sequence[Loop] = ()) -> Work:
         return work_of(self.grouping.items(body, around), self.fabric, self.likely)
@@ -149,7 +151,8 @@ class TilingSpace:
             phases = self._phases(tile_loop, facts, kernels) if len(arrays) > 1 else ()
             if phases is None:
                 continue
-            resident = rules.resident if not arrays[1:] or tile_loop.has_shares(len(arrays)) else ()
+            stays = not arrays[1:] or self.shares(whole, tile_loop, arrays, rules)
+            resident = rules.resident if stays else ()
             moved, kept = [], []
             for footprint in (each for each in footprints if each.buffer not in resident):
                 if footprint.moves_with(loop.index) and (footprint.comes_in or footprint.goes_out):
@@ -164,6 +167,30 @@ class TilingSpace:
                 if self._fits((*kept, *moved), tiling.bytes, rules, needs):
                     found.append(tiling)
         return found
+
+    def shares(
+        self, whole: Loop, tile_loop: TileLoop, arrays: Sequence[int], rules: PlanRules
+    ) -> tuple[tuple[int, Statement], ...]:
+        """Each array with its part of the nest; none unless they can use their resident copies."""
+        if not rules.resident or not tile_loop.has_shares(len(arrays)):
+            return ()
+        shares = tuple(tile_loop.shares(whole, arrays))
+        if (key := (whole, tile_loop.choice, rules.resident)) not in self._clashes:
+            self._clashes[key] = self._may_clash([part for _, part in shares], rules.resident)
+        return () if self._clashes[key] else shares
+
+    def _may_clash(self, parts: Sequence[Statement], resident: Collection[SSAValue]) -> bool:
+        """Whether the boxes that two parts may write of a resident buffer overlap.
+
+        They do if an offset is known only at run time. No copy then surely has an element's value.
+        """
+        written: list[Footprint] = []
+        for part in parts:
+            if (footprints := self.analysis.footprints((part,), (), (), None)) is None:
+                return True
+            written += (x for x in footprints if x.goes_out and x.buffer in resident)
+        boxes = [(footprint.buffer, box_of(footprint)[0]) for footprint in written]
+        return any(a is b and list(common(x, [y])) for (a, x), (b, y) in combinations(boxes, 2))
 
     def _phases(
         self, tile_loop: TileLoop, facts: Sequence[Loop], kernels: set[SSAValue]

@@ -57,3 +57,19 @@ def test_a_chain_of_stages_streams_from_array_to_array(spec, names):
     assert sum(use.busy_cycles > 0 for use in run.arrays) == len(names) + 1
     assert run.direct_bytes == len(names) * 1024 * WORD
     assert run.bytes_moved <= 2 * 1024 * WORD
+
+
+def test_arrays_that_write_at_an_unknown_offset_lose_no_results(monkeypatch):
+    monkeypatch.setattr("neura.placement.residency._INTERMEDIATE", 100)
+    offset = """%t = memref.alloc() : memref<1028xi32>
+      %three = arith.constant 3 : i32
+      %low = arith.andi %x, %three : i32
+      %o = arith.index_cast %low : i32 to index"""
+    stages = [
+        doubling("a", "t", 1028).replace("%t[%i]", "%t[%i + symbol(%o)]"),
+        doubling("t", "z", 1028, "1023 - %i + symbol(%o)"),
+    ]
+    text = function(buffers("az", 1028) + ", %x: i32", offset, *stages)
+    spread = [("on_array", {"stage": stage, "arrays": [0, 1, 2, 3]}) for stage in ("t", "z")]
+    run = checked(scheduled(text.replace("to 1028", "to 1024"), QUAD, *spread))
+    assert all(use.busy_cycles for use in run.arrays)
