@@ -80,7 +80,7 @@ def add_linked_files(parser: ArgumentParser) -> None:
 
 def add_preprocessor_options(parser: ArgumentParser) -> None:
     for flag, name, metavar, meaning in (
-        ("-D", "defines", "NAME[=VALUE]", "define a macro for a C file"),
+        ("-D", "defines", "NAME[=VALUE]", "a macro for C, or the size of a dimension for ONNX"),
         ("-I", "folders", "DIR", "look there for a C file's headers"),
     ):
         parser.add_argument(

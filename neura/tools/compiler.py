@@ -39,7 +39,7 @@ from neura.views.report import summary
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         "neura-compiler",
-        description="Compile a loop program, in C, C++, LLVM IR or MLIR, for a CGRA.",
+        description="Compile a network, or loops in C, C++, LLVM IR or MLIR, for a CGRA.",
         epilog="Exit status: 0 success, 1 bad input or a fault in the program, 2 wrong usage, "
         "3 the simulation and the reference differ.",
         allow_abbrev=False,
@@ -47,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument(
         "file",
         metavar="FILE",
-        help="a .c, .cpp, .ll or .bc file, an MLIR file, or - for MLIR on standard input",
+        help="a .c, .cpp, .ll, .bc, .pt2, .onnx or MLIR file, or - for MLIR on standard input",
     )
     add_linked_files(parser)
     add_architecture_option(parser)
