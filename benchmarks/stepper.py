@@ -14,6 +14,7 @@ import numpy as np
 
 from neura.arch.model import Architecture
 from neura.isa.bundle import Bundle
+from neura.isa.fused import evaluate, fused_opcodes
 from neura.isa.host import Operand, Statement, StatementList
 from neura.isa.kernel import MOVE, Argument, Instruction, Kernel, Port, Register, Result
 from neura.isa.ops import OPS
@@ -69,6 +70,7 @@ def kernel_cycles(
     registers: dict[object, int] = defaultdict(int)
     links: dict[object, int] = defaultdict(int)
     due: dict[int, list[tuple[Any, object, int]]] = defaultdict(list)
+    fused = fused_opcodes(arch)
     cycle, length, index = 0, kernel.length(arch), index_type(arch)
     while iterations and cycle < (iterations - 1) * kernel.ii + length:
         yield
@@ -87,6 +89,8 @@ def kernel_cycles(
                 value = values[0]
             elif each.opcode in OPS:
                 value = OPS[each.opcode].evaluate(each.types, str(each.type), values)
+            elif each.opcode in fused:
+                value = evaluate(fused[each.opcode], str(each.type), values)
             elif each.opcode == "counter":
                 level, inner = ranges[each.level], math.prod(map(len, ranges[each.level + 1 :]))
                 value = to_word(index, level[n // inner % len(level)])
@@ -97,7 +101,9 @@ def kernel_cycles(
             elif each.stores:
                 due[cycle].append((values[1].words, _position(each, values[1:], index), values[0]))
             else:
-                value = values[0].words[_position(each, values, index)]
+                first, lanes = _position(each, values, index), kernel.lanes(each)
+                bits = WIDTH[str(each.type)] // lanes
+                value = sum(values[0].words[first + k] << k * bits for k in range(lanes))
             for place in each.destinations:
                 if isinstance(place, Result):
                     due[done].append((results, place.number, value))

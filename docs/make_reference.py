@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from neura.arch.reader import load_architecture
-from neura.dialects.dataflow import DataflowOp
+from neura.dialects.dataflow import BY_OPCODE
 from neura.dialects.neura import Neura
 from neura.dialects.taskflow import Taskflow
 from neura.encoding.control_word import control_word
@@ -61,7 +61,7 @@ def _peer() -> Iterator[str]:
 def _operations() -> Iterator[str]:
     yield "## Operations\n\nThe [IR](ir.md) page shows their syntax."
     for kind in (*Taskflow.operations, *Neura.operations):
-        if not issubclass(kind, DataflowOp):
+        if kind not in BY_OPCODE.values():
             yield f"### {kind.name}"
             yield from _prose(kind)
 

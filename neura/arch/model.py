@@ -3,6 +3,8 @@
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
+from neura.arch.fused import FusedOp
+
 Coord = tuple[int, int]
 """(x, y): x is the column and grows east, y is the row and grows north."""
 
@@ -123,7 +125,8 @@ class Architecture:
     If there are several, this is the one at (0, 0), and `system` has the rest. All have the same
     `limits` and `buses`.
 
-    With `support_counter` some tile has a `counter` unit; without it none has.
+    With `support_counter` some tile has a `counter` unit; without it none has. `fused_ops` are
+    those of the file's that some tile has the unit of, sorted by name.
     """
 
     rows: int
@@ -138,6 +141,7 @@ class Architecture:
     system: System | None = None
     limits: Limits = Limits()
     buses: Buses | None = None
+    fused_ops: tuple[FusedOp, ...] = ()
 
     def __hash__(self) -> int:
         return self._hash

@@ -49,7 +49,7 @@ def parse_resolved(text: str, name: str) -> Architecture:
     """Read a bundle's spec. Its kernels are timed already, so no latency follows from another."""
     spec, unused = read_settings(text, name)
     latencies = spec.section("fu_latencies")
-    for unit in fused_latencies(latencies.values):
+    for unit in fused_latencies(latencies.values, spec.fused_ops()):
         latencies.values.setdefault(unit, 1)
         latencies.places.setdefault(unit, latencies.where)
     return resolve(spec, unused)[0]

@@ -1,5 +1,6 @@
 """Applying a spec's defaults and overrides to one of its arrays."""
 
+from neura.arch.fused import FusedOp
 from neura.arch.limits import check_memory, read_buses, read_limits
 from neura.arch.model import REGISTERS_PER_FILE, Architecture, Coord, Costs, Link, Scratchpad, Tile
 from neura.arch.notes import Notes
@@ -47,6 +48,8 @@ class ArrayResolver:
             change = frozenset.union if support_counter else frozenset.difference
             tiles = [Tile(t.at, change(t.units, {"counter"}), t.registers) for t in tiles]
         costs = self._spec.section("cycle_costs").values
+        units = {unit for tile in tiles for unit in tile.units}
+        fused_ops = self._fused_ops(units)
         array = Architecture(
             rows=self._rows,
             columns=self._columns,
@@ -54,14 +57,36 @@ class ArrayResolver:
             support_counter=support_counter,
             tiles=tuple(tiles),
             links=self._links({tile.at for tile in tiles}),
-            latencies=self._latencies({unit for tile in tiles for unit in tile.units}),
+            latencies=self._latencies(units, fused_ops),
             costs=Costs(**{COST_FIELDS[key]: cycles for key, cycles in costs.items()}),
             scratchpad=self._scratchpad(),
             limits=read_limits(self._spec),
             buses=read_buses(self._spec),
+            fused_ops=fused_ops,
         )
         check_memory(array, self._spec, self._at)
         return array
+
+    def _fused_ops(self, units: set[str]) -> tuple[FusedOp, ...]:
+        declared, width = self._spec.section("fused_ops"), self._array.get("data_width", 64)
+        if unknown := sorted(units.difference(UNITS, declared.values)):
+            fix = "declare it under 'fused_ops'"
+            raise NeuraError(f"unknown unit '{unknown[0]}'", self._spec.where, fix)
+        for op in self._spec.fused_ops():
+            if op.least_width > width:
+                raise NeuraError(
+                    f"'{op.name}' reads {op.least_width} bits of an operand, "
+                    f"and 'data_width' is {width}",
+                    declared.places[op.name],
+                    "take fewer or narrower lanes, or widen the data",
+                )
+            if op.name not in units:
+                self.notes.add(
+                    declared.places[op.name],
+                    f"the fused op '{op.name}' has no effect, since no tile has that unit",
+                    "list the op in some 'fu_types', or remove it",
+                )
+        return tuple(op for op in self._spec.fused_ops() if op.name in units)
 
     def _scratchpad(self) -> Scratchpad | None:
         owners = (self._spec, *self._overrides["cgra_overrides"])
@@ -120,7 +145,8 @@ class ArrayResolver:
             if self._check_inside(entry, at):
                 earlier = overrides.setdefault(at, Settings(entry.where))
                 self._overlay(earlier, entry, ("fu_types", "num_registers", "existence"))
-        units = frozenset(self._array.get("fu_types", UNITS))
+        every_unit = (*UNITS, *self._spec.section("fused_ops").values)
+        units = frozenset(self._array.get("fu_types", every_unit))
         registers = self._registers(self._array, 64)
         tiles = []
         for at in positions(self._rows, self._columns):
@@ -179,15 +205,18 @@ class ArrayResolver:
             if source in tiles and target in tiles
         )
 
-    def _latencies(self, units: set[str]) -> tuple[tuple[str, int], ...]:
+    def _latencies(
+        self, units: set[str], fused_ops: tuple[FusedOp, ...]
+    ) -> tuple[tuple[str, int], ...]:
         given = self._spec.section("fu_latencies")
         derived = (units & FUSED_PARTS.keys()) - given.values.keys()
         parts = {part for unit in derived for part in FUSED_PARTS[unit]}
+        parts |= {part.unit for op in fused_ops if op.name not in given.values for part in op.parts}
         for unit in given.values.keys() - units - parts:
             self.notes.add(
                 given.places[unit],
                 f"the latency of '{unit}' has no effect, since no tile has that unit",
                 "list the unit in some 'fu_types', or remove its latency",
             )
-        latencies = fused_latencies(given.values) | given.values
+        latencies = fused_latencies(given.values, fused_ops) | given.values
         return tuple(sorted((u, n) for u, n in latencies.items() if u in units and n != 1))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from neura.arch.topology import TOPOLOGIES
-from neura.arch.units import FUSED_PARTS, UNITS
+from neura.arch.units import FUSED_PARTS, MAX_LATENCY, UNITS
 
 FORMAT_VERSION = 1
 
@@ -24,10 +24,11 @@ class Flag:
 
 @dataclass(frozen=True)
 class Choice:
-    """One of `names`, each of which is a `noun`."""
+    """One of `names`, each of which is a `noun`. With `or_fused`, a fused op's name will do."""
 
     noun: str
     names: tuple[str, ...]
+    or_fused: bool = False
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,20 @@ class ListOf:
 
 @dataclass(frozen=True, eq=False)
 class Section:
-    """Keys with values. `spellings` maps other names to those in `keys`."""
+    """Keys with values. `spellings` maps other names to those in `keys`.
+
+    With `of_fused`, each fused op's name is a key too, and holds that.
+    """
 
     keys: dict[str, "Kind"]
     required: tuple[str, ...] = ()
     spellings: dict[str, str] = field(default_factory=dict)
+    of_fused: "Kind | None" = None
+
+
+@dataclass(frozen=True)
+class Formula:
+    """The expression of a fused op."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +63,7 @@ class Unused:
     """Anything: a key that other tools read, and that has no effect here."""
 
 
-Kind = Number | Flag | Choice | ListOf | Section | Unused
+Kind = Number | Flag | Choice | ListOf | Section | Formula | Unused
 
 COST_FIELDS = {
     "host_op": "host_op",
@@ -81,7 +91,7 @@ TILE_CGRA = ("cgra_x", "cgra_y")
 LINK_CGRA = ("src_cgra_x", "src_cgra_y", "dst_cgra_x", "dst_cgra_y")
 
 _SIDE = Number(1, 64)
-_LATENCY = Number(1, 128)
+_LATENCY = Number(1, MAX_LATENCY)
 _TWO_LATENCIES = Number(1, 256)
 _COORDINATE = Number(-1_000_000, 1_000_000)
 _TOPOLOGY = Choice("topology", TOPOLOGIES)
@@ -114,9 +124,8 @@ _ARRAY = Section(
     },
     spellings={"configmemsize": "ctrl_mem_items"},
 )
-_TILE = Section(
-    {"num_registers": Number(0, 1024), "fu_types": ListOf(Choice("unit", UNITS), "[add, mul]")}
-)
+_UNIT = Choice("unit", UNITS, or_fused=True)
+_TILE = Section({"num_registers": Number(0, 1024), "fu_types": ListOf(_UNIT, "[add, mul]")})
 _ARRAY_DEFAULTS = Section(_ARRAY.keys | ARRAY_LIMITS, spellings=_ARRAY.spellings)
 _TILE_DEFAULTS = Section(_TILE.keys | TILE_LIMITS)
 _BUSES = Section(
@@ -173,8 +182,10 @@ SPEC = Section(
         "tile_overrides": _overrides(_TILE, TILE_POSITION, TILE_CGRA),
         "link_defaults": _LINK,
         "link_overrides": _overrides(_LINK, LINK_POSITION, LINK_CGRA),
+        "fused_ops": Section({}, of_fused=Formula()),
         "fu_latencies": Section(
-            {unit: _TWO_LATENCIES if unit in FUSED_PARTS else _LATENCY for unit in UNITS}
+            {unit: _TWO_LATENCIES if unit in FUSED_PARTS else _LATENCY for unit in UNITS},
+            of_fused=_LATENCY,
         ),
         "cycle_costs": Section(dict.fromkeys(COST_FIELDS, Number(0, 1_000_000))),
         "multi_cgra_defaults": _SYSTEM,

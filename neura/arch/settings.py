@@ -3,13 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import Any, TypeVar, cast
 
 import yaml
 
 from neura.arch.document import Document, blame_odd_space, describe, is_null, quote
+from neura.arch.expressions import parse_expression
+from neura.arch.fused import Expression, FusedOp
 from neura.arch.schema import (
     FORMAT_VERSION,
     HOMES,
@@ -17,12 +19,14 @@ from neura.arch.schema import (
     SPEC,
     Choice,
     Flag,
+    Formula,
     Kind,
     ListOf,
     Number,
     Section,
     Unused,
 )
+from neura.arch.units import UNITS
 from neura.errors import Location, NeuraError
 
 T = TypeVar("T")
@@ -30,6 +34,9 @@ T = TypeVar("T")
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _DECIMAL = re.compile(r"([-+]?)([0-9]+)(?:\.0*)?")
 _HEXADECIMAL = re.compile(r"0x[0-9a-f]{1,20}")
+_NAME = re.compile(r"[a-z][a-z0-9_]{0,23}")
+_TAKEN = (*UNITS, "any", "null")
+_MOST_FUSED_OPS = 32
 
 
 @dataclass
@@ -49,15 +56,26 @@ class Settings:
     def entries(self, key: str) -> list["Settings"]:
         return self.get(key, [])
 
+    def fused_ops(self) -> list[FusedOp]:
+        """Those that a whole spec declares, sorted by name."""
+        declared = self.section("fused_ops").values
+        return [FusedOp(name, declared[name]) for name in sorted(declared)]
 
-def read_settings(text: str, name: str) -> tuple[Settings, dict[str, Location]]:
-    """The checked contents of a spec, and the first place of each unused key in it."""
+
+def read_settings(
+    text: str, name: str, fused: Iterable[str] = ()
+) -> tuple[Settings, dict[str, Location]]:
+    """The checked contents of a spec, and the first place of each unused key in it.
+
+    For a part of a spec, `fused` names the fused ops that the rest declares.
+    """
     try:
         document = Document(text, name)
         if document.root is None:
             return Settings(Location(name)), {}
-        checker = _Checker(document)
+        checker = _Checker(document, fused)
         checker.check_version(document.root)
+        checker.learn_fused_ops(document.root)
         return checker.section(document.root, SPEC, "the file"), checker.unused
     except NeuraError as error:
         raise blame_odd_space(error, text) from None
@@ -75,15 +93,14 @@ def _suggest(word: str, names: Iterable[str]) -> str | None:
 class _Checker:
     """Reads each scalar as its key requires, so YAML's guesses at types play no part."""
 
-    def __init__(self, document: Document) -> None:
-        self._document = document
+    def __init__(self, document: Document, fused: Iterable[str]) -> None:
+        self._document, self._fused = document, dict.fromkeys(fused)
         self._where = document.where
         self.unused: dict[str, Location] = {}
 
     def check_version(self, root: yaml.Node) -> None:
         """Comes first, so that a newer file is not refused for the keys that it adds."""
-        layers = self._document.layers(root) if isinstance(root, yaml.MappingNode) else []
-        for key, node in (entry for layer in layers for entry in layer):
+        for key, node in self._entries(root):
             if _fold(key.value) != "format_version":
                 continue
             version = self._value(node, SPEC.keys["format_version"], "'format_version'")
@@ -95,8 +112,30 @@ class _Checker:
                     "upgrade Neura",
                 )
 
+    def _entries(self, node: yaml.Node) -> list[tuple[yaml.ScalarNode, yaml.Node]]:
+        layers = self._document.layers(node) if isinstance(node, yaml.MappingNode) else []
+        return [entry for layer in layers for entry in layer]
+
+    def learn_fused_ops(self, root: yaml.Node) -> None:
+        """Comes before the rest, so that a file can name a fused op above its declaration."""
+        sections = (node for key, node in self._entries(root) if _fold(key.value) == "fused_ops")
+        for key, _ in (entry for node in sections for entry in self._entries(node)):
+            name, where = _fold(key.value), self._where(key)
+            if name in _TAKEN:
+                raise NeuraError(f"the name '{name}' is taken", where, "choose another name")
+            if not _NAME.fullmatch(name):
+                fix = "use up to 24 letters, digits and '_', a letter first: 'mac: a * b + c'"
+                raise NeuraError(f"{quote(key.value)} cannot name a fused op", where, fix)
+            self._fused[name] = None
+            if len(self._fused) > _MOST_FUSED_OPS:
+                cause = f"a file can declare {_MOST_FUSED_OPS} fused ops"
+                raise NeuraError(cause, where, "remove some")
+
     def section(self, node: yaml.Node, section: Section, owner: str) -> Settings:
         settings = Settings(self._where(node))
+        if section.of_fused:
+            keys = section.keys | dict.fromkeys(self._fused, section.of_fused)
+            section = replace(section, keys=keys)
         if not isinstance(node, yaml.MappingNode) and not is_null(node):
             fix = "write one 'key: value' on each line, with a space after the colon"
             raise self._wrong(node, owner, "keys with values", fix)
@@ -133,7 +172,10 @@ class _Checker:
             case Number():
                 return self._number(node, kind, owner)
             case Choice():
-                return self._choice(node, kind, owner)
+                names = (*kind.names, *self._fused) if kind.or_fused else kind.names
+                return self._choice(node, replace(kind, names=names), owner)
+            case Formula():
+                return self._formula(node, owner)
             case Flag():
                 if (word := self._word(node)) not in _FLAGS:
                     raise self._wrong(node, owner, "true or false", "write 'true' or 'false'")
@@ -143,6 +185,19 @@ class _Checker:
                     if self._word(key) in NEVER_UNUSED:
                         raise self._stray(key, Section({}), owner)
                 return None
+
+    def _formula(self, node: yaml.Node, owner: str) -> Expression:
+        if not isinstance(node, yaml.ScalarNode) or is_null(node):
+            raise self._wrong(node, owner, "an expression", "write one such as 'a * b + c'")
+        start, end, quotes = node.start_mark, node.end_mark, int(node.style in ("'", '"'))
+        is_verbatim = (end.line, end.column) == (
+            start.line,
+            start.column + len(node.value) + 2 * quotes,
+        )
+        where = self._where(node)
+        return parse_expression(
+            node.value, replace(where, column=where.column + quotes), is_verbatim
+        )
 
     def _list(self, node: yaml.Node, kind: ListOf, owner: str) -> list[object]:
         if kind.may_be_null and is_null(node):

@@ -1,6 +1,8 @@
 """The function units that an architecture file can list."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+
+from neura.arch.fused import FusedOp
 
 BASIC_UNITS = (
     *("add", "mul", "div", "logic", "shift", "cmp", "sel", "type_conv"),
@@ -25,12 +27,17 @@ UNITS = BASIC_UNITS + FUNCTION_UNITS + GRAPH_UNITS
 FUSED_PARTS = {"fmul_fadd": ("fmul", "fadd"), "fadd_fadd": ("fadd", "fadd")}
 
 
-def fused_latencies(given: Mapping[str, int]) -> dict[str, int]:
+MAX_LATENCY = 128
+
+
+def fused_latencies(given: Mapping[str, int], declared: Iterable[FusedOp] = ()) -> dict[str, int]:
     """The latency of each fused unit that has a slow part: that of one part after the other.
 
     Parts that both take one cycle are taken to fit in one cycle together.
     """
-    return {
+    slow = (op for op in declared if any(given.get(part.unit, 1) > 1 for part in op.parts))
+    paths = {op.name: op.longest_path(lambda unit: given.get(unit, 1)) for op in slow}
+    return {name: min(cycles, MAX_LATENCY) for name, cycles in paths.items()} | {
         unit: sum(given.get(part, 1) for part in parts)
         for unit, parts in FUSED_PARTS.items()
         if any(given.get(part, 1) > 1 for part in parts)

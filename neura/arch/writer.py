@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, replace
 
+from neura.arch.fused import spell
 from neura.arch.model import Architecture, Coord, Scratchpad
 from neura.arch.schema import (
     ARRAY_LIMITS,
@@ -49,7 +50,8 @@ def dump_architecture(arch: Architecture) -> str:
             for (a, b), keys in description.links.items():
                 links.append(dict(zip(LINK_CGRA + LINK_POSITION, at + at + a + b)) | keys)
     latencies = dict(sorted(pair for array in counts for pair in array.latencies))
-    for unit in fused_latencies(latencies):
+    fused_ops = {op.name: op for array in counts for op in array.fused_ops}
+    for unit in fused_latencies(latencies, fused_ops.values()):
         if any(unit in array.units for array in counts):
             latencies.setdefault(unit, 1)  # Left out, it would follow from its parts.
     speller = _Speller()
@@ -72,6 +74,9 @@ def dump_architecture(arch: Architecture) -> str:
         "cycle_costs:",
         *(f"  {key}: {getattr(arch.costs, field)}" for key, field in COST_FIELDS.items()),
     ]
+    if fused_ops:
+        lines.append("fused_ops:")
+        lines += (f'  {name}: "{spell(fused_ops[name].expression)}"' for name in sorted(fused_ops))
     if system := arch.system:
         grid = {"rows": system.rows, "columns": system.columns, "base_topology": system.topology}
         grid |= {key: getattr(system, field) for key, field in SYSTEM_FIELDS.items()}
@@ -176,4 +181,5 @@ def _closest_topology(arch: Architecture) -> tuple[str, set[_Ends]]:
 
 
 def _unit_list(units: frozenset[str]) -> str:
-    return f"[{', '.join(unit for unit in UNITS if unit in units)}]"
+    listed = [*(unit for unit in UNITS if unit in units), *sorted(units.difference(UNITS))]
+    return f"[{', '.join(listed)}]"

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from xdsl.ir import SSAValue
 
 from neura.arch.model import Architecture
+from neura.autoschedule.savings import absorbed, packings
 from neura.schedule.tree import (
     Compute,
     Load,
@@ -91,11 +92,14 @@ class Census:
         regular: dict[object, dict[object, Load]] = defaultdict(dict)
         self.negations: list[tuple[int, int]] = []
         fused = _fused(list(own), arch)
+        packed = packings(list(own), chain, arch)
+        self.packings = [(own[x], isinstance(x, Load), packing) for x, packing in packed.items()]
+        saved = {*fused, *(absorbed(list(own), arch) - packed.keys())}
         for statement, mask in own.items():
             if isinstance(statement, Load) and _is_regular(statement, masks, chain):
                 terms = tuple(subscript - subscript.constant for subscript in statement.subscripts)
                 regular[statement.buffer, terms, mask][statement.subscripts] = statement
-            elif statement not in fused and not isinstance(statement, Store):
+            elif statement not in saved and not isinstance(statement, Store):
                 self.groups[mask, isinstance(statement, Load)] += 1
         for product in (op for op, user in fused.items() if user.opcode == "fsub"):
             # To be subtracted, it needs the negation of a factor: the one with fewer copies.
@@ -131,6 +135,10 @@ class Census:
                 ops += elements
             else:
                 hoisted += stencil.elements(factors)
+        for mask, is_access, (level, lanes, kept) in self.packings:
+            if mask & moving and factors[level] % lanes == 0:
+                fewer = _copies(mask, factors) // lanes * (lanes - kept)
+                ops, accesses = ops - fewer, accesses - (fewer if is_access else 0)
         for choices in self.negations:
             if all(mask & moving for mask in choices):
                 ops += min(_copies(mask, factors) for mask in choices)

@@ -21,7 +21,7 @@ from neura.arch.transfers import WORD_BYTES
 from neura.banks.allocation import ALIGNMENT, Lifetime, Request, first_fit, forever, peak
 from neura.banks.conflicts import words_in, words_of
 from neura.banks.traces import SAMPLES, Numbers, Trace
-from neura.isa.types import byte_size
+from neura.isa.types import BufferType, byte_size, lanes_of
 
 _ROUNDS = 3
 _MOST_PADDINGS = 16
@@ -46,10 +46,21 @@ class LayoutClass:
     uses: list["Use"] = field(default_factory=list)
     moves_quickly: Callable[[Sequence[int]], bool] = lambda strides: True
     """Whether transfers to and from a buffer with such strides are quick enough."""
+    packed: set[str] = field(default_factory=set)
+    """The types of the packed loads from it, which its layout must allow."""
 
     def __post_init__(self) -> None:
         self.strides = _strides(self.shape, range(len(self.shape)), 0)
         self.period = ALIGNMENT
+
+    @property
+    def widest(self) -> int:
+        """The bytes of the widest access."""
+        return max(map(byte_size, (self.element, *self.packed)))
+
+    def allows(self, strides: tuple[int, ...]) -> bool:
+        buffer = BufferType(self.element, self.shape, strides)
+        return all(lanes_of(buffer, type) for type in self.packed) and self.moves_quickly(strides)
 
     @property
     def bytes(self) -> int:
@@ -153,7 +164,7 @@ class _Search:
         layout_class.strides = strides
         layout_class.residue, layout_class.period = 0, ALIGNMENT
         if bank is not None:
-            layout_class.period = math.lcm(self.banks * WORD_BYTES, byte_size(layout_class.element))
+            layout_class.period = math.lcm(self.banks * WORD_BYTES, layout_class.widest)
             layout_class.residue = bank * WORD_BYTES % layout_class.period
         if not (fits := peak(requests(self.buffers)) <= self.scratchpad.bytes):
             layout_class.strides, layout_class.residue, layout_class.period = before
@@ -176,7 +187,7 @@ class _Search:
         }
         bank, unit = (
             first_words[layout_class] % self.banks,
-            words_in(byte_size(layout_class.element)),
+            words_in(layout_class.widest),
         )
         choices = [
             (int(by_bank[first]) / (1 if strides == old else _CLEAR_GAIN), order, first, strides)
@@ -225,6 +236,4 @@ class _Search:
             for padding in range(0, unit * count, unit)
             for order in orders[:3]
         )
-        return list(
-            dict.fromkeys((layout_class.strides, *filter(layout_class.moves_quickly, found)))
-        )
+        return list(dict.fromkeys((layout_class.strides, *filter(layout_class.allows, found))))

@@ -117,6 +117,8 @@ def _add_uses(
             at = slice(stages[trace.node], stages[trace.node] + 1)
             staged = replace(trace, subscripts=trace.subscripts[:, at], active=trace.active[at])
             by_class[layout_classes[local]].append(staged)
+            if (type := graph.nodes[trace.node].type) and type != layout_classes[local].element:
+                layout_classes[local].packed.add(type)
     levels = (level_of(loop, Linearizer()) for loop in enclosing_loops(kernel))
     launches = math.prod(level.most_trips or _UNKNOWN_TRIPS for level in levels) * len(twins)
     weight = min(max(launches * likely_iterations(graph) // ii, 1), 1 << 30)

@@ -7,27 +7,30 @@ this follows the same rules on the tree itself, and makes only the graph's shape
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from xdsl.ir import SSAValue
 
 from neura.analysis.linear import Atom, Floor, Linear
 from neura.analysis.ordering import ordering_edges
+from neura.analysis.packing import Element, element_at
 from neura.arch.model import MAX_OPERANDS, Architecture
 from neura.arch.transfers import WORD_BYTES
-from neura.cost.lacking import expansion_of, is_too_wide
+from neura.cost.lacking import expansion_of, held_as, is_too_wide
 from neura.cost.prices import launch_on_buses
 from neura.dataflow.accesses import room_for_indices
 from neura.dataflow.builder import KEEP_ZERO
 from neura.dataflow.fit import ROUTE_STRETCH
+from neura.dataflow.fusing import Sketch, choose_fusions
 from neura.dataflow.limits import obeyed
 from neura.dataflow.mapping import least_ii_for
+from neura.dataflow.patterns import Shape, Value, Word
 from neura.dialects.scalars import type_of
 from neura.isa.kernel import launch_values
 from neura.isa.ops import ANY_TILE, OPS
 from neura.isa.support import has_op, is_narrow
-from neura.isa.types import WIDTH, WORD, Constant, byte_size, element_of
+from neura.isa.types import WIDTH, WORD, Constant, byte_size, element_of, index
 from neura.mapper.bounds import Bounds, lower_bounds
 from neura.mapper.graph import Edge, Graph, MappingError, Node
 from neura.schedule import tree
@@ -53,6 +56,7 @@ _Source = tuple[int, int] | SSAValue | None
 _HANDING_OPS = 3
 """What it costs the array to hand an op to the host, and to take its result."""
 _SOLVER_WORK = 10
+_INDICES = ("index", "index")
 
 
 @dataclass(frozen=True)
@@ -133,6 +137,9 @@ class _KernelEstimator:
         """The launch arguments in the subscripts of those that are addresses."""
         self.moves: dict[SSAValue, tuple[int, int]] = {}
         self.accesses: dict[Statement, int] = {}
+        self.shapes: dict[int, Shape] = {}
+        self.elements: dict[int, Element] = {}
+        """With `shapes`, what an array's fused ops are matched against."""
         self.zero_unless: dict[Operand, Operand] = {}
         self.prepared = self.hosted = 0
         self.memory = "mem_indexed" if "mem_indexed" in arch.units else "mem"
@@ -189,6 +196,21 @@ class _KernelEstimator:
             return None
         return self._node(unit if unit in self.arch.units else None, inputs)
 
+    def _shaped(self, opcode: str, types: tuple[str, str], *operands: Value) -> _Source:
+        """An op of the table. Each operand is a source, or else what is fixed at launch."""
+        inputs = [x if isinstance(x, tuple | SSAValue) else None for x in operands]
+        return self._noted(self._op(OPS[opcode].unit, inputs), opcode, types, operands)
+
+    def _noted(
+        self, source: _Source, opcode: str, types: tuple[str, str], operands: Iterable[Value]
+    ) -> _Source:
+        """Notes what a new node computes. `types` are its result's and its first operand's."""
+        if self.arch.fused_ops and isinstance(source, tuple) and has_op(self.arch, opcode):
+            values = tuple(x[0] if isinstance(x, tuple) and not x[1] else x for x in operands)
+            type, taken = (held_as(type, self.arch) for type in types)
+            self.shapes[source[0]] = Shape(opcode, type, taken, values)
+        return source
+
     def _index(self, level: int) -> _Source:
         if self.arch.support_counter:
             return self._node("counter", [])
@@ -212,15 +234,15 @@ class _KernelEstimator:
         if operand not in self.sources:
             terms = [(self._atom(atom), factor) for atom, factor in operand.terms.items()]
             parts = [
-                source if abs(factor) == 1 else self._op("mul", [source])
+                source if abs(factor) == 1 else self._shaped("mul", _INDICES, source, index(factor))
                 for source, factor in terms
                 if source is not None
             ]
             total = parts[0] if parts else None
             for part in parts[1:]:
-                total = self._op("add", [total, part])
+                total = self._shaped("add", _INDICES, total, part)
             if parts and (operand.constant or len(parts) < len(terms)):
-                total = self._op("add", [total, None])  # All that is fixed at launch, as one term.
+                total = self._shaped("add", _INDICES, total, operand)  # All that is fixed, as one.
             self.sources[operand] = total
         return self.sources[operand]
 
@@ -275,6 +297,12 @@ class _KernelEstimator:
             source, lacks = made[-1], False
         else:
             source = self._op(unit, inputs)
+            if self.arch.fused_ops:
+                types = tree.type_of(use(op.result)), tree.type_of(op.operands[0])
+                given = (
+                    x or tree.constant(y) or frozenset([y]) for x, y in zip(inputs, op.operands)
+                )
+                self._noted(source, op.opcode, types, given)
         if source is not None:
             self._launch(op.operands)
             if is_too_wide(op, self.arch):
@@ -324,7 +352,8 @@ class _KernelEstimator:
         while len(indices) > max(room, 1):
             key = tuple(indices[-2:])
             if key not in self.sources:
-                self.sources[key] = self._op("add", [self._op("mul", indices[-2:-1]), indices[-1]])
+                product = self._shaped("mul", _INDICES, indices[-2], None)
+                self.sources[key] = self._shaped("add", _INDICES, product, indices[-1])
             indices[-2:] = [self.sources[key]]
         address: list[_Source] = (
             [*indices] if self.memory != "mem" else [self._op("add", [*indices, None])]
@@ -333,6 +362,31 @@ class _KernelEstimator:
         self.accesses[access] = node[0]
         if isinstance(access, Load):
             self.sources[access.result] = node
+            if self.arch.fused_ops and self.memory != "mem":
+                self._note_element(node[0], access, tuple(others))
+
+    def _note_element(self, node: int, load: Load, guard: Hashable) -> None:
+        levels = {loop.index: loop.level for loop in (*self.pipeline.around, *self.pipeline.loops)}
+        if element := element_at(load.buffer, load.subscripts, levels.get, guard):
+            self.elements[node] = element
+
+    def _fused(self, graph: Graph) -> Graph:
+        """The graph with the array's fused ops. The depths and the accesses follow it."""
+
+        def carried(value: Value) -> tuple[int, int] | None:
+            return self._resolve(value) if isinstance(value, tuple | SSAValue) else None
+
+        kept = [node for node, _ in filter(None, map(self._resolve, self.carried))]
+        fused = choose_fusions(Sketch(graph, self.shapes, self.elements, kept, carried), self.arch)
+        left = {item.first if isinstance(item, Word) else item for item in fused.nodes}
+        self.accesses = {access: n for access, n in self.accesses.items() if n in left}
+        self.depths = [self.arch.latency(node.unit) for node in fused.graph.nodes]
+        for edge in fused.graph.edges:
+            if edge.kind == "data" and not edge.distance:
+                own = self.arch.latency(fused.graph.nodes[edge.target].unit)
+                ready = self.depths[edge.source] + own
+                self.depths[edge.target] = max(self.depths[edge.target], ready)
+        return fused.graph
 
     def _resolve(self, source: _Source) -> tuple[int, int] | None:
         distance, most = 0, obeyed(self.arch).initial_values
@@ -384,6 +438,8 @@ class _KernelEstimator:
             nodes = self.accesses[earlier.path[-1]], self.accesses[later.path[-1]]
             edges.append(Edge(*nodes, min(distance, 1 << 20), "order", 1 if earlier.writes else 0))
         graph = Graph(tuple(self.nodes), tuple(edges))
+        if arch.fused_ops:
+            graph = self._fused(graph)
         values = sum(
             launch_values(type_of(value)) if isinstance(value, SSAValue) else 1
             for value in self.passed

@@ -22,18 +22,20 @@ class Step(NamedTuple):
     inputs: tuple[int, ...]
 
 
+def held_as(type: str, fabric: Architecture) -> str:
+    """The type in which the array holds a value, if its low word is enough."""
+    narrows = is_narrow(fabric) and WIDTH[type] > WIDTH[WORD] and not is_float(type)
+    return WORD if narrows else type
+
+
 def expansion_of(op: Compute, fabric: Architecture) -> tuple[Step, ...] | None:
     """What the lowering makes of an op that the array lacks. None if the host must run it."""
-
-    def held_as(type: str) -> str:
-        narrows = is_narrow(fabric) and WIDTH[type] > WIDTH[WORD] and not is_float(type)
-        return WORD if narrows else type
-
     operands: list[Constant | str] = []
     for operand in op.operands:
-        type, known = held_as(type_of(operand)), constant(operand)
+        type, known = held_as(type_of(operand), fabric), constant(operand)
         operands.append(type if known is None else Constant(type, known.word % (1 << WIDTH[type])))
-    return _expansion(op.opcode, tuple(operands), held_as(type_of(use(op.result))), fabric)
+    result = held_as(type_of(use(op.result)), fabric)
+    return _expansion(op.opcode, tuple(operands), result, fabric)
 
 
 @lru_cache(1024)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from xdsl.ir import Operation, SSAValue
 
+from neura.arch.fused import FusedOp
 from neura.arch.model import Architecture
 from neura.dialects.location import location_of
 from neura.errors import Diagnostic
@@ -18,7 +19,7 @@ class Node:
     """An op. One that is `invariant` runs once, on the host, and is an immediate to the rest.
 
     The other fields are those of an instruction. `after` names the accesses that this one must
-    follow, each with its distance in iterations.
+    follow, each with its distance in iterations. `fused` is the meaning of a fused op.
     """
 
     opcode: str
@@ -31,6 +32,7 @@ class Node:
     flat: bool = False
     level: int = 0
     after: list[tuple["Node", int]] = field(default_factory=list)
+    fused: FusedOp | None = None
 
     @property
     def entry(self) -> Entry:

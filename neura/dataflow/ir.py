@@ -32,11 +32,12 @@ from neura.dataflow.graph import (
 )
 from neura.dataflow.limits import is_limited
 from neura.dialects import neura
-from neura.dialects.dataflow import BY_OPCODE, DataflowOp
+from neura.dialects.dataflow import BY_OPCODE, DataflowOp, DeclaredOp
 from neura.dialects.location import error_at
 from neura.dialects.mapped import MappableOp
 from neura.dialects.scalars import constant_made_by, mlir_type, opcodes_of, scalar_type, type_of
 from neura.dialects.writer import Writer, body_ops, yielded
+from neura.isa.fused import opcode_of
 from neura.isa.ops import OPS, runs_on_array
 from neura.isa.types import TRUE, Constant, index
 from neura.mapper.graph import Mapping, Placement, Route, Step
@@ -74,13 +75,19 @@ class _Scope:
         self.writer.origin = node.origin
         result = mlir_type(node.type) if node.type else None
         operands = list(map(self.get, node.operands, _operand_types(node)))
-        op = self.writer.add(BY_OPCODE[node.opcode].of(operands, result, node.guarded))
+        op = self.writer.add(
+            DeclaredOp.for_op(node.fused, operands)
+            if node.fused
+            else BY_OPCODE[node.opcode].of(operands, result, node.guarded)
+        )
         if op.results:
             self.values[node] = op.results[0]
         return op
 
 
 def _operand_types(node: Node) -> list[str | None]:
+    if node.fused:
+        return [node.type] * len(node.operands)
     if node.opcode not in OPS:
         element = [getattr(node.operands[1].type, "element", None)] if node.stores else []
         return element + ["index"] * (len(node.operands) - len(element))
@@ -202,6 +209,9 @@ def read_kernel(kernel: neura.KernelOp, arch: Architecture) -> KernelGraph:
         elif isinstance(op, arith.IndexCastOp) and opcodes_of(op) == ("mov",):
             values[op.result] = values[op.input]
         elif node := _read_node(op, graph, values):
+            if node.fused and node.fused not in arch.fused_ops:
+                cause = f"the array has no fused op '{node.fused.name}' with this expression"
+                raise error_at(op, cause, f"pass the architecture that it was made for, or {AGAIN}")
             graph.nodes.append(node)
             values.update((result, node) for result in op.results)
     for carry, following in zip(carried, yielded(block)):
@@ -228,6 +238,9 @@ def _read_node(
         raise error_at(op, f"'{op.name}' is not an op of the array", AGAIN)
     type = scalar_type(op.results[0].type) if op.results else None
     node = Node(op.opcode, type, [values[x] for x in op.operands], op, op.guard is not None)
+    if isinstance(op, DeclaredOp):
+        node.fused = op.declaration
+        node.opcode = opcode_of(node.fused)
     if op.entry.indexed:
         node.flat = "offset" in op.attributes
         node.subscripts = _read_subscripts(

@@ -9,13 +9,15 @@ from xdsl.ir import Operation, SSAValue
 from neura.analysis.dependence import Dependences
 from neura.analysis.kernels import Nest
 from neura.analysis.linear import Linearizer
-from neura.analysis.loops import counted, level_of
+from neura.analysis.loops import Level, counted, level_of, loop_indexed_by
 from neura.analysis.memory import accesses_in
 from neura.analysis.ordering import ordering_edges
+from neura.analysis.packing import Element, element_at
 from neura.analysis.values import constant_of, integer_of, through_kernel
 from neura.arch.model import Architecture
 from neura.dataflow.accesses import Sum, access, sum_of
 from neura.dataflow.builder import DraftBuilder, GraphBuilder, is_zero, is_zero_unless
+from neura.dataflow.fused_graph import fuse
 from neura.dataflow.graph import (
     Carried,
     GraphValue,
@@ -98,8 +100,31 @@ class _Lowering:
             if node in live:
                 (graph.invariants if node.invariant else graph.nodes).append(node)
         self._check_size(len(graph.nodes))
-        self._order({op: node for op, node in self.accesses.items() if node in live})
+        accesses = {op: node for op, node in self.accesses.items() if node in live}
+        self._order(accesses)
+        if self.arch.fused_ops:
+            fuse(graph, self._elements(accesses), self.arch)
         return graph
+
+    def _elements(self, accesses: dict[Operation, Node]) -> dict[Node, Element]:
+        sums, bounds = Linearizer(), dict(self.nest.levels)
+
+        def level(index: SSAValue) -> Level | None:
+            if index in bounds:
+                return counted(self.nest.scope, index, bounds[index], sums)
+            loop = loop_indexed_by(index)
+            return level_of(loop, sums) if loop else None
+
+        found = {}
+        for op, node in accesses.items():
+            if isinstance(op, memref.LoadOp):
+                subscripts, guard = (
+                    list(map(sums.of, op.indices)),
+                    node.operands[len(node.inputs) :],
+                )
+                if element := element_at(op.memref, subscripts, level, tuple(guard)):
+                    found[node] = element
+        return found
 
     def _check_size(self, count: int) -> None:
         tiles, items = len(self.arch.tiles), self.arch.ctrl_mem_items

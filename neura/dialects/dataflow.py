@@ -15,6 +15,7 @@ from xdsl.dialects.builtin import (
     IndexType,
     IntegerType,
     MemRefType,
+    StringAttr,
     UnitAttr,
     i32,
 )
@@ -23,9 +24,14 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
+from neura.arch.expressions import parse_expression
+from neura.arch.fused import FusedOp, spell
 from neura.dialects.mapped import MappableOp
-from neura.dialects.scalars import is_memref, scalar_type
+from neura.dialects.scalars import buffer_type, is_memref, scalar_type
+from neura.errors import NeuraError
+from neura.isa import fused
 from neura.isa import ops as table
+from neura.isa.types import lanes_of
 
 
 class DataflowOp(MappableOp):
@@ -131,7 +137,48 @@ class DataflowOp(MappableOp):
         narrow = opcode not in ("stride", "offset") and any(v.type == i32 for v in indices)
         index: Attribute = i32 if narrow else IndexType()
         moved = buffer.element_type if self.entry.accesses else index
-        return value.type == moved and [v.type for v in indices] == [index] * wanted
+        fits = value.type == moved
+        if opcode == "load_indexed" and "subscripts" in self.attributes and not is_memref(value):
+            fits = lanes_of(buffer_type(buffer), scalar_type(value.type)) > 0
+        return fits and [v.type for v in indices] == [index] * wanted
+
+
+class DeclaredOp(DataflowOp):
+    """A fused op of the architecture file, in a kernel in dataflow form.
+
+        %r = neura.fused %a, %b, %c {expression = "a * b + c", unit = "mac"}
+            : (i32, i32, i32) -> i32
+
+    It carries its expression, so that it can turn back into plain ops without that file.
+    """
+
+    name = "neura.fused"
+    opcode = table.FUSED
+
+    @classmethod
+    def for_op(cls, op: FusedOp, operands: Sequence[SSAValue]) -> Self:
+        made = cls.of(operands, operands[0].type)
+        made.attributes["unit"] = StringAttr(op.name)
+        made.attributes["expression"] = StringAttr(spell(op.expression))
+        return made
+
+    @property
+    def declaration(self) -> FusedOp:
+        unit, text = map(self.attributes.get, ("unit", "expression"))
+        if not isinstance(unit, StringAttr) or not isinstance(text, StringAttr):
+            raise VerifyException(f"'{self.name}' needs the strings 'unit' and 'expression'")
+        try:
+            return FusedOp(unit.data, parse_expression(text.data, None))
+        except NeuraError as error:
+            raise VerifyException(f"in its 'expression', {error.diagnostic.cause}") from None
+
+    def _fits(self) -> bool:
+        if (kernel := self.parent_op()) is None or "dataflow" not in kernel.attributes:
+            raise VerifyException(f"'{self.name}' must stand in a kernel in dataflow form")
+        if any(map(is_memref, [*self.operands, *self.results])):
+            return False
+        *operands, result = (scalar_type(v.type) for v in [*self.operands, *self.results])
+        return fused.accepts(self.declaration, operands, result)
 
 
 # On the host, `stride` and `offset` read a descriptor, and `step` checks that a step is positive.
@@ -142,4 +189,4 @@ BY_OPCODE: dict[str, type[DataflowOp]] = {
     for opcode in (*table.OPS, *table.SPECIAL_UNITS, "stride", "offset", "step")
     if opcode != "counter"
 }
-OPS = tuple(BY_OPCODE.values())
+OPS: tuple[type[DataflowOp], ...] = (*BY_OPCODE.values(), DeclaredOp)

@@ -12,6 +12,7 @@ from functools import cached_property, lru_cache
 
 from neura.arch.model import REGISTERS_PER_FILE, Architecture, Coord
 from neura.encoding.sizes import bits_for, sizes_of
+from neura.isa.fused import fused_opcodes
 from neura.isa.ops import OPS, unit_of
 from neura.isa.types import WIDTH
 
@@ -57,7 +58,7 @@ class ControlWord:
         self.files = max(1, registers // REGISTERS_PER_FILE)
         units = {unit for array in arrays for unit in array.units}
         computing = [op.name for op in OPS.values() if op.unit in units]
-        self.opcodes = (*TILE_OPCODES, *computing)
+        self.opcodes = (*TILE_OPCODES, *computing, *fused_opcodes(arch))
         used = {unit_of(opcode) for opcode in self.opcodes[1:]}
         found = {array.latency(unit) for array in arrays for unit in array.units & used}
         self.latencies = tuple(sorted({1, *found}))

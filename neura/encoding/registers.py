@@ -9,6 +9,7 @@ from dataclasses import astuple, dataclass
 from enum import IntEnum, IntFlag
 from functools import lru_cache
 
+from neura.arch.fused import spell
 from neura.arch.model import Architecture
 from neura.encoding.control_word import control_word
 from neura.encoding.sizes import bits_for, buses_of, sizes_of
@@ -144,6 +145,7 @@ def identity(arch: Architecture) -> int:
         facts += [array.ctrl_mem_items, array.latencies]
         facts += [(tile.at, sorted(tile.units), tile.registers) for tile in array.tiles]
         facts += [(link.source, link.target, link.latency) for link in array.links]
+        facts += [(op.name, spell(op.expression)) for op in array.fused_ops]
         if pad := array.scratchpad:
             facts.append((pad.bytes, pad.banks, pad.latency, pad.bandwidth))
     return zlib.crc32(repr(facts).encode())

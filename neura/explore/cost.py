@@ -32,10 +32,12 @@ _MOST_WEIGHT = 1e15
 
 
 def count_parts(arch: Architecture) -> dict[str, int]:
-    """How many of each of `PARTS` the whole system has."""
+    """How many of each of `PARTS` the whole system has. A fused op counts as its parts."""
     counts = Counter(dict.fromkeys(PARTS, 0))
     for array in arch.arrays:
-        counts.update(unit for tile in array.tiles for unit in tile.units)
+        parts = {op.name: [part.unit for part in op.parts] for op in array.fused_ops}
+        units = (unit for tile in array.tiles for unit in tile.units)
+        counts.update(part for unit in units for part in parts.get(unit, [unit]))
         counts.update(
             array=1,
             tile=len(array.tiles),

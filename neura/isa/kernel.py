@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from neura.arch.model import Architecture, Coord
 from neura.errors import Location
 from neura.isa.ops import ENTRIES, unit_of
-from neura.isa.types import BufferType, Constant, Type
+from neura.isa.types import BufferType, Constant, Type, lanes_of
 
 MOVE = "data_mov"
 """Forwards a value. It runs beside the tile's op and takes no slot."""
@@ -131,6 +131,12 @@ class Kernel:
     @property
     def ops(self) -> list[Instruction]:
         return [instruction for instruction in self.instructions if instruction.opcode != MOVE]
+
+    def lanes(self, access: Instruction) -> int:
+        """The elements that an access moves: one, or more for a packed load."""
+        buffer = self.parameters[access.buffer]
+        assert isinstance(buffer, BufferType)
+        return lanes_of(buffer, access.type) if access.type else 1
 
     def length(self, arch: Architecture) -> int:
         """The cycles from the start of an iteration to the end of its last op."""

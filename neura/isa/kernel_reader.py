@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from neura.arch.model import MAX_OPERANDS, REGISTERS_PER_FILE, Architecture, Coord
 from neura.errors import NeuraError
+from neura.isa.fused import accepts, fused_opcodes
 from neura.isa.half_floats import steps_of
 from neura.isa.kernel import (
     MAX_TIME,
@@ -21,7 +22,7 @@ from neura.isa.kernel import (
 )
 from neura.isa.locals import check_array
 from neura.isa.operands import read_immediate, read_operand, spell
-from neura.isa.ops import ENTRIES, OPS, runs_on_array, unit_of
+from neura.isa.ops import ENTRIES, FUSED, OPS, runs_on_array, unit_of
 from neura.isa.records import REPAIR, Record, load, location, number, reading, records
 from neura.isa.support import index_type, too_wide
 from neura.isa.types import WIDTH, BufferType, Type, parse_type
@@ -85,7 +86,7 @@ def read_kernel(text: str, name: str, system: Architecture) -> Kernel:
     for instruction, record in found:
         with reading(record):
             _check_width(arch, (instruction.type, *instruction.types))
-            _check_types(instruction, kernel, index_type(arch))
+            _check_types(instruction, kernel, arch)
             _check_places(instruction, kernel, arch)
     _check_resources(found, ii, arch)
     return kernel
@@ -163,7 +164,7 @@ def _check_width(arch: Architecture, types: Iterable[str | None]) -> None:
         raise ValueError(f"{wide} is wider than the array's {arch.limits.data_width} bits")
 
 
-def _check_types(instruction: Instruction, kernel: Kernel, index: str) -> None:
+def _check_types(instruction: Instruction, kernel: Kernel, arch: Architecture) -> None:
     if instruction.opcode == MOVE:
         if len(instruction.sources) != 1 or not isinstance(
             instruction.sources[0].place, Port | Register
@@ -179,15 +180,16 @@ def _check_types(instruction: Instruction, kernel: Kernel, index: str) -> None:
             _check_immediate(kernel, operand, type)
         if type == "buffer" and (not isinstance(source.place, Argument) or source.initial):
             raise ValueError("a buffer must be an argument")
-    if not _fits(instruction, kernel, index):
+    if not _fits(instruction, kernel, arch):
         operands = ", ".join(instruction.types)
         raise ValueError(
             f"{instruction.opcode.upper()} does not take ({operands}) to {instruction.type}"
         )
 
 
-def _fits(instruction: Instruction, kernel: Kernel, index: str) -> bool:
-    """Whether the op exists for the instruction's types. `index` is the array's type of indices."""
+def _fits(instruction: Instruction, kernel: Kernel, arch: Architecture) -> bool:
+    """Whether the op exists for the instruction's types."""
+    index = index_type(arch)
     opcode, result, guarded = instruction.opcode, instruction.type, instruction.guarded
     if guarded and instruction.types[-1:] != ("i1",):
         return False
@@ -196,6 +198,10 @@ def _fits(instruction: Instruction, kernel: Kernel, index: str) -> bool:
         op, type = OPS[opcode], str(result)
         is_one_op = op.accepts(types, type) and not steps_of(opcode, types, type)
         return is_one_op and (op.divides or not guarded)
+    if opcode.startswith(FUSED):
+        if (fused := fused_opcodes(arch).get(opcode)) is None:
+            raise ValueError(f"the array has no op {opcode.upper()}")
+        return accepts(fused, types, str(result)) and not guarded
     if opcode == "exit":
         return (instruction.types, result) == (("i1",), None)
     if opcode == "counter":
@@ -216,6 +222,8 @@ def _fits(instruction: Instruction, kernel: Kernel, index: str) -> bool:
         return False
     if instruction.stores:
         return types[0] == buffer.element and result is None
+    if opcode == "load_indexed" and not instruction.flat:
+        return result is not None and kernel.lanes(instruction) > 0
     return result == (index if opcode == "gep" else buffer.element)
 
 

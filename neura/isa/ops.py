@@ -16,6 +16,9 @@ from neura.isa.types import WIDTH, is_float, real, signed, to_word
 ANY_TILE = "any"
 """The unit of an op that only copies a value."""
 
+FUSED = "fused_"
+"""With a unit's name, the opcode of a fused op that the architecture file declares."""
+
 _RESULT_WIDTH: dict[str, Callable[[int, int], bool]] = {
     **dict.fromkeys(("sext", "zext", "fpext"), operator.gt),
     **dict.fromkeys(("trunc", "fptrunc"), operator.lt),
@@ -56,7 +59,7 @@ class Entry:
     @property
     def short_name(self) -> str:
         """Its name in messages and drawings, which do not say how an access finds its address."""
-        return "load" if self.loads else "store" if self.stores else self.name
+        return "load" if self.loads else "store" if self.stores else self.name.removeprefix(FUSED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -381,7 +384,17 @@ _SPECIAL = (
     Entry("step", None),
 )
 
-ENTRIES: dict[str, Entry] = {**OPS, **{entry.name: entry for entry in _SPECIAL}}
+
+class _Entries(dict[str, Entry]):
+    """A fused op's entry follows from its opcode. Its meaning is in the architecture."""
+
+    def __missing__(self, opcode: str) -> Entry:
+        if not opcode.startswith(FUSED):
+            raise KeyError(opcode)
+        return Entry(opcode, opcode.removeprefix(FUSED))
+
+
+ENTRIES: dict[str, Entry] = _Entries({**OPS, **{entry.name: entry for entry in _SPECIAL}})
 """Every opcode's entry."""
 
 SPECIAL_UNITS = {entry.name: entry.unit for entry in _SPECIAL if entry.unit is not None}
@@ -395,4 +408,4 @@ def unit_of(opcode: str) -> str | None:
 
 
 def runs_on_array(opcode: str) -> bool:
-    return opcode in ENTRIES and ENTRIES[opcode].unit is not None
+    return opcode.startswith(FUSED) or (opcode in ENTRIES and ENTRIES[opcode].unit is not None)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from neura.arch.model import Architecture
 from neura.arch.units import FUNCTION_UNITS
+from neura.isa.fused import stand_in
 from neura.isa.ops import ANY_TILE, ENTRIES
 from neura.isa.types import WIDTH, WORD
 
@@ -12,7 +13,7 @@ def has_op(arch: Architecture, opcode: str) -> bool:
     if opcode == "frem" and arch.limits.float_remainder is False:
         return False
     unit = ENTRIES[opcode].unit
-    return unit == ANY_TILE or unit in arch.units
+    return unit == ANY_TILE or unit in arch.units or stand_in(arch, opcode) is not None
 
 
 def lacks_unit(arch: Architecture, opcode: str) -> bool:

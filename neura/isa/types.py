@@ -178,6 +178,21 @@ class BufferType:
         return f"memref<{text}>"
 
 
+def lanes_of(buffer: BufferType, type: str) -> int:
+    """How many elements a load of the type fetches from the buffer; 0 if there is no such load.
+
+    A packed load takes several narrow integers. Each row must then start at a multiple of them.
+    """
+    if type == buffer.element:
+        return 1
+    packs = buffer.element in ("i8", "i16", "i32") and type in ("i16", "i32", "i64")
+    lanes = WIDTH[type] // WIDTH[buffer.element] if packs else 0
+    if lanes < 2 or buffer.strides[-1:] != (1,):
+        return 0
+    starts = (buffer.offset, *buffer.strides[:-1])
+    return lanes if all(start is not None and start % lanes == 0 for start in starts) else 0
+
+
 Type = str | BufferType
 
 

@@ -11,10 +11,12 @@ from neura.analysis.loops import Bounds
 from neura.analysis.placement import local_of
 from neura.analysis.values import is_inside, is_pure
 from neura.dialects import neura, taskflow
-from neura.dialects.dataflow import BY_OPCODE, DataflowOp
+from neura.dialects.dataflow import BY_OPCODE, DataflowOp, DeclaredOp
 from neura.dialects.location import error_at
-from neura.dialects.scalars import buffer_type
+from neura.dialects.scalars import buffer_type, scalar_type
 from neura.dialects.writer import Writer, erase, move_body, replace, yielded
+from neura.isa.fused import carry_out
+from neura.isa.types import WIDTH, lanes_of
 
 _Body = Callable[[Writer, list[SSAValue], Sequence[SSAValue]], Sequence[SSAValue]]
 
@@ -91,6 +93,8 @@ def _dissolve(
         for op in list(block.ops):
             if isinstance(op, neura.CounterOp):
                 erase(op)
+            elif isinstance(op, DeclaredOp):
+                _take_apart(op)
             elif isinstance(op, DataflowOp):
                 _make_plain(op)
         values = move_body(block, [*fixed, *carried[: len(inits)]], inner)
@@ -176,6 +180,27 @@ def _until_exit(
     return list(w.add(scf.WhileOp(inits, types, Region(before.block), Region(after.block))).results)
 
 
+def _take_apart(op: DeclaredOp) -> None:
+    w, type = Writer.before(op), scalar_type(op.results[0].type)
+
+    def make(opcode: str, operands: list[SSAValue]) -> SSAValue:
+        return w.compute(opcode, operands, type)
+
+    replace(op, [carry_out(op.declaration, type, op.operands, w.constant, make)])
+
+
+def _load(w: Writer, buffer: SSAValue, indices: Sequence[SSAValue], type: str) -> SSAValue:
+    """A packed load becomes one for each lane."""
+    held = buffer_type(buffer.type)
+    if (count := lanes_of(held, type)) == 1:
+        return w.load(buffer, indices)
+    lanes = []
+    for lane in range(count):
+        element = w.load(buffer, [*indices[:-1], w.op("add", indices[-1], lane)])
+        lanes.append(w.op("shl", w.compute("zext", [element], type), lane * WIDTH[held.element]))
+    return w.reduce("or", lanes)
+
+
 def _make_plain(op: DataflowOp) -> None:
     """Guards become conditionals, and the array's accesses become memref ops."""
     takes_buffer = op.entry.accesses or op.opcode == "gep"
@@ -204,7 +229,7 @@ def _make_plain(op: DataflowOp) -> None:
             buffer = whole_allocation(buffer, w)
         if stores:
             w.store(op.inputs[0], buffer, indices)
-        return [] if stores else [w.load(buffer, indices)]
+        return [] if stores else [_load(w, buffer, indices, scalar_type(op.results[0].type))]
 
     def zeros(w: Writer) -> list[SSAValue]:
         return [w.zero(result.type) for result in op.results]

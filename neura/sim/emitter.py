@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
+from neura.arch.fused import FusedOp
+from neura.isa.fused import carry_out
 from neura.isa.half_casts import narrowing, widening
 from neura.isa.half_floats import Step, follow, steps_of
 from neura.isa.ops import OPS, Op
@@ -217,6 +219,12 @@ class Function:
         for template in op.llvm.split("; "):
             values.append(self.value(template.format(*values, **fields)))
         return self._widen(values[-1], result)
+
+    def compute_fused(self, op: FusedOp, type: str, words: Sequence[str], site: Site) -> str:
+        def make(opcode: str, given: list[str]) -> str:
+            return self.compute(OPS[opcode], [type] * len(given), type, given, site)
+
+        return carry_out(op, type, words, lambda constant: literal(constant.word), make)
 
     def check_loop(self, start: str, end: str, step: str, site: Site) -> None:
         """Faults unless the loop ends without its index wrapping round."""

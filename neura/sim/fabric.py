@@ -8,6 +8,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from neura.arch.model import Architecture
+from neura.isa.fused import fused_opcodes
 from neura.isa.kernel import Argument, Immediate, Instruction, Kernel
 from neura.isa.ops import ENTRIES, OPS
 from neura.isa.support import is_narrow
@@ -241,6 +242,8 @@ class Fabric:
         if instruction.opcode in OPS:
             op, types = OPS[instruction.opcode], instruction.types[: len(operands)]
             return f.compute(op, types, str(instruction.type), operands, site, context)
+        if fused := fused_opcodes(self.arch).get(instruction.opcode):
+            return f.compute_fused(fused, str(instruction.type), operands, site)
         if instruction.opcode == "counter":
             return self._to_index(f, self._count(f, instruction))
         if instruction.opcode == "exit":
@@ -263,11 +266,15 @@ class Fabric:
                 indices = [f.op("add", f.get(buffer.offset), subscripts[0])]
             else:
                 indices = [f.element(buffer, subscripts, site, context)]
+            if (lanes := self.kernel.lanes(instruction)) > 1:
+                last = [*subscripts[:-1], f.op("add", subscripts[-1], lanes - 1)]
+                f.address(buffer, f.element(buffer, last, site, context), site, context)
+                self._check_aligned(f, indices[0], lanes, site, context)
         else:
             indices = [self._from_index(f, indices[0])]
         address = self._reach(f, instruction, indices[0], site, context)
         if not instruction.stores:
-            return f.load(address, buffer.buffer.element)
+            return f.load(address, str(instruction.type))
         for other in written[:-1]:
             same = f.op("icmp eq", address, f.get(other))
             f.fault_if(same, replace(site, kind="collision"), context)
@@ -275,6 +282,12 @@ class Fabric:
             f.set(written[-1], address)
         f.store(address, buffer.buffer.element, operands[0])
         return "0"
+
+    @staticmethod
+    def _check_aligned(f: Function, at: str, size: int, site: Site, context: Context) -> None:
+        cause, fix = "a packed load is not aligned to its word", "compile the program again"
+        unaligned = replace(site, kind="message", message=cause, fix=fix)
+        f.fault_if(f.op("icmp ne", f.remainder(at, size), 0), unaligned, context)
 
     def _to_index(self, f: Function, word: str) -> str:
         """The bits of a 64-bit word that an index of the array keeps."""

@@ -93,7 +93,10 @@ class SystemFabric(Fabric):
         else:
             address = super()._reach(f, instruction, position, site, context)
         if self._memory:
+            moved = instruction.type or element
+            if moved != element:
+                self._check_aligned(f, address, byte_size(moved), site, context)
             if self._memory.banks:
-                self._memory.take_banks(f, address, element, self._banks)
-            self._memory.check(f, address, element, instruction.stores, site, context)
+                self._memory.take_banks(f, address, moved, self._banks)
+            self._memory.check(f, address, moved, instruction.stores, site, context)
         return address

@@ -22,6 +22,7 @@ SHIPPED = {
     "quad_4x4": (16, 48, True, True),
     "scratchpad_4x4": (16, 48, True, True),
     "silicon_4x4": (16, 48, True, True),
+    "silicon_mac_4x4": (16, 48, True, True),
 }
 
 
@@ -75,6 +76,8 @@ def test_the_manual_names_everything() -> None:
 
 
 def test_the_example_in_the_manual() -> None:
-    (example,) = re.findall(r"```yaml\n(.*?)```", MANUAL.read_text(), re.DOTALL)
+    example, *others = re.findall(r"```yaml\n(.*?)```", MANUAL.read_text(), re.DOTALL)
+    for other in others:
+        parse_architecture(other, "other.yaml", lambda warning: pytest.fail(str(warning)))
     arch = parse_architecture(example, "manual", lambda warning: pytest.fail(str(warning)))
     assert (len(arch.tiles), arch.latency("mul")) == (11, 2)

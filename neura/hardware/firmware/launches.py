@@ -55,6 +55,7 @@ class Launch:
         yield f"static neura_token launch_{self.name}(\n    {listed}) {{"
         if kernel.parameters:
             yield f"  {', '.join(f'(void)arg{n}' for n in range(len(kernel.parameters)))};"
+        yield from self._alignment_checks()
         yield f"  neura_prepare(device, &{self.name});"
         for number, value in enumerate(self.configuration.launch_values, 1):
             bits = launch_value_width(value, kernel, self._arch)
@@ -64,6 +65,14 @@ class Launch:
             yield f"  neura_count(device, {kernel.array}, {level}, {given});"
         yield f"  return neura_start(device, &{self.name});"
         yield "}"
+
+    def _alignment_checks(self) -> Iterator[str]:
+        """A packed load needs the caller's buffer to start at a word, as a local does."""
+        packed = (op for op in self.kernel.ops if op.accesses_memory and self.kernel.lanes(op) > 1)
+        words = {(op.buffer, byte_size(str(op.type))) for op in packed if not self._is_local}
+        for buffer, size in sorted(words):
+            yield f"  if (neura_bus_address(device, arg{buffer}) % {size} != 0)"
+            yield "    neura_fail(device, NEURA_BAD_ARGUMENT);"
 
     def _index(self, immediate: Immediate) -> str:
         """An integer with its sign extended, in unsigned arithmetic so that it may wrap."""

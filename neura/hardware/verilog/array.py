@@ -9,7 +9,7 @@ from neura.encoding.descriptors import lanes_of
 from neura.encoding.registers import REGISTER_BITS, register_map
 from neura.hardware.verilog import interfaces
 from neura.hardware.verilog.text import Signal, concatenation, instance, module, sized, unused
-from neura.hardware.verilog.units import unit_kinds
+from neura.hardware.verilog.units import label, unit_kinds
 
 _SEQUENCED = ("advance", "fetch", "next_slot", "round", "stage_active", "stage_stepped")
 
@@ -173,7 +173,7 @@ class _Array:
                 connected[signal.name] = f"unused_{name}_{signal.name}"
                 yield Signal(connected[signal.name], signal.bits).declaration()
         kinds = unit_kinds(self.arch)
-        units = [f"neura_pkg::UNIT_{unit.upper()}" for unit in kinds if unit in tile.units]
+        units = [f"neura_pkg::UNIT_{label(unit).upper()}" for unit in kinds if unit in tile.units]
         rows = (" | ".join(units[n : n + 3]) for n in range(0, len(units), 3))
         yield instance(
             "neura_tile",

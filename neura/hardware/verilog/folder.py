@@ -23,7 +23,7 @@ from neura.hardware.verilog.array import array_module
 from neura.hardware.verilog.interfaces import reachable_arrays
 from neura.hardware.verilog.package import decoder, package
 from neura.hardware.verilog.top import top_module
-from neura.hardware.verilog.units import units_module, units_of
+from neura.hardware.verilog.units import fused_modules, units_module, units_of
 from neura.overwrites import input_scope
 
 FILE_LIST = "files.f"
@@ -45,6 +45,7 @@ def verilog_files(
     _check_size(arch, where)
     _warn_of_omissions(arch, where, warn)
     generated = {"neura_control_word": decoder(arch), "neura_units": units_module(arch)}
+    generated |= fused_modules(arch)
     kinds: dict[tuple[Architecture, bool, int], str] = {}
     modules = {}
     for array in reachable_arrays(arch):

@@ -24,7 +24,7 @@ from neura.hardware.verilog.interfaces import (
     step_bits,
 )
 from neura.hardware.verilog.text import GENERATED, Signal, concatenation, module, sized
-from neura.hardware.verilog.units import latency_of, unit_kinds
+from neura.hardware.verilog.units import label, latency_of, unit_kinds
 
 _Constant = tuple[str, str, str]
 """A name, a type and a value."""
@@ -100,7 +100,7 @@ def _groups(arch: Architecture) -> Iterator[tuple[str, list[_Constant]]]:
     yield "The units. A tile has a result for each latency, from the shortest.", [
         *_numbers(UNIT_KINDS=len(kinds), RESULTS=len(word.latencies)),
         ("RESULT_LATENCIES", f"logic [{8 * len(word.latencies) - 1}:0]", latencies),
-        *_codes(len(kinds), **{f"UNIT_{unit.upper()}": 1 << n for n, unit in enumerate(kinds)}),
+        *_codes(len(kinds), **{f"UNIT_{label(x).upper()}": 1 << n for n, x in enumerate(kinds)}),
         *_numbers(**{f"LATENCY_{unit.upper()}": latency_of(arch, unit) for unit in kinds}),
     ]  # fmt: skip
     yield "The control bus.", [

@@ -6,8 +6,10 @@ from neura.arch.model import Architecture
 from neura.arch.units import UNITS
 from neura.encoding.control_word import TILE_OPCODES, control_word
 from neura.hardware.circuits import CIRCUITS
+from neura.hardware.verilog.fused import fused_module, module_name
 from neura.hardware.verilog.text import Signal, instance, module, unused
-from neura.isa.ops import OPS, unit_of
+from neura.isa.fused import fused_opcodes
+from neura.isa.ops import FUSED, OPS, unit_of
 
 TILE_UNITS = ("mem", "mem_indexed", "counter", "return")
 """The units that are part of the tile itself."""
@@ -24,7 +26,23 @@ def units_of(arch: Architecture) -> list[str]:
 
 def unit_kinds(arch: Architecture) -> list[str]:
     """The units that a tile's UNITS has a bit for."""
-    return [*TILE_UNITS, *(unit for unit in units_of(arch) if unit in CIRCUITS)]
+    fused = (op.name for op in fused_opcodes(arch).values())
+    return [*TILE_UNITS, *(unit for unit in units_of(arch) if unit in CIRCUITS), *fused]
+
+
+def label(unit: str) -> str:
+    """A unit in the Verilog's names. A fused op's own name could be any other thing's."""
+    return unit if unit in UNITS else FUSED + unit
+
+
+def fused_modules(arch: Architecture) -> dict[str, str]:
+    """The circuit of each fused op, by the name of its module."""
+    word = control_word(arch)
+    width, opcode_bits = word.sizes.data_width, word.field("opcode").bits
+    return {
+        module_name(op): fused_module(op, width, latency_of(arch, op.name), opcode_bits)
+        for op in fused_opcodes(arch).values()
+    }
 
 
 def latency_of(arch: Architecture, unit: str | None) -> int:
@@ -38,7 +56,9 @@ def units_module(arch: Architecture) -> str:
     for unit in kinds[len(TILE_UNITS) :]:
         body += _unit(arch, unit)
     for position, latency in enumerate(word.latencies):
-        units = [unit for unit in kinds[len(TILE_UNITS) :] if latency_of(arch, unit) == latency]
+        units = [
+            label(unit) for unit in kinds[len(TILE_UNITS) :] if latency_of(arch, unit) == latency
+        ]
         own = [name for name in TILE_OPCODES[1:] if latency_of(arch, unit_of(name)) == latency]
         ops = [*(f"is_{unit}" for unit in units), *map(_is, own)]
         body += [
@@ -78,15 +98,24 @@ def _joined(head: str, operator: str, terms: list[str]) -> str:
     return textwrap.fill(f"{head} {unbroken};", 96, subsequent_indent="    ").replace("\0", " ")
 
 
-def _unit(arch: Architecture, unit: str) -> list[str]:
-    circuit, sizes, name = CIRCUITS[unit], control_word(arch).sizes, unit.upper()
-    parameters = {"WIDTH": str(sizes.data_width), "LATENCY": f"neura_pkg::LATENCY_{name}"}
+def _circuit(arch: Architecture, unit: str) -> tuple[str, dict[str, str]]:
+    """The unit's module, and its parameters."""
+    if fused := fused_opcodes(arch).get(FUSED + unit):
+        return module_name(fused), {}
+    circuit, sizes = CIRCUITS[unit], control_word(arch).sizes
+    parameters = {"WIDTH": str(sizes.data_width), "LATENCY": f"neura_pkg::LATENCY_{unit.upper()}"}
     parameters |= dict(circuit.parameters)
     if unit == "fdiv":
         parameters["REMAINDER"] = f"1'b{int(sizes.float_remainder)}"
+    return circuit.module, parameters
+
+
+def _unit(arch: Architecture, unit: str) -> list[str]:
+    word, (kind, parameters) = control_word(arch), _circuit(arch, unit)
+    opcodes = [_is(name) for name in word.opcodes[len(TILE_OPCODES) :] if unit_of(name) == unit]
+    unit, name, sizes = label(unit), label(unit).upper(), word.sizes
     ports = {"start": f"start && is_{unit}", "result": f"{unit}_result"}
-    placed = instance(circuit.module, "unit", _INPUTS, ports, parameters)
-    opcodes = [_is(op.name) for op in OPS.values() if op.unit == unit]
+    placed = instance(kind, "unit", _INPUTS, ports, parameters)
     return [
         _joined(f"wire is_{unit} =", " || ", opcodes),
         Signal(f"{unit}_result", sizes.data_width).declaration(),
