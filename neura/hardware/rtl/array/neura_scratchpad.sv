@@ -25,6 +25,7 @@ module neura_scratchpad #(
   localparam int ADDRESS_WIDTH = neura_pkg::ADDRESS_WIDTH;
   localparam int WORD_BITS = ADDRESS_WIDTH - 2;
   localparam int HALVES = neura_pkg::DATA_WIDTH / 32;
+  localparam logic [WORD_BITS-1:0] HALF_MASK = WORD_BITS'(HALVES - 1);
   localparam int WORDS = PORTS * HALVES;
   localparam int TILE_WORDS = TILE_PORTS * HALVES;
 
@@ -44,11 +45,11 @@ module neura_scratchpad #(
 
   for (genvar n = 0; n < WORDS; n++) begin : word
     localparam int PORT = n / HALVES;
-    wire wanted = request[PORT] && strobe[n*4+:4] != '0;
+    wire wanted = request[PORT] && (HALVES == 1 || strobe[n*4+:4] != '0);
 
     assign word_write[n] = write[PORT];
     assign word_address[n*WORD_BITS+:WORD_BITS] =
-        address[PORT*ADDRESS_WIDTH+2+:WORD_BITS] & ~WORD_BITS'(HALVES - 1) | WORD_BITS'(n % HALVES);
+        address[PORT*ADDRESS_WIDTH+2+:WORD_BITS] & ~HALF_MASK | WORD_BITS'(n % HALVES);
 
     if (n < TILE_WORDS) begin : of_tile
       logic served, arrives;
