@@ -11,7 +11,7 @@ from neura.hardware.verilog import interfaces
 from neura.hardware.verilog.text import Signal, concatenation, instance, module, sized, unused
 from neura.hardware.verilog.units import label, unit_kinds
 
-_SEQUENCED = ("advance", "fetch", "next_slot", "round", "stage_active", "stage_stepped")
+_SEQUENCED = ("advance", "fetch", "next_slot", "next_round", "stage_active", "stage_stepped")
 
 
 def array_module(name: str, arch: Architecture, number: int) -> str:
@@ -66,7 +66,7 @@ class _Array:
         yield "wire write_trips = bus_write && bus_region == neura_pkg::REGION_TRIPS;"
         yield "logic running, stall, advance, fetch;"
         yield "logic [neura_pkg::SLOT_BITS-1:0] next_slot;"
-        yield "logic [neura_pkg::ROUND_BITS-1:0] round;"
+        yield "logic [neura_pkg::ROUND_BITS-1:0] next_round;"
         yield "logic [neura_pkg::STAGES-1:0] stage_active;"
         yield "logic [neura_pkg::STAGES*neura_pkg::LEVEL_BITS-1:0] stage_stepped;"
         yield Signal("exits").times(len(self.array.tiles)).declaration()

@@ -20,7 +20,7 @@ module neura_sequencer #(
 
     output logic                                               fetch,
     output logic [                   neura_pkg::SLOT_BITS-1:0] next_slot,
-    output logic [                  neura_pkg::ROUND_BITS-1:0] round,  // It saturates.
+    output logic [                  neura_pkg::ROUND_BITS-1:0] next_round,  // It saturates.
     output logic [                      neura_pkg::STAGES-1:0] stage_active,
     output logic [neura_pkg::STAGES*neura_pkg::LEVEL_BITS-1:0] stage_stepped
 );
@@ -40,6 +40,7 @@ module neura_sequencer #(
 
   logic [SLOT_BITS-1:0] first_slot, slot, last_phase, phase;
   logic [LENGTH_BITS-1:0] last_age, age;
+  logic [neura_pkg::ROUND_BITS-1:0] round;
   logic [LEVEL_BITS-1:0] stepping;
   logic stopped, is_empty, is_last;
 
@@ -53,12 +54,14 @@ module neura_sequencer #(
       .written_trips(bus_value[neura_pkg::TALLY_BITS-1:0]),
       .start, .start_levels, .is_empty, .step(begins_iteration), .stepping, .is_last);
 
-  // The control memory is a ring, so a kernel's slots may wrap round its end.
+  // The control memory is a ring, so a kernel's slots may wrap round its end. A start comes only
+  // while nothing runs, so what is fetched need not wait for the bus to be decoded.
   assign advance = running && !stall;
   assign fetch = start || advance;
-  assign next_slot = start ? start_slot
+  assign next_slot = !running ? start_slot
                    : round_ends ? first_slot
                    : slot == SLOT_BITS'(SLOTS - 1) ? '0 : slot + 1'b1;
+  assign next_round = !running ? '0 : round_ends && round != '1 ? round + 1'b1 : round;
 
   always_ff @(posedge clk)
     if (reset || run_ends) begin
@@ -70,18 +73,15 @@ module neura_sequencer #(
     end else if (advance && round_ends) stage_active <= {stage_active[STAGES-2:0], goes_on};
 
   always_ff @(posedge clk) begin
-    if (fetch) slot <= next_slot;
+    if (fetch) {slot, round} <= {next_slot, next_round};
     if (start) begin
       {first_slot, last_phase, last_age} <= {start_slot, start_last_phase, start_last_age};
-      {phase, age, round, stopped, stage_stepped[LEVEL_BITS-1:0]} <= '0;
+      {phase, age, stopped, stage_stepped[LEVEL_BITS-1:0]} <= '0;
     end else if (advance) begin
       phase <= round_ends ? '0 : phase + 1'b1;
       age <= begins_iteration ? '0 : age + 1'b1;
       stopped <= !goes_on;
-      if (round_ends) begin
-        stage_stepped <= {stage_stepped[(STAGES-1)*LEVEL_BITS-1:0], stepping};
-        if (round != '1) round <= round + 1'b1;
-      end
+      if (round_ends) stage_stepped <= {stage_stepped[(STAGES-1)*LEVEL_BITS-1:0], stepping};
     end
   end
 endmodule

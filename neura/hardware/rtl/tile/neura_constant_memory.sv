@@ -1,10 +1,13 @@
-// A tile's constants and launch values, with READS read ports.
+// A tile's constants and launch values, with READS read ports. Those after the first WHOLE_READS
+// give only the low SHORT_BITS of an entry, for an address.
 //
 // An entry is either written with a constant, or bound to the number of a launch value. A launch
 // value is written once, to all tiles, and every entry that is bound to it takes it. Number 0 is
 // no launch value.
 module neura_constant_memory #(
-    parameter int READS = 1
+    parameter int READS = 1,
+    parameter int WHOLE_READS = 1,
+    parameter int SHORT_BITS = 0
 ) (
     input  logic                                    clk,
     input  logic                                    write_constant,
@@ -38,6 +41,8 @@ module neura_constant_memory #(
 
   for (genvar port = 0; port < READS; port++) begin : ports
     wire [ENTRY_BITS-1:0] entry = read_entries[port*ENTRY_BITS+:ENTRY_BITS];
-    assign read_values[port*WIDTH+:WIDTH] = contents[entry*WIDTH+:WIDTH];
+    wire [WIDTH-1:0] mask = ~({WIDTH{1'b1}} << (port < WHOLE_READS ? WIDTH : SHORT_BITS));
+
+    assign read_values[port*WIDTH+:WIDTH] = contents[entry*WIDTH+:WIDTH] & mask;
   end
 endmodule

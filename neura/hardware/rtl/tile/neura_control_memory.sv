@@ -10,9 +10,8 @@ module neura_control_memory #(
     input  logic                              write,
     input  logic [ neura_pkg::INDEX_BITS-1:0] index,
     input  logic [                      63:0] value,
-    input  logic                              fetch,
     input  logic [  neura_pkg::SLOT_BITS-1:0] next_slot,
-    output logic [neura_pkg::WORD_BITS-1:0]   word
+    output logic [  neura_pkg::WORD_BITS-1:0] next_word
 );
   localparam int WORD_BITS = neura_pkg::WORD_BITS;
   localparam int PART_BITS = neura_pkg::PART_BITS;
@@ -25,14 +24,11 @@ module neura_control_memory #(
   for (genvar part = 0; 64 * part < WORD_BITS; part++) begin : parts
     localparam int BITS = WORD_BITS - 64 * part < 64 ? WORD_BITS - 64 * part : 64;
     logic [BITS-1:0] stored[0:SLOTS-1];
-    logic [BITS-1:0] fetched;
 
-    always_ff @(posedge clk) begin
+    always_ff @(posedge clk)
       if (clear || (write && index[PART_BITS-1:0] == PART_BITS'(part)))
         stored[slot] <= clear ? '0 : value[BITS-1:0];
-      if (fetch) fetched <= stored[next_slot[USED_SLOT_BITS-1:0]];
-    end
 
-    assign word[64*part+:BITS] = fetched;
+    assign next_word[64*part+:BITS] = stored[next_slot[USED_SLOT_BITS-1:0]];
   end
 endmodule

@@ -24,7 +24,7 @@ module neura_tile #(
     input  logic                                               advance,
     input  logic                                               fetch,
     input  logic [                   neura_pkg::SLOT_BITS-1:0] next_slot,
-    input  logic [                  neura_pkg::ROUND_BITS-1:0] round,
+    input  logic [                  neura_pkg::ROUND_BITS-1:0] next_round,
     input  logic [                      neura_pkg::STAGES-1:0] stage_active,
     input  logic [neura_pkg::STAGES*neura_pkg::LEVEL_BITS-1:0] stage_stepped,
     output logic                                               exit,
@@ -58,21 +58,21 @@ module neura_tile #(
   localparam bit MEM_IS_LATE = HAS_MEM && neura_pkg::LATENCY_MEM == 1;
   localparam bit MEM_INDEXED_IS_LATE = HAS_MEM_INDEXED && neura_pkg::LATENCY_MEM_INDEXED == 1;
 
-  // The control word of this cycle.
+  // The control word. Its fields are fetched a cycle early, and the operands use theirs at once.
 
-  logic [neura_pkg::WORD_BITS-1:0] word;
-  logic [LINKS*ROUTE_BITS-1:0] link_source;
-  logic [MOST_FILES*ROUTE_BITS-1:0] file_source;
-  logic [MOST_FILES*3-1:0] file_write, file_read;
-  logic [neura_pkg::OPCODE_BITS-1:0] opcode;
-  logic [neura_pkg::STAGE_BITS-1:0] stage;
-  logic [neura_pkg::TOP_BIT_BITS-1:0] top_bit;
-  logic guarded;
-  logic [neura_pkg::KEPT_BITS-1:0] kept;
-  logic [OPERANDS*SOURCE_BITS-1:0] operand_source;
-  logic [OPERANDS*ENTRY_BITS-1:0] operand_entry;
-  logic [OPERANDS*INITIAL_BITS-1:0] operand_initial;
-  logic [neura_pkg::ADDRESS_WIDTH-1:0] literal;
+  logic [neura_pkg::WORD_BITS-1:0] next_word;
+  logic [LINKS*ROUTE_BITS-1:0] link_source, next_link_source;
+  logic [MOST_FILES*ROUTE_BITS-1:0] file_source, next_file_source;
+  logic [MOST_FILES*3-1:0] file_write, next_file_write, file_read, next_file_read;
+  logic [neura_pkg::OPCODE_BITS-1:0] opcode, next_opcode;
+  logic [neura_pkg::STAGE_BITS-1:0] stage, next_stage;
+  logic [neura_pkg::TOP_BIT_BITS-1:0] top_bit, next_top_bit;
+  logic guarded, next_guarded;
+  logic [neura_pkg::KEPT_BITS-1:0] kept, next_kept;
+  logic [neura_pkg::ADDRESS_WIDTH-1:0] literal, next_literal;
+  logic [OPERANDS*SOURCE_BITS-1:0] next_source;
+  logic [OPERANDS*ENTRY_BITS-1:0] next_entry;
+  logic [OPERANDS*INITIAL_BITS-1:0] next_initial;
 
   wire written = bus_write && selected;
 
@@ -81,11 +81,22 @@ module neura_tile #(
       .clear(bus_write && bus_region == neura_pkg::REGION_CONTROL
                        && bus_index == neura_pkg::REGISTER_CLEAR),
       .write(written && bus_region == neura_pkg::REGION_WORD),
-      .index(bus_index), .value(bus_value), .fetch, .next_slot, .word
+      .index(bus_index), .value(bus_value), .next_slot, .next_word
   );
   neura_control_word fields (
-      .word, .link_source, .file_source, .file_write, .file_read, .opcode, .stage, .top_bit,
-      .guarded, .kept, .operand_source, .operand_entry, .operand_initial, .literal);
+      .word(next_word), .link_source(next_link_source), .file_source(next_file_source),
+      .file_write(next_file_write), .file_read(next_file_read), .opcode(next_opcode),
+      .stage(next_stage), .top_bit(next_top_bit), .guarded(next_guarded), .kept(next_kept),
+      .operand_source(next_source), .operand_entry(next_entry), .operand_initial(next_initial),
+      .literal(next_literal));
+
+  always_ff @(posedge clk)
+    if (fetch) begin
+      {link_source, file_source} <= {next_link_source, next_file_source};
+      {file_write, file_read} <= {next_file_write, next_file_read};
+      {opcode, stage, top_bit} <= {next_opcode, next_stage, next_top_bit};
+      {guarded, kept, literal} <= {next_guarded, next_kept, next_literal};
+    end
 
   // The operands. `places` are the incoming links, and then what each register file reads.
 
@@ -94,14 +105,21 @@ module neura_tile #(
   logic [OPERANDS*WIDTH-1:0] constants, strides, operands;
   logic [OPERANDS-1:0] routed;
   logic [WIDTH-1:0] base;
+  logic [ENTRY_BITS-1:0] base_entry;
 
   wire [neura_pkg::PLACES*WIDTH-1:0] places = {file_values, links_in};
-  wire [ROUND_BITS-1:0] iteration = round - ROUND_BITS'(stage);
-  wire [ENTRY_BITS-1:0] first_entry = operand_entry[ENTRY_BITS-1:0];
-  wire [ENTRY_BITS-1:0] base_entry = first_entry == '0 ? ENTRY_BITS'(neura_pkg::CONSTANTS - 1)
-                                                       : first_entry - 1'b1;
+  wire [ROUND_BITS-1:0] next_iteration = next_round - ROUND_BITS'(next_stage);
+  wire [ENTRY_BITS-1:0] first_entry = next_entry[ENTRY_BITS-1:0];
 
-  neura_constant_memory #(.READS(2 * OPERANDS + 1)) constant_memory (
+  always_ff @(posedge clk)
+    if (fetch)
+      base_entry <= first_entry == '0 ? ENTRY_BITS'(neura_pkg::CONSTANTS - 1) : first_entry - 1'b1;
+
+  neura_constant_memory #(
+      .READS(2 * OPERANDS + 1),
+      .WHOLE_READS(OPERANDS),
+      .SHORT_BITS(HAS_MEM || HAS_MEM_INDEXED ? neura_pkg::ADDRESS_WIDTH : 0)
+  ) constant_memory (
       .clk,
       .write_constant(written && bus_region == neura_pkg::REGION_CONSTANT),
       .write_binding(written && bus_region == neura_pkg::REGION_BINDING),
@@ -113,10 +131,10 @@ module neura_tile #(
 
   for (genvar n = 0; n < OPERANDS; n++) begin : operand
     neura_operand choice (
-        .source(operand_source[n*SOURCE_BITS+:SOURCE_BITS]),
-        .entry(operand_entry[n*ENTRY_BITS+:ENTRY_BITS]),
-        .initial_count(operand_initial[n*INITIAL_BITS+:INITIAL_BITS]),
-        .iteration, .literal, .places,
+        .next_source(next_source[n*SOURCE_BITS+:SOURCE_BITS]),
+        .next_entry(next_entry[n*ENTRY_BITS+:ENTRY_BITS]),
+        .next_initial_count(next_initial[n*INITIAL_BITS+:INITIAL_BITS]),
+        .clk, .fetch, .next_iteration, .literal, .places,
         .constant_entry(constant_entries[n*ENTRY_BITS+:ENTRY_BITS]),
         .constant(constants[n*WIDTH+:WIDTH]),
         .stride_entry(stride_entries[n*ENTRY_BITS+:ENTRY_BITS]),

@@ -114,16 +114,27 @@ module neura_engine #(
   logic [BUS_WIDTH/8-1:0] beat_strobe;
   logic [$clog2(BEATS_HELD):0] beats_begun;  // Read from the banks, and not yet sent.
 
+  // A step has no time to read the queue before it asks for its banks, so it works from copies.
+  logic step_inward;
+  logic [1:0] step_size;
+  logic [31:0] home_step;
+  logic [LOCAL-1:0] local_step;
+
+  always_ff @(posedge clk)
+    {step_inward, step_size, home_step, local_step} <=
+        {inward, piece_size, home_strides[31:0], local_strides[LOCAL-1:0]};
+
   neura_walker #(.MOST(LANES)) steps (
-      .clk, .reset, .start(starts), .piece_size, .first_home, .first_local, .counts,
-      .home_strides, .local_strides, .valid(stepping), .next(complete), .home, .local_address,
-      .pieces, .ends_run, .is_last);
+      .clk, .reset, .start(starts), .piece_size(step_size), .first_home, .first_local, .counts,
+      .home_strides({home_strides[3*32-1:32], home_step}),
+      .local_strides({local_strides[3*LOCAL-1:LOCAL], local_step}),
+      .valid(stepping), .next(complete), .home, .local_address, .pieces, .ends_run, .is_last);
 
   neura_lanes #(.LANES(LANES)) lanes (
       .clk, .reset,
-      .step(stepping && (inward ? response_valid : 32'(beats_begun) < BEATS_HELD)),
-      .inward, .piece_size, .first_byte(home[$clog2(BUS_WIDTH/8)-1:0]), .local_address,
-      .local_stride(local_strides[0+:LOCAL]), .pieces, .complete,
+      .step(stepping && (step_inward ? response_valid : 32'(beats_begun) < BEATS_HELD)),
+      .inward(step_inward), .piece_size(step_size), .first_byte(home[$clog2(BUS_WIDTH/8)-1:0]),
+      .local_address, .local_stride(local_step), .pieces, .complete,
       .beat_in(response), .beat_out, .beat_strobe,
       .memory_request, .memory_write, .memory_address, .memory_strobe, .memory_write_data,
       .memory_grant, .memory_read_data
@@ -162,12 +173,15 @@ module neura_engine #(
   logic [TALLY_BITS-1:0] transfer_cycles, bytes_in, bytes_out, direct_bytes;
 
   wire [6:0] bytes = 7'(pieces) << piece_size;
-  wire [6:0] new_bytes_in = 7'(window_bytes_in) + (complete && inward ? bytes : '0);
-  wire [6:0] new_bytes_out = 7'(window_bytes_out) + (reads_beat ? bytes : '0);
+  logic [6:0] new_bytes_in, new_bytes_out;  // They are counted a cycle late.
 
   always_ff @(posedge clk)
-    if (reset) {transfers_done, transfer_cycles, bytes_in, bytes_out, direct_bytes} <= '0;
-    else begin
+    if (reset) begin
+      {transfers_done, transfer_cycles, bytes_in, bytes_out, direct_bytes} <= '0;
+      {new_bytes_in, new_bytes_out} <= '0;
+    end else begin
+      new_bytes_in <= 7'(window_bytes_in) + (complete && inward ? bytes : '0);
+      new_bytes_out <= 7'(window_bytes_out) + (reads_beat ? bytes : '0);
       if (done) transfers_done <= transfers_done + 1'b1;
       if (gets_port || has_port) transfer_cycles <= transfer_cycles + 1'b1;
       bytes_in <= bytes_in + TALLY_BITS'(new_bytes_in);
