@@ -1,7 +1,7 @@
 """The text of a `--vary`: the keys that it moves, and their values at each step."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -50,14 +50,15 @@ def _spellings(section: Section, written: str = "", usual: str = "") -> Iterator
 _KEYS = dict(_spellings(SPEC))
 
 
-def parse_axis(text: str) -> Axis:
+def parse_axis(text: str, fused: Sequence[str] = ()) -> Axis:
+    """`fused` names the fused ops that the base declares."""
     names, equals, values = text.partition("=")
     if not equals:
         fix = "write KEY=V1,V2,..., such as per_cgra_defaults.rows=2,4"
         raise UsageError(f"--vary {quote(text)} has no values", fix=fix)
     keys: list[str] = []
     for name in names.split("+"):
-        keys.append(_key(name, keys[-1].rpartition(".")[0] if keys else ""))
+        keys.append(_key(name, keys[-1].rpartition(".")[0] if keys else "", fused))
     steps = []
     for item in _split(values, ","):
         parts = [_expand(part) for part in _split(item, ":")]
@@ -68,16 +69,17 @@ def parse_axis(text: str) -> Axis:
             )
         for n in range(max(map(len, parts))):
             words = [part[n % len(part)] for part in parts] * (len(keys) // len(parts))
-            steps.append(tuple(map(_value, keys, words)))
+            steps.append(tuple(_value(key, word, fused) for key, word in zip(keys, words)))
     return Axis(tuple(keys), tuple({tuple(x.text for x in step): step for step in steps}.values()))
 
 
-def _key(name: str, section: str) -> str:
+def _key(name: str, section: str, fused: Sequence[str]) -> str:
     """A key may leave out `section`, which is that of the key before it."""
     word = name.strip().lower()
-    if key := _KEYS.get(f"{section}.{word}") or _KEYS.get(word):
-        return key
-    usual = list(dict.fromkeys(_KEYS.values()))
+    known = _KEYS | {key: key for key in map("fu_latencies.{}".format, fused)}
+    if found := known.get(f"{section}.{word}") or known.get(word):
+        return found
+    usual = list(dict.fromkeys(known.values()))
     leaves = [key.rpartition(".")[2] for key in usual]
     if "." in word:
         close = get_close_matches(word[:80], usual, n=1)
@@ -126,7 +128,7 @@ def _expand(text: str) -> list[str]:
     return list(map(str, numbers))
 
 
-def _value(key: str, text: str) -> AxisValue:
+def _value(key: str, text: str, fused: Sequence[str]) -> AxisValue:
     if not text:
         raise UsageError(f"--vary {key}: a value is missing", fix="write KEY=V1,V2,...")
     if text.lower() == _UNSET:
@@ -134,7 +136,7 @@ def _value(key: str, text: str) -> AxisValue:
     section, _, leaf = key.rpartition(".")
     document = f"{section}:\n  {leaf}: {text}" if section else f"{leaf}: {text}"
     try:
-        settings = read_settings(document, SOURCE)[0]
+        settings = read_settings(document, SOURCE, fused)[0]
     except NeuraError as error:
         cause, fix = error.diagnostic.cause, error.diagnostic.fix
         raise UsageError(f"--vary {key}: {cause}", fix=fix) from None

@@ -29,6 +29,11 @@ class Point:
     problem: str = ""
 
 
+def fused_names(base: str | None) -> list[str]:
+    """Those of the fused ops that the base declares, whether or not a tile has them."""
+    return [op.name for op in read_settings(*read_spec(base))[0].fused_ops()]
+
+
 def make_points(
     base: str | None,
     axes: Sequence[Axis],

@@ -10,7 +10,7 @@ from pathlib import Path
 from neura.errors import Diagnostic, UsageError
 from neura.explore.axes import parse_axis
 from neura.explore.cost import load_cost
-from neura.explore.space import make_points
+from neura.explore.space import fused_names, make_points
 from neura.explore.sweep import Design, pareto_front, sweep
 from neura.explore.tables import designs_csv, front_table, results_csv, write_specs
 from neura.explore.trial import Workload, load_workload
@@ -88,7 +88,7 @@ def _explore(options: argparse.Namespace) -> int:
     folder, base = options.output, options.architecture_spec
     if base and Path(base).resolve().parent == (folder / "front").resolve():
         raise UsageError(f"the sweep would replace its base, {base}", fix="choose another folder")
-    axes = [parse_axis(text) for text in options.vary]
+    axes = [parse_axis(text, fused_names(base)) for text in options.vary]
     workloads = _workloads(options)
     points = make_points(base, axes, load_cost(options.hardware_cost), report)
     check_outputs(*(folder / name for name in ("results.csv", "designs.csv", "pareto.png")))

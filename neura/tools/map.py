@@ -54,8 +54,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _map(options: argparse.Namespace) -> int:
     where = Location(options.graph)
-    file = read_graph(options.graph, report)
     arch = load_architecture(options.architecture_spec, report)
+    file = read_graph(options.graph, report, [op.name for op in arch.fused_ops])
     check_outputs(options.output)
     if file.arch is not None and options.architecture_spec is None:
         cause = f"the graph names the array {file.arch}, but it is mapped on the default one"

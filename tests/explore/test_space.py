@@ -10,7 +10,7 @@ from neura.arch.reader import load_architecture, parse_architecture
 from neura.errors import NeuraError, UsageError
 from neura.explore.axes import parse_axis
 from neura.explore.cost import count_parts, load_cost
-from neura.explore.space import make_points
+from neura.explore.space import fused_names, make_points
 
 TWO_ADDERS = parse_architecture(
     "per_cgra_defaults: {rows: 1, columns: 2, ctrl_mem_items: 4}\n"
@@ -20,7 +20,9 @@ TWO_ADDERS = parse_architecture(
 
 
 def arrays(*varied, base="counter_4x4", warn=print):
-    points = make_points(base, list(map(parse_axis, varied)), load_cost(None), warn)
+    points = make_points(
+        base, [parse_axis(x, fused_names(base)) for x in varied], load_cost(None), warn
+    )
     return [parse_architecture(each.spec, "array.yaml") for each in points]
 
 
@@ -114,3 +116,12 @@ def test_a_bad_cost_model_is_refused(folder, name, text, message):
     Path(name).write_text(text)
     with pytest.raises(NeuraError, match=message):
         load_cost(name)(TWO_ADDERS)
+
+
+def test_a_fused_op_of_the_base_is_a_unit_to_vary():
+    varied = ("tile_defaults.fu_types=[add],[add, mac]", "fu_latencies.mac=3")
+    designs = arrays(*varied, base="silicon_mac_4x4")
+    assert ["mac" in arch.tiles[0].units for arch in designs] == [False, True]
+    assert {arch.latency("mac") for arch in designs} == {3}
+    with pytest.raises(UsageError, match="unknown unit 'mac'"):
+        arrays(*varied)

@@ -122,3 +122,10 @@ def test_progress_is_one_line_on_a_terminal_and_nothing_elsewhere(monkeypatch):
         monkeypatch.undo()
         os.write(terminal, b"\n")
         assert shown.readline().split(b"\r\x1b[K") == [b"", b"II 3", b"x" * 79, b"\r\n"]
+
+
+def test_a_graph_can_name_a_fused_op_of_the_array(folder, capsys):
+    (folder / "mac.dot").write_text("digraph { a [fu=mac]; b [fu=add]; a -> b }")
+    assert main(["mac.dot", "--architecture-spec", "silicon_mac_4x4", "-o", "m.json"]) == 0
+    assert main(["mac.dot", "-o", "m.json"]) == 1
+    assert "'mac' is no unit" in capsys.readouterr().err

@@ -1,5 +1,6 @@
 """Reads a graph from Graphviz's DOT language."""
 
+from collections.abc import Sequence
 from difflib import get_close_matches
 
 from neura.errors import Diagnostic, Location
@@ -12,11 +13,11 @@ _OWN_KEYS = ("fu", "op", "opcode", "label", "distance", "kind", "delay")
 _KEYS = frozenset((*_OWN_KEYS, *TOOL_KEYS, "shape"))
 
 
-def parse_dot(text: str, name: str, warn: Warn) -> GraphFile:
+def parse_dot(text: str, name: str, warn: Warn, fused: Sequence[str] = ()) -> GraphFile:
     drawing = parse_drawing(text, name, _KEYS)
     restate(drawing, warn)
 
-    draft = Draft(name)
+    draft = Draft(name, fused)
     unknown: dict[str, Location] = {}
     guessed: dict[str, Location] = {}
     for node in drawing.nodes.values():

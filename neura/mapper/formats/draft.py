@@ -74,8 +74,8 @@ def check_size(count: int, limit: int, what: str, where: Location) -> None:
 class Draft:
     """A graph that is being read and checked. It takes the nodes, then the edges."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, name: str, fused: Sequence[str] = ()) -> None:
+        self._name, self._units = name, (*UNITS, *fused)
         self._positions: dict[NodeId, int] = {}
         self._nodes: list[tuple[Node, Location]] = []
         self._edges: list[tuple[Edge, Location]] = []
@@ -87,7 +87,7 @@ class Draft:
             cause = f"the id {shown(name)} already names the node on line {line}"
             raise NeuraError(cause, where, "give each node an id of its own")
         self._positions[name] = len(self._nodes)
-        self._nodes.append((Node(plain(op), _unit(unit, where)), where))
+        self._nodes.append((Node(plain(op), _unit(unit, self._units, where)), where))
 
     def add_edge(
         self, source: NodeId, target: NodeId, fields: dict[str, object], where: Location
@@ -157,13 +157,13 @@ class Draft:
                 )
 
 
-def _unit(value: object, where: Location) -> str | None:
+def _unit(value: object, units: Sequence[str], where: Location) -> str | None:
     name = value.strip().lower() if isinstance(value, str) else value
     if name in (None, "", "null", "any"):
         return None
-    if isinstance(name, str) and name in UNITS:
+    if isinstance(name, str) and name in units:
         return name
-    close = get_close_matches(name[:40], UNITS, 1) if isinstance(name, str) else []
+    close = get_close_matches(name[:40], units, 1) if isinstance(name, str) else []
     fix = f"did you mean '{close[0]}'?" if close else "name a unit such as add, mul, fadd or mem"
     raise NeuraError(f"{shown(value)} is no unit", where, f"{fix} (without fu any tile will do)")
 

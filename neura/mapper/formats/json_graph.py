@@ -3,7 +3,7 @@
 import json
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from neura.errors import Diagnostic, Location, NeuraError
 from neura.mapper.formats.draft import MAX_DEPTH, Draft, GraphFile, NodeId, Warn, shown, too_deep
@@ -19,11 +19,11 @@ class _Object(dict[str, object]):
     where: Location
 
 
-def parse_json(text: str, name: str, warn: Warn) -> GraphFile:
+def parse_json(text: str, name: str, warn: Warn, fused: Sequence[str] = ()) -> GraphFile:
     root = _load(text, name)
     if not isinstance(root, _Object):
         raise NeuraError(f"expected a graph, found {shown(root)}", Location(name), _SHAPE)
-    draft = Draft(name)
+    draft = Draft(name, fused)
     for node in _items(root, "nodes", warn):
         op = node.get("op")
         if not isinstance(op, str | None):
