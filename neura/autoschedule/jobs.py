@@ -121,7 +121,7 @@ def run_jobs(jobs: Sequence[Job], options: Options) -> dict[Job, tuple[Found, Bo
         equals.setdefault(job.key, []).append(job)
     groups = sorted(equals.values(), key=lambda group: -group[0].cost)
     calls = [partial(group[0].run, options, sum(job.share for job in group)) for group in groups]
-    processes = min(cores(), len(calls)) if len(calls) >= _WORTH_FORKING else 1
+    processes = min(cores(), len(calls) if len(calls) >= _WORTH_FORKING else 1)
     if processes > 1:
         options.mappings.prepare()
 
