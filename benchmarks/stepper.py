@@ -59,7 +59,9 @@ def kernel_cycles(
     def operand(each: Instruction, place: Any) -> Any:
         if isinstance(place, Port):
             return links[place.other, each.tile]
-        return registers[each.tile, place] if isinstance(place, Register) else immediate(place)
+        if isinstance(place, Register):
+            return registers[arch.register(each.tile, place.number)]
+        return immediate(place)
 
     ranges = [range(*(to_index(immediate(x)) for x in bounds)) for bounds in kernel.counters]
     iterations = math.prod(map(len, ranges)) if ranges else math.inf
@@ -76,7 +78,7 @@ def kernel_cycles(
         yield
         for each, latency in slots[cycle % kernel.ii]:
             n = (cycle - each.time) // kernel.ii
-            if not 0 <= n < iterations:
+            if not 0 <= n < iterations or each.passes:
                 continue
             values = [
                 immediate(x.initial[n]) if n < len(x.initial) else operand(each, x.place)
@@ -108,12 +110,18 @@ def kernel_cycles(
                 if isinstance(place, Result):
                     due[done].append((results, place.number, value))
                 elif isinstance(place, Register):
-                    due[done].append((registers, (each.tile, place), value))
+                    due[done].append((registers, arch.register(each.tile, place.number), value))
                 else:
                     link = (each.tile, place.other)
                     due[done + arch.link_between[link].latency - 1].append((links, link, value))
         for where, key, value in due.pop(cycle, ()):
             where[key] = value
+        passing = [each for each, _ in slots[cycle % kernel.ii] if each.passes]
+        for each in passing * (arch.hops_per_cycle - 1):  # Each round settles one more hop.
+            value = operand(each, each.sources[0].place)
+            links.update(
+                ((each.tile, x.other), value) for x in each.destinations if isinstance(x, Port)
+            )
         cycle += 1
     return results
 

@@ -11,6 +11,9 @@ Coord = tuple[int, int]
 REGISTERS_PER_FILE = 8
 """Register r is in file r // 8. A file has one read port and one write port."""
 
+RegisterAt = tuple[Coord | int, int]
+"""A register as the array has it: its tile, or the row that shares it, and its number there."""
+
 MAX_OPERANDS = 4
 """How many of an op's operands may come from links and registers."""
 
@@ -40,6 +43,17 @@ class Link:
     source: Coord
     target: Coord
     latency: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class SharedRegisters:
+    """A whole number of files, each of which any tile of the row can read and write.
+
+    A tile numbers these registers after its own.
+    """
+
+    row: int
+    registers: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,6 +156,10 @@ class Architecture:
     limits: Limits = Limits()
     buses: Buses | None = None
     fused_ops: tuple[FusedOp, ...] = ()
+    hops_per_cycle: int = 1
+    """How many links of latency 1 a value can cross in one cycle."""
+    shared_registers: tuple[SharedRegisters, ...] = ()
+    """Sorted by row. Each such row has a tile."""
 
     def __hash__(self) -> int:
         return self._hash
@@ -187,6 +205,25 @@ class Architecture:
         """The units that at least one tile has."""
         return frozenset(unit for tile in self.tiles for unit in tile.units)
 
+    @cached_property
+    def shared_in(self) -> dict[int, int]:
+        """For each row that has any, the number of its shared registers."""
+        return {shared.row: shared.registers for shared in self.shared_registers}
+
+    def registers_at(self, at: Coord) -> int:
+        """How many registers the tile can name: its own, and then those of its row."""
+        return self.tile_at[at].registers + self.shared_in.get(at[1], 0)
+
+    def register(self, at: Coord, number: int) -> RegisterAt:
+        """The register that the tile means by that number."""
+        own = self.tile_at[at].registers
+        return (at, number) if number < own else (at[1], number - own)
+
+    def register_number(self, at: Coord, register: RegisterAt) -> int:
+        """The inverse of `register`."""
+        owner, number = register
+        return number if owner == at else number + self.tile_at[at].registers
+
     def latency(self, unit: str | None) -> int:
         """An op started in cycle t drives its links and registers in cycle t + latency - 1."""
         return self._latencies.get(unit, 1)
@@ -200,11 +237,14 @@ def corners_of(arch: Architecture) -> list[Architecture]:
     """The south-west squares of side 4, 8, 16 and so on that are smaller than the array."""
     found, side = [], 4
     while side < max(arch.rows, arch.columns):
+        tiles = tuple(tile for tile in arch.tiles if max(tile.at) < side)
+        rows = {tile.at[1] for tile in tiles}
         corner = replace(
             arch,
             rows=min(side, arch.rows),
             columns=min(side, arch.columns),
-            tiles=tuple(tile for tile in arch.tiles if max(tile.at) < side),
+            tiles=tiles,
+            shared_registers=tuple(x for x in arch.shared_registers if x.row in rows),
             links=tuple(link for link in arch.links if max(*link.source, *link.target) < side),
         )
         found.append(corner)

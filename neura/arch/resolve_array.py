@@ -2,7 +2,16 @@
 
 from neura.arch.fused import FusedOp
 from neura.arch.limits import check_memory, read_buses, read_limits
-from neura.arch.model import REGISTERS_PER_FILE, Architecture, Coord, Costs, Link, Scratchpad, Tile
+from neura.arch.model import (
+    REGISTERS_PER_FILE,
+    Architecture,
+    Coord,
+    Costs,
+    Link,
+    Scratchpad,
+    SharedRegisters,
+    Tile,
+)
 from neura.arch.notes import Notes
 from neura.arch.schema import COST_FIELDS, LINK_POSITION, SCRATCHPAD_FIELDS, TILE_POSITION
 from neura.arch.settings import Settings
@@ -49,20 +58,22 @@ class ArrayResolver:
             tiles = [Tile(t.at, change(t.units, {"counter"}), t.registers) for t in tiles]
         costs = self._spec.section("cycle_costs").values
         units = {unit for tile in tiles for unit in tile.units}
-        fused_ops = self._fused_ops(units)
+        fused_ops, links = self._fused_ops(units), self._links({tile.at for tile in tiles})
         array = Architecture(
             rows=self._rows,
             columns=self._columns,
             ctrl_mem_items=self._array.get("ctrl_mem_items", 20),
             support_counter=support_counter,
             tiles=tuple(tiles),
-            links=self._links({tile.at for tile in tiles}),
+            links=links,
             latencies=self._latencies(units, fused_ops),
             costs=Costs(**{COST_FIELDS[key]: cycles for key, cycles in costs.items()}),
             scratchpad=self._scratchpad(),
             limits=read_limits(self._spec),
             buses=read_buses(self._spec),
             fused_ops=fused_ops,
+            hops_per_cycle=self._hops_per_cycle(links),
+            shared_registers=self._shared_registers({tile.at[1] for tile in tiles}),
         )
         check_memory(array, self._spec, self._at)
         return array
@@ -87,6 +98,33 @@ class ArrayResolver:
                     "list the op in some 'fu_types', or remove it",
                 )
         return tuple(op for op in self._spec.fused_ops() if op.name in units)
+
+    def _hops_per_cycle(self, links: tuple[Link, ...]) -> int:
+        defaults = self._spec.section("link_defaults")
+        if (hops := defaults.get("hops_per_cycle", 1)) > 1 and all(x.latency > 1 for x in links):
+            self.notes.add(
+                defaults.places["hops_per_cycle"],
+                "'hops_per_cycle' has no effect, since no link has a latency of 1",
+                "make some links that quick, or remove the key",
+            )
+            return 1
+        return hops
+
+    def _shared_registers(self, rows: set[int]) -> tuple[SharedRegisters, ...]:
+        given: dict[int, Settings] = {}
+        for entry in self._spec.entries("shared_registers"):
+            if (row := entry.values["row"]) in rows:
+                self._overlay(
+                    given.setdefault(row, Settings(entry.where)), entry, ("num_registers",)
+                )
+            else:
+                self.notes.add(
+                    entry.where,
+                    f"shared registers are ignored, since row {row} has no tile",
+                    f"a row is a value of y, from 0 to {self._rows - 1}",
+                )
+        found = (SharedRegisters(row, self._registers(given[row], 0)) for row in sorted(given))
+        return tuple(shared for shared in found if shared.registers)
 
     def _scratchpad(self) -> Scratchpad | None:
         owners = (self._spec, *self._overrides["cgra_overrides"])

@@ -136,6 +136,11 @@ _BUSES = Section(
     }
 )
 _LINK = Section({"latency": _LATENCY, "bandwidth": Unused()})
+_LINK_DEFAULTS = Section(_LINK.keys | {"hops_per_cycle": Number(1, 8)})
+_SHARED = Section(
+    {"row": _COORDINATE, "num_registers": _TILE.keys["num_registers"]},
+    required=("row", "num_registers"),
+)
 _SCRATCHPAD = Section(
     {
         "bytes": Number(1, 1 << 40),
@@ -180,7 +185,8 @@ SPEC = Section(
         "per_cgra_defaults": _ARRAY_DEFAULTS,
         "tile_defaults": _TILE_DEFAULTS,
         "tile_overrides": _overrides(_TILE, TILE_POSITION, TILE_CGRA),
-        "link_defaults": _LINK,
+        "shared_registers": ListOf(_SHARED, "- {row: 0, num_registers: 16}", may_be_null=True),
+        "link_defaults": _LINK_DEFAULTS,
         "link_overrides": _overrides(_LINK, LINK_POSITION, LINK_CGRA),
         "fused_ops": Section({}, of_fused=Formula()),
         "fu_latencies": Section(

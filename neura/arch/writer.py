@@ -54,6 +54,8 @@ def dump_architecture(arch: Architecture) -> str:
     for unit in fused_latencies(latencies, fused_ops.values()):
         if any(unit in array.units for array in counts):
             latencies.setdefault(unit, 1)  # Left out, it would follow from its parts.
+    shared = sorted({pair for array in counts for pair in array.shared_in.items()})
+    hops = max(array.hops_per_cycle for array in counts)
     speller = _Speller()
     lines = [
         f"format_version: {FORMAT_VERSION}",
@@ -67,8 +69,10 @@ def dump_architecture(arch: Architecture) -> str:
         f"  fu_types: {_unit_list(common.units)}",
         *_given_limits(arch, TILE_LIMITS),
         *speller.entries("tile_overrides", tiles),
+        *speller.entries("shared_registers", [{"row": y, "num_registers": n} for y, n in shared]),
         "link_defaults:",
         f"  latency: {common.latency}",
+        *([f"  hops_per_cycle: {hops}"] if hops > 1 else []),
         *speller.entries("link_overrides", links),
         f"fu_latencies: {speller.spell(latencies)}",
         "cycle_costs:",

@@ -42,7 +42,7 @@ def features(estimate: KernelEstimate, arch: Architecture) -> list[float]:
     for edge in data:
         operands[edge.target] += 1
     waiting = sum(edge.distance for edge in data)
-    registers = sum(tile.registers for tile in arch.tiles)
+    registers = sum(tile.registers for tile in arch.tiles) + sum(arch.shared_in.values())
     found: dict[str, float] = {
         "one": 1,
         "fill": fill,

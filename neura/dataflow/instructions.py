@@ -29,8 +29,11 @@ from neura.isa.types import Constant
 from neura.mapper.graph import Mapping, Route
 
 _Place = Port | Register
-_Writer = tuple[int, int, Coord, _Place | None]
-"""Whose value, in which cycle, on which tile, read from where: None for the op itself."""
+_Writer = tuple[int, int, Coord, _Place | None, bool]
+"""Whose value, in which cycle, on which tile, read from where, and whether it passes straight on.
+
+The op itself reads from None.
+"""
 _Writes = dict[_Writer, dict[Destination, None]]
 _Arrivals = dict[tuple[Node, GraphValue, int], _Place]
 
@@ -57,10 +60,10 @@ def kernel_of(
 
     writes, arrivals = _route(graph, mapping, arch) if mapping else _unrouted(graph, arch)
     instructions = []
-    for id, ((number, time, tile, place), destinations) in enumerate(writes.items()):
+    for id, ((number, time, tile, place, passes), destinations) in enumerate(writes.items()):
         if place is not None:
-            move = Instruction(id, tile, time, MOVE, (Source(place),), tuple(destinations))
-            instructions.append(move)
+            read, written = (Source(place),), tuple(destinations)
+            instructions.append(Instruction(id, tile, time, MOVE, read, written, passes=passes))
             continue
         node, sources = graph.nodes[number], []
         for value, initial in map(resolve, node.operands):
@@ -87,14 +90,15 @@ def kernel_of(
 
 
 def _unrouted(graph: KernelGraph, arch: Architecture) -> tuple[_Writes, _Arrivals]:
-    writes: _Writes = {(n, 0, arch.tiles[0].at, None): {} for n in range(len(graph.nodes))}
+    writes: _Writes = {(n, 0, arch.tiles[0].at, None, False): {} for n in range(len(graph.nodes))}
     edges = graph.data_edges()
     return writes, {(target, source, distance): Register(0) for source, target, distance in edges}
 
 
 def _route(graph: KernelGraph, mapping: Mapping, arch: Architecture) -> tuple[_Writes, _Arrivals]:
     """What each op and move writes, and where each consumer finds a value at a distance."""
-    writes: _Writes = {(n, at.time, at.tile, None): {} for n, at in enumerate(mapping.placements)}
+    placed = enumerate(mapping.placements)
+    writes: _Writes = {(n, at.time, at.tile, None, False): {} for n, at in placed}
     arrivals: _Arrivals = {}
     for route in mapping.routes:
         source = graph.nodes[route.source]
@@ -116,15 +120,18 @@ def _follow(
     place: _Place | None = None
     while k < len(route.path):
         step = route.path[k]
-        writer = (route.source, start.time + (k - 1 if place else 0), tile, place)
+        writer = (route.source, start.time + (k - 1 if place else 0), tile, place, False)
         if len(step) == 3:
-            if place != Register(step[2]):
-                place = Register(step[2])
-                writes.setdefault(writer, {})[place] = None
-            k += 1
-        else:
-            writes.setdefault(writer, {})[Port(step)] = None
-            k += arch.link_between[tile, step].latency
-            tile, place = step, Port(tile)
+            reader = step[0], step[1]
+            written = Register(arch.register_number(tile, arch.register(reader, step[2])))
+            if place != written:
+                writes.setdefault(writer, {})[written] = None
+            tile, place, k = reader, Register(step[2]), k + 1
+            continue
+        for there in zip(step[::2], step[1::2]):
+            writes.setdefault(writer, {})[Port(there)] = None
+            link, tile, place = arch.link_between[tile, there], there, Port(tile)
+            writer = (route.source, start.time + k - 1, tile, place, True)
+        k += link.latency
     assert place is not None
     return place

@@ -1,6 +1,6 @@
 """The attributes that order a kernel's accesses, and those that record its mapping."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from xdsl.dialects.builtin import (
@@ -14,10 +14,13 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.exceptions import VerifyException
 
-Step = tuple[int, int] | tuple[int, int, int]
-"""Where a routed value is in one cycle: a tile's x and y, and the register if it is in one."""
+Step = tuple[int, ...]
+"""Where a routed value is in one cycle: a tile's x and y, and the register if it is in one.
 
-_NO_REGISTER = -1
+Before that x and y stand those of the tiles that it passes in the same cycle.
+"""
+
+_NO_REGISTER, _PASSED = -1, -2
 
 
 class MappableOp(Operation):
@@ -74,19 +77,13 @@ class MappableOp(Operation):
     def routes(self) -> list[tuple[Step, ...]]:
         """The path of each value that it gets from another op."""
         rows = _rows_of(self.attributes.get("routes", ArrayAttr([])))
-        if rows is None or any(not row or len(row) % 3 for row in rows):
+        if rows is None or any(not row or len(row) % 3 or row[-1] == _PASSED for row in rows):
             raise self._malformed("routes", "a list of array<i64: X, Y, REGISTER, ...>")
-        return [
-            tuple(
-                (x, y) if register < 0 else (x, y, register)
-                for x, y, register in zip(row[::3], row[1::3], row[2::3])
-            )
-            for row in rows
-        ]
+        return [tuple(_steps(row)) for row in rows]
 
     @routes.setter
     def routes(self, paths: Sequence[Sequence[Step]]) -> None:
-        rows = ([n for step in path for n in (*step, _NO_REGISTER)[:3]] for path in paths)
+        rows = ([n for step in path for n in _triples(step)] for path in paths)
         self.attributes["routes"] = ArrayAttr(map(_dense, rows))
 
     def verify_mapping(self) -> None:
@@ -96,6 +93,22 @@ class MappableOp(Operation):
 
     def _malformed(self, name: str, form: str) -> VerifyException:
         return VerifyException(f"'{name}' must be {form}, not {self.attributes[name]}")
+
+
+def _triples(step: Step) -> Step:
+    if len(step) == 3:
+        return step
+    passed = (n for k in range(0, len(step) - 2, 2) for n in (*step[k : k + 2], _PASSED))
+    return (*passed, *step[-2:], _NO_REGISTER)
+
+
+def _steps(row: Sequence[int]) -> Iterator[Step]:
+    step: Step = ()
+    for x, y, register in zip(row[::3], row[1::3], row[2::3]):
+        step += (x, y) if register < 0 else (x, y, register)
+        if register != _PASSED:
+            yield step
+            step = ()
 
 
 def integer_attribute(op: Operation, name: str, least: int) -> int | None:

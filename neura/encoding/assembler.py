@@ -231,6 +231,8 @@ class _Assembler:
             if isinstance(place, Port):
                 link = neighbours(self.array)[op.tile][1].index(place.other)
                 self._set(op.tile, done, "link_source", source, link)
+                if op.passes:
+                    self._set(op.tile, done, "link_pass", 1, link)
             elif isinstance(place, Register):
                 file, register = divmod(place.number, REGISTERS_PER_FILE)
                 self._set(op.tile, done, "file_source", source, file)

@@ -54,8 +54,9 @@ class ControlWord:
         self.sizes = sizes_of(arch)
         arrays = list(dict.fromkeys(arch.arrays))
         self.links = max(1, *map(_most_links, arrays))
-        registers = max(tile.registers for array in arrays for tile in array.tiles)
+        registers = max(array.registers_at(at) for array in arrays for at in array.tile_at)
         self.files = max(1, registers // REGISTERS_PER_FILE)
+        self.passes = any(array.hops_per_cycle > 1 for array in arrays)
         units = {unit for array in arrays for unit in array.units}
         computing = [op.name for op in OPS.values() if op.unit in units]
         self.opcodes = (*TILE_OPCODES, *computing, *fused_opcodes(arch))
@@ -72,6 +73,12 @@ class ControlWord:
         source = bits_for(FIRST_OPERAND_PLACE + links + files)
         rows = (
             ("link_source", route, links, "What each outgoing link is driven with"),
+            (
+                "link_pass",
+                1,
+                links * self.passes,
+                "Whether it takes that link's value of this cycle",
+            ),
             ("file_source", route, files, "What each register file is written with"),
             ("file_write", register, files, "The register that each file writes"),
             ("file_read", register, files, "The register that each file reads"),
@@ -97,7 +104,7 @@ class ControlWord:
         )
         fields, at = [], 0
         for name, bits, count, meaning in rows:
-            fields.append(Field(name, at, bits, count, meaning))
+            fields += [Field(name, at, bits, count, meaning)] if count else []
             at += bits * count
         return tuple(fields)
 

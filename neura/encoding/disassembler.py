@@ -67,7 +67,8 @@ class _Word:
             yield self._op()
         for link, source in enumerate(fields["link_source"]):
             if source:
-                yield f"{self._routed(source)} -> {spell(Port(self.driven[link]), self.at)}"
+                note = " (passes)" if self.word.passes and fields["link_pass"][link] else ""
+                yield f"{self._routed(source)} -> {spell(Port(self.driven[link]), self.at)}{note}"
         for file, source in enumerate(fields["file_source"]):
             if source:
                 yield f"{self._routed(source)} -> {self._register(file, 'file_write')}"

@@ -146,6 +146,8 @@ def identity(arch: Architecture) -> int:
         facts += [(tile.at, sorted(tile.units), tile.registers) for tile in array.tiles]
         facts += [(link.source, link.target, link.latency) for link in array.links]
         facts += [(op.name, spell(op.expression)) for op in array.fused_ops]
+        facts += [("shared", *pair) for pair in array.shared_in.items()]
+        facts += [("hops", array.hops_per_cycle)] if array.hops_per_cycle > 1 else []
         if pad := array.scratchpad:
             facts.append((pad.bytes, pad.banks, pad.latency, pad.bandwidth))
     return zlib.crc32(repr(facts).encode())

@@ -8,6 +8,8 @@ register: 0.125
 ctrl_mem_item: 0.25
 link: 0.5
 link_length: 0.25
+hop: 0.25
+shared_port: 0.25
 scratchpad_byte: 0.004
 scratchpad_bank: 1
 transfer_byte: 0.125

@@ -12,7 +12,7 @@ from typing import Any
 import yaml
 
 from neura.arch.document import Document, blame_odd_space, describe, quote
-from neura.arch.model import Architecture
+from neura.arch.model import REGISTERS_PER_FILE, Architecture
 from neura.arch.topology import base_links
 from neura.arch.units import FUNCTION_UNITS, GRAPH_UNITS, UNITS
 from neura.errors import Location, NeuraError
@@ -23,6 +23,7 @@ SHIPPED = Path(__file__).with_name("area.yaml")
 
 PARTS = (
     *("array", "tile", "register", "ctrl_mem_item", "link", "link_length"),
+    *("hop", "shared_port"),
     *("scratchpad_byte", "scratchpad_bank", "transfer_byte", *UNITS),
 )
 
@@ -41,7 +42,10 @@ def count_parts(arch: Architecture) -> dict[str, int]:
         counts.update(
             array=1,
             tile=len(array.tiles),
-            register=sum(tile.registers for tile in array.tiles),
+            register=sum(tile.registers for tile in array.tiles) + sum(array.shared_in.values()),
+            shared_port=sum(array.shared_in.get(y, 0) for _, y in array.tile_at)
+            // REGISTERS_PER_FILE,
+            hop=sum(link.latency == 1 for link in array.links) * (array.hops_per_cycle - 1),
             ctrl_mem_item=len(array.tiles) * array.ctrl_mem_items,
             link=len(array.links),
             link_length=sum(abs(a - b) for x in array.links for a, b in zip(x.source, x.target)),

@@ -23,7 +23,7 @@ class Port:
 
 @dataclass(frozen=True, slots=True)
 class Register:
-    """One of a tile's own registers."""
+    """One of a tile's own registers, or after those, one that its row shares."""
 
     number: int
 
@@ -64,7 +64,8 @@ class Instruction:
     `guarded`, the last source is a predicate, and while it is false the op has no effect and gives
     zero. Each of the `subscripts` of an indexed access is a constant, then a factor for each index
     operand; if `flat`, there is one, which counts elements from the buffer's first. `level` is the
-    counter that a `counter` reads.
+    counter that a `counter` reads. A move that `passes` takes what its link is being driven with in
+    this cycle, and not what it has from the one before.
     """
 
     id: int
@@ -80,6 +81,7 @@ class Instruction:
     flat: bool = False
     level: int = 0
     location: Location | None = None
+    passes: bool = False
 
     @property
     def stores(self) -> bool:

@@ -1,5 +1,6 @@
 """Reads a kernel's YAML, and refuses instructions that the array could not hold."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -23,6 +24,7 @@ from neura.isa.kernel import (
 from neura.isa.locals import check_array
 from neura.isa.operands import read_immediate, read_operand, spell
 from neura.isa.ops import ENTRIES, FUSED, OPS, runs_on_array, unit_of
+from neura.isa.passing import links_before
 from neura.isa.records import REPAIR, Record, load, location, number, reading, records
 from neura.isa.support import index_type, too_wide
 from neura.isa.types import WIDTH, BufferType, Type, parse_type
@@ -89,6 +91,11 @@ def read_kernel(text: str, name: str, system: Architecture) -> Kernel:
             _check_types(instruction, kernel, arch)
             _check_places(instruction, kernel, arch)
     _check_resources(found, ii, arch)
+    crossed = links_before(kernel)
+    for instruction, record in found:
+        if instruction.passes and crossed.get(instruction, math.inf) >= arch.hops_per_cycle:
+            cause = f"a value crosses more links in a cycle than the array's {arch.hops_per_cycle}"
+            raise NeuraError(cause, record.where, REPAIR)
     return kernel
 
 
@@ -134,6 +141,7 @@ def _instruction(record: Record, tile: Coord, slot: Record, ii: int) -> Instruct
             record.get("flat") == "true",
             number(record.get("level", "0")),
             location(record.get("location")),
+            record.get("passes") == "true",
         )
 
 
@@ -246,8 +254,12 @@ def _check_places(instruction: Instruction, kernel: Kernel, arch: Architecture) 
     for link in links:
         if link not in arch.link_between:
             raise ValueError("the array has no link from {} to {}".format(*link))
+    if instruction.passes:
+        quick = sum(arch.link_between[link].latency == 1 for link in links)
+        if instruction.opcode != MOVE or quick <= len(instruction.destinations):
+            raise ValueError("only a move between links of latency 1 passes a value on")
     for place in (*places, *instruction.destinations):
-        if isinstance(place, Register) and place.number >= tile.registers:
+        if isinstance(place, Register) and place.number >= arch.registers_at(tile.at):
             raise ValueError(f"tile {instruction.tile} has no register {spell(place)}")
         if isinstance(place, Result) and place.number >= len(kernel.results):
             raise ValueError(f"the kernel has no {spell(place)}")
@@ -262,23 +274,23 @@ def _check_resources(found: list[tuple[Instruction, Record]], ii: int, arch: Arc
         if len(users[resource, time % ii]) > 1:
             raise NeuraError(f"{resource} is used twice in slot {time % ii}", record.where, REPAIR)
 
-    def port(kind: str, instruction: Instruction, register: Register) -> str:
-        return (
-            f"the {kind} port of file {register.number // REGISTERS_PER_FILE} of {instruction.tile}"
-        )
+    def port(kind: str, instruction: Instruction, register: Register) -> tuple[str, int]:
+        """Its name, and the register's number on its tile or in its row."""
+        owner, number = arch.register(instruction.tile, register.number)
+        name = f"row {owner}" if isinstance(owner, int) else owner
+        return f"the {kind} port of file {number // REGISTERS_PER_FILE} of {name}", number
 
     for position, (instruction, record) in enumerate(found):
         if instruction.opcode != MOVE:
             claim(f"tile {instruction.tile}", instruction.time, position, record)
         for source in instruction.sources:
             if isinstance(source.place, Register):
-                claim(
-                    port("read", instruction, source.place), instruction.time, source.place, record
-                )
+                name, register = port("read", instruction, source.place)
+                claim(name, instruction.time, register, record)
         done = instruction.time + instruction.latency(arch) - 1
         for place in instruction.destinations:
             if isinstance(place, Register):
-                claim(port("write", instruction, place), done, (position, place), record)
+                claim(port("write", instruction, place)[0], done, (position, place), record)
             elif isinstance(place, Port):
                 claim(f"the link from {instruction.tile} to {place.other}", done, position, record)
     for instruction, record in found:
@@ -286,5 +298,6 @@ def _check_resources(found: list[tuple[Instruction, Record]], ii: int, arch: Arc
             if isinstance(source.place, Port):
                 link = arch.link_between[source.place.other, instruction.tile]
                 resource = f"the link from {link.source} to {link.target}"
-                if (resource, (instruction.time - link.latency) % ii) not in users:
+                driven = instruction.time - (0 if instruction.passes else link.latency)
+                if (resource, driven % ii) not in users:
                     raise NeuraError(f"nothing drives {resource} in time", record.where, REPAIR)

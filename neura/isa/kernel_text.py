@@ -93,6 +93,8 @@ def _operation(instruction: Instruction, ii: int) -> Iterator[str]:
         yield f"  type: {quote(instruction.type)}"
     if instruction.guarded:
         yield "  guarded: true"
+    if instruction.passes:
+        yield "  passes: true"
     if instruction.subscripts:
         yield f"  subscripts: {[list(row) for row in instruction.subscripts]}"
     if instruction.flat:
@@ -133,6 +135,8 @@ def _line(instruction: Instruction, ii: int) -> str:
     notes = [instruction.type or instruction.types[0]] if instruction.opcode != MOVE else []
     if instruction.guarded:
         notes.append("guarded")
+    if instruction.passes:
+        notes.append("passes")
     if instruction.opcode == "counter":
         notes.append(f"level {instruction.level}")
     if instruction.subscripts:

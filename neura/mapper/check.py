@@ -2,9 +2,9 @@
 
 from collections.abc import Hashable
 
-from neura.arch.model import MAX_OPERANDS, REGISTERS_PER_FILE, Architecture
+from neura.arch.model import MAX_OPERANDS, REGISTERS_PER_FILE, Architecture, Coord, RegisterAt
 from neura.errors import NeuraError
-from neura.mapper.graph import Graph, Mapping, Route
+from neura.mapper.graph import Graph, Mapping, Route, Step
 
 
 class IllegalMapping(NeuraError):
@@ -82,37 +82,50 @@ def _replay(
     if steps <= latency or path[:latency] != (source.tile,) * latency:
         raise IllegalMapping("op latency", f"{name} does not wait for its source's result")
 
-    def read(register: tuple[int, int, int], cycle: int) -> None:
-        x, y, number = register
-        ledger.claim("read port", (x, y, number // REGISTERS_PER_FILE), cycle, number)
+    def use_port(rule: str, register: RegisterAt, cycle: int) -> None:
+        owner, number = register
+        ledger.claim(rule, (owner, number // REGISTERS_PER_FILE), cycle, number)
 
     here, k, stay = source.tile, latency, 0
     holder: Hashable = "result"
+    held: RegisterAt | None = None
     while k < steps:
-        before, step, cycle = path[k - 1], path[k], source.time + k
-        if len(before) == 3 and step != before:
-            read(before, cycle - 1)
-        if len(step) == 3:
-            x, y, number = step
-            if (x, y) != here or not 0 <= number < arch.tile_at[here].registers:
-                raise IllegalMapping("no register", f"{name} is on {here} and waits in {step}")
-            stay = stay + 1 if step == before else 1
+        step, cycle = path[k], source.time + k
+        register = _register(name, here, step, arch) if len(step) == 3 else None
+        if held and held != register:
+            use_port("read port", held, cycle - 1)
+        if register:
+            stay = stay + 1 if register == held else 1
             if stay > mapping.ii:
                 raise IllegalMapping("stay", f"{name} is in register {step} for over II cycles")
-            ledger.fill("register", step, cycle, route.source, holder)
-            if step != before:
-                ledger.claim("write port", (x, y, number // REGISTERS_PER_FILE), cycle - 1, number)
-            holder, k = step, k + 1
+            writer = None if register == held else here
+            ledger.fill("register", register, cycle, route.source, (writer, holder))
+            if register != held:
+                use_port("write port", register, cycle - 1)
+            holder, held, here, k = register, register, (step[0], step[1]), k + 1
             continue
-        link = arch.link_between.get((here, step))
-        if link is None:
-            raise IllegalMapping("no link", f"{name} hops from {here} to {step}")
-        if path[k : k + link.latency] != (step,) * link.latency:
-            raise IllegalMapping("link latency", f"{name} leaves the link to {step} too early")
-        ledger.fill("link", (here, step), cycle - 1, route.source, holder)
-        holder, here, k = (here, step), step, k + link.latency
+        hops, held = list(zip(step[::2], step[1::2])), None
+        if len(step) % 2 or not 1 <= len(hops) <= arch.hops_per_cycle:
+            raise IllegalMapping("hops", f"{name} cannot make the hops {step} in one cycle")
+        for count, there in enumerate(hops):
+            if (link := arch.link_between.get((here, there))) is None:
+                raise IllegalMapping("no link", f"{name} hops from {here} to {there}")
+            if link.latency > 1 and path[k : k + link.latency] != (there,) * link.latency:
+                raise IllegalMapping("link latency", f"{name} leaves the link to {there} too early")
+            ledger.fill("link", (here, there), cycle - 1, route.source, (count, holder))
+            holder, here, slowness = (here, there), there, link.latency
+        k += slowness
     if here != target.tile:
         raise IllegalMapping("arrival", f"{name} ends on {here}, not {target.tile}")
-    last = path[-1]
-    if len(last) == 3:
-        read(last, source.time + steps - 1)
+    if held:
+        use_port("read port", held, source.time + steps - 1)
+
+
+def _register(name: str, here: Coord, step: Step, arch: Architecture) -> RegisterAt:
+    """The register that a step names. It must be the present tile's, or its row's."""
+    x, y, number = step
+    if (x, y) in arch.tile_at and 0 <= number < arch.registers_at((x, y)):
+        register = arch.register((x, y), number)
+        if register[0] in (here, here[1]):
+            return register
+    raise IllegalMapping("no register", f"{name} is on {here} and waits in {step}")

@@ -1,14 +1,18 @@
 """Reads a mapping out of a solution of the exact search's formula."""
 
 from collections import defaultdict
+from itertools import chain
 
-from neura.arch.model import REGISTERS_PER_FILE, Coord, Link
+from neura.arch.model import REGISTERS_PER_FILE, Coord, Link, RegisterAt
 from neura.mapper.bounds import earliest_times
 from neura.mapper.encoding import Encoding, File
 from neura.mapper.graph import Edge, Mapping, Placement, Route, Step
 
 _Stay = tuple[File, int, int]
 """A register file, the op whose value it holds, and the cycle of the write on the value's clock."""
+
+_Move = tuple[list[Link] | _Stay, Coord, int]
+"""The hops that start in one cycle, or a stay; and the tile and the cycle at which that ends."""
 
 
 class OutOfRegisters(Exception):
@@ -35,8 +39,8 @@ def decode(code: Encoding, model: set[int]) -> Mapping:
     moves = {edge: _trace(code, model, issue_slots, edge) for edge in code.laps}
     last_reads: dict[_Stay, int] = {}
     for traced in moves.values():
-        for move, end in traced:
-            if not isinstance(move, Link):
+        for move, _, end in traced:
+            if not isinstance(move, list):
                 last_reads[move] = max(last_reads.get(move, 0), end)
     registers = _number(code, last_reads)
 
@@ -45,20 +49,20 @@ def decode(code: Encoding, model: set[int]) -> Mapping:
         if edge.kind == "data":
             latency = code.arch.latency(code.graph.nodes[edge.source].unit)
             path: list[Step] = [issue_slots[edge.source][0]] * latency
-            for move, end in moves[edge]:
-                if isinstance(move, Link):
-                    path += [move.target] * move.latency
+            for move, tile, end in moves[edge]:
+                if isinstance(move, list):
+                    path += [tuple(chain(*(link.target for link in move)))] * move[0].latency
                 else:
-                    ((x, y), _), _, written = move
-                    path += [(x, y, registers[move])] * (end - written)
+                    number = code.arch.register_number(tile, registers[move])
+                    path += [(*tile, number)] * (end - move[2])
             routes.append(Route(edge.source, edge.target, edge.distance, tuple(path)))
     return Mapping(code.ii, placements, tuple(routes))
 
 
 def _trace(
     code: Encoding, model: set[int], issue_slots: list[tuple[Coord, int]], edge: Edge
-) -> list[tuple[Link | _Stay, int]]:
-    """The edge's hops and stays, each with the cycle in which it ends.
+) -> list[_Move]:
+    """The edge's hops and stays.
 
     The way back from a tile and a cycle is always the same, so a value's routes form a tree.
     """
@@ -67,31 +71,50 @@ def _trace(
     ready = slot + code.arch.latency(code.graph.nodes[edge.source].unit) - 1
     tile, cycle = issue_slots[edge.target]
     cycle += code.ii * next(lap for lap, use in enumerate(code.laps[edge]) if use in model)
-    moves: list[tuple[Link | _Stay, int]] = []
+
+    def has_value(tile: Coord, cycle: int) -> bool:
+        return (tile, cycle) == (home, ready) or value.usable[tile][cycle] in model
+
+    def hops_up_to(link: Link, cycle: int) -> list[Link]:
+        """The links that the value crosses in the cycle in which it drives this one."""
+        if has_value(link.source, cycle):
+            return [link]
+        feeding = [other for other in code.links_into[link.source] if other in value.early]
+        hops = range(code.arch.hops_per_cycle - 1)
+        first = next(x for hop in hops for x in feeding if value.early[x][hop][cycle] in model)
+        return [*hops_up_to(first, cycle), link]
+
+    moves: list[_Move] = []
     while (tile, cycle) != (home, ready):
         for link in code.links_into[tile]:
             if cycle >= link.latency and value.drives[link][cycle - link.latency] in model:
-                moves.append((link, cycle))
-                tile, cycle = link.source, cycle - link.latency
+                links = hops_up_to(link, cycle - link.latency)
+                moves.append((links, tile, cycle))
+                tile, cycle = links[0].source, cycle - link.latency
                 break
         else:
             file = next(file for file in code.files[tile] if value.reads[file][cycle] in model)
             written = next(t for t in reversed(range(cycle)) if value.writes[file][t] in model)
-            moves.append(((file, edge.source, written), cycle))
-            cycle = written
+            moves.append(((file, edge.source, written), tile, cycle))
+            tile, cycle = next(at for at in code.tiles_of[file] if has_value(at, written)), written
     return moves[::-1]
 
 
-def _number(code: Encoding, last_reads: dict[_Stay, int]) -> dict[_Stay, int]:
+def _number(code: Encoding, last_reads: dict[_Stay, int]) -> dict[_Stay, RegisterAt]:
     """Gives each stay the first register of its file that is free, the longest stay first."""
-    busy: defaultdict[tuple[Coord, int], set[int]] = defaultdict(set)
+    busy: defaultdict[RegisterAt, set[int]] = defaultdict(set)
     registers = {}
     for stay in sorted(last_reads, key=lambda stay: stay[2] - last_reads[stay]):
         file, _, written = stay
-        tile, first = file
+        owner, first = file
         slots = {cycle % code.ii for cycle in range(written, last_reads[stay])}
-        numbers = range(first, min(first + REGISTERS_PER_FILE, code.arch.tile_at[tile].registers))
-        number = next((number for number in numbers if not busy[tile, number] & slots), None)
+        count = (
+            code.arch.shared_in[owner]
+            if isinstance(owner, int)
+            else code.arch.tile_at[owner].registers
+        )
+        numbers = range(first, min(first + REGISTERS_PER_FILE, count))
+        number = next((number for number in numbers if not busy[owner, number] & slots), None)
         if number is None:
             raise OutOfRegisters(
                 [
@@ -102,6 +125,6 @@ def _number(code: Encoding, last_reads: dict[_Stay, int]) -> dict[_Stay, int]:
                     for use in (value.writes[file][write], value.reads[file][read])
                 ]
             )
-        busy[tile, number] |= slots
-        registers[stay] = number
+        busy[owner, number] |= slots
+        registers[stay] = owner, number
     return registers

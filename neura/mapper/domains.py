@@ -30,7 +30,7 @@ def domains(graph: Graph, fabric: Fabric) -> list[int]:
             for k, tile in enumerate(fabric.arch.tiles)
             if (unit is None or unit in tile.units)
             and tile.at not in barred
-            and len(fabric.predecessors[k]) + fabric.files[k] >= count
+            and len(fabric.predecessors[k]) + fabric.files_in_reach[k] >= count
         )
 
     found = []
@@ -82,10 +82,13 @@ def domains(graph: Graph, fabric: Fabric) -> list[int]:
 def _reach(fabric: Fabric) -> list[int]:
     """For each tile, a bit for each tile at which a result of its own can be used."""
     reach = [0] * len(fabric.files)
-    for part in reversed(components(fabric.successors)):
-        mask = sum(1 << tile for tile in part if fabric.files[tile])
+    successors = [list(targets) for targets in fabric.successors]
+    for source, target, _ in fabric.through_files:
+        successors[source].append(target)
+    for part in reversed(components(successors)):
+        mask = sum(1 << tile for tile in part if fabric.files_in_reach[tile])
         for tile in part:
-            for other in fabric.successors[tile]:
+            for other in successors[tile]:
                 mask |= 1 << other | reach[other]
         for tile in part:
             reach[tile] = mask

@@ -14,14 +14,14 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
 
-from neura.arch.model import REGISTERS_PER_FILE, Architecture, Coord, Link
+from neura.arch.model import REGISTERS_PER_FILE, Architecture, Coord, Link, RegisterAt
 from neura.mapper.bounds import edge_delay
 from neura.mapper.components import components
 from neura.mapper.formula import Formula
 from neura.mapper.graph import Edge, Graph
 
-File = tuple[Coord, int]
-"""A register file: its tile and the number of its first register."""
+File = RegisterAt
+"""A register file, by its first register."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +34,8 @@ class ValueVariables:
     writes: dict[File, range]
     reads: dict[File, range]
     usable: dict[Coord, range]
+    early: dict[Link, list[range]]
+    """For a quick link: whether it is driven as the cycle's first hop, by its second, and so on."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,9 +59,13 @@ class Encoding:
     ) -> None:
         self.formula, self.graph, self.arch, self.ii = formula, graph, arch, ii
         self.files = {
-            tile.at: [(tile.at, first) for first in range(0, tile.registers, REGISTERS_PER_FILE)]
-            for tile in arch.tiles
+            at: [arch.register(at, n) for n in range(0, arch.registers_at(at), REGISTERS_PER_FILE)]
+            for at in arch.tile_at
         }
+        self.tiles_of: dict[File, list[Coord]] = defaultdict(list)
+        for at, files in self.files.items():
+            for file in files:
+                self.tiles_of[file].append(at)
         self.links_into: dict[Coord, list[Link]] = {tile.at: [] for tile in arch.tiles}
         for link in arch.links:
             self.links_into[link.target].append(link)
@@ -69,7 +75,7 @@ class Encoding:
         for edge in data:
             needed = 1 + horizon + edge.distance + (edge_delay(graph, arch, edge) - 1) // ii
             laps[edge.source] = max(laps.get(edge.source, 0), needed)
-        resources = len(arch.links) + 2 * sum(map(len, self.files.values()))
+        resources = len(arch.links) * arch.hops_per_cycle + 2 * len(self.tiles_of)
         formula.expect(3 * resources * ii * sum(count + 1 for count in laps.values()))
 
         self.slots = [formula.fresh(ii) for _ in graph.nodes]
@@ -107,13 +113,15 @@ class Encoding:
         """A value is only where it has come from somewhere."""
         formula, ii = self.formula, self.ii
         exact, cycles = laps * ii, (laps + 1) * ii
-        files = [file for group in self.files.values() for file in group]
+        files, further = list(self.tiles_of), range(self.arch.hops_per_cycle - 1)
+        quick = [link for link in self.arch.links if further and link.latency == 1]
         value = ValueVariables(
             laps,
             drives={link: formula.fresh(cycles) for link in self.arch.links},
             writes={file: formula.fresh(cycles) for file in files},
             reads={file: formula.fresh(cycles) for file in files},
             usable={tile: formula.fresh(cycles) for tile in self.files},
+            early={link: [formula.fresh(cycles) for _ in further] for link in quick},
         )
 
         def before(cycle: int, lag: int) -> list[int]:
@@ -143,9 +151,14 @@ class Encoding:
                 if tile in self.starts[node] and 0 <= cycle - latency + 1 < ii:
                     sources[tile].append(self.starts[node][tile][cycle - latency + 1])
             for link, drives in value.drives.items():
-                formula.add(-drives[cycle], *sources[link.source])
-            for (tile, _), writes in value.writes.items():
-                formula.add(-writes[cycle], *sources[tile])
+                feeding = [value.early[x] for x in self.links_into[link.source] if x in value.early]
+                for hop, row in enumerate((*value.early.get(link, ()), drives)):
+                    passed = [rows[hop - 1][cycle] for rows in feeding if hop]
+                    formula.add(-row[cycle], *sources[link.source], *passed)
+                    if row is not drives:
+                        formula.add(-row[cycle], drives[cycle])
+            for file, writes in value.writes.items():
+                formula.add(-writes[cycle], *(x for at in self.tiles_of[file] for x in sources[at]))
         return value
 
     def _share(self) -> None:

@@ -72,7 +72,7 @@ def _routing(arch: Architecture, ii: int, bounds: Bounds) -> Explanation:
     remedies = []
     if any(link.latency > 1 for link in arch.links):
         remedies.append("make the slow links faster")
-    if bare := sum(not tile.registers for tile in arch.tiles):
+    if bare := sum(not arch.registers_at(tile.at) for tile in arch.tiles):
         remedies.append(f"give registers to the {_count(bare, 'tile')} without any")
     else:
         remedies.append("add registers (each 8 bring a read and a write port)")

@@ -1,16 +1,20 @@
 """An array, or a corner of one, in the engine's terms."""
 
 from array import array
+from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
-from itertools import accumulate
+from itertools import accumulate, chain, permutations
 
 from neura.arch.model import REGISTERS_PER_FILE, Architecture, corners_of
 from neura.mapper.engine.state import FAR, Ints, State, measure
 from neura.mapper.native import run
 
 MOST_FILES = 16
-"""The register files of one tile that the mapper will use."""
+"""The register files of one tile, or of one row, that the mapper will use."""
+
+_Way = tuple[int, int, int]
+"""From one tile to another, in so many cycles."""
 
 
 def ints(values: Iterable[int]) -> Ints:
@@ -47,15 +51,39 @@ class Fabric:
             if link.source != link.target
         ]
         self.files = [min(tile.registers // REGISTERS_PER_FILE, MOST_FILES) for tile in arch.tiles]
+        rows = range(1 + max((tile.at[1] for tile in arch.tiles), default=0))
+        self.rows = [[number[at] for at in number if at[1] == row] for row in rows]
+        self.shared = [
+            min(arch.shared_in.get(row, 0) // REGISTERS_PER_FILE, MOST_FILES) for row in rows
+        ]
+        """For each row, its shared files."""
+        self.files_in_reach = [own + self.shared[x.at[1]] for own, x in zip(self.files, arch.tiles)]
         self.successors: list[list[int]] = [[] for _ in arch.tiles]
         self.predecessors: list[list[int]] = [[] for _ in arch.tiles]
         for source, target, _ in self.links:
             self.successors[source].append(target)
             self.predecessors[target].append(source)
 
+    @cached_property
+    def through_files(self) -> list[_Way]:
+        """From each tile to each other that shares a file with it."""
+        rows = (tiles for tiles, files in zip(self.rows, self.shared) if files)
+        return [(a, b, 1) for tiles in rows for a, b in permutations(tiles, 2)]
+
+    def _leaps(self) -> list[_Way]:
+        """From each tile to each that a value can reach in one cycle, over quick links."""
+        quick: list[set[int]] = [set() for _ in self.files]
+        for source, target, latency in self.links:
+            if latency == 1:
+                quick[source].add(target)
+        reached = quick
+        for _ in range(self.arch.hops_per_cycle - 1):
+            reached = [tiles.union(*(quick[tile] for tile in tiles)) for tiles in reached]
+        return [(source, target, 1) for source, tiles in enumerate(reached) for target in tiles]
+
     def storage(self, ii: int) -> int:
         """How many values can be on their way at once. A file takes in one a cycle."""
-        in_registers = sum(self.files) * min(ii, REGISTERS_PER_FILE)
+        in_registers = (sum(self.files) + sum(self.shared)) * min(ii, REGISTERS_PER_FILE)
         return in_registers + sum(latency for _, _, latency in self.links)
 
     def state(self) -> State:
@@ -72,14 +100,31 @@ class Fabric:
         s.link_target = ints(target for _, target, _ in self.links)
         s.link_latency = ints(latency for _, _, latency in self.links)
         s.first_file = starts(self.files)
-        s.bare = int(0 in self.files)
+        s.first_shared = ints(accumulate(self.shared, initial=sum(self.files)))
+        s.row = ints(tile.at[1] for tile in self.arch.tiles)
+        s.first_peer, s.peers = starts(map(len, self.rows)), ints(chain(*self.rows))
+        s.files, s.bare = s.first_shared[-1], int(0 in self.files_in_reach)
         s.write_ports = len(self.links)
-        s.read_ports = s.write_ports + sum(self.files)
-        s.registers = s.read_ports + sum(self.files)
-        s.distance, s.trail, s.seen = filled(s.tiles**2, FAR), filled(s.tiles), filled(s.tiles)
-        run(measure, s, work=4 * s.tiles**2)
-        s.work = 0
+        s.read_ports = s.write_ports + s.files
+        s.registers = s.read_ports + s.files
+        s.hops = self.arch.hops_per_cycle
+        s.by_links = s.distance = s.travel = _quickest(s.tiles, self.links)
+        if self.through_files:
+            s.distance = s.travel = _quickest(s.tiles, self.links + self.through_files)
+        if s.hops > 1:
+            s.travel = _quickest(s.tiles, self.links + self.through_files + self._leaps())
         return s
+
+
+def _quickest(tiles: int, ways: list[_Way]) -> Ints:
+    """The cycles from each tile to each other, over these ways."""
+    s, ways, counts = blank_state(), sorted(ways), Counter(source for source, _, _ in ways)
+    s.tiles, s.first_link = tiles, starts(counts[tile] for tile in range(tiles))
+    s.link_target = ints(target for _, target, _ in ways)
+    s.link_latency = ints(latency for _, _, latency in ways)
+    s.distance, s.trail, s.seen = filled(tiles**2, FAR), filled(tiles), filled(tiles)
+    run(measure, s, work=4 * tiles**2)
+    return s.distance
 
 
 @lru_cache(maxsize=4)

@@ -77,8 +77,11 @@ class Placement:
     time: int
 
 
-Step = tuple[int, int] | tuple[int, int, int]
-"""Where a value is in one cycle: (x, y), or (x, y, r) when it waits in register r."""
+Step = tuple[int, ...]
+"""Where a value is in one cycle: (x, y), or (x, y, r) when it waits in register r.
+
+Several hops in one cycle are the x and y of each tile that they lead to, in a row.
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +91,7 @@ class Route:
     `path` has a step for each cycle from the source's time to the target's time + distance × II.
     It starts with the source's tile, once for each cycle of the op's latency. After that, a hop
     is the tile it leads to, once for each cycle of the link's latency, and a wait is a register
-    of the tile that the value is at.
+    of the tile that the value is at. A wait in a shared register names the tile that reads it.
     """
 
     source: int

@@ -6,7 +6,7 @@ from neura.arch.model import REGISTERS_PER_FILE
 from neura.mapper.bounds import earliest_times, edge_delay
 from neura.mapper.components import components
 from neura.mapper.engine.state import HOLD, HOP, NONE, PORT
-from neura.mapper.engine.trees import ARRIVAL, HELD, WRITE
+from neura.mapper.engine.trees import ARRIVAL, HELD, READ, SHOWN, WRITE
 from neura.mapper.fabric import Fabric, filled, ints, starts
 from neura.mapper.graph import CERTAIN, Conflicts, Edge, Graph, Mapping, Placement, Route, Step
 
@@ -109,11 +109,11 @@ class Problem:
         slowest = max(s.link_latency, default=1)
         capacity = self.fabric.storage(s.ii) * s.ii
         s.horizon = max(lags, default=0) + (4 * self.critical_path + 64) * slowest + 8 * s.ii
-        s.horizon = min(s.horizon, capacity + 2, MOST_SPOTS // s.tiles)
+        s.horizon = min(s.horizon, capacity + 2, MOST_SPOTS // (s.tiles * s.hops))
         s.wait_cost = ints(HOLD * k + 2 * PORT * -(-k // s.ii) for k in range(s.horizon + 1))
         self.points = 64 * s.edges + 8 * min(sum(lags), capacity)
-        self.points += 8 * s.horizon
-        files, spots = s.first_file[-1], s.tiles * s.horizon
+        self.points = (self.points + 8 * s.horizon) * s.hops
+        files, spots = s.files, s.tiles * s.horizon * s.hops
         s.queue_size = 4 * spots
         sizes = {
             "tile time due slack head": s.nodes,
@@ -131,7 +131,7 @@ class Problem:
             "holders age extended spare drop": self.points,
             "seen spent came_from came_by": spots,
             "queue": s.queue_size,
-            "trail": s.horizon,
+            "trail": s.horizon * (s.hops + 1),
         }
         vars(s).update({name: filled(n) for names, n in sizes.items() for name in names.split()})
 
@@ -157,8 +157,7 @@ class Problem:
         for point in s.head:
             while point != NONE:
                 if s.kind[point] in (ARRIVAL, WRITE):
-                    origin = s.parent[point]
-                    active.add((s.point_tile[origin], s.point_time[origin] % s.ii))
+                    active.add((s.point_tile[s.parent[point]], s.cell[point] % s.ii))
                 point = s.after[point]
         # A kernel is configured less often than it is launched.
         return 4 * (self.length() + exit_time) + len(active)
@@ -181,13 +180,29 @@ class Problem:
     def _path(self, edge: Edge, point: int) -> tuple[Step, ...]:
         s, tiles = self.state, self.fabric.arch.tiles
         steps: list[Step] = []
-        while s.parent[point] != NONE:
-            tile, resource = s.point_tile[point], s.cell[point] // s.ii
-            if s.kind[point] == ARRIVAL:
-                steps += [tiles[tile].at] * s.link_latency[resource]
-            elif s.kind[point] == HELD:
-                first = s.registers + REGISTERS_PER_FILE * s.first_file[tile]
-                steps.append((*tiles[tile].at, resource - first))
-            point = s.parent[point]
+        later_hops: Step = ()
+        reader = NONE
+        while (parent := s.parent[point]) != NONE:
+            kind, tile, resource = s.kind[point], s.point_tile[point], s.cell[point] // s.ii
+            if kind == ARRIVAL:
+                later_hops = (*tiles[tile].at, *later_hops)
+                if s.point_time[parent] < s.point_time[point]:
+                    steps += [later_hops] * s.link_latency[resource]
+                    later_hops = ()
+            elif kind in (READ, SHOWN) and reader == NONE:
+                reader = tile
+            elif kind == HELD:
+                steps.append((*tiles[reader].at, self._number(reader, resource - s.registers)))
+            elif kind == WRITE:
+                reader = NONE
+            point = parent
         steps += [tiles[s.tile[edge.source]].at] * s.latency[edge.source]
         return tuple(reversed(steps))
+
+    def _number(self, tile: int, register: int) -> int:
+        """What the tile calls one of the engine's registers."""
+        s, at = self.state, self.fabric.arch.tiles[tile].at
+        if register < REGISTERS_PER_FILE * s.first_file[-1]:
+            return register - REGISTERS_PER_FILE * s.first_file[tile]
+        number = register - REGISTERS_PER_FILE * s.first_shared[at[1]]
+        return self.fabric.arch.register_number(at, (at[1], number))

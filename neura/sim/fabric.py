@@ -167,22 +167,25 @@ class Fabric:
         addresses: dict[int, int] = {}
         for position, step in enumerate(steps):
             stores = step.instruction is not None and step.instruction.stores
-            groups[stores, step.time // self.kernel.ii].append((position, step))
+            groups[step.crossed, stores, step.time // self.kernel.ii].append((position, step))
         # Every read of a cycle sees what was there before its writes, in the words and in memory.
+        # Only a further hop comes after them.
         in_order = [step for _, group in sorted(groups.items()) for _, step in group]
-        early = {word: f.get(word) for word in _read_after_write(in_order)}
+        hazards = _read_after_write([step for step in in_order if not step.crossed])
+        early = {word: f.get(word) for word in hazards}
         written: list[int] = []
-        if sum(len(group) for (stores, _), group in groups.items() if stores) > 1:
+        if sum(len(group) for (_, stores, _), group in groups.items() if stores) > 1:
             for position, step in enumerate(steps):
                 if step.instruction and step.instruction.stores:
                     addresses[position] = self.module.layout.take()
                     f.set(addresses[position], 0)
-        for (_, stage), group in sorted(groups.items()):
+        for (crossed, _, stage), group in sorted(groups.items()):
+            before = {} if crossed else early
             iteration = f.op("add", f.get(self._round), -stage)
             with f.when(f.op("icmp ult", iteration, f.get(self._iterations))):
                 for position, step in group:
                     words = [
-                        None if word is None else early.get(word) or f.get(word)
+                        None if word is None else before.get(word) or f.get(word)
                         for word in step.reads
                     ]
                     operands: list[str] = []

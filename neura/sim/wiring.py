@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from neura.arch.model import Architecture, Coord
 from neura.isa.kernel import MOVE, Destination, Instruction, Kernel, Port, Register, Result
+from neura.isa.passing import links_before
 from neura.sim.state import Layout
 
 
@@ -16,7 +17,8 @@ class Step:
     """One cycle of an instruction's work: it runs `instruction`, or copies a word if that is None.
 
     `reads` has a word for each source, or None for an immediate. `of` is the instruction whose
-    value it carries, and `reaches` are those of its destinations that this step writes.
+    value it carries, and `reaches` are those of its destinations that this step writes. If its
+    value has `crossed` links in this cycle, it reads what the steps before it have written there.
     """
 
     time: int
@@ -25,6 +27,7 @@ class Step:
     writes: tuple[int, ...]
     of: Instruction
     reaches: tuple[Destination, ...]
+    crossed: int = 0
 
 
 def wire(kernel: Kernel, arch: Architecture, layout: Layout, results: int) -> list[Step]:
@@ -51,7 +54,7 @@ def wire(kernel: Kernel, arch: Architecture, layout: Layout, results: int) -> li
             case Result(number):
                 target = results + number
             case Register(number):
-                target = word(instruction.tile, number)
+                target = word(*arch.register(instruction.tile, number))
             case Port(other):
                 target = word(instruction.tile, other)
         reaches: tuple[Destination, ...] = (place,)
@@ -63,11 +66,12 @@ def wire(kernel: Kernel, arch: Architecture, layout: Layout, results: int) -> li
             target, reaches = source, ()
         return target
 
+    crossed = links_before(kernel)
     for instruction in kernel.instructions:
         reads = tuple(
             word(source.place.other, instruction.tile)
             if isinstance(source.place, Port)
-            else word(instruction.tile, source.place.number)
+            else word(*arch.register(instruction.tile, source.place.number))
             if isinstance(source.place, Register)
             else None
             for source in instruction.sources
@@ -75,5 +79,6 @@ def wire(kernel: Kernel, arch: Architecture, layout: Layout, results: int) -> li
         writes = tuple(written(instruction, place) for place in instruction.destinations)
         at_once = tuple(place for place in instruction.destinations if not wait(instruction, place))
         op = None if instruction.opcode == MOVE else instruction
-        steps.append(Step(instruction.time, op, reads, writes, instruction, at_once))
+        before = crossed[instruction] if instruction.passes else 0
+        steps.append(Step(instruction.time, op, reads, writes, instruction, at_once, before))
     return steps

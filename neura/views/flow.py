@@ -4,43 +4,50 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from neura.analysis.tasks import MappedLoop
-from neura.arch.model import Architecture, Coord
+from neura.arch.model import Architecture, Coord, RegisterAt
 from neura.isa.kernel import MOVE, Instruction, Kernel, Port, Register
 from neura.isa.ops import unit_of
 from neura.mapper.bounds import lower_bounds
 from neura.mapper.explain import explain
 from neura.mapper.graph import Edge, Graph, MappingError, Node
 
-_Place = tuple[Coord, Port | Register]
-"""A register or an incoming link, as the tile that reads it names it."""
+_Place = RegisterAt | tuple[Coord, Port]
+"""A register, or an incoming link as the tile that reads it names it."""
 
 
 class Origins:
     """Finds the op behind each value that links and registers carry."""
 
     def __init__(self, kernel: Kernel, arch: Architecture) -> None:
-        self._kernel = kernel
+        self._kernel, self._arch = kernel, arch
         self._writers: dict[_Place, list[tuple[int, Instruction]]] = defaultdict(list)
         for instruction in kernel.instructions:
             done = instruction.time + instruction.latency(arch)
             for place in instruction.destinations:
                 if isinstance(place, Register):
-                    self._writers[instruction.tile, place].append((done, instruction))
+                    self._writers_of(instruction, place).append((done, instruction))
                 elif isinstance(place, Port):
                     arrival = done + arch.link_between[instruction.tile, place.other].latency - 1
                     self._writers[place.other, Port(instruction.tile)].append(
                         (arrival, instruction)
                     )
 
+    def _writers_of(
+        self, user: Instruction, place: Port | Register
+    ) -> list[tuple[int, Instruction]]:
+        if isinstance(place, Register):
+            return self._writers[self._arch.register(user.tile, place.number)]
+        return self._writers[user.tile, place]
+
     def of_operand(self, reader: Instruction, position: int) -> tuple[Instruction, int] | None:
         """The op that made an operand, and how many iterations before. An immediate has none."""
         ii, distance = self._kernel.ii, 0
         for _ in self._kernel.instructions:  # Edited moves may go round in a ring.
-            place, time = reader.sources[position].place, reader.time
-            if not isinstance(place, Port | Register) or not self._writers[reader.tile, place]:
+            place, time = reader.sources[position].place, reader.time + reader.passes
+            if not isinstance(place, Port | Register) or not self._writers_of(reader, place):
                 break
             ages = [
-                ((time - at) % ii, at, writer) for at, writer in self._writers[reader.tile, place]
+                ((time - at) % ii, at, writer) for at, writer in self._writers_of(reader, place)
             ]
             _, arrival, reader = min(ages, key=lambda found: found[0])
             distance, position = distance - (time - arrival) // ii, 0

@@ -56,7 +56,8 @@ def _line(event: Event, type: str | None) -> str:
         )
         text = f"{op.opcode} {', '.join(operands)}".rstrip()
     elif instruction.opcode == MOVE and event.step.time == instruction.time:
-        text = f"move {spell(instruction.sources[0].place, instruction.tile)}"
+        verb = "pass" if instruction.passes else "move"
+        text = f"{verb} {spell(instruction.sources[0].place, instruction.tile)}"
     else:
         text = f"late {instruction.opcode.replace(MOVE, 'move')}"
     if not op or op.type:

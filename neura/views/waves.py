@@ -36,11 +36,14 @@ def _ascii(name: str) -> int:
     return int.from_bytes(name.encode("ascii", "replace")[:_NAME_BYTES])
 
 
-def _place(tile: Coord, place: Destination) -> str:
+def _place(bundle: Bundle, array: int, tile: Coord, place: Destination) -> _Signal:
+    """A shared register is its row's, whichever tile writes it."""
     if isinstance(place, Register):
-        return f"r{place.number}"
+        owner, number = bundle.arch.arrays[array].register(tile, place.number)
+        scope = f"{_array(array)}.row_{owner}" if isinstance(owner, int) else _tile(array, tile)
+        return scope, f"r{number}"
     name = re.sub(r"\W", "_", spell(place, tile)).strip("_").lower()
-    return f"to_{name}" if isinstance(place, Port) else name
+    return _tile(array, tile), f"to_{name}" if isinstance(place, Port) else name
 
 
 class _Dump:
@@ -74,7 +77,7 @@ class _Dump:
             self._declare(scope, "result", 64, "z")
             for place in instruction.destinations:
                 resting = "z" if isinstance(place, Port) else None
-                self._declare(scope, _place(instruction.tile, place), 64, resting)
+                self._declare(*_place(bundle, array, instruction.tile, place), 64, resting)
 
     def _declare(self, scope: str, name: str, bits: int, resting: int | str | None) -> None:
         if (scope, name) not in self._variables:
@@ -91,18 +94,18 @@ class _Dump:
         self._last = values
 
 
-def _writes(events: list[Event], links: bool) -> _Values:
+def _writes(bundle: Bundle, events: list[Event], links: bool) -> _Values:
     """What the events put on links, or else in registers and results."""
     return {
-        (_tile(kernel.array, step.of.tile), _place(step.of.tile, place)): result
+        _place(bundle, kernel.array, step.of.tile, place): result
         for kernel, step, _, result, _ in events
         for place in step.reaches
         if isinstance(place, Port) == links
     }
 
 
-def _values(moment: Moment) -> _Values:
-    values = _writes(moment.events, links=True)
+def _values(bundle: Bundle, moment: Moment) -> _Values:
+    values = _writes(bundle, moment.events, links=True)
     if moment.host:
         values[_HOST, "state"] = _ascii(moment.host.kind)
         values[_HOST, "kernel"] = _ascii(moment.host.name)
@@ -125,14 +128,14 @@ def vcd_text(bundle: Bundle, trace: Trace) -> str:
     writer = VCDWriter(text, "1 ns", date="", version="Neura", init_timestamp=cycles.start)
     dump = _Dump(writer, bundle)
     # A register shows its value from the cycle after the write, when it can first be read.
-    written = _writes(list(trace.earlier_events()), links=False)
+    written = _writes(bundle, list(trace.earlier_events()), links=False)
     for moment in moments(trace):
-        values = written | _values(moment)
+        values = written | _values(bundle, moment)
         for array, beat in moment.beats.items():
             values[_array(array), "slot"] = beat % bundle.kernels[moment.kernels[array].name].ii
         if trace.fault and moment.cycle == cycles[-1]:
             values[_HOST, "fault"] = 1
         dump.show(moment.cycle, values)
-        written = _writes(moment.events, links=False)
+        written = _writes(bundle, moment.events, links=False)
     writer.close(cycles.stop)
     return text.getvalue()

@@ -12,10 +12,12 @@ from neura.errors import NeuraError
 
 MANUAL = Path(__file__).parents[2] / "docs" / "architecture-file.md"
 SHIPPED = {
+    "adres_4x4": (16, 64, True, True),
     "arch_spec": (16, 48, True, True),
     "counter_16x16": (256, 960, True, True),
     "counter_4x4": (16, 48, True, True),
     "counter_8x8": (64, 224, True, True),
+    "hycube_4x4": (16, 48, True, True),
     "integer_4x4": (16, 48, True, False),
     "king_mesh_4x4": (16, 84, True, True),
     "no_counter_4x4": (16, 48, False, True),

@@ -62,7 +62,10 @@ def small_spec(seed, systems, buses, limits):
 
 def search_circuit(seed, count, systems, buses, limits, folder, family="free"):
     """Raises on the first failure. Returns the number of kernels by each program's digest."""
-    spec = small_spec(seed, systems, buses, limits)
+    return search_on(small_spec(seed, systems, buses, limits), seed, count, folder, family)
+
+
+def search_on(spec, seed, count, folder, family="free"):
     hardware = verilog_of(spec, folder)
     assert lint(hardware) == "", spec
 

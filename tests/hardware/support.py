@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from neura.arch.reader import parse_architecture
-from neura.hardware.verilog.folder import verilog_files, write_verilog
+from neura.hardware.verilog.folder import source_names, verilog_files, write_verilog
 
 SMALL = """
 per_cgra_defaults: {rows: 2, columns: 2, ctrl_mem_items: 12, pipeline_stages: 12}
@@ -54,6 +54,14 @@ def tool(*command, cwd):
 
 def lint(folder):
     return tool("verilator", "--lint-only", "-Wall", "--quiet-exit", "-f", "files.f", cwd=folder)
+
+
+def assert_no_latch_or_loop(folder):
+    script = (
+        f"read_verilog -sv -defer {' '.join(source_names(folder))}; hierarchy -check -top "
+        "neura_top; proc; opt_clean; flatten; check -assert; select -assert-none t:$dlatch t:$sr"
+    )
+    tool("yosys", "-q", "-p", script, cwd=folder)
 
 
 def compile_strictly(files, sources):

@@ -9,7 +9,7 @@ from neura.arch.reader import load_architecture
 from neura.encoding.control_word import control_word
 from neura.hardware.verilog.folder import source_names
 from neura.tools import rtl
-from tests.hardware.support import lint, tool, verilog_of
+from tests.hardware.support import assert_no_latch_or_loop, lint, tool, verilog_of
 from tests.hardware.tools import needs
 
 
@@ -62,11 +62,7 @@ def test_the_corners_of_the_architecture_file(spec):
 @needs("yosys")
 def test_silicon_has_no_latch_and_no_loop():
     assert rtl.main(["--architecture-spec", "silicon_4x4", "-o", "hw"]) == 0
-    script = (
-        f"read_verilog -sv -defer {' '.join(source_names(Path('hw')))}; hierarchy -check -top "
-        "neura_top; proc; opt_clean; flatten; check -assert; select -assert-none t:$dlatch t:$sr"
-    )
-    tool("yosys", "-q", "-p", script, cwd="hw")
+    assert_no_latch_or_loop(Path("hw"))
 
 
 def test_silicons_control_word_has_at_most_96_bits():

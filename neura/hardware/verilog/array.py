@@ -7,8 +7,16 @@ from neura.encoding.control_word import control_word, neighbours
 from neura.encoding.costs import cycles_to_banks
 from neura.encoding.descriptors import lanes_of
 from neura.encoding.registers import REGISTER_BITS, register_map
-from neura.hardware.verilog import interfaces
-from neura.hardware.verilog.text import Signal, concatenation, instance, module, sized, unused
+from neura.hardware.verilog import hops, interfaces, shared_files
+from neura.hardware.verilog.text import (
+    Signal,
+    concatenation,
+    instance,
+    module,
+    sized,
+    tile_name,
+    unused,
+)
 from neura.hardware.verilog.units import label, unit_kinds
 
 _SEQUENCED = ("advance", "fetch", "next_slot", "next_round", "stage_active", "stage_stepped")
@@ -16,14 +24,6 @@ _SEQUENCED = ("advance", "fetch", "next_slot", "next_round", "stage_active", "st
 
 def array_module(name: str, arch: Architecture, number: int) -> str:
     return _Array(arch, number).text(name)
-
-
-def _tile_name(at: Coord) -> str:
-    return "tile_{}_{}".format(*at)
-
-
-def _link_name(source: Coord, target: Coord) -> str:
-    return "link_{}_{}_to_{}_{}".format(*source, *target)
 
 
 class _Array:
@@ -51,10 +51,14 @@ class _Array:
             ports += self.engine
         if interfaces.outside_ports(self.arch, self.number):
             ports += [signal.times(self.ports) for signal in self.port]
-        body = [*self._control(), "", *self._memory(), "", *self._links()]
+        body = [*self._control(), "", *self._memory(), "", *self._passes()]
+        body += [
+            *hops.links(self.array, self.word),
+            *shared_files.declarations(self.array, self.word),
+        ]
         for position, tile in enumerate(self.array.tiles):
             body += ["", *self._tile(position, tile)]
-        body += ["", *self._answer()]
+        body += [*shared_files.shared_files(self.array, self.word), "", *self._answer()]
         memory = "a scratchpad" if self.array.scratchpad else "ports to a memory outside"
         summary = f"An array of {self.array.columns} by {self.array.rows} tiles, with {memory}."
         parameters = ["int NUMBER = 0", "int LINK_LATENCY = 0"] if self.host_ports else []
@@ -128,29 +132,27 @@ class _Array:
             },
         )
 
-    def _links(self) -> Iterator[str]:
-        """A tile registers what it drives, which is the first cycle of a link's latency."""
-        for link in self.array.links:
-            name = _link_name(link.source, link.target)
-            yield Signal(name, self.width).declaration()
-            if link.latency > 1:
-                yield Signal(f"{name}_driven", self.width).declaration()
-                yield instance(
-                    "neura_delay",
-                    f"{name}_delay",
-                    ("clk", "advance"),
-                    {"in": f"{name}_driven", "out": name},
-                    {"WIDTH": self.width, "CYCLES": link.latency - 1},
-                )
+    def _passes(self) -> Iterator[str]:
+        """Not every link of a tile can pass a value on."""
+        bits = self.word.links * self.word.field("link_source").bits
+        for at in self.array.tile_at:
+            yield Signal(name := hops.passes_name(at), bits, is_vector=True).declaration()
+            yield unused(name, [name])
 
-    def _driven(self, source: Coord, target: Coord) -> str:
-        slow = self.array.link_between[source, target].latency > 1
-        return _link_name(source, target) + ("_driven" if slow else "")
+    def _sharing(self, at: Coord, connected: dict[str, str]) -> Iterator[str]:
+        """Connects the tile's ports to its row's files. Without any, it has them for one."""
+        files = shared_files.files_in(self.array, at[1])
+        ports = [port.times(max(files, 1), "shared_") for port in shared_files.outputs(self.word)]
+        for port in (*ports, Signal("shared_loaded", self.width)):
+            wire = port.times(1, f"{'' if files else 'unused_'}{tile_name(at)}_")
+            connected[port.name] = wire.name
+            yield wire.declaration()
+        connected["shared_reads"] = shared_files.read_values(self.array, at, self.word)
 
     def _tile(self, position: int, tile: Tile) -> Iterator[str]:
-        name, (heard, driven) = _tile_name(tile.at), neighbours(self.array)[tile.at]
-        links_in = [_link_name(source, tile.at) for source in heard]
-        links_out = [self._driven(tile.at, target) for target in driven]
+        name, (heard, driven) = tile_name(tile.at), neighbours(self.array)[tile.at]
+        links_in = [hops.link_name(source, tile.at) for source in heard]
+        links_out = [hops.driven_name(self.array, tile.at, target) for target in driven]
         if missing := self.word.links - len(links_in):
             links_in.append(sized(0, missing * self.width))
         if missing := self.word.links - len(links_out):
@@ -163,7 +165,9 @@ class _Array:
             "exit": f"exits[{position}]",
             "links_in": concatenation(links_in),
             "links_out": concatenation(links_out),
+            "passes": hops.passes_name(tile.at),
         }
+        yield from self._sharing(tile.at, connected)
         for signal in self.port:
             if position in self.memory_tiles:
                 connected[signal.name] = signal.part(self.memory_tiles.index(position))
@@ -183,13 +187,14 @@ class _Array:
             {
                 "UNITS": "\n         | ".join(rows) or sized(0, len(kinds)),
                 "FILES": tile.registers // REGISTERS_PER_FILE,
+                "SHARED_FILES": shared_files.files_in(self.array, tile.at[1]),
                 "SLOTS": self.array.ctrl_mem_items,
                 "CYCLES_TO_MEMORY": cycles_to_banks(self.array),
             },
         )
 
     def _answer(self) -> Iterator[str]:
-        kept = [f"{_tile_name(tile.at)}_kept" for tile in self.array.tiles]
+        kept = [f"{tile_name(tile.at)}_kept" for tile in self.array.tiles]
         rows = (" | ".join(kept[n : n + 4]) for n in range(0, len(kept), 4))
         yield f"wire [{self.width - 1}:0] kept_value = " + "\n    | ".join(rows) + ";"
         yield "assign bus_answer = is_control ? status_answer | host_side_answer"

@@ -141,4 +141,7 @@ def decoder(arch: Architecture) -> str:
         shape = f" ({field.count} of {field.bits} bits)" if field.count > 1 else ""
         body.append(f"// {field.meaning}{shape}.")
         body.append(f"assign {field.name} = word[{field.at + bits - 1}:{field.at}];")
+    if not word.passes:
+        ports.append(Signal("link_pass", word.links, "output"))
+        body += ["// A value makes one hop in a cycle.", "assign link_pass = '0;"]
     return module("neura_control_word", "Splits a control word into its fields.", ports, body)

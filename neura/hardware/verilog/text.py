@@ -65,6 +65,10 @@ def instance(
     return f"{head} (\n" + ",\n".join(f"    {row}" for row in rows) + "\n);"
 
 
+def tile_name(at: tuple[int, int]) -> str:
+    return "tile_{}_{}".format(*at)
+
+
 def sized(value: int, bits: int) -> str:
     return f"{bits}'d{value}"
 

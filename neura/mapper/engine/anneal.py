@@ -102,15 +102,15 @@ def _shift_load(s: State, edge: int) -> int:
 
 def _add_load(s: State, start: int, end: int, amount: int) -> int:
     """Loads the two outermost shortest paths. A link over half full pays for the excess squared."""
-    if s.distance[start * s.tiles + end] == FAR:
+    if s.by_links[start * s.tiles + end] == FAR:
         return 0
     change = 0
     for side in range(2):
         tile = start
         while tile != end:
-            left = s.distance[tile * s.tiles + end]
+            left = s.by_links[tile * s.tiles + end]
             link = s.first_link[tile + 1] - 1 if side else s.first_link[tile]
-            while s.link_latency[link] + s.distance[s.link_target[link] * s.tiles + end] != left:
+            while s.link_latency[link] + s.by_links[s.link_target[link] * s.tiles + end] != left:
                 link += 1 - 2 * side
             old = max(s.load[link] - s.ii, 0)
             s.load[link] += amount
@@ -155,7 +155,9 @@ def _branch_cost(s: State, feeder: int, edge: int) -> int:
 
 
 def _has_registers(s: State, node: int) -> bool:
-    return s.first_file[s.tile[node] + 1] > s.first_file[s.tile[node]]
+    tile, row = s.tile[node], s.row[s.tile[node]]
+    shares = s.first_shared[row + 1] > s.first_shared[row]
+    return shares or s.first_file[tile + 1] > s.first_file[tile]
 
 
 def _update(s: State, feeder: int, value: int, first: int) -> int:

@@ -14,11 +14,11 @@ def window(s: State, node: int, tile: int) -> None:
         least = s.delay[edge] - s.lag[edge]
         if target == node:
             if s.routed[edge]:
-                least += max(s.distance[s.tile[source] * s.tiles + tile] - 1, 0)
+                least += max(s.travel[s.tile[source] * s.tiles + tile] - 1, 0)
             low = max(low, s.time[source] + least)
         else:
             if s.routed[edge]:
-                least += max(s.distance[tile * s.tiles + s.tile[target]] - 1, 0)
+                least += max(s.travel[tile * s.tiles + s.tile[target]] - 1, 0)
             high = min(high, s.time[target] - least)
     s.low, s.high = low, high
     s.work += 2 + s.first_edge[node + 1] - s.first_edge[node]

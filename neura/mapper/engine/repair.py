@@ -18,6 +18,7 @@ from neura.mapper.engine.state import (
     State,
     apart,
     below,
+    hops_of,
     lateness,
     overdue,
     tolerance,
@@ -158,8 +159,7 @@ def _finish(s: State) -> None:
 
 
 def _direct_cost(s: State, edge: int) -> int:
-    hops = apart(s, edge)
-    return least_cost(s, hops, max(hops, 1) - lateness(s, edge))
+    return least_cost(s, hops_of(s, edge), max(apart(s, edge), 1) - lateness(s, edge))
 
 
 def _floor(s: State, edge: int) -> int:
@@ -179,7 +179,7 @@ def _timing_cost(s: State) -> int:
         edge = s.lift[k]
         late = lateness(s, edge)
         if late > 0:
-            cost += s.strain[edge] * late + HOP * apart(s, edge) * s.routed[edge]
+            cost += s.strain[edge] * late + HOP * hops_of(s, edge) * s.routed[edge]
     return cost
 
 
@@ -187,9 +187,9 @@ def _in_conflict(s: State, edge: int) -> bool:
     point = s.leaf[edge]
     if point == NONE:
         return s.routed[edge] != 0 or lateness(s, edge) > 0
-    while s.cell[point] != NONE:
+    while s.parent[point] != NONE:
         s.work += 1
-        if s.users[s.cell[point]] > 1:
+        if s.cell[point] != NONE and s.users[s.cell[point]] > 1:
             return True
         point = s.parent[point]
     return False

@@ -29,11 +29,19 @@ class State:
 
     # The array.
     tiles: int
-    distance: Ints  # source × tiles + target: the cycles of the quickest path
+    by_links: Ints  # source × tiles + target: the cycles of the quickest path, a link at a time
+    distance: Ints  # the same, with a shared file as one more link: what the way costs
+    travel: Ints  # the same, with as many hops in a cycle as are allowed: how long it takes
+    hops: int  # the links of latency 1 that a value can cross in a cycle
     first_link: Ints
     link_target: Ints
     link_latency: Ints
-    first_file: Ints
+    files: int
+    first_file: Ints  # each tile's own. The shared files come after them all
+    row: Ints  # each tile's
+    first_shared: Ints  # each row's files
+    first_peer: Ints
+    peers: Ints  # each row's tiles
     bare: int  # whether some tile has no registers
     write_ports: int  # the first resource of each kind
     read_ports: int
@@ -121,14 +129,15 @@ class State:
     point_tile: Ints
     point_time: Ints
     holders: Ints  # the edges that end at a point, plus its children
-    age: Ints  # the cycles that a value has been in its register
+    age: Ints  # the cycles that a value has been in its register, or the hops left on arrival
     extended: Ints  # whether it is still there in the next cycle
     spares: int
     spare: Ints
     dropped: int
     drop: Ints
 
-    # The search for one route. A spot is a tile in one cycle: cycle × tiles + tile.
+    # The search for one route. A spot is a tile in one cycle, with the hops that could still have
+    # followed the one that led there: (cycle × hops + those) × tiles + tile.
     horizon: int
     stamp: int
     goal: int
@@ -138,7 +147,7 @@ class State:
     seen: Ints
     spent: Ints
     came_from: Ints  # a spot, or -1 - point where the route leaves the tree
-    came_by: Ints  # a link or a write port
+    came_by: Ints  # a link or a write port, or NONE for giving up the hops that are left
     mine: Ints  # the cells that the route so far takes
     stays: Ints
     stay_cost: Ints
@@ -177,6 +186,11 @@ def tolerance(s: State, heat: int) -> int:
 
 def apart(s: State, edge: int) -> int:
     """The cycles of travel between the ends of an edge."""
+    return s.travel[s.tile[s.source[edge]] * s.tiles + s.tile[s.target[edge]]]
+
+
+def hops_of(s: State, edge: int) -> int:
+    """The distance between them."""
     return s.distance[s.tile[s.source[edge]] * s.tiles + s.tile[s.target[edge]]]
 
 

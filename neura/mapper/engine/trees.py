@@ -12,6 +12,8 @@ ARRIVAL = 1
 READ = 2
 WRITE = 3
 HELD = 4
+SHOWN = 5
+"""The read of a shared file that is its parent, at another tile of the row. It takes no cell."""
 
 
 def clear_routes(s: State, points: int) -> None:
@@ -21,19 +23,17 @@ def clear_routes(s: State, points: int) -> None:
         s.leaf[edge] = NONE
     for point in range(points):
         s.spare[point] = point
-    files = s.first_file[s.tiles]
-    for cell in range((s.registers + 8 * files) * s.ii):
+    for cell in range((s.registers + 8 * s.files) * s.ii):
         s.users[cell] = 0
-    for slot in range(files * s.ii):
+    for slot in range(s.files * s.ii):
         s.busy[slot] = 0
     s.spares, s.dropped, s.overuse = points, 0, 0
-    s.work += (points + (s.registers + 8 * files) * s.ii) // 8
+    s.work += (points + (s.registers + 8 * s.files) * s.ii) // 8
 
 
 def reset_prices(s: State, fine: int) -> None:
     """Forgets the history of congestion."""
-    files = s.first_file[s.tiles]
-    for resource in range(s.registers + 8 * files):
+    for resource in range(s.registers + 8 * s.files):
         price = HOLD
         if resource < s.write_ports:
             price = HOP * s.link_latency[resource]
@@ -41,9 +41,9 @@ def reset_prices(s: State, fine: int) -> None:
             price = PORT
         for cell in range(resource * s.ii, (resource + 1) * s.ii):
             s.price[cell], s.fine[cell] = price, fine
-    for file in range(files):
+    for file in range(s.files):
         s.crowding[file] = fine
-    s.work += (s.registers + 8 * files) * s.ii // 4
+    s.work += (s.registers + 8 * s.files) * s.ii // 4
 
 
 def new_point(s: State, kind: int, parent: int, cell: int, tile: int, time: int) -> int:

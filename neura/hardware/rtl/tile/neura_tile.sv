@@ -6,6 +6,8 @@
 module neura_tile #(
     parameter logic [neura_pkg::UNIT_KINDS-1:0] UNITS = '1,
     parameter int FILES = 1,
+    parameter int SHARED_FILES = 0,
+    parameter int SHARED_PORTS = SHARED_FILES > 0 ? SHARED_FILES : 1,
     parameter int SLOTS = 16,
     parameter int CYCLES_TO_MEMORY = 0
 ) (
@@ -31,6 +33,17 @@ module neura_tile #(
 
     input  logic [neura_pkg::LINKS*neura_pkg::DATA_WIDTH-1:0] links_in,
     output logic [neura_pkg::LINKS*neura_pkg::DATA_WIDTH-1:0] links_out,
+    // For each link, its route's source if that is to be passed on within the cycle: see neura_hop.
+    output logic [neura_pkg::LINKS*neura_pkg::ROUTE_BITS-1:0] passes,
+
+    // The files that its row shares, which it numbers after its own: see neura_shared_file.
+    output logic [                      SHARED_PORTS-1:0] shared_writes,
+    output logic [                      SHARED_PORTS-1:0] shared_is_late,
+    output logic [                    SHARED_PORTS*3-1:0] shared_write_registers,
+    output logic [                    SHARED_PORTS*3-1:0] shared_read_registers,
+    output logic [SHARED_PORTS*neura_pkg::DATA_WIDTH-1:0] shared_values,
+    output logic [             neura_pkg::DATA_WIDTH-1:0] shared_loaded,
+    input  logic [SHARED_PORTS*neura_pkg::DATA_WIDTH-1:0] shared_reads,
 
     output logic                                memory_request,
     output logic                                memory_write,
@@ -62,6 +75,7 @@ module neura_tile #(
 
   logic [neura_pkg::WORD_BITS-1:0] next_word;
   logic [LINKS*ROUTE_BITS-1:0] link_source, next_link_source;
+  logic [LINKS-1:0] link_pass, next_link_pass;
   logic [MOST_FILES*ROUTE_BITS-1:0] file_source, next_file_source;
   logic [MOST_FILES*3-1:0] file_write, next_file_write, file_read, next_file_read;
   logic [neura_pkg::OPCODE_BITS-1:0] opcode, next_opcode;
@@ -88,11 +102,11 @@ module neura_tile #(
       .file_write(next_file_write), .file_read(next_file_read), .opcode(next_opcode),
       .stage(next_stage), .top_bit(next_top_bit), .guarded(next_guarded), .kept(next_kept),
       .operand_source(next_source), .operand_entry(next_entry), .operand_initial(next_initial),
-      .literal(next_literal));
+      .literal(next_literal), .link_pass(next_link_pass));
 
   always_ff @(posedge clk)
     if (fetch) begin
-      {link_source, file_source} <= {next_link_source, next_file_source};
+      {link_source, link_pass, file_source} <= {next_link_source, next_link_pass, next_file_source};
       {file_write, file_read} <= {next_file_write, next_file_read};
       {opcode, stage, top_bit} <= {next_opcode, next_stage, next_top_bit};
       {guarded, kept, literal} <= {next_guarded, next_kept, next_literal};
@@ -240,6 +254,8 @@ module neura_tile #(
         .first_result_is_late(starts_late_load), .write, .is_late, .value);
     neura_link_driver driver (
         .clk, .advance, .write, .is_late, .value, .loaded, .link(links_out[n*WIDTH+:WIDTH]));
+    assign passes[n*ROUTE_BITS+:ROUTE_BITS] =
+        link_pass[n] ? link_source[n*ROUTE_BITS+:ROUTE_BITS] : '0;
   end
 
   for (genvar n = 0; n < MOST_FILES; n++) begin : file
@@ -253,10 +269,27 @@ module neura_tile #(
       neura_register_file #(.LATE_LOADS(MEM_IS_LATE || MEM_INDEXED_IS_LATE)) register_file (
           .clk, .advance, .write, .is_late, .write_register(file_write[3*n+:3]), .value, .loaded,
           .read_register(file_read[3*n+:3]), .read_value(file_values[n*WIDTH+:WIDTH]));
+    end else if (n < FILES + SHARED_FILES) begin : shared
+      localparam int PORT = n - FILES;
+
+      neura_route route (
+          .source(file_source[n*ROUTE_BITS+:ROUTE_BITS]), .places, .results,
+          .first_result_is_late(starts_late_load), .write(shared_writes[PORT]),
+          .is_late(shared_is_late[PORT]), .value(shared_values[PORT*WIDTH+:WIDTH]));
+      assign shared_write_registers[3*PORT+:3] = file_write[3*n+:3];
+      assign shared_read_registers[3*PORT+:3] = file_read[3*n+:3];
+      assign file_values[n*WIDTH+:WIDTH] = shared_reads[PORT*WIDTH+:WIDTH];
     end else begin : absent
       wire unused_fields =
           &{1'b0, file_source[n*ROUTE_BITS+:ROUTE_BITS], file_write[3*n+:3], file_read[3*n+:3]};
       assign file_values[n*WIDTH+:WIDTH] = '0;
     end
+  end
+
+  assign shared_loaded = SHARED_FILES > 0 ? loaded : '0;
+  if (SHARED_FILES == 0) begin : unshared
+    wire unused_reads = &{1'b0, shared_reads};
+    assign {shared_writes, shared_is_late, shared_write_registers, shared_read_registers} = '0;
+    assign shared_values = '0;
   end
 endmodule
