@@ -18,7 +18,7 @@ from neura.isa.fused import evaluate, fused_opcodes
 from neura.isa.host import Operand, Statement, StatementList
 from neura.isa.kernel import MOVE, Argument, Instruction, Kernel, Port, Register, Result
 from neura.isa.ops import OPS
-from neura.isa.support import index_type
+from neura.isa.support import index_type, subscript_type
 from neura.isa.types import WIDTH, BufferType, Constant, byte_size, signed, to_word
 from neura.sim.memory import Array, dtype_of
 
@@ -127,11 +127,12 @@ def kernel_cycles(
 
 
 def _position(each: Instruction, values: Sequence[Any], index: str) -> int:
-    buffer, *indices = values
+    buffer, *words = values
+    indices = [signed(index, word) for word in words]
     if not each.opcode.endswith("indexed"):
         return int(indices[0])
     totals = (row[0] + sum(f * x for f, x in zip(row[1:], indices)) for row in each.subscripts)
-    sums = [Constant.of(index, total).signed for total in totals]
+    sums = [Constant.of(subscript_type(index), total).signed for total in totals]
     return int(buffer.offset + sums[0] if each.flat else buffer.position(sums))
 
 

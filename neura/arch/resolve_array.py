@@ -1,5 +1,7 @@
 """Applying a spec's defaults and overrides to one of its arrays."""
 
+from collections.abc import Iterable
+
 from neura.arch.fused import FusedOp
 from neura.arch.limits import check_memory, read_buses, read_limits
 from neura.arch.model import (
@@ -16,7 +18,7 @@ from neura.arch.notes import Notes
 from neura.arch.schema import COST_FIELDS, LINK_POSITION, SCRATCHPAD_FIELDS, TILE_POSITION
 from neura.arch.settings import Settings
 from neura.arch.topology import base_links, positions
-from neura.arch.units import FUSED_PARTS, UNITS, fused_latencies
+from neura.arch.units import FLOAT_UNITS, FLOAT_WIDTH, FUSED_PARTS, UNITS, fused_latencies
 from neura.errors import NeuraError
 
 _OWN_KEYS = (
@@ -176,6 +178,18 @@ class ArrayResolver:
             )
         return whole
 
+    def _units(self, settings: Settings, default: Iterable[str]) -> frozenset[str]:
+        units = frozenset(settings.get("fu_types", default))
+        if (width := self._array.get("data_width", FLOAT_WIDTH)) >= FLOAT_WIDTH:
+            return units
+        if listed := sorted(FLOAT_UNITS.intersection(settings.get("fu_types", ()))):
+            self.notes.add(
+                settings.places["fu_types"],
+                f"'{listed[0]}' is left out, since its floats do not fit {width} bits",
+                f"take the float units out of 'fu_types', or give a 'data_width' of {FLOAT_WIDTH}",
+            )
+        return units - FLOAT_UNITS
+
     def _tiles(self) -> list[Tile]:
         overrides: dict[Coord, Settings] = {}
         for entry in self._overrides["tile_overrides"]:
@@ -184,7 +198,7 @@ class ArrayResolver:
                 earlier = overrides.setdefault(at, Settings(entry.where))
                 self._overlay(earlier, entry, ("fu_types", "num_registers", "existence"))
         every_unit = (*UNITS, *self._spec.section("fused_ops").values)
-        units = frozenset(self._array.get("fu_types", every_unit))
+        units = self._units(self._array, every_unit)
         registers = self._registers(self._array, 64)
         tiles = []
         for at in positions(self._rows, self._columns):
@@ -193,7 +207,7 @@ class ArrayResolver:
             elif not override.get("existence", True):
                 self._note_removed(override, "tile")
             else:
-                own_units = frozenset(override.get("fu_types", units))
+                own_units = self._units(override, units)
                 tiles.append(Tile(at, own_units, self._registers(override, registers)))
         if tiles:
             return tiles

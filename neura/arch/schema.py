@@ -97,7 +97,7 @@ _COORDINATE = Number(-1_000_000, 1_000_000)
 _TOPOLOGY = Choice("topology", TOPOLOGIES)
 
 TILE_LIMITS: dict[str, Kind] = {
-    "data_width": Number(32, 64, doubling=True),
+    "data_width": Number(8, 64, doubling=True),
     "constants": Number(2, 1024),
     "operands": Number(3, 6),
     "initial_values": Number(1, 255),

@@ -24,6 +24,14 @@ GRAPH_UNITS = ("grant", "phi", "constant", "alloca", "loop_control", "extract_pr
 
 UNITS = BASIC_UNITS + FUNCTION_UNITS + GRAPH_UNITS
 
+FLOAT_UNITS = frozenset(
+    (*("fadd", "fmul", "fdiv", "fmul_fadd", "fadd_fadd", "vfmul"), *FUNCTION_UNITS)
+) - {"ipowi", "ctlz", "cttz", "ctpop"}
+"""The units that work only on floats."""
+
+FLOAT_WIDTH = 32
+"""Of the narrowest float that they take."""
+
 FUSED_PARTS = {"fmul_fadd": ("fmul", "fadd"), "fadd_fadd": ("fadd", "fadd")}
 
 

@@ -29,8 +29,8 @@ from neura.dataflow.patterns import Shape, Value, Word
 from neura.dialects.scalars import type_of
 from neura.isa.kernel import launch_values
 from neura.isa.ops import ANY_TILE, OPS
-from neura.isa.support import has_op, is_narrow
-from neura.isa.types import WIDTH, WORD, Constant, byte_size, element_of, index
+from neura.isa.support import has_op, index_type, is_narrow
+from neura.isa.types import WIDTH, Constant, byte_size, element_of, index
 from neura.mapper.bounds import Bounds, lower_bounds
 from neura.mapper.graph import Edge, Graph, MappingError, Node
 from neura.schedule import tree
@@ -319,7 +319,7 @@ class _KernelEstimator:
         if not is_narrow(self.arch) or cast.opcode not in ("sext", "zext", "trunc"):
             return False
         types = map(tree.type_of, (cast.operands[0], tree.use(cast.result)))
-        return min(WIDTH[type] for type in types) >= WIDTH[WORD]
+        return min(WIDTH[type] for type in types) >= WIDTH[index_type(self.arch)]
 
     def _address(self, access: Load | Store) -> None:
         """Accesses whose subscripts have the same launch arguments share a base address."""

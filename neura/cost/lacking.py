@@ -10,8 +10,8 @@ from neura.dataflow.builder import GraphBuilder
 from neura.dataflow.graph import Carried, GraphValue, Unsupported, reachable
 from neura.dialects.scalars import buffer_type
 from neura.isa.ops import OPS, unit_of
-from neura.isa.support import has_op, is_narrow, too_wide
-from neura.isa.types import WIDTH, WORD, Constant, is_float
+from neura.isa.support import has_op, index_type, too_wide
+from neura.isa.types import WIDTH, Constant, is_float
 from neura.schedule.tree import Body, Compute, Load, Statement, Store, constant, type_of, use, walk
 
 
@@ -24,8 +24,7 @@ class Step(NamedTuple):
 
 def held_as(type: str, fabric: Architecture) -> str:
     """The type in which the array holds a value, if its low word is enough."""
-    narrows = is_narrow(fabric) and WIDTH[type] > WIDTH[WORD] and not is_float(type)
-    return WORD if narrows else type
+    return index_type(fabric) if too_wide(fabric, [type]) and not is_float(type) else type
 
 
 def expansion_of(op: Compute, fabric: Architecture) -> tuple[Step, ...] | None:

@@ -9,6 +9,8 @@ from neura.arch.model import MAX_OPERANDS, Architecture
 from neura.dataflow.builder import DraftBuilder, GraphBuilder
 from neura.dataflow.graph import GraphValue, Node, is_immediate
 from neura.dataflow.limits import obeyed
+from neura.isa.intervals import Interval, hull, point, whole
+from neura.isa.support import subscript_type
 from neura.isa.types import TRUE, BufferType, Constant, index, signed, to_word
 
 Sum = AffineSum[GraphValue]
@@ -37,7 +39,11 @@ def access(
     if not b.has(f"{opcode}_indexed"):
         if not b.has(opcode):
             raise b.missing(f"{opcode}_indexed")
-        offset = _total(b, _flatten(b, buffer, subscripts))
+        total = _flatten(b, buffer, subscripts)
+        if b.intervals is not None:
+            first = buffer.type.offset
+            _require_fit(b, None if first is None else total + first)
+        offset = _total(b, total)
         return b.node(opcode, type, [*head, _address(b, buffer, offset)], guard=True)
     room = _most_operands(b.arch) - _routed([*head, b.guard])
     room = min(room, room_for_indices(b.arch, stored is not None, b.guard != TRUE))
@@ -67,12 +73,12 @@ def _indexed(
     sums: Sequence[Sum],
     flat: bool,
 ) -> Node:
-    indices = _indices(sums)
+    indices, summed = _indices(sums), subscript_type(b.index_type)
     node = b.node(f"{opcode}_indexed", type, [*head, *indices], guard=True)
     node.flat = flat
     node.subscripts = tuple(
         tuple(
-            n and signed(b.index_type, to_word(b.index_type, n))
+            n and signed(summed, to_word(summed, n))
             for n in (total.constant, *(total.terms.get(index, 0) for index in indices))
         )
         for total in sums
@@ -119,6 +125,18 @@ def _total(b: GraphBuilder, total: Sum) -> GraphValue:
     return result
 
 
+def _require_fit(b: GraphBuilder, total: Sum | None) -> Interval:
+    """For a sum that becomes one index of a short word. Gives its interval."""
+    if total is None or b.intervals is None:
+        raise b.unproved()
+    found = point(total.constant)
+    for value, factor in total.terms.items():
+        found = found.plus(hull(point(factor * end) for end in b.intervals[value]))
+    if not whole(b.index_type).holds(found):
+        raise b.unproved()
+    return found
+
+
 def _shorten(b: GraphBuilder, total: Sum, room: int) -> Sum:
     """The same sum with at most `room` values that are not immediates."""
     constant, terms = total.constant, dict(total.terms)
@@ -126,7 +144,10 @@ def _shorten(b: GraphBuilder, total: Sum, room: int) -> Sum:
         first, second = sorted(routed, key=lambda value: abs(terms[value]))[:2]
         p, q = terms.pop(first), terms.pop(second)
         common = p if q % p == 0 else 1
-        merged = _total(b, AffineSum(0, {first: p // common, second: q // common}))
+        both: Sum = AffineSum(0, {first: p // common, second: q // common})
+        merged = _total(b, both)
+        if b.intervals is not None:
+            b.intervals[merged] = _require_fit(b, both)
         terms[merged] = terms.get(merged, 0) + common
     return AffineSum(constant, terms)
 
@@ -137,6 +158,8 @@ def _flatten(b: GraphBuilder, buffer: GraphValue, subscripts: Sequence[Sum]) -> 
     total: Sum = AffineSum()
     for dimension, (subscript, stride) in enumerate(zip(subscripts, buffer.type.strides)):
         if stride is None:
+            if b.intervals is not None:
+                raise b.unproved()
             known = _from_host(b, "stride", buffer, index(dimension))
             total += sum_of(0, [(b("mul", _total(b, subscript), known), 1)])
         else:

@@ -4,14 +4,16 @@ from xdsl.ir import Operation
 
 from neura.analysis.values import constant_of
 from neura.arch.model import Architecture
+from neura.arch.units import FLOAT_UNITS
 from neura.dataflow.expansions import EXPANSIONS
 from neura.dataflow.graph import GraphValue, Node, Outside, Unsupported, is_immediate, scalar
 from neura.dialects.scalars import opcodes_of, type_of
 from neura.isa.folding import fold
 from neura.isa.half_floats import follow, steps_of
+from neura.isa.intervals import Interval
 from neura.isa.ops import ENTRIES, OPS
 from neura.isa.support import has_op, index_type, too_wide
-from neura.isa.types import TRUE, WORD, Constant, element_of
+from neura.isa.types import TRUE, WIDTH, Constant, byte_size, element_of
 from neura.numerics.formulas import OPCODES
 
 _OPPOSITE = {"eq": "ne", "slt": "sge", "sgt": "sle", "ult": "uge", "ugt": "ule"}
@@ -32,6 +34,8 @@ class GraphBuilder:
         self.index_type = index_type(arch)
         self.guard: GraphValue = TRUE
         self.nodes: list[Node] = []
+        self.intervals: dict[GraphValue, Interval] | None = None
+        """With short words: where each index of the access that is being made is known to lie."""
         self._shared: dict[tuple[object, ...], Node] = {}
         self._expanding: set[tuple[str, str]] = set()
 
@@ -42,6 +46,8 @@ class GraphBuilder:
         unit = ENTRIES[opcode].unit
         if unit is None:
             return Unsupported(self.origin, "the array lacks the units to compute it")
+        if unit in FLOAT_UNITS and too_wide(self.arch, ["f32"]):
+            return self._too_wide("f32")
         if unit in self.arch.units:
             return Unsupported(
                 self.origin, f"the '{unit}' unit has no remainder", "set float_remainder to true"
@@ -64,18 +70,29 @@ class GraphBuilder:
 
     def _require(self, opcode: str, types: list[str | None]) -> None:
         if wide := too_wide(self.arch, types):
-            reason = f"{wide} is wider than the array's {self.arch.limits.data_width} bits"
-            fix = "use 32-bit types, or give the array a data_width of 64"
-            raise Unsupported(self.origin, reason, fix)
+            raise self._too_wide(wide)
         if not self.has(opcode):
             raise self.missing(opcode)
+
+    def _too_wide(self, type: str) -> Unsupported:
+        bits, needed = self.arch.limits.data_width, 8 * byte_size(type)
+        fix = f"use {bits}-bit types, or give the array a data_width of {needed}"
+        return Unsupported(self.origin, f"{type} is wider than the array's {bits} bits", fix)
+
+    def unproved(self) -> Unsupported:
+        bits = WIDTH[self.index_type]
+        return Unsupported(
+            self.origin,
+            f"its values are not proved to fit the array's {bits} bits",
+            f"compute in i{bits}, or give the array a data_width of {2 * bits}",
+        )
 
     def low_word(self, immediate: GraphValue) -> GraphValue:
         """Of a wide integer. One that the host has only just extended is passed as it was."""
         source = _extended(immediate)
-        if source is not None and scalar(source) == WORD:
+        if source is not None and scalar(source) == self.index_type:
             return source
-        return self("trunc", immediate, type=WORD)
+        return self("trunc", immediate, type=self.index_type)
 
     def invariant(self, opcode: str, type: str, operands: list[GraphValue]) -> Node:
         key = (opcode, type, *operands)

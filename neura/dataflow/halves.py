@@ -1,17 +1,16 @@
-"""Ops on 64-bit integers, as ops on their low and high words."""
+"""Ops on integers of two words, as ops on their low and high words."""
 
 from typing import NamedTuple
 
 from neura.dataflow.expansions import OpMaker
-from neura.dataflow.graph import GraphValue
-from neura.isa.types import WIDTH, WORD, Constant
+from neura.dataflow.graph import GraphValue, scalar
+from neura.isa.types import WIDTH, Constant
 
-_BITS = WIDTH[WORD]
 _PICKED_IF = {"min": "slt", "max": "sgt", "minu": "ult", "maxu": "ugt"}
 
 
 class Halves(NamedTuple):
-    """A 64-bit integer as two 32-bit words."""
+    """An integer as two words."""
 
     low: GraphValue
     high: GraphValue
@@ -36,7 +35,7 @@ def binary(m: OpMaker, opcode: str, a: Halves, b: Halves) -> Halves | None:
     if opcode in ("add", "sub"):
         low, high = m(opcode, a.low, b.low), m(opcode, a.high, b.high)
         carry = m("icmp_ult", low, a.low) if opcode == "add" else m("icmp_ult", a.low, b.low)
-        return Halves(low, m(opcode, high, m("sel", carry, 1, 0, type=WORD)))
+        return Halves(low, m(opcode, high, m("sel", carry, 1, 0, type=scalar(low))))
     if opcode == "mul":
         crossed = m("add", m("mul", a.low, b.high), m("mul", a.high, b.low))
         return Halves(m("mul", a.low, b.low), m("add", m("mulhu", a.low, b.low), crossed))
@@ -50,17 +49,18 @@ def binary(m: OpMaker, opcode: str, a: Halves, b: Halves) -> Halves | None:
 
 def _shift(m: OpMaker, opcode: str, a: Halves, by: Halves) -> Halves:
     assert isinstance(by.low, Constant) and isinstance(by.high, Constant)
-    count = 2 * _BITS if by.high.word else min(by.low.word, 2 * _BITS)
-    zero = Constant(WORD, 0)
+    bits = WIDTH[by.low.type]
+    count = 2 * bits if by.high.word else min(by.low.word, 2 * bits)
+    zero = Constant(by.low.type, 0)
     if count == 0:
         return a
-    if opcode == "shl" and count >= _BITS:
-        return Halves(zero, m("shl", a.low, count - _BITS))
+    if opcode == "shl" and count >= bits:
+        return Halves(zero, m("shl", a.low, count - bits))
     if opcode == "shl":
-        high = m("or", m("shl", a.high, count), m("lshr", a.low, _BITS - count))
+        high = m("or", m("shl", a.high, count), m("lshr", a.low, bits - count))
         return Halves(m("shl", a.low, count), high)
-    if count >= _BITS:
-        fill = m("ashr", a.high, _BITS - 1) if opcode == "ashr" else zero
-        return Halves(m(opcode, a.high, count - _BITS), fill)
-    low = m("or", m("lshr", a.low, count), m("shl", a.high, _BITS - count))
+    if count >= bits:
+        fill = m("ashr", a.high, bits - 1) if opcode == "ashr" else zero
+        return Halves(m(opcode, a.high, count - bits), fill)
+    low = m("or", m("lshr", a.low, count), m("shl", a.high, bits - count))
     return Halves(low, m(opcode, a.high, count))

@@ -8,14 +8,18 @@ from neura.arch.schema import ARRAY_LIMITS, TILE_LIMITS, Number
 from neura.encoding.allocation import Allocation, allocate
 from neura.encoding.sizes import PastLimit, sizes_of
 from neura.isa.kernel import Kernel
+from neura.isa.support import is_short
 
 _BOUNDLESS = 1 << 30
 
 
 @lru_cache(maxsize=16)
 def obeyed(arch: Architecture) -> Limits:
-    """Those that the file gives. With buses, all: the simulator then counts a real circuit's."""
-    return Limits(**asdict(sizes_of(arch))) if arch.buses else arch.limits
+    """Those that the file gives. With buses, all: the simulator then counts a real circuit's.
+
+    With short words too, since the proofs that values fit them rest on the pipeline's depth.
+    """
+    return Limits(**asdict(sizes_of(arch))) if arch.buses or is_short(arch) else arch.limits
 
 
 def is_limited(arch: Architecture) -> bool:

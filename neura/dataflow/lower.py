@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 from xdsl.dialects import memref, scf
 from xdsl.ir import Operation, SSAValue
@@ -33,11 +34,13 @@ from neura.dataflow.graph import (
 from neura.dataflow.limits import obeyed
 from neura.dataflow.narrow import Narrowing
 from neura.dataflow.ranges import Loop
+from neura.dataflow.short_indices import digits
 from neura.dialects.marks import IDLES
 from neura.dialects.scalars import constant_made_by, is_memref, opcodes_of, scalar_type, type_of
 from neura.dialects.writer import body_ops, yielded
+from neura.isa.intervals import Interval, whole
 from neura.isa.ops import OPS
-from neura.isa.support import has_op, is_narrow
+from neura.isa.support import has_op, index_type, is_narrow, is_short
 from neura.isa.types import TRUE, Constant, index
 
 _UNSIGNED = {"floordiv": "divu", "mod": "remu"}
@@ -68,6 +71,8 @@ class _Lowering:
         self.sums = Linearizer(exact=True)
         self.accesses: dict[Operation, Node] = {}
         self.counters: list[tuple[GraphValue, GraphValue, GraphValue]] = []
+        self.sums_of: dict[GraphValue, Sum] = {}
+        """The indices that several counters make, as sums of those."""
         self.effects: list[GraphValue] = []
         self.own_count: tuple[Carried, tuple[GraphValue, GraphValue, GraphValue]] | None = None
         """Without counters, the loop's index and its bounds."""
@@ -146,6 +151,9 @@ class _Lowering:
         live = reachable([*self._roots(draft), *(bound for level in levels for bound in level)])
         nodes = [node for node in self.b.nodes if node in live]
         loop = Loop(nodes, [value for value in live if isinstance(value, Carried)], levels, count)
+        if is_short(self.arch) and (stages := obeyed(self.arch).pipeline_stages):
+            # The exit of the last real iteration starts within the stages, and then takes its time.
+            loop = replace(loop, early=stages + self.arch.latency("return"))
         self.b = GraphBuilder(self.arch, self.nest.scope)
         narrow = Narrowing(self.b, loop, draft.results)
         graph = KernelGraph([], [], [], epilogue=narrow.epilogue, condition=narrow.condition())
@@ -188,15 +196,47 @@ class _Lowering:
         return carried
 
     def _with_counters(self) -> list[Callable[[], Carried]]:
-        for level, (value, (start, end, step)) in enumerate(self.nest.levels):
-            self.counters.append((self._value(start), self._value(end), self._value(step)))
-            self.values[value] = counter = self.b.node("counter", "index", [])
-            counter.level = level
+        spare = (obeyed(self.arch).counter_depth or 0) - len(self.nest.levels)
+        for value, bounds in self.nest.levels:
+            start, end, step = map(self._value, bounds)
+            if len(trips := self._digits(start, end, step)) - 1 in range(spare + 1):
+                self.values[value] = self._in_digits(start, step, trips)
+                spare -= len(trips) - 1
+            else:
+                self.values[value] = self._counter(start, end, step)
 
         def as_it_is(carry: Carried) -> Callable[[], Carried]:
             return lambda: carry
 
         return list(map(as_it_is, self._body()))
+
+    def _counter(self, start: GraphValue, end: GraphValue, step: GraphValue) -> Node:
+        counter = self.b.node("counter", "index", [])
+        counter.level = len(self.counters)
+        self.counters.append((start, end, step))
+        return counter
+
+    def _digits(self, *bounds: GraphValue) -> list[int]:
+        """For a fixed loop whose index is too large for a short word: the counters to give it."""
+        known = [bound.signed for bound in bounds if isinstance(bound, Constant)]
+        if not is_short(self.arch) or len(known) < len(bounds) or known[2] <= 0:
+            return []
+        word, (start, end, step) = index_type(self.arch), known
+        if start >= end or whole(word).holds(Interval(start, end - 1)):
+            return []
+        return digits(-((start - end) // step), word) or []
+
+    def _in_digits(self, start: GraphValue, step: GraphValue, trips: list[int]) -> GraphValue:
+        """The index of a loop, from counters that run through its iterations in their order."""
+        assert isinstance(start, Constant) and isinstance(step, Constant)
+        value: GraphValue = start
+        terms = []
+        for level, count in enumerate(trips):
+            counter = self._counter(index(0), index(count), index(1))
+            terms.append((counter, factor := step.signed * math.prod(trips[level + 1 :])))
+            value = self.b("add", value, self.b("mul", counter, factor))
+        self.sums_of[value] = sum_of(start.signed, terms)
+        return value
 
     def _without_counters(self) -> list[Callable[[], Carried]]:
         b, [(value, bounds)] = self.b, self.nest.levels
@@ -345,11 +385,12 @@ class _Lowering:
 
     def _sum(self, subscript: SSAValue) -> Sum:
         linear = self.sums.of(subscript)
-        terms: list[tuple[GraphValue, int]] = []
+        total = sum_of(linear.constant, [])
         for atom, factor in linear.terms.items():
             assert isinstance(atom, SSAValue)
-            terms.append((self._value(atom), factor))
-        return sum_of(linear.constant, terms)
+            value = self._value(atom)
+            total += (self.sums_of.get(value) or sum_of(0, [(value, 1)])) * factor
+        return total
 
     def _give_carried_values_ops(self, roots: list[GraphValue], results: list[Carried]) -> None:
         """Adds a move wherever a carried value or a result would have no op to come from."""

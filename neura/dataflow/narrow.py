@@ -1,12 +1,11 @@
-"""Rebuilds a kernel's graph from ops on 32-bit words.
+"""Rebuilds a kernel's graph from ops on the words of a narrow array.
 
 A wide integer becomes its low word. Sums, products and logic need no more to give theirs. Any other
-op needs a proof that its operands fit a word, or else takes their high words too.
+op needs a proof that its operands fit a word, or else takes their high words too. A
+type of more than two words then needs a proof that two are enough.
 """
 
 from collections.abc import Callable, Sequence
-
-from xdsl.ir import Operation
 
 from neura.dataflow import halves
 from neura.dataflow.accesses import access, sum_of
@@ -21,17 +20,16 @@ from neura.dataflow.graph import (
     scalar,
 )
 from neura.dataflow.halves import Halves
-from neura.dataflow.proofs import SIGNED, UNSIGNED, fits_word, is_wide, launch_checks, on_words
+from neura.dataflow.proofs import WordSize, index_intervals, launch_checks, on_pairs, on_words
 from neura.dataflow.ranges import GraphRanges, Loop
-from neura.isa.intervals import hull, point
+from neura.dataflow.short_indices import bias
+from neura.isa.intervals import hull, point, whole
+from neura.isa.ops import ENTRIES
 from neura.isa.types import TRUE, WIDTH, WORD, Constant, is_float
-
-_BITS = WIDTH[WORD]
-_ZERO = Constant(WORD, 0)
 
 
 class Narrowing:
-    """The rebuilding of one kernel's graph from ops on 32-bit words.
+    """The rebuilding of one kernel's graph from ops on words.
 
     Makes `b`'s nodes from those of `loop`, which a `DraftBuilder` made.
 
@@ -39,8 +37,8 @@ class Narrowing:
     """
 
     def __init__(self, b: GraphBuilder, loop: Loop, results: Sequence[Carried]) -> None:
-        self.b, self._scope = b, b.origin
-        self.checks = launch_checks(loop, results)
+        self.b, self._scope, self._word = b, b.origin, WordSize(b.index_type)
+        self.checks = launch_checks(loop, results, self._word)
         self._ranges = GraphRanges(loop, self.checks)
         self._hosted: dict[GraphValue, GraphValue] = {}
         self._lows: dict[GraphValue, GraphValue] = {}
@@ -71,7 +69,7 @@ class Narrowing:
         """The value itself, if it is no wider than a word."""
         if value in self._lows:
             return self._lows[value]
-        if is_float(scalar(value)) or not is_wide(value):
+        if is_float(scalar(value)) or not self._word.is_wide(value):
             return self.on_host(value)
         return self.b.low_word(self.on_host(value))
 
@@ -89,14 +87,18 @@ class Narrowing:
         assert isinstance(low, Carried)
         if low.type == old.type:
             return [low], low
-        if SIGNED.holds(self._ranges[old]):
+        if self._word.signed.holds(self._ranges[old]):
             return [low], self._after("sext", old.type, low)
-        if UNSIGNED.holds(self._ranges[old]):
+        if self._word.unsigned.holds(self._ranges[old]):
             return [low], self._after("zext", old.type, low)
-        high = self._highs[old]
+        high, pair, extend = self._highs[old], WordSize(f"i{2 * self._word.bits}"), "zext"
         assert isinstance(high, Carried)
-        below, above = (self._after("zext", old.type, word) for word in (low, high))
-        shifted = self._after("shl", old.type, above, Constant.of(old.type, _BITS))
+        if WIDTH[old.type] > pair.bits and not pair.unsigned.holds(self._ranges[old]):
+            if not pair.signed.holds(self._ranges[old]):
+                raise self.b.unproved()
+            extend = "sext"
+        below, above = self._after("zext", old.type, low), self._after(extend, old.type, high)
+        shifted = self._after("shl", old.type, above, Constant.of(old.type, self._word.bits))
         return [low, high], self._after("or", old.type, below, shifted)
 
     def require(self, roots: Sequence[GraphValue]) -> None:
@@ -112,25 +114,26 @@ class Narrowing:
 
     def _carry(self, old: Carried) -> list[Carried]:
         first = self.low(old.initial)
-        words = [Carried(WORD if self._narrows(old) else old.type, first, first)]
-        if self._narrows(old) and not fits_word(self._ranges[old]):
+        words = [Carried(self._word.type if self._narrows(old) else old.type, first, first)]
+        if self._narrows(old) and not self._word.holds(self._ranges[old]):
             first = self._high(old.initial)
-            self._highs[old] = high = Carried(WORD, first, first)
+            self._highs[old] = high = Carried(self._word.type, first, first)
             words.append(high)
         self._lows[old] = words[0]
         return words
 
-    @staticmethod
-    def _narrows(value: GraphValue) -> bool:
-        return is_wide(value) and not is_float(scalar(value))
+    def _narrows(self, value: GraphValue) -> bool:
+        return self._word.is_wide(value) and not is_float(scalar(value))
 
     def _rebuild(self, node: Node) -> None:
         self.b.origin = node.origin
         self.b.guard = self.low(node.operands[-1]) if node.guarded else TRUE
-        type = WORD if self._narrows(node) else node.type
+        type = self._word.type if self._narrows(node) else node.type
         self._lows[node] = self._attempt(type, node.operands, lambda: self._make_low(node, type))
-        if self._narrows(node) and not fits_word(self._ranges[node]):
-            self._highs[node] = self._attempt(WORD, node.operands, lambda: self._split(node).high)
+        if self._narrows(node) and not self._word.holds(self._ranges[node]):
+            self._highs[node] = self._attempt(
+                self._word.type, node.operands, lambda: self._split(node).high
+            )
 
     def _attempt(
         self, type: str | None, operands: list[GraphValue], make: Callable[[], GraphValue]
@@ -153,7 +156,7 @@ class Narrowing:
             return made
         if not node.touches(self._narrows):
             return b(node.opcode, *operands, type=type)
-        opcode = on_words(node, self._ranges)
+        opcode = on_words(node, self._ranges, self._word)
         if opcode is None:
             return self._split_low(node)
         if opcode in ("mov", "sext", "zext", "trunc") and scalar(operands[0]) == type:
@@ -163,57 +166,77 @@ class Narrowing:
     def _access(self, node: Node, operands: list[GraphValue]) -> Node:
         stored = operands[0] if node.stores else None
         buffer, *indices = operands[1:] if node.stores else operands
-        sums = []
+        biases, sums = [0] * len(indices), []
+        if self._word.is_short:
+            indices, biases = self._biased(node, indices)
         for constant, *factors in node.subscripts:
             if self._is_far_out(constant, factors, node.indices):
-                raise _unproved(node.origin)
+                raise self.b.unproved()
+            constant += sum(factor * taken for factor, taken in zip(factors, biases))
             sums.append(sum_of(constant, zip(indices, factors)))
         return access(self.b, buffer, sums, stored)
+
+    def _biased(self, node: Node, words: list[GraphValue]) -> tuple[list[GraphValue], list[int]]:
+        """An access's indices as signed words, and what was taken from each to make it one."""
+        indices, biases, self.b.intervals = [], [], {}
+        for word, interval in zip(words, index_intervals(node, self._ranges)):
+            if (taken := bias(interval, self._word.type)) is None:
+                raise self.b.unproved()
+            indices.append(self.b("sub", word, taken))
+            biases.append(taken)
+            shifted = interval.plus(point(-taken))
+            self.b.intervals[indices[-1]] = hull(
+                (shifted, self.b.intervals.get(indices[-1], shifted))
+            )
+        return indices, biases
 
     def _is_far_out(
         self, constant: int, factors: Sequence[int], indices: Sequence[GraphValue]
     ) -> bool:
-        """Whether a subscript never fits a word, so that wrapping could only hide its fault."""
+        """Whether a subscript never fits its type, so that wrapping could only hide its fault."""
         total = point(constant)
         for index, factor in zip(indices, factors):
             total = total.plus(hull(point(factor * end) for end in self._ranges[index]))
-        return total.high < SIGNED.low or total.low > SIGNED.high
+        return total.high < whole(WORD).low or total.low > whole(WORD).high
 
     def _split_low(self, node: Node) -> GraphValue:
-        if predicate := node.entry.integer_predicate:
+        if predicate := ENTRIES[self._on_pairs(node)].integer_predicate:
             left, right = map(self._halves, node.inputs)
             return halves.compare(self.b, predicate, left, right)
         return self._split(node).low
+
+    def _on_pairs(self, node: Node) -> str:
+        if not node.computes or (opcode := on_pairs(node, self._ranges, self._word)) is None:
+            raise self.b.unproved()
+        return opcode
 
     def _split(self, node: Node) -> Halves:
         found = None
         if node.opcode == "sel":
             condition, yes, no = node.operands
             found = halves.choose(self.b, self.low(condition), self._halves(yes), self._halves(no))
+        elif (
+            node.opcode in ("sext", "zext", "trunc") and WIDTH[scalar(node)] >= 2 * self._word.bits
+        ):
+            found = self._halves(node.operands[0])
         elif node.computes and len(node.inputs) == 2 and all(map(self._narrows, node.inputs)):
-            found = halves.binary(self.b, node.opcode, *map(self._halves, node.inputs))
+            found = halves.binary(self.b, self._on_pairs(node), *map(self._halves, node.inputs))
         if found is None:
-            raise _unproved(node.origin)
+            raise self.b.unproved()
         return found
 
     def _halves(self, value: GraphValue) -> Halves:
-        if WIDTH[scalar(value)] != 2 * _BITS:
-            raise _unproved(self.b.origin)
+        if WIDTH[scalar(value)] < 2 * self._word.bits:
+            raise self.b.unproved()
         return Halves(self.low(value), self._high(value))
 
     def _high(self, value: GraphValue) -> GraphValue:
         if value in self._highs:
             return self._highs[value]
-        if UNSIGNED.holds(self._ranges[value]):
-            return _ZERO
+        if self._word.unsigned.holds(self._ranges[value]):
+            return Constant(self._word.type, 0)
         if is_immediate(value):
-            return self.b.low_word(self.b("ashr", self.on_host(value), _BITS))
-        return self._attempt(WORD, [value], lambda: self.b("ashr", self.low(value), _BITS - 1))
-
-
-def _unproved(op: Operation) -> Unsupported:
-    return Unsupported(
-        op,
-        f"its values are not proved to fit the array's {_BITS} bits",
-        "compute in i32, or give the array a data_width of 64",
-    )
+            return self.b.low_word(self.b("ashr", self.on_host(value), self._word.bits))
+        return self._attempt(
+            self._word.type, [value], lambda: self.b("ashr", self.low(value), self._word.bits - 1)
+        )

@@ -20,13 +20,14 @@ class Loop:
     """What range analysis knows of a loop: an iteration's live values, and what bounds the trips.
 
     `levels` are (start, end, step), outermost first; a while loop has none. Without counters,
-    `index` is the carried value that counts.
+    `index` is the carried value that counts, and up to `early` iterations follow the last real one.
     """
 
     nodes: Sequence[Node]
     carried: Sequence[Carried]
     levels: Sequence[tuple[GraphValue, GraphValue, GraphValue]]
     index: Carried | None
+    early: int = MAX_TIME + 1
 
 
 class _Drift(NamedTuple):
@@ -88,7 +89,7 @@ class GraphRanges:
         first = self[value.initial]
         if value is self._loop.index:
             [(_, end, step)] = self._loop.levels
-            last = max(first.high, self[end].high) + (MAX_TIME + 2) * self[step].high
+            last = max(first.high, self[end].high) + (self._loop.early + 1) * self[step].high
             return wrapped(Interval(first.low, last), value.type)
         found = hull((first, self[value.next]))
         if drift := self._drift(value):
@@ -104,7 +105,7 @@ class GraphRanges:
             for start, end, step in self._loop.levels
         ]
         # Without counters, some iterations begin after the last real one.
-        early = MAX_TIME + 1 if self._loop.index else 0
+        early = self._loop.early if self._loop.index else 0
         return math.prod(trips) + early if trips else _ENDLESS
 
     def _drift(self, carried: Carried) -> _Drift | None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Self
 
-from xdsl.dialects.builtin import IndexType, IntegerAttr, StringAttr, i32
+from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, StringAttr
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import AttrSizedOperandSegments, IRDLOperation, result_def, var_operand_def
 from xdsl.parser import Parser
@@ -14,6 +14,9 @@ from neura.dialects.syntax import parse_clause, print_attributes, print_clause
 
 Bounds = tuple[int | SSAValue, int | SSAValue, int | SSAValue]
 """The lower bound, the upper bound and the step: three integers or three values."""
+
+NARROW_INDICES = (IntegerType(8), IntegerType(16), IntegerType(32))
+"""The types of the counters and indices of narrow arrays."""
 
 BOUND_NAMES = ("lower_bound", "upper_bound", "step")
 BOUND_KEYWORDS = ("from", "to", "step")
@@ -63,7 +66,9 @@ class Counter(IRDLOperation):
         return bound.value.data
 
     def _check_bounds(self, may_narrow: bool = False) -> None:
-        if self.index.type != IndexType() and not (may_narrow and self.index.type == i32):
+        if self.index.type != IndexType() and not (
+            may_narrow and self.index.type in NARROW_INDICES
+        ):
             raise VerifyException(f"its result must be an index, not {self.index.type}")
         if self.is_dynamic and any(name in self.attributes for name in BOUND_NAMES):
             raise VerifyException("it has bounds both as operands and as attributes")

@@ -17,7 +17,6 @@ from xdsl.dialects.builtin import (
     MemRefType,
     StringAttr,
     UnitAttr,
-    i32,
 )
 from xdsl.ir import Attribute, OpTraits, SSAValue
 from xdsl.parser import Parser
@@ -26,6 +25,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from neura.arch.expressions import parse_expression
 from neura.arch.fused import FusedOp, spell
+from neura.dialects.counted import NARROW_INDICES
 from neura.dialects.mapped import MappableOp
 from neura.dialects.scalars import buffer_type, is_memref, scalar_type
 from neura.errors import NeuraError
@@ -133,9 +133,8 @@ class DataflowOp(MappableOp):
                 raise VerifyException(f"'{self.name}' needs a map with {rank} subscripts")
             wanted = map_.data.num_dims + map_.data.num_symbols
         value = inputs[0] if self.entry.stores else self.results[0]
-        # On a 32-bit array the indices are i32.
-        narrow = opcode not in ("stride", "offset") and any(v.type == i32 for v in indices)
-        index: Attribute = i32 if narrow else IndexType()
+        narrow = (v.type for v in indices if v.type in NARROW_INDICES)
+        index = IndexType() if opcode in ("stride", "offset") else next(narrow, IndexType())
         moved = buffer.element_type if self.entry.accesses else index
         fits = value.type == moved
         if opcode == "load_indexed" and "subscripts" in self.attributes and not is_memref(value):

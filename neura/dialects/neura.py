@@ -109,7 +109,7 @@ class KernelOp(IRDLOperation):
 class CounterOp(Counter, MappableOp):
     """The index of one level of the kernel's counter chain. Its bounds are fixed at launch.
 
-    In the dataflow form for a 32-bit array, it gives the index's low bits as an i32.
+    In the dataflow form for an array of 32 bits or fewer, it gives the index's low word.
     """
 
     name = "neura.counter"

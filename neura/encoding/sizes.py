@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from functools import lru_cache
 
 from neura.arch.model import Architecture, Buses
+from neura.arch.transfers import WORD_BYTES
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +24,16 @@ class Sizes:
     counter_depth: int = 8
     pipeline_stages: int = 128
     launch_values: int = 511
+
+    @property
+    def port_width(self) -> int:
+        """Of a memory port, which is never narrower than a bank."""
+        return max(self.data_width, 8 * WORD_BYTES)
+
+    @property
+    def entry_width(self) -> int:
+        """Of an entry of a constant memory, which holds an operand, an address or a stride."""
+        return max(self.data_width, self.address_width)
 
 
 class PastLimit(Exception):

@@ -3,7 +3,7 @@
 import math
 import traceback
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from difflib import get_close_matches
 from numbers import Real
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any
 import yaml
 
 from neura.arch.document import Document, blame_odd_space, describe, quote
+from neura.arch.fused import bits_of
 from neura.arch.model import REGISTERS_PER_FILE, Architecture
 from neura.arch.topology import base_links
 from neura.arch.units import FUNCTION_UNITS, GRAPH_UNITS, UNITS
@@ -28,17 +29,38 @@ PARTS = (
 )
 
 _GROUPS = {"function_unit": FUNCTION_UNITS, "graph_unit": GRAPH_UNITS}
+_FULL_BITS = 32
+_SQUARE = ("mul", "div", "ipowi")
+"""The parts that grow with the square of their bits."""
+_ANY_WIDTH = (
+    *("array", "tile", "ctrl_mem_item", "scratchpad_byte", "scratchpad_bank", "transfer_byte"),
+    *("mem", "mem_indexed", "return"),
+)
 _MAX_BYTES = 1 << 20
 _MOST_WEIGHT = 1e15
 
 
-def count_parts(arch: Architecture) -> dict[str, int]:
-    """How many of each of `PARTS` the whole system has. A fused op counts as its parts."""
-    counts = Counter(dict.fromkeys(PARTS, 0))
+def count_parts(arch: Architecture) -> dict[str, float]:
+    """How many of each of `PARTS` the whole system has. A fused op counts as its parts.
+
+    A part of the data path that has fewer than 32 bits counts as a fraction.
+    """
+    counts: dict[str, float] = dict.fromkeys(PARTS, 0)
+    for part, bits, count in _parts(arch):
+        share = bits / _FULL_BITS if bits < _FULL_BITS and part not in _ANY_WIDTH else 1
+        counts[part] += count * share ** (2 if part in _SQUARE else 1)
+    return counts
+
+
+def _parts(arch: Architecture) -> Iterator[tuple[str, int, int]]:
+    """Each part, with its bits and how many there are."""
+    width = arch.limits.data_width or _FULL_BITS
     for array in arch.arrays:
-        parts = {op.name: [part.unit for part in op.parts] for op in array.fused_ops}
-        units = (unit for tile in array.tiles for unit in tile.units)
-        counts.update(part for unit in units for part in parts.get(unit, [unit]))
+        counts = Counter(unit for tile in array.tiles for unit in tile.units)
+        for op in array.fused_ops:
+            tiles = counts.pop(op.name)
+            for part in op.parts:
+                yield part.unit, max(bits_of(x, width) for x in part.operands), tiles
         counts.update(
             array=1,
             tile=len(array.tiles),
@@ -54,10 +76,10 @@ def count_parts(arch: Architecture) -> dict[str, int]:
             counts.update(
                 scratchpad_byte=pad.bytes, scratchpad_bank=pad.banks, transfer_byte=pad.bandwidth
             )
+        yield from ((part, width, count) for part, count in counts.items())
     if system := arch.system:
         links = base_links(system.topology, system.rows, system.columns)
-        counts["transfer_byte"] += len(links) * system.bandwidth
-    return dict(counts)
+        yield "transfer_byte", width, len(links) * system.bandwidth
 
 
 def load_cost(path: str | None) -> Callable[[Architecture], float]:

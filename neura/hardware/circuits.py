@@ -1,6 +1,7 @@
 """The circuit of each function unit. A unit that is not listed has none.
 
-Every circuit is a module with the parameters `WIDTH` (32 or 64) and `LATENCY`, and the same ports:
+Every circuit is a module with the parameters `WIDTH` and `LATENCY`, and the same ports. A unit for
+floats has 32 or 64 bits, and any other also 8 or 16.
 
 - `start` begins an op. `opcode` is one of the unit's own `neura_pkg::OP_` constants.
 - `a`, `b` and `c` are the operands, zero above their type's width. `width` is the first one's, and
@@ -10,6 +11,8 @@ Every circuit is a module with the parameters `WIDTH` (32 or 64) and `LATENCY`, 
 """
 
 from dataclasses import dataclass
+
+from neura.arch.units import FLOAT_WIDTH
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,3 +62,8 @@ CIRCUITS: dict[str, Circuit] = {
     "ctpop": _circuit("ctpop"),
     "fma": _circuit("fma", *_SCALING),
 }
+
+
+def circuit_of(unit: str, width: int) -> Circuit:
+    """The casts of an array that is too narrow for floats need far less."""
+    return _circuit("resize") if unit == "type_conv" and width < FLOAT_WIDTH else CIRCUITS[unit]

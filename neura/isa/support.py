@@ -28,17 +28,27 @@ def lacks_function(arch: Architecture, opcode: str) -> bool:
 
 
 def is_narrow(arch: Architecture) -> bool:
-    """Whether the array's data is 32 bits wide."""
-    return arch.limits.data_width == WIDTH[WORD]
+    """Whether the array's data is narrower than an `index`."""
+    return (arch.limits.data_width or WIDTH["index"]) < WIDTH["index"]
+
+
+def is_short(arch: Architecture) -> bool:
+    """Whether it is narrower than a subscript too."""
+    return (arch.limits.data_width or WIDTH["index"]) < WIDTH[WORD]
 
 
 def index_type(arch: Architecture) -> str:
-    """The type of the array's counters, and of the indices of its accesses."""
-    return WORD if is_narrow(arch) else "index"
+    """The array's widest integer: the type of its counters, and of the indices of its accesses."""
+    return f"i{arch.limits.data_width}" if is_narrow(arch) else "index"
+
+
+def subscript_type(index: str) -> str:
+    """The type in which a memory unit sums indices of the type `index`."""
+    return index if WIDTH[index] >= WIDTH[WORD] else WORD
 
 
 def too_wide(arch: Architecture, types: Iterable[str | None]) -> str | None:
     """The first of the scalar types that the array cannot hold."""
     if not is_narrow(arch):
         return None
-    return next((type for type in types if WIDTH.get(type or "", 0) > WIDTH[WORD]), None)
+    return next((x for x in types if WIDTH.get(x or "", 0) > WIDTH[index_type(arch)]), None)

@@ -21,7 +21,7 @@ OUTSIDE_VIEW = -(1 << 30) + 1
 """What the compiler makes of an index that leaves a view, once it accesses the view's source."""
 
 WORD = "i32"
-"""The widest integer of a 32-bit array, which is also the type of its counters and indices."""
+"""The widest integer of a 32-bit array. Every narrow array sums its subscripts in this type."""
 
 
 def is_float(type: str) -> bool:

@@ -32,8 +32,8 @@ class LowerKernelToDataflow(Pass):
     order that their dependences need. What is the same in every iteration moves to the host. A
     kernel that the array cannot run turns back into loops, with a remark.
 
-    For a 32-bit array, wide integers narrow to i32. Where the proof rests on launch values, an
-    `scf.if` checks them, and its other arm has the loops.
+    For an array of 32 bits or fewer, wide integers narrow to its words. Where the proof rests on
+    launch values, an `scf.if` checks them, and its other arm has the loops.
     """
 
     name = "lower-kernel-to-dataflow"
@@ -62,7 +62,9 @@ class LowerKernelToDataflow(Pass):
             chain = chain_of(kernel)
             if graph.nodes:
                 if graph.checked_size and graph.checked_size < USUAL_CHECK:
-                    ctx.diagnostics.append(_checked(nest.scope, graph.checked_size))
+                    ctx.diagnostics.append(
+                        _checked(nest.scope, graph.checked_size, fabric.limits.data_width)
+                    )
                 fallback = partial(_as_loops, kernel, chain)
                 results = write_kernel(graph, Writer.before(kernel), next(names), fallback)
                 for old, new in zip((x for x in kernel.results if x.uses), results):
@@ -82,9 +84,9 @@ def _as_loops(kernel: neura.KernelOp, chain: Sequence[Operation], w: Writer) -> 
     return [new for old, new in zip(kernel.results, dissolve(copy)) if old.uses]
 
 
-def _checked(loop: Operation, size: int) -> Diagnostic:
-    reason = (
-        f"whenever an index that it is given reaches {size:,}, since 32 bits may then be too few"
+def _checked(loop: Operation, size: int, bits: int | None) -> Diagnostic:
+    reason = f"an index that it is given reaches {size:,}, since {bits} bits may then be too few"
+    cause = f"this loop runs on the host whenever {reason}"
+    return Diagnostic(
+        "remark", cause, location_of(loop), f"compute in i{bits}, or bound its indices"
     )
-    cause = f"this loop runs on the host {reason}"
-    return Diagnostic("remark", cause, location_of(loop), "compute in i32, or bound its indices")

@@ -13,9 +13,10 @@ from neura.analysis.values import is_inside, is_pure
 from neura.dialects import neura, taskflow
 from neura.dialects.dataflow import BY_OPCODE, DataflowOp, DeclaredOp
 from neura.dialects.location import error_at
-from neura.dialects.scalars import buffer_type, scalar_type
+from neura.dialects.scalars import buffer_type, mlir_type, scalar_type
 from neura.dialects.writer import Writer, erase, move_body, replace, yielded
 from neura.isa.fused import carry_out
+from neura.isa.support import subscript_type
 from neura.isa.types import WIDTH, lanes_of
 
 _Body = Callable[[Writer, list[SSAValue], Sequence[SSAValue]], Sequence[SSAValue]]
@@ -216,8 +217,9 @@ def _make_plain(op: DataflowOp) -> None:
         map_ = op.attributes.get("offset", op.attributes.get("subscripts"))
         if isinstance(map_, AffineMapAttr):
             indices = w.apply(map_.data, indices)
-            if given and given[0].type != IndexType():  # Sums of narrow indices wrap as they do.
-                indices = [w.cast(w.cast(x, given[0].type), IndexType()) for x in indices]
+            if given and given[0].type != IndexType():  # Sums of narrow indices wrap.
+                summed = mlir_type(subscript_type(scalar_type(given[0].type)))
+                indices = [w.cast(w.cast(x, summed), IndexType()) for x in indices]
         if op.opcode == "gep" or "offset" in op.attributes:
             first = w.add(BY_OPCODE["offset"].of([buffer], IndexType())).results[0]
             indices = [w.op("add", first, indices[0])]

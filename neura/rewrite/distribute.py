@@ -12,7 +12,7 @@ from functools import cache
 from graphlib import TopologicalSorter
 
 from xdsl.dialects import memref, scf
-from xdsl.dialects.builtin import IndexType, MemRefType, i32, i64
+from xdsl.dialects.builtin import IndexType, MemRefType, i16, i32, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from neura.analysis.dependence import Dependences
@@ -23,10 +23,10 @@ from neura.analysis.memory import accesses_in, holds_assertion
 from neura.analysis.ordering import precedences
 from neura.analysis.ranges import Ranges
 from neura.analysis.values import free_values
-from neura.dialects.scalars import constant_made_by, is_memref, opcodes_of
+from neura.dialects.scalars import constant_made_by, is_memref, mlir_type, opcodes_of, scalar_type
 from neura.dialects.writer import Values, Writer, body_ops, mapped, replace, yielded
 from neura.isa.intervals import whole
-from neura.isa.types import WORD
+from neura.isa.types import WIDTH
 from neura.mapper.components import components
 
 CHUNK = 1024
@@ -51,11 +51,11 @@ class Distribution:
 
     `components` are the sets of parts that must stay in one loop, in an order that is legal.
 
-    If `narrow`, a wide integer that is proved to fit 32 bits is handed on as an i32.
+    A wider integer that is proved to fit the type `word` is handed on as one.
     """
 
-    def __init__(self, loop: scf.ForOp, narrow: bool = False) -> None:
-        self.loop, self.body, self._narrow = loop, body_of(loop), narrow
+    def __init__(self, loop: scf.ForOp, word: str = "index") -> None:
+        self.loop, self.body, self._word = loop, body_of(loop), word
         self.recomputed = self._cheap_ops()
         parts: list[Part] = [*range(len(loop.results))]
         parts += [op for op in body_ops(self.body) if op not in self.recomputed]
@@ -187,8 +187,10 @@ class Distribution:
         return self._buffers[value]
 
     def _handed_as(self, value: SSAValue) -> Attribute:
-        wide = self._narrow and value.type in (IndexType(), i64)
-        return i32 if wide and whole(WORD).holds(Ranges().of(value)) else value.type
+        usual = value.type in (IndexType(), i64, i32, i16)
+        wide = usual and WIDTH[scalar_type(value.type)] > WIDTH[self._word]
+        fits = wide and whole(self._word).holds(Ranges().of(value))
+        return mlir_type(self._word) if fits else value.type
 
     def _write(
         self,

@@ -19,7 +19,7 @@ from neura.dataflow.fit import estimate
 from neura.dataflow.graph import Unsupported
 from neura.dialects.scalars import opcodes_of
 from neura.dialects.writer import Writer, clone, erase, replace
-from neura.isa.support import is_narrow
+from neura.isa.support import index_type, is_narrow
 from neura.mapper.memo import MappingMemo
 from neura.rewrite.dead_code import remove_dead_code
 from neura.rewrite.distribute import Distribution, Part, can_distribute
@@ -104,7 +104,7 @@ def _split(original: Operation, arch: Architecture, mappings: MappingMemo) -> No
     if (is_too_long or _failure(loop, arch, mappings)) and can_distribute(loop):
         branches = any(isinstance(op, scf.IfOp) for op in loop.body.block.ops)
         flatten_conditionals(loop.body.block)
-        distribution = Distribution(loop, is_narrow(arch))
+        distribution = Distribution(loop, index_type(arch))
         if len(groups := _plan(distribution, branches, arch, mappings)) > 1:
             replace(original, loop.results)
             distribution.apply(groups, (enclosing_loops(loop) or [loop])[0])

@@ -11,8 +11,8 @@ from neura.arch.model import Architecture
 from neura.isa.fused import fused_opcodes
 from neura.isa.kernel import Argument, Immediate, Instruction, Kernel
 from neura.isa.ops import ENTRIES, OPS
-from neura.isa.support import is_narrow
-from neura.isa.types import WIDTH, WORD, Constant
+from neura.isa.support import index_type, is_short, subscript_type
+from neura.isa.types import WIDTH, Constant
 from neura.sim.emitter import Context, Function, Kept, Module, literal
 from neura.sim.faults import Site
 from neura.sim.probe import Probe
@@ -33,6 +33,13 @@ def _read_after_write(steps: list[Step]) -> list[int]:
     return sorted(found)
 
 
+def _signed(f: Function, word: str, type: str) -> str:
+    """The word's bits of that type, with their sign extended."""
+    if type == "index":
+        return word
+    return f.value(f"sext {type} {f.value(f'trunc i64 {word} to {type}')} to i64")
+
+
 class Fabric:
     """The emitter of one kernel's native code.
 
@@ -41,6 +48,7 @@ class Fabric:
 
     def __init__(self, module: Module, kernel: Kernel, arch: Architecture, number: int) -> None:
         self.module, self.kernel, self.arch = module, kernel, arch
+        self._index = index_type(arch)
         self.start, self.finish, self._run = (f"{n}{number}" for n in ("start", "finish", "run"))
         take = module.layout.take
         self.parameters = [module.layout.place(type) for type in kernel.parameters]
@@ -260,11 +268,13 @@ class Fabric:
             return self._to_index(f, f.op("add", f.get(buffer.offset), indices[0]))
         if ENTRIES[instruction.opcode].indexed:
             subscripts = []
+            if is_short(self.arch):
+                indices = [_signed(f, index, self._index) for index in indices]
             for constant, *factors in instruction.subscripts:
                 total = str(constant)
                 for index, factor in zip(indices, factors):
                     total = f.op("add", total, f.op("mul", index, factor)) if factor else total
-                subscripts.append(self._from_index(f, total))
+                subscripts.append(_signed(f, total, subscript_type(self._index)))
             if instruction.flat:
                 indices = [f.op("add", f.get(buffer.offset), subscripts[0])]
             else:
@@ -274,7 +284,7 @@ class Fabric:
                 f.address(buffer, f.element(buffer, last, site, context), site, context)
                 self._check_aligned(f, indices[0], lanes, site, context)
         else:
-            indices = [self._from_index(f, indices[0])]
+            indices = [_signed(f, indices[0], self._index)]
         address = self._reach(f, instruction, indices[0], site, context)
         if not instruction.stores:
             return f.load(address, str(instruction.type))
@@ -294,13 +304,7 @@ class Fabric:
 
     def _to_index(self, f: Function, word: str) -> str:
         """The bits of a 64-bit word that an index of the array keeps."""
-        return f.op("and", word, (1 << WIDTH[WORD]) - 1) if is_narrow(self.arch) else word
-
-    def _from_index(self, f: Function, word: str) -> str:
-        """Those bits, read as signed."""
-        if not is_narrow(self.arch):
-            return word
-        return f.value(f"sext {WORD} {f.value(f'trunc i64 {word} to {WORD}')} to i64")
+        return word if self._index == "index" else f.op("and", word, (1 << WIDTH[self._index]) - 1)
 
     def _reach(
         self, f: Function, instruction: Instruction, position: str, site: Site, context: Context

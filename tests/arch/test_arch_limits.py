@@ -36,7 +36,7 @@ def test_every_array_of_a_system_has_the_same() -> None:
 @pytest.mark.parametrize(
     ("text", "line", "message"),
     [
-        ("tile_defaults: {data_width: 48}", 1, "must be 32 or 64, found '48'"),
+        ("tile_defaults: {data_width: 48}", 1, "must be 8, 16, 32 or 64, found '48'"),
         ("buses: {data_width: 1024}", 1, "must be 32, 64, 128, 256 or 512"),
         ("tile_defaults: {operands: 2}", 1, "from 3 to 6"),
         ("tile_overrides: [{tile_x: 0, tile_y: 0, constants: 4}]", 1, "does not belong"),

@@ -120,5 +120,4 @@ def test_two_tiles_cannot_write_one_shared_file_in_a_cycle():
 
 
 def test_generated_programs():
-    spec = HOPS + SHARED + "per_cgra_defaults: {rows: 2}\ntile_defaults: {num_registers: 8}"
-    assert sum(search(4, 5, spec=spec, shrink=False).values()) >= 3
+    assert sum(search(4, 8, options=True, shrink=False).values()) >= 3

@@ -17,6 +17,9 @@ def main():
     parser.add_argument("--family", choices=FAMILIES, default="both", help="the kind of program")
     parser.add_argument("--systems", action="store_true", help="several arrays, and scratchpads")
     parser.add_argument("--limits", action="store_true", help="arrays with hardware limits")
+    parser.add_argument(
+        "--options", action="store_true", help="fused ops, hops, shared registers, short words"
+    )
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     options = parser.parse_args()
@@ -24,7 +27,7 @@ def main():
     with ProcessPoolExecutor(options.jobs, max_tasks_per_child=1) as pool:
         while (left := options.programs - len(passed)) > 0:
             seeds = range(seed, seed := seed + -(-left // BATCH))
-            keys = ("schedule", "family", "systems", "limits")
+            keys = ("schedule", "family", "systems", "limits", "options")
             settings = {key: getattr(options, key) for key in keys}
             for batch in pool.map(partial(search, count=min(left, BATCH), **settings), seeds):
                 passed |= batch

@@ -210,3 +210,35 @@ def system_specs(draw: st.DrawFn, limits: bool = False) -> str:
             for x, y in odd
         ]
     return _text(spec)
+
+
+_FUSED_OPS = {
+    "mac": "a * b + c",
+    "sum3": "a + b + c",
+    "less": "a - b + c",
+    "mix": "(a ^ b) & c",
+    "clamp": "min(max(a, b), c)",
+    "scaled": "(a + b) * c",
+    "low": "u8(a, 0) + b",
+    "dot2": "i16(a, 0) * i16(b, 0) + i16(a, 1) * i16(b, 1) + c",
+}
+
+
+@st.composite
+def with_options(draw: st.DrawFn, specs: st.SearchStrategy[str]) -> str:
+    """One of the specs, with some of: short words, fused ops, several hops, shared registers."""
+    spec = yaml.safe_load(draw(specs))
+    if is_short := _one_in(draw, 3):
+        spec["tile_defaults"]["data_width"] = draw(st.sampled_from([16, 8]))
+    if not _one_in(draw, 4):
+        names = [name for name in _FUSED_OPS if not (name == "dot2" and is_short)]
+        names = [name for name in names if not _one_in(draw, 3)]
+        spec["fused_ops"] = {name: _FUSED_OPS[name] for name in names}
+        units = spec["tile_defaults"]["fu_types"]
+        dropped = ["mul"] if "mac" in names and draw(st.booleans()) else []
+        spec["tile_defaults"]["fu_types"] = [x for x in (*units, *names) if x not in dropped]
+    spec.setdefault("link_defaults", {})["hops_per_cycle"] = draw(st.sampled_from([1, 2, 3, 8]))
+    rows = _some(draw, list(range(spec["per_cgra_defaults"]["rows"])), 3 * draw(st.booleans()))
+    sizes = st.sampled_from([8, 32])
+    spec["shared_registers"] = [{"row": row, "num_registers": draw(sizes)} for row in rows]
+    return _text(spec)

@@ -65,6 +65,15 @@ def search_circuit(seed, count, systems, buses, limits, folder, family="free"):
     return search_on(small_spec(seed, systems, buses, limits), seed, count, folder, family)
 
 
+def checked_run(bundle, inputs, hardware):
+    """The run on the Verilog, once it equals the simulator's."""
+    simulated, firmware = Machine(bundle).run(inputs), firmware_files(bundle)
+    compile_strictly(firmware, ["neura_program.c"])
+    run = run_on_verilog(bundle, firmware, hardware, inputs, 10**6 + 100 * simulated.cycles.total)
+    assert not (found := disagreements(run, simulated, bundle.arch)), found
+    return run
+
+
 def search_on(spec, seed, count, folder, family="free"):
     hardware = verilog_of(spec, folder)
     assert lint(hardware) == "", spec
@@ -73,13 +82,7 @@ def search_on(spec, seed, count, folder, family="free"):
         chosen = RandomSchedule(seed=schedule) if schedule % 2 else ScheduleTasks("none")
         arch, inputs = parse_architecture(spec, "array.yaml"), list(program.inputs.values())
         bundle = compile_program("generated.mlir", arch, None, program.text, chosen).bundle
-        simulated, firmware = Machine(bundle).run(inputs), firmware_files(bundle)
-        compile_strictly(firmware, ["neura_program.c"])
-        run = run_on_verilog(
-            bundle, firmware, hardware, inputs, 10**6 + 100 * simulated.cycles.total
-        )
-        assert not differences(run.outputs, program.outputs)
-        assert not (found := disagreements(run, simulated, arch)), found
+        assert not differences(checked_run(bundle, inputs, hardware).outputs, program.outputs)
         return bundle
 
     return search(seed, count, "random", shrink=False, check=check, spec=spec, family=family)

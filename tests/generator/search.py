@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, Phase, given, note, settings
 from hypothesis import strategies as st
 
 from neura.passes.pipeline import default_pipeline
-from tests.generator.arrays import array_specs, system_specs
+from tests.generator.arrays import array_specs, system_specs, with_options
 from tests.generator.check import check_program
 from tests.generator.nests import nest_programs
 from tests.generator.programs import programs
@@ -27,16 +27,18 @@ def search(
     limits=False,
     spec=None,
     family="free",
+    options=False,
 ):
     """Raises on the first failure. Returns the number of kernels by each program's digest.
 
     `schedule` is `none`, `auto` or `random`. Given a `spec`, every program is for that array.
-    `family` is one of `FAMILIES`.
+    `family` is one of `FAMILIES`. With `options`, the arrays have fused ops and the like.
     """
     passed = {}
     specs = st.just(spec) if spec else (system_specs if systems else array_specs)(limits)
+    specs = with_options(specs) if options else specs
     # Many random arrays are too poor for any transform of a nest to pay.
-    roomy = specs if spec or systems or limits else st.one_of(st.just(COUNTERS), specs)
+    roomy = specs if spec or systems or limits or options else st.one_of(st.just(COUNTERS), specs)
 
     @hypothesis.seed(seed)
     @settings(

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from neura.arch.units import BASIC_UNITS
-from neura.hardware.circuits import CIRCUITS
+from neura.arch.units import BASIC_UNITS, FLOAT_UNITS
+from neura.hardware.circuits import CIRCUITS, circuit_of
 from neura.isa.ops import OPS
 from tests.hardware.tools import needs
 from tests.hardware.unit_bench import RTL, Bench, Instance, run, write_rack
-from tests.hardware.unit_cases import Case, edge_cases, ops_of, random_cases
+from tests.hardware.unit_cases import Case, edge_cases, ops_of, random_cases, signatures
 
 pytestmark = needs("verilator")
 
@@ -77,6 +77,16 @@ def test_unknowns_stay_out_of_results_at_any_latency(unit: str, tmp_path: Path) 
         assert Bench.icarus(tmp_path, [instance]).mistakes(instance, cases, rng)[:10] == []
 
 
+@needs("iverilog", "vvp")
+@pytest.mark.parametrize("unit", [unit for unit in CIRCUITS if unit not in FLOAT_UNITS])
+def test_short_words(unit: str, tmp_path: Path) -> None:
+    rng = random.Random(unit)
+    for instance in (Instance(unit, 8, PIPELINED[unit][0]), Instance(unit, 16, 1)):
+        ops = [op for op in ops_of(unit) if signatures(op, instance.width)]
+        cases = [case for op in ops for case in random_cases(op, instance.width, 100, rng)]
+        assert Bench.icarus(tmp_path, [instance]).mistakes(instance, cases, rng)[:10] == []
+
+
 @pytest.mark.parametrize("unit", CIRCUITS)
 def test_lint_is_silent_with_only_the_units_own_sources(unit: str, tmp_path: Path) -> None:
     sources = write_rack(tmp_path, instances(unit, (1, *PIPELINED[unit])))
@@ -109,7 +119,8 @@ def test_every_basic_unit_that_computes_has_a_circuit() -> None:
 
 
 def test_every_source_belongs_to_a_circuit() -> None:
-    used = {RTL / source for circuit in CIRCUITS.values() for source in circuit.sources}
+    circuits = (circuit_of(unit, width) for unit in CIRCUITS for width in (16, 32))
+    used = {RTL / source for circuit in circuits for source in circuit.sources}
     assert set((RTL / "units").iterdir()) <= used
 
 

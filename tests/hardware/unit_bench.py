@@ -8,7 +8,7 @@ from pathlib import Path
 
 import neura.hardware
 from neura.encoding.control_word import unit_width
-from neura.hardware.circuits import CIRCUITS
+from neura.hardware.circuits import circuit_of
 from neura.isa.ops import OPS
 from tests.hardware.unit_cases import Case, ops_of
 
@@ -124,7 +124,7 @@ def write_rack(folder: Path, instances: Sequence[Instance]) -> list[str]:
     )
     slots = []
     for n, instance in enumerate(instances):
-        circuit = CIRCUITS[instance.unit]
+        circuit = circuit_of(instance.unit, instance.width)
         sizes = (("WIDTH", instance.width), ("LATENCY", instance.latency))
         settings = (*sizes, *circuit.parameters, *instance.parameters)
         parameters = ", ".join(f".{name}({value})" for name, value in settings)
@@ -132,7 +132,8 @@ def write_rack(folder: Path, instances: Sequence[Instance]) -> list[str]:
         slots.append(_SLOT.format(n=n, top=top, module=circuit.module, parameters=parameters))
     results = " | ".join(f"(on{n} ? 64'(result{n}) : '0)" for n in range(len(instances)))
     (folder / "rack.sv").write_text(_RACK.format(units="".join(slots), results=results))
-    sources = dict.fromkeys(source for unit in units for source in CIRCUITS[unit].sources)
+    circuits = (circuit_of(instance.unit, instance.width) for instance in instances)
+    sources = dict.fromkeys(source for circuit in circuits for source in circuit.sources)
     return ["neura_pkg.sv", *(str(RTL / source) for source in sources), "rack.sv"]
 
 

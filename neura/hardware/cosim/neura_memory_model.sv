@@ -9,11 +9,11 @@ module neura_memory_model #(
     input  logic [                         PORTS-1:0] memory_request,
     input  logic [                         PORTS-1:0] memory_write,
     input  logic [PORTS*neura_pkg::ADDRESS_WIDTH-1:0] memory_address,
-    input  logic [ PORTS*neura_pkg::DATA_WIDTH/8-1:0] memory_strobe,
-    input  logic [   PORTS*neura_pkg::DATA_WIDTH-1:0] memory_write_data,
-    output logic [   PORTS*neura_pkg::DATA_WIDTH-1:0] memory_read_data
+    input  logic [ PORTS*neura_pkg::PORT_WIDTH/8-1:0] memory_strobe,
+    input  logic [   PORTS*neura_pkg::PORT_WIDTH-1:0] memory_write_data,
+    output logic [   PORTS*neura_pkg::PORT_WIDTH-1:0] memory_read_data
 );
-  localparam int WIDTH = neura_pkg::DATA_WIDTH;
+  localparam int WIDTH = neura_pkg::PORT_WIDTH;
   localparam int BITS = neura_pkg::ADDRESS_WIDTH;
 
   import "DPI-C" function longint neura_model_read(int array, int address, int bytes);

@@ -67,9 +67,9 @@ def memory_port(arch: Architecture) -> list[Signal]:
         Signal("memory_request", 1, "output"),
         Signal("memory_write", 1, "output"),
         Signal("memory_address", sizes.address_width, "output"),
-        Signal("memory_strobe", sizes.data_width // 8, "output"),
-        Signal("memory_write_data", sizes.data_width, "output"),
-        Signal("memory_read_data", sizes.data_width),
+        Signal("memory_strobe", sizes.port_width // 8, "output"),
+        Signal("memory_write_data", sizes.port_width, "output"),
+        Signal("memory_read_data", sizes.port_width),
     ]
 
 

@@ -58,6 +58,8 @@ def _groups(arch: Architecture) -> Iterator[tuple[str, list[_Constant]]]:
     bits = {field.name: field.bits for field in word.fields}
     yield "A tile.", _numbers(
         DATA_WIDTH=sizes.data_width,
+        PORT_WIDTH=sizes.port_width,
+        CONSTANT_WIDTH=sizes.entry_width,
         ADDRESS_WIDTH=sizes.address_width,
         LINKS=word.links,
         PLACES=word.links + word.files,

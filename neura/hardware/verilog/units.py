@@ -5,7 +5,7 @@ import textwrap
 from neura.arch.model import Architecture
 from neura.arch.units import UNITS
 from neura.encoding.control_word import TILE_OPCODES, control_word
-from neura.hardware.circuits import CIRCUITS
+from neura.hardware.circuits import CIRCUITS, circuit_of
 from neura.hardware.verilog.fused import fused_module, module_name
 from neura.hardware.verilog.text import Signal, instance, module, unused
 from neura.isa.fused import fused_opcodes
@@ -102,7 +102,8 @@ def _circuit(arch: Architecture, unit: str) -> tuple[str, dict[str, str]]:
     """The unit's module, and its parameters."""
     if fused := fused_opcodes(arch).get(FUSED + unit):
         return module_name(fused), {}
-    circuit, sizes = CIRCUITS[unit], control_word(arch).sizes
+    sizes = control_word(arch).sizes
+    circuit = circuit_of(unit, sizes.data_width)
     parameters = {"WIDTH": str(sizes.data_width), "LATENCY": f"neura_pkg::LATENCY_{unit.upper()}"}
     parameters |= dict(circuit.parameters)
     if unit == "fdiv":

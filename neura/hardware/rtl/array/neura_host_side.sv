@@ -47,13 +47,13 @@ module neura_host_side #(
     output logic [                               LANES:0] memory_request,
     output logic [                               LANES:0] memory_write,
     output logic [(LANES+1)*neura_pkg::ADDRESS_WIDTH-1:0] memory_address,
-    output logic [ (LANES+1)*neura_pkg::DATA_WIDTH/8-1:0] memory_strobe,
-    output logic [   (LANES+1)*neura_pkg::DATA_WIDTH-1:0] memory_write_data,
+    output logic [ (LANES+1)*neura_pkg::PORT_WIDTH/8-1:0] memory_strobe,
+    output logic [   (LANES+1)*neura_pkg::PORT_WIDTH-1:0] memory_write_data,
     input  logic [                               LANES:0] memory_grant,
-    input  logic [   (LANES+1)*neura_pkg::DATA_WIDTH-1:0] memory_read_data
+    input  logic [   (LANES+1)*neura_pkg::PORT_WIDTH-1:0] memory_read_data
 );
   localparam int LOCAL = neura_pkg::ADDRESS_WIDTH;
-  localparam int WIDTH = neura_pkg::DATA_WIDTH;
+  localparam int WIDTH = neura_pkg::PORT_WIDTH;
 
   logic [31:0] window_answer;
   logic [63:0] engine_answer;

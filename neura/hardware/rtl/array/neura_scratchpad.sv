@@ -17,14 +17,14 @@ module neura_scratchpad #(
     input  logic [                         PORTS-1:0] request,
     input  logic [                         PORTS-1:0] write,
     input  logic [PORTS*neura_pkg::ADDRESS_WIDTH-1:0] address,
-    input  logic [ PORTS*neura_pkg::DATA_WIDTH/8-1:0] strobe,
-    input  logic [   PORTS*neura_pkg::DATA_WIDTH-1:0] write_data,
+    input  logic [ PORTS*neura_pkg::PORT_WIDTH/8-1:0] strobe,
+    input  logic [   PORTS*neura_pkg::PORT_WIDTH-1:0] write_data,
     output logic [              PORTS-TILE_PORTS-1:0] grant,
-    output logic [   PORTS*neura_pkg::DATA_WIDTH-1:0] read_data
+    output logic [   PORTS*neura_pkg::PORT_WIDTH-1:0] read_data
 );
   localparam int ADDRESS_WIDTH = neura_pkg::ADDRESS_WIDTH;
   localparam int WORD_BITS = ADDRESS_WIDTH - 2;
-  localparam int HALVES = neura_pkg::DATA_WIDTH / 32;
+  localparam int HALVES = neura_pkg::PORT_WIDTH / 32;
   localparam logic [WORD_BITS-1:0] HALF_MASK = WORD_BITS'(HALVES - 1);
   localparam int WORDS = PORTS * HALVES;
   localparam int TILE_WORDS = TILE_PORTS * HALVES;

@@ -18,12 +18,12 @@ module neura_window (
     output logic                                memory_request,
     output logic                                memory_write,
     output logic [neura_pkg::ADDRESS_WIDTH-1:0] memory_address,
-    output logic [ neura_pkg::DATA_WIDTH/8-1:0] memory_strobe,
-    output logic [   neura_pkg::DATA_WIDTH-1:0] memory_write_data,
+    output logic [ neura_pkg::PORT_WIDTH/8-1:0] memory_strobe,
+    output logic [   neura_pkg::PORT_WIDTH-1:0] memory_write_data,
     input  logic                                memory_grant,
-    input  logic [   neura_pkg::DATA_WIDTH-1:0] memory_read_data
+    input  logic [   neura_pkg::PORT_WIDTH-1:0] memory_read_data
 );
-  localparam int WIDTH = neura_pkg::DATA_WIDTH;
+  localparam int WIDTH = neura_pkg::PORT_WIDTH;
   localparam int LANE_BITS = $clog2(WIDTH / 8);
 
   wire is_half = bus_index == neura_pkg::REGISTER_MEMORY_HALF;

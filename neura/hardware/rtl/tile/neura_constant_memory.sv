@@ -1,5 +1,5 @@
-// A tile's constants and launch values, with READS read ports. Those after the first WHOLE_READS
-// give only the low SHORT_BITS of an entry, for an address.
+// A tile's constants and launch values, with READS read ports. The first WHOLE_READS give an
+// operand, and the rest the low SHORT_BITS of an entry, for an address.
 //
 // An entry is either written with a constant, or bound to the number of a launch value. A launch
 // value is written once, to all tiles, and every entry that is bound to it takes it. Number 0 is
@@ -9,16 +9,16 @@ module neura_constant_memory #(
     parameter int WHOLE_READS = 1,
     parameter int SHORT_BITS = 0
 ) (
-    input  logic                                    clk,
-    input  logic                                    write_constant,
-    input  logic                                    write_binding,
-    input  logic                                    write_launch_value,
-    input  logic [       neura_pkg::INDEX_BITS-1:0] index,
-    input  logic [                            63:0] value,
-    input  logic [ READS*neura_pkg::ENTRY_BITS-1:0] read_entries,
-    output logic [ READS*neura_pkg::DATA_WIDTH-1:0] read_values
+    input  logic                                        clk,
+    input  logic                                        write_constant,
+    input  logic                                        write_binding,
+    input  logic                                        write_launch_value,
+    input  logic [           neura_pkg::INDEX_BITS-1:0] index,
+    input  logic [                                63:0] value,
+    input  logic [     READS*neura_pkg::ENTRY_BITS-1:0] read_entries,
+    output logic [ READS*neura_pkg::CONSTANT_WIDTH-1:0] read_values
 );
-  localparam int WIDTH = neura_pkg::DATA_WIDTH;
+  localparam int WIDTH = neura_pkg::CONSTANT_WIDTH;
   localparam int ENTRIES = neura_pkg::CONSTANTS;
   localparam int ENTRY_BITS = neura_pkg::ENTRY_BITS;
   localparam int BINDING_BITS = neura_pkg::BINDING_BITS;
@@ -41,7 +41,8 @@ module neura_constant_memory #(
 
   for (genvar port = 0; port < READS; port++) begin : ports
     wire [ENTRY_BITS-1:0] entry = read_entries[port*ENTRY_BITS+:ENTRY_BITS];
-    wire [WIDTH-1:0] mask = ~({WIDTH{1'b1}} << (port < WHOLE_READS ? WIDTH : SHORT_BITS));
+    localparam int BITS = port < WHOLE_READS ? neura_pkg::DATA_WIDTH : SHORT_BITS;
+    wire [WIDTH-1:0] mask = ~({WIDTH{1'b1}} << BITS);
 
     assign read_values[port*WIDTH+:WIDTH] = contents[entry*WIDTH+:WIDTH] & mask;
   end

@@ -20,13 +20,14 @@ module neura_load_store #(
     output logic                                memory_request,
     output logic                                memory_write,
     output logic [neura_pkg::ADDRESS_WIDTH-1:0] memory_address,
-    output logic [ neura_pkg::DATA_WIDTH/8-1:0] memory_strobe,
-    output logic [   neura_pkg::DATA_WIDTH-1:0] memory_write_data,
-    input  logic [   neura_pkg::DATA_WIDTH-1:0] memory_read_data
+    output logic [ neura_pkg::PORT_WIDTH/8-1:0] memory_strobe,
+    output logic [   neura_pkg::PORT_WIDTH-1:0] memory_write_data,
+    input  logic [   neura_pkg::PORT_WIDTH-1:0] memory_read_data
 );
   localparam int WIDTH = neura_pkg::DATA_WIDTH;
   localparam int TOP_BIT_BITS = neura_pkg::TOP_BIT_BITS;
-  localparam int LANE_BITS = $clog2(WIDTH / 8);
+  localparam int PORT_WIDTH = neura_pkg::PORT_WIDTH;
+  localparam int LANE_BITS = $clog2(PORT_WIDTH / 8);
 
   logic reads, is_indexed;
   logic [TOP_BIT_BITS-1:0] top;
@@ -44,12 +45,12 @@ module neura_load_store #(
   );
 
   // An element takes 1, 2, 4 or 8 bytes. An integer fills them with its sign, but an i1 does not.
-  wire [1:0] size = top < 8 ? 2'd0 : top < 16 ? 2'd1 : 32'(top) < 32 ? 2'd2 : 2'd3;
+  wire [1:0] size = 32'(top) < 8 ? 2'd0 : 32'(top) < 16 ? 2'd1 : 32'(top) < 32 ? 2'd2 : 2'd3;
   wire [WIDTH-1:0] extended = top != '0 && value[top] ? value | {WIDTH{1'b1}} << top : value;
 
   assign memory_request = reads || memory_write;
-  neura_byte_lanes #(.BYTES(WIDTH / 8)) lanes (
-      .first_lane(memory_address[LANE_BITS-1:0]), .size, .element(extended),
+  neura_byte_lanes #(.BYTES(PORT_WIDTH / 8)) lanes (
+      .first_lane(memory_address[LANE_BITS-1:0]), .size, .element(PORT_WIDTH'(extended)),
       .strobe(memory_strobe), .word(memory_write_data));
 
   logic answered;
@@ -67,5 +68,5 @@ module neura_load_store #(
   end
 
   wire [WIDTH-1:0] mask = ~({{WIDTH - 1{1'b1}}, 1'b0} << answer_top);
-  assign loaded = answered ? memory_read_data >> {answer_lane, 3'b000} & mask : '0;
+  assign loaded = answered ? WIDTH'(memory_read_data >> {answer_lane, 3'b000}) & mask : '0;
 endmodule

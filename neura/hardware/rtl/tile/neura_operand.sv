@@ -24,6 +24,7 @@ module neura_operand (
   localparam int SOURCE_BITS = neura_pkg::SOURCE_BITS;
   localparam int ENTRIES = neura_pkg::CONSTANTS;
 
+  wire unused_high_bits = &{1'b0, literal};
   wire is_initial = next_iteration < ROUND_BITS'(next_initial_count);
   wire [31:0] last = 32'(next_entry) + 32'(next_initial_count);
   wire [31:0] wanted = is_initial ? 32'(next_entry) + 32'(next_iteration) : last;

@@ -48,11 +48,12 @@ module neura_tile #(
     output logic                                memory_request,
     output logic                                memory_write,
     output logic [neura_pkg::ADDRESS_WIDTH-1:0] memory_address,
-    output logic [ neura_pkg::DATA_WIDTH/8-1:0] memory_strobe,
-    output logic [   neura_pkg::DATA_WIDTH-1:0] memory_write_data,
-    input  logic [   neura_pkg::DATA_WIDTH-1:0] memory_read_data
+    output logic [ neura_pkg::PORT_WIDTH/8-1:0] memory_strobe,
+    output logic [   neura_pkg::PORT_WIDTH-1:0] memory_write_data,
+    input  logic [   neura_pkg::PORT_WIDTH-1:0] memory_read_data
 );
   localparam int WIDTH = neura_pkg::DATA_WIDTH;
+  localparam int CONSTANT_WIDTH = neura_pkg::CONSTANT_WIDTH;
   localparam int LINKS = neura_pkg::LINKS;
   localparam int MOST_FILES = neura_pkg::PLACES - LINKS;
   localparam int OPERANDS = neura_pkg::OPERANDS;
@@ -116,9 +117,10 @@ module neura_tile #(
 
   logic [MOST_FILES*WIDTH-1:0] file_values;
   logic [OPERANDS*ENTRY_BITS-1:0] constant_entries, stride_entries;
-  logic [OPERANDS*WIDTH-1:0] constants, strides, operands;
+  logic [OPERANDS*CONSTANT_WIDTH-1:0] constants, strides;
+  logic [OPERANDS*WIDTH-1:0] operands;
   logic [OPERANDS-1:0] routed;
-  logic [WIDTH-1:0] base;
+  logic [CONSTANT_WIDTH-1:0] base;
   logic [ENTRY_BITS-1:0] base_entry;
 
   wire [neura_pkg::PLACES*WIDTH-1:0] places = {file_values, links_in};
@@ -150,7 +152,7 @@ module neura_tile #(
         .next_initial_count(next_initial[n*INITIAL_BITS+:INITIAL_BITS]),
         .clk, .fetch, .next_iteration, .literal, .places,
         .constant_entry(constant_entries[n*ENTRY_BITS+:ENTRY_BITS]),
-        .constant(constants[n*WIDTH+:WIDTH]),
+        .constant(WIDTH'(constants[n*CONSTANT_WIDTH+:CONSTANT_WIDTH])),
         .stride_entry(stride_entries[n*ENTRY_BITS+:ENTRY_BITS]),
         .routed(routed[n]),
         .value(operands[n*WIDTH+:WIDTH])

@@ -40,10 +40,10 @@ module neura_engine #(
     output logic [                         LANES-1:0] memory_request,
     output logic [                         LANES-1:0] memory_write,
     output logic [LANES*neura_pkg::ADDRESS_WIDTH-1:0] memory_address,
-    output logic [ LANES*neura_pkg::DATA_WIDTH/8-1:0] memory_strobe,
-    output logic [   LANES*neura_pkg::DATA_WIDTH-1:0] memory_write_data,
+    output logic [ LANES*neura_pkg::PORT_WIDTH/8-1:0] memory_strobe,
+    output logic [   LANES*neura_pkg::PORT_WIDTH-1:0] memory_write_data,
     input  logic [                         LANES-1:0] memory_grant,
-    input  logic [   LANES*neura_pkg::DATA_WIDTH-1:0] memory_read_data
+    input  logic [   LANES*neura_pkg::PORT_WIDTH-1:0] memory_read_data
 );
   localparam int LOCAL = neura_pkg::ADDRESS_WIDTH;
   localparam int BUS_WIDTH = neura_pkg::BUS_WIDTH;

@@ -18,6 +18,9 @@ module neura_unit_cmp #(
 );
   wire unused_inputs = &{1'b0, result_width, c};
 
+  // As floats, which a unit of fewer than 32 bits never gets.
+  wire [62:0] a_bits = WIDTH >= 32 ? 63'(a) : '0, b_bits = WIDTH >= 32 ? 63'(b) : '0;
+
   logic [WIDTH-1:0] below_sign, value;
   logic a_negative, b_negative, a_nan, b_nan;
   logic same, unsigned_less, signed_less, float_below, zeros;
@@ -33,12 +36,12 @@ module neura_unit_cmp #(
       below_sign = ~({WIDTH{1'b1}} << width) >> 1;
       a_negative = |(a & ~below_sign);
       b_negative = |(b & ~below_sign);
-      if (WIDTH == 32 || width == 7'd32) begin
-        a_nan = &a[30:23] && |a[22:0];
-        b_nan = &b[30:23] && |b[22:0];
+      if (WIDTH <= 32 || width == 7'd32) begin
+        a_nan = &a_bits[30:23] && |a_bits[22:0];
+        b_nan = &b_bits[30:23] && |b_bits[22:0];
       end else begin
-        a_nan = &a[WIDTH-2-:11] && |a[WIDTH-13:0];
-        b_nan = &b[WIDTH-2-:11] && |b[WIDTH-13:0];
+        a_nan = &a_bits[62:52] && |a_bits[51:0];
+        b_nan = &b_bits[62:52] && |b_bits[51:0];
       end
 
       same = a == b;

@@ -19,7 +19,8 @@ module neura_unit_div #(
   localparam int AFTER_MAGNITUDES = LATENCY >= 10 ? 1 : 0;
   localparam int AFTER_DIVIDE = LATENCY >= 8 ? 1 : 0;
   localparam int SPARE = LATENCY - AFTER_MAGNITUDES - AFTER_DIVIDE;
-  localparam int STAGES = SPARE < 32 ? SPARE : 32;
+  localparam int MOST_STAGES = WIDTH < 32 ? WIDTH : 32;
+  localparam int STAGES = SPARE < MOST_STAGES ? SPARE : MOST_STAGES;
 
   wire unused_inputs = &{1'b0, result_width, c};
 
