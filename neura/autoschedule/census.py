@@ -26,11 +26,15 @@ from neura.schedule.tree import (
 
 
 class Count(NamedTuple):
-    """The ops of a kernel, how many of them are accesses, and the ops that move in front of it."""
+    """The ops of a kernel, how many of them are accesses, and the ops that move in front of it.
+
+    `packed` are the further ops that it has until its packed loads and their fused ops are made.
+    """
 
     ops: int
     accesses: int
     hoisted: int
+    packed: int = 0
 
 
 @dataclass(frozen=True)
@@ -119,7 +123,7 @@ class Census:
 
     def count(self, factors: Sequence[int], left: Sequence[int]) -> Count:
         """With only the loops `left`, since the others are unrolled away."""
-        moving = ops = accesses = hoisted = 0
+        moving = ops = accesses = hoisted = packed = 0
         for level in left:
             moving |= 1 << level
         for (mask, is_access), count in self.groups.items():
@@ -139,6 +143,7 @@ class Census:
             if mask & moving and factors[level] % lanes == 0:
                 fewer = _copies(mask, factors) // lanes * (lanes - kept)
                 ops, accesses = ops - fewer, accesses - (fewer if is_access else 0)
+                packed += fewer
         for choices in self.negations:
             if all(mask & moving for mask in choices):
                 ops += min(_copies(mask, factors) for mask in choices)
@@ -151,8 +156,8 @@ class Census:
         # An element that the innermost loop updates needs tests for its first and last update.
         for mask in self.stores:
             if mask & moving and not mask >> left[-1] & 1:
-                return Count(ops + 2, accesses, hoisted)
-        return Count(ops, accesses, hoisted)
+                return Count(ops + 2, accesses, hoisted, packed)
+        return Count(ops, accesses, hoisted, packed)
 
     def window(self, factors: Sequence[int], sliding: int) -> int:
         """The loads that `keep_windows` saves in that loop."""

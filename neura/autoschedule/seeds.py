@@ -13,6 +13,7 @@ from neura.arch.model import Architecture
 from neura.arch.units import MEMORY_UNITS
 from neura.autoschedule.census import Census, Count
 from neura.autoschedule.price import charge_for
+from neura.dataflow.fusing import most_shrinkage
 from neura.schedule.tree import Loop, holds_loop
 
 Factors = tuple[int, ...]
@@ -169,7 +170,8 @@ class SeedModel:
         found = []
         for kernel in self._kernels(left):
             count = self.census.count(factors, kernel)
-            if count.ops > 2 * self.capacity:
+            unfused = (count.ops + count.packed) / most_shrinkage(self.arch)
+            if count.ops > 2 * self.capacity or (count.packed and unfused > self.capacity):
                 continue
             for masked in maskings:
                 found.append(self._seed(factors, masked, uneven, kernel, count, False))

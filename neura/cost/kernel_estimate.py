@@ -22,7 +22,7 @@ from neura.cost.prices import launch_on_buses
 from neura.dataflow.accesses import room_for_indices
 from neura.dataflow.builder import KEEP_ZERO
 from neura.dataflow.fit import ROUTE_STRETCH
-from neura.dataflow.fusing import Sketch, choose_fusions
+from neura.dataflow.fusing import Sketch, choose_fusions, most_shrinkage
 from neura.dataflow.limits import obeyed
 from neura.dataflow.mapping import least_ii_for
 from neura.dataflow.patterns import Shape, Value, Word
@@ -107,16 +107,17 @@ class Crowded(Exception):
 
 def estimate_kernel(pipeline: Pipeline, arch: Architecture) -> KernelEstimate | None:
     """None if the array cannot run it. Raises Crowded."""
-    limits = obeyed(arch)
+    limits, slots = obeyed(arch), len(arch.tiles) * arch.ctrl_mem_items
     try:
         estimator = _KernelEstimator(pipeline, arch)
-        if len(estimator.nodes) > len(arch.tiles) * arch.ctrl_mem_items:
+        if len(estimator.nodes) > slots * most_shrinkage(arch):
             return None
         if arch.support_counter and len(pipeline.loops) > (limits.counter_depth or math.inf):
             return None
         if len(estimator.launched) > (limits.launch_values or math.inf):
             raise Crowded
-        return estimator.finish()
+        found = estimator.finish()
+        return None if arch.fused_ops and len(found.graph.nodes) > slots else found
     except MappingError:
         return None
 

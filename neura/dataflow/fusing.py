@@ -48,6 +48,11 @@ class Fused:
     fusions: dict[int, Fusion]
 
 
+def most_shrinkage(arch: Architecture) -> int:
+    """How many times too large a kernel may be before fusing, and still be worth a try."""
+    return 3 if arch.fused_ops else 1
+
+
 def choose_fusions(sketch: Sketch, arch: Architecture) -> Fused:
     """As many as leave the bound on II the lowest.
 

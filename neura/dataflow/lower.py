@@ -19,6 +19,7 @@ from neura.arch.model import Architecture
 from neura.dataflow.accesses import Sum, access, sum_of
 from neura.dataflow.builder import DraftBuilder, GraphBuilder, is_zero, is_zero_unless
 from neura.dataflow.fused_graph import fuse
+from neura.dataflow.fusing import most_shrinkage
 from neura.dataflow.graph import (
     Carried,
     GraphValue,
@@ -104,11 +105,12 @@ class _Lowering:
         for node in self.b.nodes:
             if node in live:
                 (graph.invariants if node.invariant else graph.nodes).append(node)
-        self._check_size(len(graph.nodes))
+        self._check_size(len(graph.nodes) // most_shrinkage(self.arch))
         accesses = {op: node for op, node in self.accesses.items() if node in live}
         self._order(accesses)
         if self.arch.fused_ops:
             fuse(graph, self._elements(accesses), self.arch)
+            self._check_size(len(graph.nodes))
         return graph
 
     def _elements(self, accesses: dict[Operation, Node]) -> dict[Node, Element]:

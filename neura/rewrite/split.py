@@ -16,6 +16,7 @@ from neura.analysis.placement import placer_of
 from neura.analysis.values import constant_of, is_inside
 from neura.arch.model import Architecture
 from neura.dataflow.fit import estimate
+from neura.dataflow.fusing import most_shrinkage
 from neura.dataflow.graph import Unsupported
 from neura.dialects.scalars import opcodes_of
 from neura.dialects.writer import Writer, clone, erase, replace
@@ -113,7 +114,8 @@ def _split(original: Operation, arch: Architecture, mappings: MappingMemo) -> No
 
 
 def _slots(arch: Architecture) -> int:
-    return len(arch.tiles) * arch.ctrl_mem_items
+    """The most ops that a kernel can have had before any were fused."""
+    return len(arch.tiles) * arch.ctrl_mem_items * most_shrinkage(arch)
 
 
 def _surely_on_tiles(loop: scf.ForOp) -> set[Operation]:

@@ -123,6 +123,13 @@ def test_only_bytes_that_are_proved_to_fill_a_word(source, given, count):
     assert opcodes(source, COUNTERS + DOT, given)["fused_dot4"] == count
 
 
+TINY = "per_cgra_defaults: {rows: 2, columns: 2, ctrl_mem_items: 3}\n"
+
+
+def test_a_loop_that_fits_only_once_it_is_fused_is_not_split():
+    assert opcodes(dot(), TINY + DOT, bytes_for())["load_indexed"] == 2
+
+
 def test_the_search_unrolls_for_it():
     source = SUM.replace("int p", "signed char p").replace("int q", "signed char q")
     given = arguments(*[(4096, np.int8)] * 2)
@@ -132,7 +139,7 @@ def test_the_search_unrolls_for_it():
 
 @pytest.mark.parametrize(
     ("source", "spec"),
-    [(dot(), DOT), (dot(), NO_COUNTERS + DOT), (elementwise("a * b + c", "c * c + a"), MAC)],
+    [(dot(), TINY + DOT), (dot(), NO_COUNTERS + DOT), (elementwise("a * b + c", "c * c + a"), MAC)],
     ids=["dot", "dot without counters", "mac"],
 )
 def test_the_estimate_counts_them(source, spec, tmp_path):
