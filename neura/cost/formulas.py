@@ -12,8 +12,7 @@ from neura.analysis.values import constant_of
 from neura.arch.model import Architecture
 from neura.dataflow.fit import ROUTE_STRETCH
 from neura.dataflow.limits import is_limited
-from neura.isa.ops import OPS
-from neura.isa.support import has_op, is_narrow, too_wide
+from neura.isa.support import has_op, is_narrow, too_wide, unit_for
 from neura.numerics.terms import Term, terms_in
 
 _UNKNOWN_TRIPS = 512
@@ -83,7 +82,7 @@ def _ops_in(nest: Operation) -> int:
 def _unit(term: Term, array: Architecture) -> str:
     if term.table:
         return "mem_indexed" if "mem_indexed" in array.units else "mem"
-    return OPS[term.opcode].unit or ""
+    return unit_for(array, term.opcode) or ""
 
 
 def _units(terms: Sequence[Term], array: Architecture) -> Counter[str]:

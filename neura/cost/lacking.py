@@ -9,8 +9,8 @@ from neura.arch.model import Architecture
 from neura.dataflow.builder import GraphBuilder
 from neura.dataflow.graph import Carried, GraphValue, Unsupported, reachable
 from neura.dialects.scalars import buffer_type
-from neura.isa.ops import OPS, unit_of
-from neura.isa.support import has_op, index_type, too_wide
+from neura.isa.ops import OPS
+from neura.isa.support import has_op, index_type, too_wide, unit_for
 from neura.isa.types import WIDTH, Constant, is_float
 from neura.schedule.tree import Body, Compute, Load, Statement, Store, constant, type_of, use, walk
 
@@ -53,7 +53,7 @@ def _expansion(
     nodes = [node for node in builder.nodes if node in live and not node.invariant]
     number = {value: n for n, value in enumerate((*values, *nodes))}
     return tuple(
-        Step(unit_of(node.opcode), tuple(number[x] for x in node.operands if x in number))
+        Step(unit_for(fabric, node.opcode), tuple(number[x] for x in node.operands if x in number))
         for node in nodes
     )
 

@@ -12,8 +12,15 @@ from neura.isa.types import WIDTH, WORD
 def has_op(arch: Architecture, opcode: str) -> bool:
     if opcode == "frem" and arch.limits.float_remainder is False:
         return False
+    unit = unit_for(arch, opcode)
+    return unit == ANY_TILE or unit in arch.units
+
+
+def unit_for(arch: Architecture, opcode: str) -> str | None:
+    """The op's own unit, unless the array has only a fused op that does its work."""
     unit = ENTRIES[opcode].unit
-    return unit == ANY_TILE or unit in arch.units or stand_in(arch, opcode) is not None
+    fused = None if unit in arch.units else stand_in(arch, opcode)
+    return fused.name if fused else unit
 
 
 def lacks_unit(arch: Architecture, opcode: str) -> bool:

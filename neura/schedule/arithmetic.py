@@ -10,7 +10,7 @@ from xdsl.ir import SSAValue
 
 from neura.analysis.memory import overlaps
 from neura.arch.model import Architecture
-from neura.isa.ops import ENTRIES
+from neura.isa.support import unit_for
 from neura.isa.types import Constant
 from neura.schedule.editing import alias, compute
 from neura.schedule.legality import roots_touched
@@ -104,7 +104,7 @@ def reduce_strength(loop: Loop, arch: Architecture, around: Sequence[Loop]) -> B
                 "divu": ("lshr", "shift", power.word.bit_length() - 1),
                 "remu": ("and", "logic", power.word - 1),
             }[op.opcode]
-            if unit in arch.units and arch.latency(unit) < arch.latency(ENTRIES[op.opcode].unit):
+            if unit in arch.units and arch.latency(unit) < arch.latency(unit_for(arch, op.opcode)):
                 operands = (op.operands[0], use(Constant.of(power.type, amount)))
                 return replace(op, opcode=opcode, operands=operands)
         return op

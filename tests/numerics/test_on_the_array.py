@@ -56,6 +56,12 @@ def test_the_search_beats_the_host(op):
     assert on_the_array(text, x, "counter_4x4", ScheduleTasks()).cycles.total < 2 * len(x)
 
 
+def test_a_formula_can_multiply_on_a_fused_op():
+    x = samples("f32", 1000, np.random.default_rng(0))
+    text = elementwise("math.sqrt %x", "f32", len(x))
+    assert on_the_array(text, x, "silicon_mac_4x4", ScheduleTasks()).launches
+
+
 def test_nothing_is_approximated_unless_asked():
     compiled = compile_text(elementwise("math.exp %x", "f32", 1000), without())
     assert compiled.approximation is None
