@@ -35,6 +35,7 @@ def _launch(tool: str) -> int:
 
 neura_compiler = partial(_launch, "compiler")
 neura_explore = partial(_launch, "explore")
+neura_fit = partial(_launch, "fit")
 neura_map = partial(_launch, "map")
 neura_opt = partial(_launch, "opt")
 neura_rtl = partial(_launch, "rtl")

@@ -20,3 +20,10 @@ def missing(*programs: str) -> str:
 def needs(*programs: str) -> pytest.MarkDecorator:
     reason = missing(*programs)
     return pytest.mark.skipif(bool(reason), reason=reason)
+
+
+def needs_file(path: str, package: str) -> pytest.MarkDecorator:
+    is_absent = not os.path.exists(path) and "NEURA_REQUIRE_TOOLS" not in os.environ
+    return pytest.mark.skipif(
+        is_absent, reason=f"needs {path}; on Debian: apt-get install {package}"
+    )

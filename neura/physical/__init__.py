@@ -1,0 +1,1 @@
+"""The quick model: an architecture's area and clock, and a run's energy, without any tool."""
