@@ -25,6 +25,7 @@ from neura.passes.generate_code import generate_bundle, reference_bundle
 from neura.passes.map_to_accelerator import MapToAccelerator
 from neura.passes.pipeline import default_pipeline, preparation
 from neura.passes.schedule_tasks import ScheduleTasks, ScheduleTasksAsGiven
+from neura.physical.technology import load_technology
 from neura.progress import LONG_SECONDS, progress_line
 from neura.schedule.schedule import Schedule
 
@@ -97,6 +98,7 @@ def compile(
     mlir_version: int | None = None,
     link: Sequence[str | Path] | Path = (),
     clang: str | Path | None = None,
+    technology: str | Path | None = None,
 ) -> Compiled:
     """Compiles C, C++, LLVM IR, MLIR, .pt2, ONNX or a PyTorch module, as `neura-compiler` does.
 
@@ -116,6 +118,7 @@ def compile(
         chosen = ScheduleTasksAsGiven("given", fast_math=fast_math, given=schedule)
     warnings: list[Diagnostic] = []
     arch = load_architecture(architecture, warnings.append)
+    figures = load_technology(technology)
     if isinstance(path, str | os.PathLike) == (example_inputs is not None):
         fix = "pass a file alone, or a torch.nn.Module with example_inputs=(x, ...)"
         raise NeuraError("example_inputs goes with a PyTorch module, and only with one", fix=fix)
@@ -130,7 +133,7 @@ def compile(
         compiled = compile_program(
             os.fspath(path), arch, entry, text, chosen, MapToAccelerator(), progress, flags, weights
         )
-    compiled.diagnostics[:0] = warnings
+    compiled.diagnostics[:0], compiled.technology = warnings, figures
     return compiled
 
 

@@ -17,6 +17,7 @@ from neura.errors import Diagnostic, Location, Mismatch, NeuraError
 from neura.isa.bundle import Bundle, parse_bundle, write_bundle
 from neura.isa.host import stored_to, walk
 from neura.isa.types import BufferType, byte_size
+from neura.physical.technology import Technology
 from neura.sim.compare import differences
 from neura.sim.faults import Fault
 from neura.sim.inputs import check_inputs
@@ -83,6 +84,8 @@ class Compiled:
     tasks: tuple[Task, ...] = ()
     witness: "NativeProgram | None" = None
     approximation: Approximation | None = None
+    technology: Technology | None = None
+    """What the report's area and energy are for; None is the shipped one."""
     arguments: list[Array] | None = field(default=None, init=False)
     """Those of the latest run, even if it faulted."""
     _latest: Report | None = field(default=None, init=False)
@@ -113,7 +116,7 @@ class Compiled:
         scene = Scene(
             self.bundle.host.name, self.bundle, run, verified, self.tasks, sources, remarks
         )
-        return Report(scene, self.seconds | seconds)
+        return Report(replace(scene, technology=self.technology), self.seconds | seconds)
 
     def __repr__(self) -> str:
         return str(self.report)

@@ -71,6 +71,14 @@ def add_architecture_option(parser: ArgumentParser) -> None:
     )
 
 
+def add_technology_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--technology",
+        metavar="FILE.json",
+        help="what neura-fit wrote, for area, clock and energy (default: SkyWater's 130 nm cells)",
+    )
+
+
 def add_linked_files(parser: ArgumentParser) -> None:
     """They follow the first file. Only `parse_intermixed_args` lets options stand between."""
     parser.add_argument(

@@ -18,6 +18,7 @@ from neura.passes.map_to_accelerator import MapToAccelerator
 from neura.passes.peer import NAMES, refuse_in_compiler
 from neura.passes.pipeline import default_pipeline
 from neura.passes.spec import format_pipeline
+from neura.physical.technology import load_technology
 from neura.progress import progress_line
 from neura.sim.inputs import write_arrays
 from neura.tools.command import (
@@ -102,6 +103,7 @@ def _compile(options: argparse.Namespace) -> int:
     flags = preprocessing(options)
     note_inputs(options.file, *options.linked)
     arch = load_architecture(options.architecture_spec, report)
+    technology = load_technology(options.technology)
     check_run_outputs(options)
     if options.list_loops:
         as_written = replace(schedule, schedule=options.schedule or "none")
@@ -112,6 +114,7 @@ def _compile(options: argparse.Namespace) -> int:
         compiled = compile_program(
             options.file, arch, options.entry, None, schedule, mapping, progress, flags
         )
+    compiled.technology = technology
     for diagnostic in compiled.diagnostics:
         report(diagnostic)
     if options.target:
@@ -127,7 +130,7 @@ def _compile(options: argparse.Namespace) -> int:
         compiled.write(options.output)
     write_reports(options, compiled.report, None)
     print(
-        summary(compiled.bundle, None, options.explain), "Not checked: add --simulate.", sep="\n\n"
+        summary(compiled.report.scene, options.explain), "Not checked: add --simulate.", sep="\n\n"
     )
     return 0
 
@@ -145,7 +148,7 @@ def _simulate(compiled: Compiled, options: argparse.Namespace) -> int:
     if options.outputs:
         write_arrays(options.outputs, verdict.run.outputs)
     write_reports(options, compiled.report, compiled.arguments)
-    print(summary(compiled.bundle, verdict.run, options.explain), end="\n\n", flush=True)
+    print(summary(compiled.report.scene, options.explain), end="\n\n", flush=True)
     if verdict.differences:
         other = "program itself" if compiled.witness else "reference run"
         heading = f"error: the simulation differs from the {other}"

@@ -9,6 +9,7 @@ from neura.overwrites import check_outputs, input_scope, note_inputs
 from neura.sim.inputs import read_arrays
 from neura.sim.limits import DEFAULT_MAX_CYCLES, MOST_CYCLES
 from neura.sim.memory import Array
+from neura.tools.command import add_technology_option
 from neura.tools.viewing import view_paths, write_views
 from neura.views.report import Report
 
@@ -54,6 +55,7 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
         "--outputs", metavar="OUT.npz", help="write each memref argument, and result0, result1..."
     )
     parser.add_argument("--report", metavar="R.json", help="write the figures as JSON")
+    add_technology_option(parser)
     parser.add_argument(
         "--max-cycles",
         metavar="N",

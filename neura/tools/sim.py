@@ -4,11 +4,13 @@ import argparse
 import sys
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from neura.errors import Location, NeuraError
 from neura.isa.bundle import bundle_names, read_bundle
 from neura.overwrites import note_inputs
+from neura.physical.technology import load_technology
 from neura.sim.inputs import check_inputs, write_arrays
 from neura.sim.machine import Machine
 from neura.sim.made_inputs import make_inputs
@@ -38,6 +40,7 @@ def _simulate(options: argparse.Namespace) -> int:
     folder = Path(options.bundle)
     bundle = read_bundle(options.bundle, report)
     note_inputs(*(folder / name for name in bundle_names(folder)))
+    scene = Scene(bundle.host.name, bundle, technology=load_technology(options.technology))
     circuit = None
     if options.rtl is not None:
         from neura.tools.on_verilog import OnVerilog
@@ -60,7 +63,7 @@ def _simulate(options: argparse.Namespace) -> int:
     try:
         result = machine.run(arguments, options.max_cycles)
     except NeuraError:
-        write_views(views, Scene(bundle.host.name, bundle), arguments)
+        write_views(views, scene, arguments)
         raise
     differences: list[str] = []
     if circuit:
@@ -69,8 +72,9 @@ def _simulate(options: argparse.Namespace) -> int:
     if options.outputs:
         write_arrays(options.outputs, named_outputs(bundle.host, result.outputs, given))
     times = {"compile": 0.0, "map": 0.0, "simulate": seconds}
-    write_reports(views, Report(Scene(bundle.host.name, bundle, result), times), arguments)
-    print(summary(bundle, result), flush=True)
+    scene = replace(scene, run=result)
+    write_reports(views, Report(scene, times), arguments)
+    print(summary(scene), flush=True)
     if differences:
         heading = "error: the run on the Verilog differs from the simulator's"
         print(heading, *differences, sep="\n  ", file=sys.stderr)

@@ -8,7 +8,10 @@ from string import Template
 from neura.views.page_data import page_data
 from neura.views.scene import Scene
 
-_SCRIPTS = ("dom", "cycles", "timeline", "tasks", "array", "graph", "source", "kernels", "main")
+_SCRIPTS = (
+    *("dom", "cycles", "timeline", "tasks", "array", "graph", "source", "kernels", "silicon"),
+    "main",
+)
 
 
 def _asset(name: str) -> str:

@@ -14,6 +14,7 @@ from neura.sim.machine import Run
 from neura.views.flow import Flow, flow_of
 from neura.views.gap import gap_of
 from neura.views.scene import Scene
+from neura.views.silicon import silicon_of
 
 Json = dict[str, Any]
 
@@ -29,6 +30,7 @@ def page_data(scene: Scene) -> Json:
     names = {
         f"arg{buffer.argument}": buffer.name for buffer in buffers if buffer.argument is not None
     }
+    silicon = silicon_of(scene)
     return {
         "title": scene.title,
         "function": scene.bundle.host.name,
@@ -54,6 +56,7 @@ def page_data(scene: Scene) -> Json:
             for task in scene.tasks
         ],
         "sources": _sources(scene),
+        "silicon": {"rows": silicon.rows(), "notes": silicon.notes()},
     }
 
 

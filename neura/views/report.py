@@ -13,6 +13,7 @@ from neura.sim.usage import ArrayUse
 from neura.views.gap import gap_of
 from neura.views.html import page
 from neura.views.scene import Scene
+from neura.views.silicon import silicon_of
 
 FORMAT_VERSION = 1
 
@@ -107,6 +108,15 @@ class Report:
     arrays: Sequence[ArrayUse] | None = None
     layers: Sequence[LayerFigures] | None = None
     verified: bool | None = None
+    technology: str
+    area_mm2: float
+    area_by_part: Mapping[str, float]
+    clock_mhz: float
+    clock_limited_by: str
+    left_out: Sequence[str]
+    run_time_us: float | None = None
+    energy_uj: float | None = None
+    energy_by_part: Mapping[str, float] | None = None
 
     def __init__(self, scene: Scene, seconds: Mapping[str, float]) -> None:
         self.scene = scene
@@ -123,6 +133,7 @@ class Report:
                 self.layers = _layers(scene.bundle, run)
         if scene.verified is not None:
             self.verified = scene.verified
+        vars(self).update((key, x) for key, x in asdict(silicon_of(scene)).items() if x is not None)
 
     def to_json(self) -> str:
         figures = {key: value for key, value in vars(self).items() if key != "scene"}
@@ -133,7 +144,7 @@ class Report:
         return page(self.scene)
 
     def __repr__(self) -> str:
-        return summary(self.scene.bundle, self.scene.run)
+        return summary(self.scene)
 
     def _repr_html_(self) -> str:
         """In a frame, so that the page and the notebook keep their own styles."""
@@ -203,7 +214,8 @@ def _layer_table(bundle: Bundle, run: Run) -> str:
     return table([heads, *(row[: len(heads)] for row in rows)])
 
 
-def summary(bundle: Bundle, run: Run | None, advise: bool = False) -> str:
+def summary(scene: Scene, advise: bool = False) -> str:
+    bundle, run, silicon = scene.bundle, scene.run, silicon_of(scene)
     rows: list[Sequence[object]] = [("kernel", "ops", "II", "RecMII", "ResMII", "loop")]
     rows += [
         (k.name, len(k.ops), k.ii, k.rec_mii, k.res_mii, k.location or "")
@@ -232,4 +244,4 @@ def summary(bundle: Bundle, run: Run | None, advise: bool = False) -> str:
                 f"transfers,\nand {cycles.access:,} for its loads and stores in the arrays' memory."
             )
             parts.append(f"{_array_table(run)}\n\n{note}")
-    return "\n\n".join(parts)
+    return "\n\n".join([*parts, table(silicon.rows()), "\n".join(silicon.notes())])

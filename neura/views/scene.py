@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from neura.analysis.tasks import MappedLoop, Task
 from neura.isa.bundle import Bundle
 from neura.isa.kernel import Kernel
+from neura.physical.technology import Technology
 from neura.sim.machine import Run
 
 
@@ -23,6 +24,8 @@ class Scene:
     tasks: tuple[Task, ...] = ()
     sources: Mapping[str, str] = field(default_factory=dict)
     remarks: Sequence[str] = ()
+    technology: Technology | None = None
+    """None is the shipped one."""
 
     def kernels_of(self, task: Task) -> list[Kernel]:
         kernels = self.bundle.kernels.values()

@@ -58,7 +58,7 @@ def test_the_report():
         "bytes_in": 64, "bytes_out": 64, "transfer_cycles": 24, "peak_scratchpad_bytes": 96,
         "direct_bytes": 0,
     }  # fmt: skip
-    assert "3 (1, 1) 11 0 1 64 64 24 96 " in " ".join(summary(bundle, run).split())
+    assert "3 (1, 1) 11 0 1 64 64 24 96 " in " ".join(summary(Scene("", bundle, run)).split())
 
 
 def test_a_lone_array_can_await_and_has_a_report_but_no_table():
@@ -70,7 +70,7 @@ def test_a_lone_array_can_await_and_has_a_report_but_no_table():
     assert (run.cycles.total, run.arrays[0].busy_cycles) == (18, 11)
     spans = [(x.kind, x.start, x.end) for x in run.timeline]
     assert spans == [("config", 0, 2), ("launch", 2, 7), ("kernel", 7, 18)]
-    assert "stalls" not in summary(parse_bundle(p.files().__getitem__), run)
+    assert "stalls" not in summary(Scene("", parse_bundle(p.files().__getitem__), run))
 
 
 def test_arrays_run_at_once_and_each_one_kernel_at_a_time():

@@ -33,7 +33,8 @@ function main() {
     tasks.length > 1 && tasksCard(tasks),
     kernels.length > 0
       ? [kernelsCard(kernels, run), kernelDetail([source, selectionCard()])]
-      : [card("kernels", "Kernels", null, note("None: everything runs on the host.")), source]));
+      : [card("kernels", "Kernels", null, note("None: everything runs on the host.")), source],
+    siliconCard(DATA.silicon)));
   selectKernel(busiestKernel(kernels));
 }
 
