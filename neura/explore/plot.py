@@ -1,4 +1,4 @@
-"""The picture of a sweep: cycles against hardware cost. Importing it needs the `plot` extra."""
+"""The picture of a sweep: its first two ranked figures. Importing it needs the `plot` extra."""
 
 import io
 import warnings
@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from neura.explore.sweep import Design
+from neura.explore.design import Design
+from neura.explore.figures import FIGURES
 from neura.explore.tables import front_table
 
 _FRONT, _OTHERS = "#c2410c", "#8b9bb0"
@@ -28,15 +29,19 @@ def pareto_png(designs: Sequence[Design], front: Sequence[Design]) -> bytes:
 
 
 def _draw(axes: Axes, designs: Sequence[Design], front: Sequence[Design]) -> None:
-    scores = [design.score for design in designs if design.score]
-    best = [design.score for design in front if design.score]
+    scores = [design.score[:2] for design in designs if design.score]
+    best = [design.score[:2] for design in front if design.score]
+    ranked, names = [FIGURES[name] for name in front[0].goal.ranked], list(front[0].outcomes)
     if others := sorted(set(scores) - set(best)):
         axes.plot(*zip(*others), "o", markersize=4, color=_OTHERS, label="other designs")
-    axes.plot(*zip(*best), "D-", drawstyle="steps-post", color=_FRONT, label="Pareto front")
+    # With further figures, the front is no staircase in these two.
+    marks = "D" if ranked[2:] else "D-"
+    axes.plot(*zip(*best), marks, drawstyle="steps-post", color=_FRONT, label="Pareto front")
     _scale(axes, scores)
-    axes.set_xlabel("hardware cost")
-    names = list(front[0].outcomes)
-    axes.set_ylabel("cycles" if len(names) == 1 else "cycles, geometric mean")
+    for axis, figure in zip((axes.xaxis, axes.yaxis), ranked):
+        axis.set_label_text(
+            figure.label + (", geometric mean" if figure.needs_runs and names[1:] else "")
+        )
     subject = names[0][-50:] if len(names) == 1 else f"{len(names)} programs"
     failed = len(designs) - len(scores)
     title = f"{len(designs):,} designs, {subject}"
@@ -53,7 +58,7 @@ def _draw(axes: Axes, designs: Sequence[Design], front: Sequence[Design]) -> Non
     axes.text(1.03, 1, text, transform=axes.transAxes, va="top", family="monospace", size=8)
 
 
-def _scale(axes: Axes, scores: Sequence[tuple[float, float]]) -> None:
+def _scale(axes: Axes, scores: Sequence[tuple[float, ...]]) -> None:
     """An axis that spans a factor of five is logarithmic."""
     for axis, rescale, values in zip(
         (axes.xaxis, axes.yaxis), (axes.set_xscale, axes.set_yscale), zip(*scores)
@@ -73,11 +78,12 @@ def _number(axes: Axes, designs: Sequence[Design]) -> None:
     last = complex(-100, -100)
     for design in designs:
         assert design.score
-        if abs((at := complex(*axes.transData.transform(design.score))) - last) > 20:
+        x, y = design.score[:2]
+        if abs((at := complex(*axes.transData.transform((x, y)))) - last) > 20:
             last = at
             axes.annotate(
                 str(design.point.number),
-                design.score,
+                (x, y),
                 (-4, -4),
                 textcoords="offset points",
                 ha="right",

@@ -1,15 +1,14 @@
-"""Running every program at every point, and ranking the designs."""
+"""Running every program at some points, with a record that spares doing it twice."""
 
-import math
-import statistics
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
-from functools import cached_property
-from itertools import groupby
+from dataclasses import asdict
 from pathlib import Path
 
+from neura.explore.design import Design, figures_without_runs
+from neura.explore.figures import Goal
 from neura.explore.space import Point
 from neura.explore.trial import Outcome, Trial, Workload
+from neura.physical.technology import Technology
 from neura.workers.children import Lost
 from neura.workers.journal import append, open_journal
 from neura.workers.pool import Workers
@@ -19,72 +18,56 @@ FORMAT_VERSION = 1
 _HEADER = {"format_version": FORMAT_VERSION, "kind": "neura-explore"}
 
 
-@dataclass(frozen=True)
-class Design:
-    """A point, with the outcome of each program by name."""
+class Sweep:
+    """Runs what the file `record` lacks, and adds each run to it as it ends."""
 
-    point: Point
-    outcomes: dict[str, Outcome]
-
-    @property
-    def passed(self) -> int:
-        return sum(outcome.status == "ok" for outcome in self.outcomes.values())
-
-    @cached_property
-    def score(self) -> tuple[float, float] | None:
-        """The cost and the geometric mean of the cycles, as the tables give them.
-
-        None unless every program ran, since a mean over fewer could not be compared.
-        """
-        if self.point.cost is None or self.passed < len(self.outcomes):
-            return None
-        mean = statistics.geometric_mean(max(x.figures[0], 1) for x in self.outcomes.values())
-        return float(cost_text(self.point.cost)), round(mean, 1)
-
-
-def cost_text(cost: float | None) -> str:
-    return "" if cost is None else f"{cost:.10g}"
-
-
-def sweep(
-    points: Sequence[Point],
-    workloads: Sequence[Workload],
-    record: Path,
-    workers: Workers,
-    progress: Callable[[int, int], None],
-) -> list[Design]:
-    """Runs what `record` lacks. `progress` gets how many runs are done, and of how many."""
-    known = dict(
-        open_journal(
+    def __init__(
+        self,
+        workloads: Sequence[Workload],
+        record: Path,
+        workers: Workers,
+        technology: Technology,
+        goal: Goal,
+    ) -> None:
+        self.workloads, self.record, self.workers = workloads, record, workers
+        self.technology, self.goal = technology, goal
+        records = open_journal(
             record, _HEADER, "records of a sweep", lambda x: (str(x["key"]), Outcome.from_json(x))
         )
-    )
-    rows = [[Trial(workload, point.spec) for workload in workloads] for point in points]
-    trials = {trial.key: trial for row in rows for trial in row if trial.spec}
-    missing = [trial for key, trial in trials.items() if key not in known]
-    progress(recorded := len(trials) - len(missing), len(trials))
-    for done, (position, result) in enumerate(workers.run(Trial.run, missing), recorded + 1):
-        outcome = Outcome("crashed", result.reason) if isinstance(result, Lost) else result
-        known[key := missing[position].key] = outcome
-        if outcome.status != "crashed":  # That may be the machine's doing, so it is tried again.
-            append(record, {"key": key} | asdict(outcome))
-        progress(done, len(trials))
+        self.known = {
+            key: outcome
+            for key, outcome in records
+            if outcome.events or outcome.status != "ok" or "energy" not in goal.names
+        }
 
-    def outcome_of(point: Point, trial: Trial) -> Outcome:
-        return known[trial.key] if point.spec else Outcome("invalid", point.problem)
+    def without_a_run(self, point: Point) -> Outcome | None:
+        """The outcome of every program at a point that is not worth running."""
+        if not point.spec:
+            return Outcome("invalid", point.problem)
+        reason = self.goal.passed_limit(figures_without_runs(point))
+        return Outcome("excluded", reason) if reason else None
 
-    return [
-        Design(point, {trial.workload.name: outcome_of(point, trial) for trial in row})
-        for point, row in zip(points, rows)
-    ]
+    def run(
+        self, points: Sequence[Point], progress: Callable[[int, int], None] = lambda *_: None
+    ) -> list[Design]:
+        """`progress` gets how many runs are done, and of how many."""
+        rows = [(x, [Trial(workload, x.spec) for workload in self.workloads]) for x in points]
+        trials = {trial.key: trial for x, row in rows if not self.without_a_run(x) for trial in row}
+        missing = [trial for key, trial in trials.items() if key not in self.known]
+        progress(recorded := len(trials) - len(missing), len(trials))
+        for done, (position, result) in enumerate(
+            self.workers.run(Trial.run, missing), recorded + 1
+        ):
+            outcome = Outcome("crashed", result.reason) if isinstance(result, Lost) else result
+            self.known[key := missing[position].key] = outcome
+            if (
+                outcome.status != "crashed"
+            ):  # That may be the machine's doing, so it is tried again.
+                append(self.record, {"key": key} | asdict(outcome))
+            progress(done, len(trials))
+        return [self._design(point, row) for point, row in rows]
 
-
-def pareto_front(designs: Sequence[Design]) -> list[Design]:
-    """Those that no other beats in cost or cycles without losing in the other, cheapest first."""
-    scored = sorted(((x.score, x) for x in designs if x.score), key=lambda pair: pair[0])
-    front, fewest = [], math.inf
-    for (_, cycles), tied in groupby(scored, key=lambda pair: pair[0]):
-        if cycles < fewest:
-            fewest = cycles
-            front += [design for _, design in tied]
-    return front
+    def _design(self, point: Point, trials: Sequence[Trial]) -> Design:
+        outcome = self.without_a_run(point)
+        outcomes = {trial.workload.name: outcome or self.known[trial.key] for trial in trials}
+        return Design(point, outcomes, self.technology, self.goal)

@@ -5,11 +5,13 @@ import io
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from neura.explore.sweep import Design, cost_text
-from neura.explore.trial import FIGURES, WAITS
+from neura.explore.design import Design
+from neura.explore.figures import FIGURES
+from neura.explore.trial import COUNTS, WAITS
 from neura.files import write_bytes
 from neura.overwrites import check_outputs
 from neura.views.report import table
+from neura.views.silicon import significant, spelt
 
 FORMAT_VERSION = 1
 
@@ -26,33 +28,41 @@ def csv_bytes(head: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
     return text.getvalue().encode(errors="backslashreplace")
 
 
+def _cell(figure: float | None) -> str:
+    return "" if figure is None else f"{figure:.10g}"
+
+
 def results_csv(designs: Sequence[Design]) -> bytes:
-    keys = designs[0].point.values
-    head = ("point", *keys, "program", "status", *FIGURES, "iis", "hardware_cost", "reason", *WAITS)
+    keys, of_runs = designs[0].point.values, ("time", "energy")
+    head = ("point", *keys, "program", "status", *COUNTS, "iis", "hardware_cost", "reason", *WAITS)
     rows = [
         (
             *(design.point.number, *design.point.values.values(), name, outcome.status),
-            *(outcome.figures or [""] * len(FIGURES)),
-            *(" ".join(map(str, outcome.iis)), cost_text(design.point.cost), outcome.reason),
+            *(outcome.figures or [""] * len(COUNTS)),
+            *(" ".join(map(str, outcome.iis)), _cell(design.point.cost), outcome.reason),
             *(outcome.waits or [""] * len(WAITS)),
+            *(_cell(design.figures.get(figure)) for figure in ("area", "clock")),
+            *(_cell(significant(x) if (x := design.runs[name].get(y)) else None) for y in of_runs),
         )
         for design in designs
         for name, outcome in design.outcomes.items()
     ]
-    return csv_bytes(head, rows)
+    return csv_bytes((*head, "area_mm2", "clock_mhz", "run_time_us", "energy_uj"), rows)
 
 
 def designs_csv(designs: Sequence[Design], front: Sequence[Design]) -> bytes:
     keys, best = designs[0].point.values, {design.point.number for design in front}
     head = ("point", *keys, "programs_ok", "hardware_cost", "geomean_cycles", "pareto")
+    physical = ("area", "clock", "time", "energy")
     rows = [
         (
-            *(x.point.number, *x.point.values.values(), x.passed, cost_text(x.point.cost)),
-            *(x.score[1] if x.score else "", str(x.point.number in best).lower()),
+            *(x.point.number, *x.point.values.values(), x.passed, _cell(x.point.cost)),
+            *(x.figures.get("cycles", ""), str(x.point.number in best).lower()),
+            *(_cell(x.figures.get(name)) for name in physical),
         )
         for x in designs
     ]
-    return csv_bytes(head, rows)
+    return csv_bytes((*head, *(FIGURES[name].column for name in physical)), rows)
 
 
 def write_specs(front: Sequence[Design], folder: Path) -> None:
@@ -78,12 +88,17 @@ def _headings(designs: Sequence[Design]) -> dict[str, str]:
 
 
 def front_table(designs: Sequence[Design], front: Sequence[Design]) -> str:
-    headings = _headings(designs)
-    rows: list[Sequence[object]] = [("point", *headings.values(), "cost", "cycles")]
+    headings, names = _headings(designs), designs[0].goal.names
+    rows: list[Sequence[object]] = [
+        ("point", *headings.values(), *(FIGURES[x].heading for x in names))
+    ]
     for design in front:
-        assert design.score
         values = [design.point.values[key] for key in headings]
         shown = (x if len(x) <= 32 else f"{x[:14]}...{x[-15:]}" for x in values)
-        cost, cycles = design.score
-        rows.append((str(design.point.number), *shown, f"{cost:,.10g}", round(cycles)))
+        figures = (_shown(name, design.figures[name]) for name in names)
+        rows.append((str(design.point.number), *shown, *figures))
     return table(rows, ())
+
+
+def _shown(name: str, figure: float) -> str:
+    return {"cost": f"{figure:,.10g}", "cycles": f"{round(figure):,}"}.get(name, spelt(figure))

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, get_args
 
@@ -14,15 +14,16 @@ from neura.frontend.context import make_context
 from neura.frontend.parser import mlir_name, parse_program, portable_source
 from neura.passes.generate_code import reference_bundle
 from neura.passes.schedule_tasks import ScheduleTasks, ScheduleTasksAsGiven
+from neura.physical.energy import count_events
 from neura.schedule.reader import MAX_BYTES, parse_schedule
 from neura.sim.faults import Fault
 from neura.sim.inputs import check_inputs, read_arrays
 from neura.sim.memory import Array
 from neura.workers.pool import release
 
-Status = Literal["ok", "invalid", "failed", "limit", "crashed", "wrong"]
+Status = Literal["ok", "invalid", "excluded", "failed", "limit", "crashed", "wrong"]
 
-FIGURES = (
+COUNTS = (
     *("total_cycles", "fabric_cycles", "host_cycles", "launch_cycles", "config_cycles"),
     *("transfer_cycles", "stall_cycles", "launches"),
 )
@@ -33,7 +34,7 @@ WAITS = ("access_cycles", "wait_cycles")
 class Outcome:
     """How a trial ended.
 
-    Only a run that is `ok` has figures: those that `FIGURES` names.
+    Only a run that is `ok` has figures: those that `COUNTS` names.
     """
 
     status: Status
@@ -42,17 +43,20 @@ class Outcome:
     iis: tuple[int, ...] = ()
     waits: tuple[int, ...] = ()
     """Those that `WAITS` names. A record may lack them."""
+    events: Mapping[str, int] = field(default_factory=dict, hash=False)
+    """What its energy is worked out from. A record may lack them too."""
 
     @staticmethod
     def from_json(record: Mapping[str, Any]) -> "Outcome":
         status, figures = record["status"], tuple(map(int, record["figures"]))
-        expected = len(FIGURES) if status == "ok" else 0
+        expected = len(COUNTS) if status == "ok" else 0
         if status not in get_args(Status) or len(figures) != expected:
             raise ValueError(status)
         iis, waits = tuple(map(int, record["iis"])), tuple(map(int, record.get("waits", ())))
         if len(waits) not in (0, len(WAITS)):
             raise ValueError(waits)
-        return Outcome(status, str(record["reason"]), figures, iis, waits)
+        events = {str(event): int(n) for event, n in dict(record.get("events", {})).items()}
+        return Outcome(status, str(record["reason"]), figures, iis, waits, events)
 
 
 @dataclass(frozen=True)
@@ -144,4 +148,5 @@ class Trial:
         figures = tuple(map(int, (cycles.total, *parts, run.stall_cycles, run.launches)))
         iis = tuple(kernel.ii for kernel in compiled.bundle.kernels.values())
         on_host = [f"{x.where}: {x.cause}" for x in compiled.diagnostics if x.severity == "remark"]
-        return Outcome("ok", "; ".join(on_host), figures, iis, (cycles.access, cycles.wait))
+        waits, events = (cycles.access, cycles.wait), count_events(compiled.bundle, run)
+        return Outcome("ok", "; ".join(on_host), figures, iis, waits, events or {})

@@ -7,34 +7,39 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from neura.errors import Diagnostic, UsageError
+from neura.errors import Diagnostic, NeuraError, UsageError
 from neura.explore.axes import parse_axis
 from neura.explore.cost import load_cost
-from neura.explore.space import fused_names, make_points
-from neura.explore.sweep import Design, pareto_front, sweep
+from neura.explore.design import Design, pareto_front
+from neura.explore.figures import FIGURES, parse_goal
+from neura.explore.space import Space, fused_names
+from neura.explore.sweep import Sweep
 from neura.explore.tables import designs_csv, front_table, results_csv, write_specs
 from neura.explore.trial import Workload, load_workload
 from neura.files import write_bytes
 from neura.overwrites import check_outputs
+from neura.physical.technology import load_technology
 from neura.progress import progress_line
 from neura.sim.limits import DEFAULT_MAX_CYCLES
 from neura.tools.command import (
     DIFFERENT,
     add_architecture_option,
     add_preprocessor_options,
+    add_technology_option,
     preprocessing,
     report,
     run,
 )
 from neura.tools.running import cycle_count
+from neura.tools.scheduling import positive
 from neura.workers.options import add_worker_options, open_workers
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         "neura-explore",
-        description="Run programs on every combination of some architecture keys, check each "
-        "result, and weigh cycles against hardware cost. Run the same command again to resume.",
+        description="Run programs on combinations of some architecture keys, check each result, "
+        "and weigh area, time and energy. Run the same command again to resume.",
         epilog="Exit status: 0 success, even if some points fail; 1 bad input, or no design ran "
         "every program; 2 wrong usage; 3 a simulation and its reference differ.",
         allow_abbrev=False,
@@ -46,10 +51,36 @@ def main(argv: Sequence[str] | None = None) -> int:
         "--vary",
         metavar="KEY=V1,V2,...",
         action="append",
-        required=True,
+        default=[],
         help="a key and its values, as in tile_defaults.num_registers=8,16; 2..8 is a range, "
         "and per_cgra_defaults.rows+columns=2..8 moves two keys together",
     )
+    parser.add_argument(
+        "--vary-units",
+        metavar="UNIT,...",
+        action="extend",
+        type=lambda text: text.split(","),
+        default=[],
+        help="units that each tile may have or lack",
+    )
+    parser.add_argument(
+        "--rank",
+        metavar="FIGURE,FIGURE,...",
+        help=f"what the front is of, from {', '.join(FIGURES)} (default: area,time; with "
+        "--hardware-cost, cost,cycles)",
+    )
+    parser.add_argument(
+        "--limit",
+        metavar="FIGURE=VALUE",
+        action="append",
+        default=[],
+        help="the worst that a design may be, as in area=5 (mm²) or clock=150 (MHz)",
+    )
+    parser.add_argument(
+        "--budget", metavar="RUNS", type=positive, help="search with so many runs; else run all"
+    )
+    parser.add_argument("--seed", metavar="N", type=positive, default=1, help="of the search")
+    add_technology_option(parser)
     parser.add_argument(
         "-o", dest="output", metavar="DIR", required=True, type=Path, help="the folder for results"
     )
@@ -81,6 +112,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     add_worker_options(parser)
     options = parser.parse_intermixed_args(argv)
+    if not (options.vary or options.vary_units):
+        parser.error("one of --vary and --vary-units is required")
+    if options.budget and options.budget < len(options.files):
+        parser.error("--budget must allow a run of each program")
     return run(lambda: _explore(options))
 
 
@@ -89,11 +124,19 @@ def _explore(options: argparse.Namespace) -> int:
     if base and Path(base).resolve().parent == (folder / "front").resolve():
         raise UsageError(f"the sweep would replace its base, {base}", fix="choose another folder")
     axes = [parse_axis(text, fused_names(base)) for text in options.vary]
-    workloads = _workloads(options)
-    points = make_points(base, axes, load_cost(options.hardware_cost), report)
+    usual = "cost,cycles" if options.hardware_cost else "area,time"
+    goal = parse_goal(usual if options.rank is None else options.rank, options.limit)
+    workloads, technology = _workloads(options), load_technology(options.technology)
+    cost = load_cost(options.hardware_cost)
+    space = Space(base, axes, options.vary_units, cost, technology, report)
+    points, search = ([], _searcher()) if options.budget else (space.every_point(), None)
     check_outputs(*(folder / name for name in ("results.csv", "designs.csv", "pareto.png")))
     with open_workers(options, report) as workers, _progress() as progress:
-        designs = sweep(points, workloads, folder / "runs.jsonl", workers, progress)
+        sweep = Sweep(workloads, folder / "runs.jsonl", workers, technology, goal)
+        if search:
+            designs = search(space, sweep, options.budget, options.seed, progress)
+        else:
+            designs = sweep.run(points, progress)
     front = pareto_front(designs)
     write_bytes(folder / "results.csv", results_csv(designs))
     write_bytes(folder / "designs.csv", designs_csv(designs, front))
@@ -103,13 +146,25 @@ def _explore(options: argparse.Namespace) -> int:
     if front:
         print(front_table(designs, front), end="\n\n")
     else:
-        report(Diagnostic("error", "no design ran every program, so there is no Pareto front"))
+        kept = " within the limits" if goal.limits else ""
+        report(
+            Diagnostic("error", f"no design ran every program{kept}, so there is no Pareto front")
+        )
     counts = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
     print(f"Pareto front: {len(front):,} of {len(designs):,} designs. Runs: {counts}.")
     print(f"The results are in {folder}")
     if statuses["wrong"]:
         return DIFFERENT
     return 0 if front else 1
+
+
+def _searcher() -> Callable[[Space, Sweep, int, int, Callable[[int, int], None]], list[Design]]:
+    try:
+        from neura.explore.search import search
+    except ImportError:
+        fix = 'run pip install ".[search]" in the checkout'
+        raise NeuraError("--budget needs Optuna, which is missing", fix=fix) from None
+    return search
 
 
 def _workloads(options: argparse.Namespace) -> list[Workload]:
@@ -168,7 +223,7 @@ def _report_failures(designs: Sequence[Design], results: Path) -> Counter[str]:
     ]
     statuses = Counter[str](outcome.status for *_, outcome in runs)
     for status, count in statuses.items():
-        if status == "ok":
+        if status in ("ok", "excluded"):
             continue
         point, name, outcome = next(run for run in runs if run[2].status == status)
         more = f" (and {count - 1:,} more)" if count > 1 else ""

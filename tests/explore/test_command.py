@@ -8,10 +8,14 @@ import pytest
 
 import neura
 from neura.api import Compiled
+from neura.arch.reader import load_architecture
+from neura.explore.design import Design, pareto_front
+from neura.explore.figures import Goal
 from neura.explore.space import Point
-from neura.explore.sweep import Design, pareto_front
 from neura.explore.tables import csv_bytes
 from neura.explore.trial import Outcome, Trial
+from neura.physical.circuit import estimate_circuit
+from neura.physical.technology import load_technology
 from neura.tools import explore
 from neura.workers.children import Lost
 from tests.explore.conftest import DOUBLE, rows
@@ -48,8 +52,15 @@ def test_the_tables_agree_with_the_compiler(inline, capsys):
 
 def test_the_front_keeps_ties_and_drops_failures():
     scores = [(1, 9), (1, 9), (1, 10), (2, 9), (3, 4), (0, None)]
+    arch, technology = load_architecture("silicon_4x4"), load_technology(None)
+    circuit = estimate_circuit(arch, technology)
     designs = [
-        Design(Point(n, {}, cost=cost), {"k": Outcome("ok" if time else "limit", "", (time,))})
+        Design(
+            Point(n, {}, cost=cost, arch=arch, circuit=circuit),
+            {"k": Outcome("ok" if time else "limit", "", (time,))},
+            technology,
+            Goal(("cost", "cycles")),
+        )
         for n, (cost, time) in enumerate(scores)
     ]
     assert [each.point.number for each in pareto_front(designs)] == [0, 1, 4]

@@ -10,7 +10,8 @@ from neura.arch.reader import load_architecture, parse_architecture
 from neura.errors import NeuraError, UsageError
 from neura.explore.axes import parse_axis
 from neura.explore.cost import count_parts, load_cost
-from neura.explore.space import fused_names, make_points
+from neura.explore.space import Space, fused_names
+from neura.physical.technology import load_technology
 
 TWO_ADDERS = parse_architecture(
     "per_cgra_defaults: {rows: 1, columns: 2, ctrl_mem_items: 4}\n"
@@ -20,9 +21,8 @@ TWO_ADDERS = parse_architecture(
 
 
 def arrays(*varied, base="counter_4x4", warn=print):
-    points = make_points(
-        base, [parse_axis(x, fused_names(base)) for x in varied], load_cost(None), warn
-    )
+    axes = [parse_axis(x, fused_names(base)) for x in varied]
+    points = Space(base, axes, (), load_cost(None), load_technology(None), warn).every_point()
     return [parse_architecture(each.spec, "array.yaml") for each in points]
 
 
