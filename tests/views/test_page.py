@@ -8,7 +8,9 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from neura.views.html import page
+from neura.views.report import Report
 from neura.views.scene import Scene
+from neura.views.silicon import spelt
 from tests.views.scenes import HOSTILE, ROOT, STAGES, compiled, simulated
 
 
@@ -130,3 +132,9 @@ def test_the_same_program_gives_the_same_page_without_folders():
     text = page(compiled(STAGES))
     assert text == page(compiled.__wrapped__(STAGES))
     assert "folder/" not in text and str(ROOT) not in text
+
+
+def test_the_area_and_the_energy_are_the_reports(show):
+    scene, _ = simulated(STAGES, "scratchpad_4x4")
+    cells, report = show(scene).locator("#silicon td").all_text_contents(), Report(scene, {})
+    assert cells[-3:] == ["all", spelt(report.area_mm2), spelt(report.energy_uj)]
