@@ -238,6 +238,9 @@ class _Reader:
 
     def _cell(self, cell: Group) -> Cell:
         inputs, outputs = {}, {}
+        for group in (cell, *cell.each("pin")):
+            if not re.fullmatch(r"[\w$]+", group.name, re.ASCII):  # It goes into Verilog and Tcl.
+                raise self._refused(group, f"the name of this {group.kind} is not a plain word")
         for pin in cell.each("pin"):
             if pin.get("direction") == "input":
                 load = self._number(pin, "capacitance") * self.load

@@ -7,7 +7,8 @@ from pathlib import Path
 from neura.arch.reader import load_architecture
 from neura.encoding.control_word import control_word
 from neura.encoding.registers import register_map
-from neura.errors import Location
+from neura.encoding.sizes import sizes_of
+from neura.errors import Diagnostic, Location
 from neura.files import write_bytes
 from neura.hardware.verilog.folder import FILE_LIST, verilog_files, write_verilog
 from neura.overwrites import check_outputs
@@ -50,6 +51,9 @@ def _write(options: argparse.Namespace) -> int:
         flush=True,
     )
     if library:
+        if sizes_of(arch).float_remainder and any("fdiv" in x.units for x in arch.arrays):
+            cause = "frem is hundreds of subtractions in a row, and is very slow to synthesize"
+            report(Diagnostic("warning", cause, where, "set float_remainder: false"))
         with progress_line() as progress:
             synthesis = synthesize(arch, files, library, progress)
         if options.report:

@@ -83,6 +83,7 @@ BAD = {
     "c.lib:13:3: error: the 'area' of this cell is not made": CELLS.replace(": 4;", ": big;"),
     "c.lib:21:9: error: the values of this cell_fall do not": CELLS.replace('"120, 900", ', ""),
     "c.lib:2:1: error: the library's time_unit": CELLS.replace("1ps", "1 day"),
+    "c.lib:15:5: error: the name of this pin is not": CELLS.replace("pin (A)", 'pin ("A} x")'),
     "nested more than 32 deep": "a () {" * 100,
     "the library has no flip-flop": CELLS.replace("ff (IQ", "latch (IQ"),
     "the file has no standard cells": SRAM,
