@@ -14,6 +14,7 @@ MANUAL = Path(__file__).parents[2] / "docs" / "architecture-file.md"
 SHIPPED = {
     "adres_4x4": (16, 64, True, True),
     "arch_spec": (16, 48, True, True),
+    "compact_4x4": (16, 48, True, True),
     "counter_16x16": (256, 960, True, True),
     "counter_4x4": (16, 48, True, True),
     "counter_8x8": (64, 224, True, True),

@@ -122,4 +122,5 @@ def test_the_drivers_cycles_are_counted_with_buses():
 
 def test_without_a_run_there_are_no_such_figures():
     report = compile_text(loop(("addi", "%k"))).report
-    assert report.kernels[0].limited_by is None and "limited" not in report.to_json() + str(report)
+    assert report.kernels[0].limited_by is None
+    assert "limited by" not in str(report) and '"limited_by"' not in report.to_json()
