@@ -7,9 +7,7 @@ matplotlib, torchao, onnxruntime and transformers. The weights come from the mod
 """
 
 import argparse
-import resource
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +15,7 @@ import onnxruntime
 import torch
 
 import neura
+from benchmarks.hardware import cpu_seconds
 from examples.resnet18 import load_image, pretrained
 from neura.sim.limits import MOST_CYCLES
 from tests.networks.quantizing import quantize_pt2e, quantize_qdq, run_onnx, write_onnx
@@ -76,11 +75,6 @@ def minilm(image, folder):
 
 
 NETWORKS = {each.__name__: each for each in (resnet18, resnet18_pt2e, resnet18_qdq, minilm)}
-
-
-def cpu_seconds():
-    """With those of the search's workers."""
-    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 def top_five(scores):

@@ -44,8 +44,8 @@ class Design:
             if arch and circuit and outcome.status == "ok":
                 cycles = max(outcome.figures[0], 1)
                 found[name] |= {"cycles": cycles, "time": cycles / circuit.clock_mhz}
-                parts = energy_by_part(outcome.events, arch, circuit, self.technology)
                 if outcome.events:
+                    parts = energy_by_part(outcome.events, arch, circuit, self.technology)
                     found[name]["energy"] = sum(parts.values()) or 1e-12
         return found
 

@@ -33,7 +33,7 @@ FIGURES = {
 class Goal:
     """The two or more figures that a front is `ranked` by, and the worst that some may be."""
 
-    ranked: tuple[str, ...] = ("cost", "cycles")
+    ranked: tuple[str, ...]
     limits: tuple[tuple[str, float], ...] = ()
 
     @property

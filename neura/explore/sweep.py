@@ -60,9 +60,8 @@ class Sweep:
         ):
             outcome = Outcome("crashed", result.reason) if isinstance(result, Lost) else result
             self.known[key := missing[position].key] = outcome
-            if (
-                outcome.status != "crashed"
-            ):  # That may be the machine's doing, so it is tried again.
+            # A crash may be the machine's doing, so that run is tried again.
+            if outcome.status != "crashed":
                 append(self.record, {"key": key} | asdict(outcome))
             progress(done, len(trials))
         return [self._design(point, row) for point, row in rows]

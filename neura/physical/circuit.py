@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from neura.arch.model import Architecture
-from neura.encoding.sizes import sizes_of
 from neura.physical.components import (
     PART_OF,
     PARTS,
@@ -11,6 +10,7 @@ from neura.physical.components import (
     UNITS,
     around_units,
     components,
+    has_frem,
     paths,
     sram_bits,
     units_in,
@@ -54,7 +54,7 @@ def estimate_circuit(arch: Architecture, technology: Technology) -> Circuit:
         else:
             left_out.append(unit)
     areas[SRAM] = sram_bits(arch) * technology.sram_area
-    if sizes_of(arch).float_remainder and any("fdiv" in array.units for array in arch.arrays):
+    if has_frem(arch):
         left_out.append("frem")
     if not all(array.scratchpad and technology.sram_area for array in arch.arrays):
         left_out.append("memory")

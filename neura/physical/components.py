@@ -153,6 +153,10 @@ def units_in(arch: Architecture) -> Counter[tuple[str, int]]:
     return found
 
 
+def has_frem(arch: Architecture) -> bool:
+    return control_word(arch).sizes.float_remainder and any("fdiv" in x.units for x in arch.arrays)
+
+
 def sram_bits(arch: Architecture) -> int:
     return sum(8 * array.scratchpad.bytes for array in arch.arrays if array.scratchpad)
 

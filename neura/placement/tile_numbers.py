@@ -40,7 +40,7 @@ class TileNumbers:
     def within(self, number: Linear, depth: int) -> Linear:
         """A tile's number among those inside so many of the loops."""
         period = self.period(depth)
-        return number - _floor(number, period) * period if depth else number
+        return number - _floor(number, period) * period
 
     def indices(self, number: Linear) -> Bindings:
         found: Bindings = {}

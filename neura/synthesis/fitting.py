@@ -11,7 +11,7 @@ import numpy as np
 from neura.api import compile_program
 from neura.arch.model import Architecture
 from neura.encoding.sizes import sizes_of
-from neura.hardware.cosim.build import require_tools
+from neura.hardware.cosim.build import Progress, require_tools
 from neura.hardware.verilog.folder import verilog_files
 from neura.isa.bundle import Bundle
 from neura.physical.components import Sizes, around_units, components, paths
@@ -24,7 +24,7 @@ from neura.synthesis.netlist import Module
 from neura.synthesis.parts import kind_of
 from neura.synthesis.power import analyse_power
 from neura.synthesis.recording import record
-from neura.synthesis.synthesize import Progress, Synthesis, synthesize
+from neura.synthesis.synthesize import Synthesis, synthesize
 
 _SWEEPS = 3000
 

@@ -118,7 +118,7 @@ class Mapper:
         if wanted not in done:
             document = documents[wanted]
             done[wanted] = module = Module(
-                *(wanted.source, dict(wanted.parameters), document["key"]),
+                *(wanted.source, document["key"]),
                 *(document["inputs"], document["outputs"]),
                 [Gate(*gate) for gate in document["gates"]],
                 [

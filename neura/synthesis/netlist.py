@@ -30,10 +30,9 @@ class Instance:
 
 @dataclass(eq=False)
 class Module:
-    """The Verilog module `source`, mapped with these `parameters`. `key` tells it from others."""
+    """The Verilog module `source`, mapped with some parameters. `key` tells it from others."""
 
     source: str
-    parameters: dict[str, str]
     key: str
     inputs: dict[str, list[Net]]
     outputs: dict[str, list[Net]]

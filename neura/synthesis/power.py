@@ -4,8 +4,6 @@ Gates have no delay here, so glitches are not counted. Nor is the load of wires.
 """
 
 import ctypes
-import os
-import shlex
 import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
@@ -15,11 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neura.errors import Mismatch
+from neura.hardware.cosim.build import Progress
+from neura.hardware.cosim.run import c_compiler
 from neura.physical.components import PARTS, SRAM, sram_bits
 from neura.physical.energy import CLOCK, LEAKAGE
 from neura.synthesis.flat import Flat, Nets, flatten
 from neura.synthesis.recording import Recording
-from neura.synthesis.synthesize import Progress, Synthesis
+from neura.synthesis.synthesize import Synthesis
 
 RUNS_AT_ONCE = 8
 _SHOWN_EVERY = 256
@@ -58,9 +58,9 @@ def _compiled(flat: Flat, scratch: Path) -> Callable[..., None]:
     cases = " ".join(f"case {n}: value = {text}; break;" for n, text in enumerate(flat.functions))
     header = f"#define COLUMNS {flat.gates.shape[1]}\n#define FUNCTIONS {cases}\n"
     (scratch / "functions.h").write_text(header, encoding="utf-8")
-    source, compiler = Path(__file__).with_name("gates.c"), shlex.split(os.environ.get("CC", ""))
+    source = Path(__file__).with_name("gates.c")
     options = ("-std=c99", "-O2", "-shared", "-fPIC", "-I.", "-o", "gates.so")
-    subprocess.run([*(compiler or ["cc"]), *options, source], cwd=scratch, check=True)
+    subprocess.run([*c_compiler(), *options, source], cwd=scratch, check=True)
     function = ctypes.CDLL(str(scratch / "gates.so")).cycle
     function.argtypes, function.restype = [ctypes.c_int64, *[ctypes.c_void_p] * 4], None
     return function

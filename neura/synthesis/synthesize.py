@@ -2,12 +2,13 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from neura.arch.model import Architecture
+from neura.hardware.cosim.build import Progress
 from neura.physical.components import PART_OF, PARTS, SRAM, sram_bits
 from neura.synthesis.library import Library
 from neura.synthesis.mapping import Mapper
@@ -15,8 +16,6 @@ from neura.synthesis.netlist import Module
 from neura.synthesis.parts import kind_of
 from neura.synthesis.programs import require_programs
 from neura.synthesis.timing import Timing, time_netlist
-
-Progress = Callable[[str], None] | None
 
 
 @dataclass(frozen=True)

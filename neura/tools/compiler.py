@@ -128,10 +128,8 @@ def _compile(options: argparse.Namespace) -> int:
         return _simulate(compiled, options)
     if options.output is not None:
         compiled.write(options.output)
-    write_reports(options, compiled.report, None)
-    print(
-        summary(compiled.report.scene, options.explain), "Not checked: add --simulate.", sep="\n\n"
-    )
+    write_reports(options, figures := compiled.report, None)
+    print(summary(figures.scene, options.explain), "Not checked: add --simulate.", sep="\n\n")
     return 0
 
 

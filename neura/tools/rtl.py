@@ -7,11 +7,11 @@ from pathlib import Path
 from neura.arch.reader import load_architecture
 from neura.encoding.control_word import control_word
 from neura.encoding.registers import register_map
-from neura.encoding.sizes import sizes_of
 from neura.errors import Diagnostic, Location
 from neura.files import write_bytes
 from neura.hardware.verilog.folder import FILE_LIST, verilog_files, write_verilog
 from neura.overwrites import check_outputs
+from neura.physical.components import has_frem
 from neura.progress import progress_line
 from neura.synthesis.summary import synthesis_json, synthesis_text
 from neura.synthesis.synthesize import synthesize
@@ -51,7 +51,7 @@ def _write(options: argparse.Namespace) -> int:
         flush=True,
     )
     if library:
-        if sizes_of(arch).float_remainder and any("fdiv" in x.units for x in arch.arrays):
+        if has_frem(arch):
             cause = "frem is hundreds of subtractions in a row, and is very slow to synthesize"
             report(Diagnostic("warning", cause, where, "set float_remainder: false"))
         with progress_line() as progress:

@@ -45,6 +45,15 @@ def check_architecture(bundle: Bundle, folder: Path) -> None:
         )
 
 
+def c_compiler() -> list[str]:
+    """The command that the variable CC names, or else `cc`."""
+    compiler = shlex.split(os.environ.get("CC", "")) or ["cc"]
+    if shutil.which(compiler[0]) is None:
+        cause = f"running the driver needs a C compiler, and '{compiler[0]}' is not on PATH"
+        raise NeuraError(cause, fix="install one, or name it in the variable CC")
+    return compiler
+
+
 def compile_firmware(bundle: Bundle, firmware: Mapping[str, bytes], scratch: Path) -> Path:
     """The firmware and the harness as a shared library in `scratch`."""
     sources = {name: data for name, data in firmware.items() if name.endswith((".c", ".h"))}
@@ -52,13 +61,9 @@ def compile_firmware(bundle: Bundle, firmware: Mapping[str, bytes], scratch: Pat
     sources["call.c"] = call_source(bundle.host).encode()
     for name, data in sources.items():
         (scratch / name).write_bytes(data)
-    compiler = shlex.split(os.environ.get("CC", "")) or ["cc"]
-    if shutil.which(compiler[0]) is None:
-        cause = f"running the driver needs a C compiler, and '{compiler[0]}' is not on PATH"
-        raise NeuraError(cause, fix="install one, or name it in the variable CC")
     options = ("-std=c99", "-ffp-contract=off", "-DNEURA_COSIMULATION", "-shared", "-fPIC")
     units = sorted(name for name in sources if name.endswith(".c"))
-    command = [*compiler, *options, *units, "-lm", "-o", "firmware.so"]
+    command = [*c_compiler(), *options, *units, "-lm", "-o", "firmware.so"]
     done = subprocess.run(command, cwd=scratch, capture_output=True, text=True, errors="replace")
     if done.returncode:
         cause = "\n  ".join(["the driver does not compile:", *done.stderr.splitlines()[:12]])
