@@ -109,13 +109,13 @@ class Report:
     layers: Sequence[LayerFigures] | None = None
     verified: bool | None = None
     technology: str
-    area_mm2: float
+    area_um2: float
     area_by_part: Mapping[str, float]
     clock_mhz: float
     clock_limited_by: str
     left_out: Sequence[str]
     run_time_us: float | None = None
-    energy_uj: float | None = None
+    energy_pj: float | None = None
     energy_by_part: Mapping[str, float] | None = None
 
     def __init__(self, scene: Scene, seconds: Mapping[str, float]) -> None:

@@ -7,6 +7,9 @@ from neura.physical.energy import count_events, energy_by_part
 from neura.physical.technology import load_technology
 from neura.views.scene import Scene
 
+_MILLION = 1e6
+"""The report is in µm² and pJ. The model, and the tables that people read, are in mm² and µJ."""
+
 _NAMED = 3
 """How many of the things that are left out a note names."""
 
@@ -16,22 +19,25 @@ class Silicon:
     """The report's keys of these names. Those from `run_time_us` on are None without a run."""
 
     technology: str
-    area_mm2: float
+    area_um2: float
     area_by_part: dict[str, float]
     clock_mhz: float
     clock_limited_by: str
     left_out: tuple[str, ...]
     run_time_us: float | None = None
-    energy_uj: float | None = None
+    energy_pj: float | None = None
     energy_by_part: dict[str, float] | None = None
 
     def rows(self) -> list[list[str]]:
         """A table by part, with its heading and its sums."""
-        columns = {"mm²": {**self.area_by_part, "all": self.area_mm2}}
-        if self.energy_by_part and self.energy_uj is not None:
-            columns["µJ"] = {**self.energy_by_part, "all": self.energy_uj}
+        columns = {"mm²": {**self.area_by_part, "all": self.area_um2}}
+        if self.energy_by_part and self.energy_pj is not None:
+            columns["µJ"] = {**self.energy_by_part, "all": self.energy_pj}
         parts = [*(self.energy_by_part or self.area_by_part), "all"]
-        rows = ([part, *(spelt(each.get(part)) for each in columns.values())] for part in parts)
+        rows = (
+            [part, *(spelt(each.get(part, 0) / _MILLION) for each in columns.values())]
+            for part in parts
+        )
         return [["part", *columns], *(row for row in rows if any(row[1:]))]
 
     def notes(self) -> list[str]:
@@ -69,12 +75,12 @@ def silicon_of(scene: Scene) -> Silicon:
     energy = energy_by_part(events, arch, circuit, technology) if events else None
     return Silicon(
         technology.name,
-        significant(circuit.area),
-        {part: significant(area) for part, area in circuit.areas.items()},
+        significant(circuit.area * _MILLION),
+        {part: significant(area * _MILLION) for part, area in circuit.areas.items()},
         significant(circuit.clock_mhz),
         circuit.limited_by,
         circuit.left_out,
         significant(run.cycles.total / circuit.clock_mhz) if run else None,
-        significant(sum(energy.values())) if energy else None,
-        {part: significant(spent) for part, spent in energy.items()} if energy else None,
+        significant(sum(energy.values()) * _MILLION) if energy else None,
+        {part: significant(x * _MILLION) for part, x in energy.items()} if energy else None,
     )

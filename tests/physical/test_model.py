@@ -89,8 +89,8 @@ def test_reports_have_the_figures_of_their_technology(folder, capsys):
     assert compiler.main([*options, "--simulate", "-o", "bundle"]) == 0
     assert "before layout" in capsys.readouterr().out
     report = json.loads(Path("r.json").read_text())
-    assert report["area_mm2"] == pytest.approx(sum(report["area_by_part"].values()), 1e-3)
-    assert report["energy_uj"] == pytest.approx(sum(report["energy_by_part"].values()), 1e-3)
+    assert report["area_um2"] == pytest.approx(sum(report["area_by_part"].values()), 1e-3)
+    assert report["energy_pj"] == pytest.approx(sum(report["energy_by_part"].values()), 1e-3)
     assert report["run_time_us"] == pytest.approx(
         report["total_cycles"] / report["clock_mhz"], 1e-3
     )
@@ -100,7 +100,7 @@ def test_reports_have_the_figures_of_their_technology(folder, capsys):
     other = json.loads(Path("r.json").read_text())["area_by_part"]["SRAM"]
     assert other == pytest.approx(2 * report["area_by_part"]["SRAM"], 1e-3)
     compiled = neura.compile("k.mlir", technology="t.json")
-    assert (compiled.report.technology, compiled.report.energy_uj) == ("mine", None)
+    assert (compiled.report.technology, compiled.report.energy_pj) == ("mine", None)
 
 
 BAD = {

@@ -137,4 +137,4 @@ def test_the_same_program_gives_the_same_page_without_folders():
 def test_the_area_and_the_energy_are_the_reports(show):
     scene, _ = simulated(STAGES, "scratchpad_4x4")
     cells, report = show(scene).locator("#silicon td").all_text_contents(), Report(scene, {})
-    assert cells[-3:] == ["all", spelt(report.area_mm2), spelt(report.energy_uj)]
+    assert cells[-3:] == ["all", spelt(report.area_um2 / 1e6), spelt(report.energy_pj / 1e6)]
