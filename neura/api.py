@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,7 +26,7 @@ from neura.passes.map_to_accelerator import MapToAccelerator
 from neura.passes.pipeline import default_pipeline, preparation
 from neura.passes.schedule_tasks import ScheduleTasks, ScheduleTasksAsGiven
 from neura.physical.technology import load_technology
-from neura.progress import LONG_SECONDS, progress_line
+from neura.progress import LONG_SECONDS, Progress, progress_line
 from neura.schedule.schedule import Schedule
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def compile_program(
     text: str | None = None,
     schedule: ScheduleTasks = ScheduleTasks(),
     mapping: MapToAccelerator = MapToAccelerator(),
-    progress: Callable[[str], None] | None = None,
+    progress: Progress = None,
     preprocessing: Preprocessing = Preprocessing(),
     weights: Weights | None = None,
 ) -> Compiled:

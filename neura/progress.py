@@ -8,6 +8,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+Progress = Callable[[str], None] | None
+"""Is told what the work is doing, if anyone listens."""
+
 LONG_SECONDS = 1.0
 """Work that was not asked to show its progress does so only after this time."""
 
@@ -15,7 +18,7 @@ _ERASE = "\r\x1b[K"
 
 
 @contextmanager
-def progress_line(after: float = 0) -> Iterator[Callable[[str], None] | None]:
+def progress_line(after: float = 0) -> Iterator[Progress]:
     """A function that rewrites the line, or None if standard error is no terminal.
 
     It shows nothing in the first `after` seconds. The line is cleared at the end, however the block

@@ -34,6 +34,7 @@ from neura.files import write_bytes
 from neura.frontend.parser import mlir_name
 from neura.isa.kernel import Kernel
 from neura.passes.schedule_tasks import ScheduleTasksAsGiven
+from neura.progress import Progress
 from neura.schedule.program import Program
 from neura.schedule.reader import parse_schedule
 from neura.schedule.schedule import Schedule, schedule_of
@@ -183,7 +184,7 @@ class Tuner:
     subjects: Sequence[Subject]
     records: Records
     workers: Workers
-    progress: Callable[[str], None] | None = None
+    progress: Progress = None
 
     def drawn(self, model: CostModel, count: int, seed: int) -> list[list[str]]:
         """For each subject, the empty schedule and then up to `count` others."""

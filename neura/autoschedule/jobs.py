@@ -1,7 +1,7 @@
 """The search of one stage as a job, and the running of many: each shape once, on all cores."""
 
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -17,6 +17,7 @@ from neura.cost.timing import Estimates
 from neura.dataflow.limits import is_limited
 from neura.errors import Diagnostic
 from neura.mapper.memo import MappingMemo
+from neura.progress import Progress
 from neura.schedule.directives import Directive
 from neura.schedule.stage import Stage
 from neura.schedule.tree import Body
@@ -38,7 +39,7 @@ class Options:
     model: CostModel
     beam_width: int = 2
     candidates: int = 3
-    progress: Callable[[str], None] | None = None
+    progress: Progress = None
     mappings: MappingMemo = field(default_factory=MappingMemo)
     remarks: list[Diagnostic] = field(default_factory=list)
 

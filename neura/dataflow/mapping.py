@@ -9,7 +9,8 @@ from neura.dataflow.limits import is_limited, needs_of, obeyed, past_limit
 from neura.encoding.sizes import PastLimit
 from neura.isa.types import Constant
 from neura.mapper.graph import Graph, Mapping, MappingError
-from neura.mapper.memo import MappingMemo, Progress
+from neura.mapper.memo import MappingMemo
+from neura.progress import Progress
 
 _SEEDS = 4
 """How many placements are tried for a kernel that overfills a tile with constants."""

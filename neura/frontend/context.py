@@ -1,6 +1,6 @@
 """The dialects that Neura reads, and what its passes share."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cached_property, partial
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -9,6 +9,7 @@ from xdsl.context import Context
 from xdsl.ir import Dialect
 
 from neura.errors import Diagnostic
+from neura.progress import Progress
 
 if TYPE_CHECKING:
     from neura.arch.model import Architecture
@@ -43,7 +44,7 @@ class NeuraContext(Context):
         super().__init__(allow_unregistered=True)
         self._architecture = architecture
         self.diagnostics: list[Diagnostic] = []
-        self.progress: Callable[[str], None] | None = None
+        self.progress: Progress = None
         """Told what a slow pass is doing."""
         self.needs_every_function = False
         """Set when no function is the entry, so that the reader may pass over none."""

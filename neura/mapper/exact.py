@@ -1,6 +1,5 @@
 """Finds the least II with a SAT solver, and says how much of that it proved."""
 
-from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import groupby
@@ -15,6 +14,7 @@ from neura.mapper.fabric import Fabric
 from neura.mapper.formula import Formula, TooLarge
 from neura.mapper.graph import Graph, Mapping, MappingError
 from neura.mapper.search import map_graph
+from neura.progress import Progress
 
 AT_THE_BOUND = "II equals the lower bound"
 
@@ -53,7 +53,7 @@ def map_exact(
     *,
     effort: int = 1,
     seed: int = 0,
-    progress: Callable[[str], None] | None = None,
+    progress: Progress = None,
 ) -> ExactResult:
     """The best mapping within the budget. Raises MappingError, with the reason, if it has none.
 
@@ -107,7 +107,7 @@ class Prover:
         graph: Graph,
         arch: Architecture,
         effort: int = 1,
-        progress: Callable[[str], None] | None = None,
+        progress: Progress = None,
     ) -> None:
         self.graph, self.arch, self.progress = graph, arch, progress
         self.effort = max(effort, 1)

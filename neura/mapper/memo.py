@@ -1,14 +1,13 @@
 """A memo of the mapper's answers."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from neura.arch.model import Architecture
 from neura.errors import Diagnostic
 from neura.mapper.graph import Conflicts, Graph, Mapping, MappingError
-
-Progress = Callable[[str], None] | None
+from neura.progress import Progress
 
 _REMEMBERED = 1024
 

@@ -1,7 +1,7 @@
 """Chooses which attempts to make: on which part of the array, at which II, and how hard."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import starmap
@@ -14,6 +14,7 @@ from neura.mapper.fabric import Fabric, corners
 from neura.mapper.graph import Graph, Mapping, MappingError
 from neura.mapper.native import library
 from neura.mapper.problem import Problem
+from neura.progress import Progress
 
 _GREEDY = Recipe("greedy", layout=0, timing=0, heat=0, haste=8, strain=60, repair=600)
 _QUICK = Recipe("quick", layout=80, timing=240, heat=600, haste=8, strain=60, repair=6_000)
@@ -41,7 +42,7 @@ def map_graph(
     effort: int = 1,
     seed: int = 0,
     least_ii: int = 1,
-    progress: Callable[[str], None] | None = None,
+    progress: Progress = None,
 ) -> Mapping:
     """The mapping with the lowest II found. Raises MappingError, with the reason, if there is none.
 
@@ -97,7 +98,7 @@ class _Search:
         effort: int,
         seed: int,
         least_ii: int,
-        progress: Callable[[str], None] | None,
+        progress: Progress,
     ) -> None:
         self.graph, self.fabric = graph, fabric
         self.effort, self.seed, self.progress = effort, seed, progress

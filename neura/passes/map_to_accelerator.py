@@ -20,8 +20,8 @@ from neura.frontend.context import NeuraContext
 from neura.mapper.bounds import lower_bounds
 from neura.mapper.explain import explain
 from neura.mapper.graph import Mapping, MappingError
-from neura.mapper.memo import Progress
 from neura.passes.base import OUT_OF_REACH, Pass
+from neura.progress import Progress
 from neura.rewrite.dissolve import dissolve
 
 

@@ -11,12 +11,13 @@ import numpy as np
 from neura.api import compile_program
 from neura.arch.model import Architecture
 from neura.encoding.sizes import sizes_of
-from neura.hardware.cosim.build import Progress, require_tools
+from neura.hardware.cosim.build import require_tools
 from neura.hardware.verilog.folder import verilog_files
 from neura.isa.bundle import Bundle
 from neura.physical.components import Sizes, around_units, components, paths
 from neura.physical.energy import Events, activity, count_events
 from neura.physical.technology import Technology, UnitFigures, Weights, weighted
+from neura.progress import Progress
 from neura.sim.memory import Array
 from neura.synthesis import probes
 from neura.synthesis.library import Library, Sram

@@ -11,7 +11,7 @@ import os
 import re
 import tempfile
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,6 +20,7 @@ from typing import Any
 
 from neura.cores import cores
 from neura.files import write_bytes
+from neura.progress import Progress
 from neura.synthesis.buffering import add_buffers
 from neura.synthesis.library import Library
 from neura.synthesis.netlist import Gate, Instance, Module
@@ -87,7 +88,7 @@ class Mapper:
         files: Mapping[str, bytes],
         library: Library,
         scratch: Path,
-        progress: Callable[[str], None] | None = None,
+        progress: Progress = None,
     ) -> None:
         sources = {
             PurePath(name).stem: data for name, data in files.items() if name.endswith(".sv")

@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neura.errors import Mismatch
-from neura.hardware.cosim.build import Progress
 from neura.hardware.cosim.run import c_compiler
 from neura.physical.components import PARTS, SRAM, sram_bits
 from neura.physical.energy import CLOCK, LEAKAGE
+from neura.progress import Progress
 from neura.synthesis.flat import Flat, Nets, flatten
 from neura.synthesis.recording import Recording
 from neura.synthesis.synthesize import Synthesis

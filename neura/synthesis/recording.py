@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from neura.hardware.cosim.build import Progress
 from neura.hardware.cosim.run import run_on_verilog
 from neura.hardware.firmware.target import firmware_files
 from neura.hardware.verilog.folder import write_verilog
 from neura.isa.bundle import Bundle
+from neura.progress import Progress
 from neura.sim.limits import DEFAULT_MAX_CYCLES
 from neura.sim.memory import Array
 from neura.synthesis.netlist import CLOCKS, Module

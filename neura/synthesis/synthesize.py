@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 
 from neura.arch.model import Architecture
-from neura.hardware.cosim.build import Progress
 from neura.physical.components import PART_OF, PARTS, SRAM, sram_bits
+from neura.progress import Progress
 from neura.synthesis.library import Library
 from neura.synthesis.mapping import Mapper
 from neura.synthesis.netlist import Module

@@ -1,7 +1,7 @@
 """`neura-map`: maps a bare dataflow graph."""
 
 import argparse
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from neura.arch.model import Architecture
 from neura.arch.reader import load_architecture
@@ -17,7 +17,7 @@ from neura.mapper.formats.writer import mapping_json
 from neura.mapper.graph import MappingError
 from neura.mapper.search import map_graph
 from neura.overwrites import check_outputs
-from neura.progress import progress_line
+from neura.progress import Progress, progress_line
 from neura.tools.command import add_architecture_option, report, run
 
 MAX_EFFORT = 100
@@ -83,7 +83,7 @@ def _search(
     arch: Architecture,
     bounds: Bounds,
     options: argparse.Namespace,
-    progress: Callable[[str], None] | None,
+    progress: Progress,
 ) -> ExactResult:
     graph, effort, seed = file.graph, options.effort, options.seed
     if bounds.mii > arch.ctrl_mem_items:

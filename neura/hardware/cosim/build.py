@@ -16,10 +16,9 @@ from neura.errors import Location, NeuraError
 from neura.files import write_bytes
 from neura.hardware.cosim.system import system_module
 from neura.hardware.verilog.folder import FILE_LIST
+from neura.progress import Progress
 
 HERE = Path(__file__).parent
-
-Progress = Callable[[str], None] | None
 
 _SOURCES = ("testbench.cpp", "testbench.h", "neura_memory_model.sv", "verilator.vlt")
 _OPTIONS = (

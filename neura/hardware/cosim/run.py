@@ -19,6 +19,7 @@ from neura.hardware.cosim.job import Job, call_source
 from neura.hardware.firmware.bitstream import BITSTREAM
 from neura.hardware.verilog.folder import ARCHITECTURE, architecture_in
 from neura.isa.bundle import Bundle
+from neura.progress import Progress
 from neura.sim.machine import Cycles, Run
 from neura.sim.memory import Array
 
@@ -78,7 +79,7 @@ def run_on_verilog(
     inputs: Sequence[Array],
     max_cycles: int,
     waves: Waves | None = None,
-    progress: build.Progress = None,
+    progress: Progress = None,
 ) -> Run:
     """Runs on arguments that `check_inputs` has passed. Every figure is the circuit's."""
     check_architecture(bundle, folder)
