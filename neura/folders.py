@@ -37,6 +37,34 @@ def replace_files(
     mixture for a set. `what` names the set in messages, as in "bundle".
     """
     folder = Path(folder)
+    with _replaceable(folder, files, what, earlier) as ours:
+        try:
+            _write_draft(folder / _DRAFT, files, index, ours - files.keys() | {index})
+            os.replace(folder / _DRAFT, folder / _COMMITTED)
+            _settle(folder)
+        except BaseException:  # Ctrl-C too leaves one set or the other.
+            _settle(folder)
+            raise
+
+
+def check_replacement(
+    folder: str | Path,
+    files: Mapping[str, bytes],
+    *,
+    what: str,
+    earlier: Callable[[Path], Iterable[str]],
+) -> None:
+    """Refuses what `replace_files` would, and finishes a replacement that was interrupted."""
+    if os.path.lexists(folder):
+        with _replaceable(Path(folder), files, what, earlier):
+            pass
+
+
+@contextmanager
+def _replaceable(
+    folder: Path, files: Mapping[str, bytes], what: str, earlier: Callable[[Path], Iterable[str]]
+) -> Iterator[set[str]]:
+    """Locks a folder that can take `files` without a loss, and gives the earlier set's names."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with _locked(folder, fcntl.LOCK_EX):
@@ -44,13 +72,7 @@ def replace_files(
             with input_scope():  # What is read to find the earlier set is no input.
                 ours = {name for name in earlier(folder) if _is_file_in(folder, name)}
             _check_losses(folder, files, ours, what)
-            try:
-                _write_draft(folder / _DRAFT, files, index, ours - files.keys() | {index})
-                os.replace(folder / _DRAFT, folder / _COMMITTED)
-                _settle(folder)
-            except BaseException:  # Ctrl-C too leaves one set or the other.
-                _settle(folder)
-                raise
+            yield ours
     except OSError as error:
         cause = f"cannot write the {what}: {error.strerror}"
         raise NeuraError(cause, Location(str(folder)), "choose another folder") from None

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from neura.arch.model import Architecture
 from neura.physical.components import (
+    MEMORY,
     PART_OF,
     PARTS,
     SRAM,
@@ -57,7 +58,7 @@ def estimate_circuit(arch: Architecture, technology: Technology) -> Circuit:
     if has_frem(arch):
         left_out.append("frem")
     if not all(array.scratchpad and technology.sram_area for array in arch.arrays):
-        left_out.append("memory")
+        left_out.append(MEMORY)
     ns, limited_by = max(longest)
     areas = {part: area / 1e6 for part, area in areas.items()}
     return Circuit(areas, flops, 1000 / ns, limited_by, tuple(dict.fromkeys(left_out)))

@@ -16,6 +16,8 @@ from neura.encoding.descriptors import lanes_of
 from neura.encoding.sizes import bits_for, buses_of
 
 UNITS, SRAM = "units", "SRAM"
+MEMORY = "memory"
+"""Is left out of the figures if an array has no scratchpad, or the library no SRAM macro."""
 
 PART_OF = {
     "unit": UNITS,

@@ -8,7 +8,8 @@ from functools import cached_property
 from pathlib import Path
 
 from neura.arch.model import Architecture
-from neura.physical.components import PART_OF, PARTS, SRAM, sram_bits
+from neura.hardware.verilog.units import units_without_circuits
+from neura.physical.components import MEMORY, PART_OF, PARTS, SRAM, sram_bits
 from neura.progress import Progress
 from neura.synthesis.library import Library
 from neura.synthesis.mapping import Mapper
@@ -49,6 +50,12 @@ class Synthesis:
         if sram := self.library.sram:
             areas[SRAM] = sram_bits(self.arch) * sram.area / 1e6
         return areas
+
+    @property
+    def left_out(self) -> list[str]:
+        """What the figures do not count: units that have no circuit, and memory with no macro."""
+        has_memory = self.library.sram and all(array.scratchpad for array in self.arch.arrays)
+        return [*units_without_circuits(self.arch), *([] if has_memory else [MEMORY])]
 
     @property
     def leakage(self) -> float:

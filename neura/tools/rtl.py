@@ -8,9 +8,13 @@ from neura.arch.reader import load_architecture
 from neura.encoding.control_word import control_word
 from neura.encoding.registers import register_map
 from neura.errors import Diagnostic, Location
-from neura.files import write_bytes
-from neura.hardware.verilog.folder import FILE_LIST, verilog_files, write_verilog
-from neura.overwrites import check_outputs
+from neura.hardware.verilog.folder import (
+    COST,
+    FILE_LIST,
+    check_folder,
+    verilog_files,
+    write_verilog,
+)
 from neura.physical.components import has_frem
 from neura.progress import progress_line
 from neura.synthesis.summary import synthesis_json, synthesis_text
@@ -23,7 +27,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         "neura-rtl",
         description="Write synthesizable SystemVerilog for an architecture.",
-        epilog=f"{FILE_LIST} lists the sources, and the top module is neura_top.",
+        epilog=f"{FILE_LIST} lists the sources, and the top module is neura_top. With --liberty, "
+        f"{COST} has the area and the clock.",
         allow_abbrev=False,
     )
     add_architecture_option(parser)
@@ -31,10 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         "-o", dest="output", metavar="HW", required=True, help="the folder to write"
     )
     add_liberty_option(parser)
-    parser.add_argument("--report", metavar="R.json", help="write the synthesis's figures as JSON")
     options = parser.parse_args(argv)
-    if options.report and not options.liberty:
-        parser.error("--report needs --liberty")
     return run(lambda: _write(options))
 
 
@@ -42,21 +44,22 @@ def _write(options: argparse.Namespace) -> int:
     arch = load_architecture(options.architecture_spec, report)
     where = Location(options.architecture_spec) if options.architecture_spec else None
     library = library_of(options) if options.liberty else None
-    files = verilog_files(arch, where, report)
-    check_outputs(options.report, beside=[Path(options.output, name) for name in files])
-    write_verilog(files, options.output, report)
-    print(
-        f"Wrote neura_top to {options.output}: control words of {control_word(arch).bits} bits, "
-        f"and {1 << register_map(arch).bits - 10:,} KiB of control addresses.",
-        flush=True,
-    )
+    files, synthesis = verilog_files(arch, where, report), None
     if library:
+        check_folder({**files, COST: b""}, options.output)
         if has_frem(arch):
             cause = "frem is hundreds of subtractions in a row, and is very slow to synthesize"
             report(Diagnostic("warning", cause, where, "set float_remainder: false"))
         with progress_line() as progress:
             synthesis = synthesize(arch, files, library, progress)
-        if options.report:
-            write_bytes(options.report, synthesis_json(synthesis).encode())
+        # As one of the set, it goes when the Verilog that it describes does.
+        files[COST] = synthesis_json(synthesis).encode()
+    write_verilog(files, options.output, report)
+    print(
+        f"Wrote neura_top to {options.output}: control words of {control_word(arch).bits} bits, "
+        f"and {1 << register_map(arch).bits - 10:,} KiB of control addresses."
+    )
+    if synthesis:
         print(f"\n{synthesis_text(synthesis)}")
+        print(f"The figures are in {Path(options.output, COST)}")
     return 0

@@ -41,20 +41,11 @@ def test_from_the_verilog_to_a_technology(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("NEURA_CACHE", "cache")
     Path("a.yaml").write_text(SPEC)
-    command = [
-        "--architecture-spec",
-        "a.yaml",
-        "--liberty",
-        CELLS,
-        "-o",
-        "hw",
-        "--report",
-        "r.json",
-    ]
-    assert rtl.main(command) == 0
-    printed, report = capsys.readouterr(), json.loads(Path("r.json").read_text())
+    assert rtl.main(["--architecture-spec", "a.yaml", "--liberty", CELLS, "-o", "hw"]) == 0
+    printed, report = capsys.readouterr(), json.loads(Path("hw/cost.json").read_text())
     assert "before layout" in printed.out and "no file has an SRAM macro" in printed.err
-    assert report["area_mm2"] == pytest.approx(sum(report["area_by_part"].values()), 1e-4)
+    assert report["area_um2"] == pytest.approx(sum(report["area_by_part"].values()), 1e-4)
+    assert report["left_out"] == ["memory"]
     delay = sum(leg["ns"] for leg in report["critical_path"]["legs"])
     assert 0.8 < delay * report["clock_mhz"] / 1000 <= 1  # The rest is the setup time.
 
@@ -64,6 +55,9 @@ def test_from_the_verilog_to_a_technology(tmp_path, monkeypatch, capsys):
     files = verilog_files(arch, None, print)
     synthesis = synthesize(arch, files, read_library([CELLS]), timed=timed_in(arch))
     assert synthesis.mapped == 1 and round(synthesis.clock_mhz, 2) == report["clock_mhz"]
+    cells = sum(synthesis.area_of(module) for _, module in synthesis.top.walk())
+    banks = sum(synthesis.area_of(x) for _, x in synthesis.top.walk() if x.source == "neura_sram")
+    assert report["area_um2"] == pytest.approx(cells - banks)
 
     programs = [
         compile_text(function(buffers("ab", n), doubling("a", "b", n)), SPEC) for n in (4, 24)

@@ -17,18 +17,19 @@ from neura.encoding.registers import FORMAT_VERSION, register_map
 from neura.encoding.sizes import sizes_of
 from neura.errors import Diagnostic, Location, NeuraError
 from neura.files import read_bytes, read_text, write_bytes
-from neura.folders import replace_files
-from neura.hardware.circuits import CIRCUITS
+from neura.folders import check_replacement, replace_files
 from neura.hardware.verilog.array import array_module
 from neura.hardware.verilog.interfaces import reachable_arrays
 from neura.hardware.verilog.package import decoder, package
 from neura.hardware.verilog.top import top_module
-from neura.hardware.verilog.units import fused_modules, units_module, units_of
+from neura.hardware.verilog.units import fused_modules, units_module, units_without_circuits
 from neura.overwrites import input_scope
 
 FILE_LIST = "files.f"
 ARCHITECTURE = "architecture.yaml"
+COST = "cost.json"
 _WRITTEN = "written.json"
+_WHAT = "Verilog folder"
 MAX_FILE_BYTES = 1 << 28
 
 MAX_TILES = 4096
@@ -64,6 +65,11 @@ def verilog_files(
     return {name: text.encode() for name, text in texts.items()}
 
 
+def check_folder(files: dict[str, bytes], folder: str | Path) -> None:
+    """Refuses a folder in which these files would replace the user's own."""
+    check_replacement(folder, {**files, _WRITTEN: b""}, what=_WHAT, earlier=_earlier)
+
+
 def write_verilog(
     files: dict[str, bytes], folder: str | Path, warn: Callable[[Diagnostic], None] | None = None
 ) -> None:
@@ -71,6 +77,7 @@ def write_verilog(
 
     A file that the user has edited is first saved under another name.
     """
+    check_folder(files, folder)
     for name, checksum in _written(Path(folder)).items():
         path = Path(folder, name)
         if not path.is_file():
@@ -85,13 +92,12 @@ def write_verilog(
                 warn(Diagnostic("warning", cause, Location(str(path)), "apply your changes again"))
     sums = {name: _checksum(data) for name, data in files.items()}
     record = json.dumps({"format_version": FORMAT_VERSION, "sha256": sums}, indent=2) + "\n"
-    replace_files(
-        folder,
-        {**files, _WRITTEN: record.encode()},
-        what="Verilog folder",
-        index=FILE_LIST,
-        earlier=lambda earlier: [*names, _WRITTEN] if (names := _written(earlier)) else [],
-    )
+    files = {**files, _WRITTEN: record.encode()}
+    replace_files(folder, files, what=_WHAT, index=FILE_LIST, earlier=_earlier)
+
+
+def _earlier(folder: Path) -> list[str]:
+    return [*names, _WRITTEN] if (names := _written(folder)) else []
 
 
 def _checksum(data: bytes) -> str:
@@ -157,7 +163,7 @@ def _check_size(arch: Architecture, where: Location | None) -> None:
 def _warn_of_omissions(
     arch: Architecture, where: Location | None, warn: Callable[[Diagnostic], None]
 ) -> None:
-    if missing := [unit for unit in units_of(arch) if unit not in CIRCUITS]:
+    if missing := units_without_circuits(arch):
         cause = f"these units have no circuit, and are left out: {', '.join(missing)}"
         fix = "take them out of fu_types, and the compiler leaves their ops to the host"
         warn(Diagnostic("warning", cause, where, fix))

@@ -24,6 +24,10 @@ def units_of(arch: Architecture) -> list[str]:
     return [unit for unit in UNITS if unit in listed and unit in running]
 
 
+def units_without_circuits(arch: Architecture) -> list[str]:
+    return [unit for unit in units_of(arch) if unit not in CIRCUITS]
+
+
 def unit_kinds(arch: Architecture) -> list[str]:
     """The units that a tile's UNITS has a bit for."""
     fused = (op.name for op in fused_opcodes(arch).values())
