@@ -106,7 +106,11 @@ class Compiled:
     @property
     def report(self) -> Report:
         """Of the compile, and of the latest run if that ended."""
-        return self._latest or self._report(None, None, {})
+        return self._latest or self._without_run
+
+    @cached_property
+    def _without_run(self) -> Report:
+        return self._report(None, None, {})
 
     def _report(self, run: Run | None, verified: bool | None, seconds: dict[str, float]) -> Report:
         sources = {PurePath(self.name).name: self.text}

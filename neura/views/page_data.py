@@ -14,7 +14,6 @@ from neura.sim.machine import Run
 from neura.views.flow import Flow, flow_of
 from neura.views.gap import gap_of
 from neura.views.scene import Scene
-from neura.views.silicon import silicon_of
 
 Json = dict[str, Any]
 
@@ -30,7 +29,6 @@ def page_data(scene: Scene) -> Json:
     names = {
         f"arg{buffer.argument}": buffer.name for buffer in buffers if buffer.argument is not None
     }
-    silicon = silicon_of(scene)
     return {
         "title": scene.title,
         "function": scene.bundle.host.name,
@@ -56,7 +54,7 @@ def page_data(scene: Scene) -> Json:
             for task in scene.tasks
         ],
         "sources": _sources(scene),
-        "silicon": {"rows": silicon.rows(), "notes": silicon.notes()},
+        "silicon": {"rows": scene.silicon.rows(), "notes": scene.silicon.notes()},
     }
 
 

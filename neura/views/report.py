@@ -4,6 +4,7 @@ import html
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, astuple, dataclass, field, replace
+from typing import Generic, TypeVar, cast
 
 from neura.isa.bundle import Bundle
 from neura.isa.kernel import Kernel
@@ -13,11 +14,13 @@ from neura.sim.usage import ArrayUse
 from neura.views.gap import gap_of
 from neura.views.html import page
 from neura.views.scene import Scene
-from neura.views.silicon import silicon_of
+from neura.views.silicon import Silicon
 
 FORMAT_VERSION = 1
 
 _ARRAYS_SHOWN = 16
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +90,16 @@ def _layers(bundle: Bundle, run: Run) -> list[LayerFigures]:
     ]
 
 
+class _Estimate(Generic[T]):
+    """An attribute of a report that its scene's `silicon` has, and works out when first asked."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, report: "Report | None", owner: type) -> T:
+        return cast(T, self if report is None else getattr(report.scene.silicon, self._name))
+
+
 class Report:
     """The figures of a compile, and of a run if there was one.
 
@@ -108,15 +121,15 @@ class Report:
     arrays: Sequence[ArrayUse] | None = None
     layers: Sequence[LayerFigures] | None = None
     verified: bool | None = None
-    technology: str
-    area_um2: float
-    area_by_part: Mapping[str, float]
-    clock_mhz: float
-    clock_limited_by: str
-    left_out: Sequence[str]
-    run_time_us: float | None = None
-    energy_pj: float | None = None
-    energy_by_part: Mapping[str, float] | None = None
+    technology = _Estimate[str]()
+    area_um2 = _Estimate[float]()
+    area_by_part = _Estimate[Mapping[str, float]]()
+    clock_mhz = _Estimate[float]()
+    clock_limited_by = _Estimate[str]()
+    left_out = _Estimate[Sequence[str]]()
+    run_time_us = _Estimate[float | None]()
+    energy_pj = _Estimate[float | None]()
+    energy_by_part = _Estimate[Mapping[str, float] | None]()
 
     def __init__(self, scene: Scene, seconds: Mapping[str, float]) -> None:
         self.scene = scene
@@ -133,11 +146,14 @@ class Report:
                 self.layers = _layers(scene.bundle, run)
         if scene.verified is not None:
             self.verified = scene.verified
-        vars(self).update((key, x) for key, x in asdict(silicon_of(scene)).items() if x is not None)
 
     def to_json(self) -> str:
         figures = {key: value for key, value in vars(self).items() if key != "scene"}
-        document = {"format_version": FORMAT_VERSION, **figures}
+        document = {
+            "format_version": FORMAT_VERSION,
+            **figures,
+            **_known_fields(self.scene.silicon),
+        }
         return json.dumps(document, indent=2, default=_known_fields) + "\n"
 
     def to_html(self) -> str:
@@ -154,7 +170,7 @@ class Report:
         )
 
 
-def _known_fields(row: KernelFigures | LayerFigures | ArrayUse) -> dict[str, object]:
+def _known_fields(row: KernelFigures | LayerFigures | ArrayUse | Silicon) -> dict[str, object]:
     return {key: value for key, value in asdict(row).items() if value is not None}
 
 
@@ -215,7 +231,7 @@ def _layer_table(bundle: Bundle, run: Run) -> str:
 
 
 def summary(scene: Scene, advise: bool = False) -> str:
-    bundle, run, silicon = scene.bundle, scene.run, silicon_of(scene)
+    bundle, run, silicon = scene.bundle, scene.run, scene.silicon
     rows: list[Sequence[object]] = [("kernel", "ops", "II", "RecMII", "ResMII", "loop")]
     rows += [
         (k.name, len(k.ops), k.ii, k.rec_mii, k.res_mii, k.location or "")

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from neura.analysis.tasks import MappedLoop, Task
 from neura.isa.bundle import Bundle
 from neura.isa.kernel import Kernel
-from neura.physical.technology import Technology
+from neura.physical.technology import Technology, load_technology
 from neura.sim.machine import Run
+from neura.views.silicon import Silicon, silicon_of
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,10 @@ class Scene:
     remarks: Sequence[str] = ()
     technology: Technology | None = None
     """None is the shipped one."""
+
+    @cached_property
+    def silicon(self) -> Silicon:
+        return silicon_of(self.bundle, self.run, self.technology or load_technology(None))
 
     def kernels_of(self, task: Task) -> list[Kernel]:
         kernels = self.bundle.kernels.values()

@@ -1,11 +1,12 @@
-"""A scene's area, clock, run time and energy, by the quick model."""
+"""A bundle's area, clock, run time and energy, by the quick model."""
 
 from dataclasses import dataclass
 
+from neura.isa.bundle import Bundle
 from neura.physical.circuit import estimate_circuit
 from neura.physical.energy import count_events, energy_by_part
-from neura.physical.technology import load_technology
-from neura.views.scene import Scene
+from neura.physical.technology import Technology
+from neura.sim.machine import Run
 
 _MILLION = 1e6
 """The report is in µm² and pJ. The model, and the tables that people read, are in mm² and µJ."""
@@ -68,11 +69,10 @@ def spelt(figure: float | None) -> str:
     return f"{significant(figure, 3):,.{max(2 - exponent, 0)}f}"
 
 
-def silicon_of(scene: Scene) -> Silicon:
-    technology, arch, run = scene.technology or load_technology(None), scene.bundle.arch, scene.run
-    circuit = estimate_circuit(arch, technology)
-    events = run and count_events(scene.bundle, run)
-    energy = energy_by_part(events, arch, circuit, technology) if events else None
+def silicon_of(bundle: Bundle, run: Run | None, technology: Technology) -> Silicon:
+    circuit = estimate_circuit(bundle.arch, technology)
+    events = run and count_events(bundle, run)
+    energy = energy_by_part(events, bundle.arch, circuit, technology) if events else None
     return Silicon(
         technology.name,
         significant(circuit.area * _MILLION),

@@ -9,6 +9,8 @@ import pytest
 
 import neura
 from neura.tools import compiler
+from neura.views import scene
+from neura.views.silicon import silicon_of
 
 FIR = Path(__file__).parents[2] / "examples" / "fir.mlir"
 SCALE = """func.func @scale(%a: memref<?xi32>, %b: memref<?xi32>, %k: i32, %f: f32) -> (i32, f32) {
@@ -114,3 +116,14 @@ def test_a_notebook_gets_the_page_in_a_frame(scale):
 def test_example_inputs_need_a_module():
     with pytest.raises(neura.NeuraError, match="PyTorch module"):
         neura.compile(FIR, example_inputs=())
+
+
+def test_area_and_energy_are_worked_out_once_and_only_when_asked_for(monkeypatch):
+    asked = []
+    monkeypatch.setattr(scene, "silicon_of", lambda *given: asked.append(1) or silicon_of(*given))
+    double = neura.compile("double.c", text="int f(int x) { return 2 * x; }")
+    assert (double(4), double.report.total_cycles, asked) == (8, 1, [])
+    report = double.report
+    assert json.loads(report.to_json())["area_um2"] == report.area_um2
+    assert "mm²" in str(report) and "Area and energy" in report.to_html()
+    assert asked == [1]
