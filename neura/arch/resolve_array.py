@@ -21,6 +21,8 @@ from neura.arch.topology import base_links, positions
 from neura.arch.units import FLOAT_UNITS, FLOAT_WIDTH, FUSED_PARTS, UNITS, fused_latencies
 from neura.errors import NeuraError
 
+_DEFAULT_SIDE = 4
+
 _OWN_KEYS = (
     *("rows", "columns", "ctrl_mem_items", "base_topology"),
     *("fu_types", "num_registers", "support_counter"),
@@ -29,6 +31,12 @@ _OWN_KEYS = (
 
 def coord(entry: Settings, keys: tuple[str, ...]) -> Coord:
     return entry.get(keys[0], 0), entry.get(keys[1], 0)
+
+
+def largest_side(spec: Settings, side: str) -> int:
+    """The most `rows` or `columns` that the file gives any of its arrays."""
+    usual = spec.section("per_cgra_defaults").get(side, _DEFAULT_SIDE)
+    return max([usual, *(entry.get(side, usual) for entry in spec.entries("cgra_overrides"))])
 
 
 class ArrayResolver:
@@ -47,8 +55,8 @@ class ArrayResolver:
         for layer in (spec, spec.section("per_cgra_defaults"), spec.section("tile_defaults"), own):
             self._array.values |= layer.values
             self._array.places |= layer.places
-        self._rows = self._array.get("rows", 4)
-        self._columns = self._array.get("columns", 4)
+        self._rows = self._array.get("rows", _DEFAULT_SIDE)
+        self._columns = self._array.get("columns", _DEFAULT_SIDE)
 
     def architecture(self) -> Architecture:
         tiles = self._tiles()

@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, combinations, product
+from itertools import chain, combinations, filterfalse, product
 
 from neura.arch.model import Architecture
 from neura.arch.reader import read_spec
@@ -19,6 +19,14 @@ from neura.physical.technology import Technology
 
 Choice = tuple[int, ...]
 """A step of each axis, and then 0 or 1 for each unit of each tile that is varied."""
+
+_SIZES = {
+    "per_cgra_defaults",
+    "per_cgra_defaults.rows",
+    "per_cgra_defaults.columns",
+    "cgra_overrides",
+}
+"""The keys that can change the size of an array."""
 
 
 @dataclass(frozen=True)
@@ -58,16 +66,22 @@ class Space:
         warn: Callable[[Diagnostic], None],
     ) -> None:
         self.axes, self.cost, self.technology, self.warn = axes, cost, technology, warn
-        self.keys, self.warned = [key for axis in axes for key in axis.keys], set[str]()
-        _check(self.keys)
+        self.warned = set[str]()
+        _check([key for axis in axes for key in axis.keys])
         self.settings, self.unused = read_settings(*read_spec(base))
-        self.units = TileUnits(units, self.settings, axes)
+        sizing = [axis for axis in axes if units and not _SIZES.isdisjoint(axis.keys)]
+        sized = (_values(sizing, steps) for steps in product(*(axis.steps for axis in sizing)))
+        self.units = TileUnits(units, [self._varied(values) for values in sized])
         self.sizes = [*(len(axis.steps) for axis in axes), *[2] * self.units.count]
+
+    @property
+    def count(self) -> int:
+        return math.prod(self.sizes)
 
     def every_point(self) -> list[Point]:
         """Numbered from 1, with the last axis moving fastest."""
-        if (count := math.prod(self.sizes)) > MAX_POINTS:
-            many = f"{count:,}" if count < 10**30 else "over 10³⁰"
+        if self.count > MAX_POINTS:
+            many = f"{self.count:,}" if self.count < 10**30 else "over 10³⁰"
             raise UsageError(
                 f"the sweep has {many} points, and the limit is {MAX_POINTS:,}",
                 fix="search it with --budget, give fewer values, or move keys together with '+'",
@@ -77,10 +91,8 @@ class Space:
 
     def point(self, number: int, choice: Choice) -> Point:
         steps, has = (axis.steps[n] for axis, n in zip(self.axes, choice)), choice[len(self.axes) :]
-        values = dict(zip(self.keys, chain(*steps)))
-        texts, varied = {key: value.text for key, value in values.items()}, self.settings
-        for key, value in values.items():
-            varied = _with(varied, key, value)
+        values = _values(self.axes, steps)
+        texts, varied = {key: value.text for key, value in values.items()}, self._varied(values)
         try:
             arch, warnings = resolve(varied, self.unused)
             if has:
@@ -88,7 +100,7 @@ class Space:
                 arch = resolve(_with(varied, "tile_overrides", overrides), self.unused)[0]
         except NeuraError as error:
             return Point(number, texts | self.units.texts(None), problem=error.diagnostic.cause)
-        for warning in warnings:
+        for warning in filterfalse(self.units.settles, warnings):
             if (kind := re.sub(r"\d+", "", warning.fix or warning.cause)) not in self.warned:
                 self.warned.add(kind)
                 where = None if warning.where and warning.where.file == SOURCE else warning.where
@@ -98,6 +110,17 @@ class Space:
         texts |= self.units.texts(arch)
         circuit = estimate_circuit(arch, self.technology)
         return Point(number, texts, dump_architecture(arch), self.cost(arch), "", arch, circuit)
+
+    def _varied(self, values: Mapping[str, AxisValue]) -> Settings:
+        settings = self.settings
+        for key, value in values.items():
+            settings = _with(settings, key, value)
+        return settings
+
+
+def _values(axes: Sequence[Axis], steps: Iterable[Sequence[AxisValue]]) -> dict[str, AxisValue]:
+    """The value of each key, given one step of each axis."""
+    return dict(zip(chain(*(axis.keys for axis in axes)), chain(*steps)))
 
 
 def _check(keys: Sequence[str]) -> None:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from neura.errors import Diagnostic, NeuraError, UsageError
-from neura.explore.axes import parse_axis
+from neura.explore.axes import MAX_POINTS, parse_axis
 from neura.explore.cost import load_cost
 from neura.explore.design import Design, pareto_front
 from neura.explore.figures import FIGURES, parse_goal
@@ -129,7 +129,9 @@ def _explore(options: argparse.Namespace) -> int:
     workloads, technology = _workloads(options), load_technology(options.technology)
     cost = load_cost(options.hardware_cost)
     space = Space(base, axes, options.vary_units, cost, technology, report)
-    points, search = ([], _searcher()) if options.budget else (space.every_point(), None)
+    # A search could miss a point, and would spend its proposals on those that it has had.
+    is_search = options.budget and space.count > min(options.budget // len(workloads), MAX_POINTS)
+    points, search = ([], _searcher()) if is_search else (space.every_point(), None)
     check_outputs(*(folder / name for name in ("results.csv", "designs.csv", "pareto.png")))
     with open_workers(options, report) as workers, _progress() as progress:
         sweep = Sweep(workloads, folder / "runs.jsonl", workers, technology, goal)
@@ -143,6 +145,8 @@ def _explore(options: argparse.Namespace) -> int:
     write_specs(front, folder / "front")
     _plot(designs, front, folder / "pareto.png")
     statuses = _report_failures(designs, folder / "results.csv")
+    if set(goal.names) - {"cost", "cycles"}:
+        _warn_of_uneven_figures(designs)
     if front:
         print(front_table(designs, front), end="\n\n")
     else:
@@ -214,6 +218,15 @@ def _plot(designs: Sequence[Design], front: Sequence[Design], path: Path) -> Non
         return
     if front:
         write_bytes(path, pareto_png(designs, front))
+
+
+def _warn_of_uneven_figures(designs: Sequence[Design]) -> None:
+    """A design gets for nothing what its figures leave out, and so may win unfairly."""
+    left_out = [set(x.point.circuit.left_out) for x in designs if x.point.circuit and x.score]
+    if left_out and (uneven := sorted(set.union(*left_out) - set.intersection(*left_out))):
+        cause = f"the figures of only some designs leave out {', '.join(uneven)}, in their favour"
+        fix = "give every design a scratchpad, and vary only units that have a circuit"
+        report(Diagnostic("warning", cause, fix=fix))
 
 
 def _report_failures(designs: Sequence[Design], results: Path) -> Counter[str]:

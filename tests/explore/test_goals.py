@@ -7,10 +7,13 @@ from pathlib import Path
 import pytest
 
 from neura.arch.reader import load_architecture
+from neura.explore.space import Space
+from neura.physical.technology import load_technology
 from neura.tools import explore
 from tests.explore.conftest import rows
 
 SIZES = "--vary=per_cgra_defaults.rows+columns=2,3"
+NO_RUN = ["--limit=area=1e-6"]
 WIDE = [
     "--vary=per_cgra_defaults.ctrl_mem_items=2..200",
     "--vary=cycle_costs.launch=1..100",
@@ -65,6 +68,33 @@ def test_each_tile_has_its_own_units(inline):
         assert "".join(".x"["add" in tile.units] for tile in arch.tiles) == shown["units.add"]
 
 
+def test_units_vary_on_every_tile_that_an_axis_adds(inline):
+    assert main("--vary=per_cgra_defaults={rows: 1, columns: 5}", "--vary-units=mul", *NO_RUN) == 1
+    assert len({row["units.mul"] for row in rows()}) == len(rows()) == 2**5
+
+
+def test_each_array_keeps_the_units_that_are_not_varied(folder):
+    Path("two.yaml").write_text("""
+      per_cgra_defaults: {rows: 1, columns: 1}
+      tile_defaults: {fu_types: [add]}
+      fused_ops: {mac: a * b + c}
+      multi_cgra_defaults: {rows: 1, columns: 2}
+      cgra_overrides: [{cgra_x: 1, cgra_y: 0, columns: 2, fu_types: [fadd]}]""")
+    warnings = []
+    space = Space("two.yaml", [], ["mac"], lambda _: 0, load_technology(None), warnings.append)
+    first, second = space.point(1, (1, 0)).arch.arrays
+    assert [tile.units for tile in first.tiles] == [{"add", "mac"}]
+    assert [tile.units for tile in second.tiles] == [{"fadd", "mac"}, {"fadd"}]
+    assert not warnings
+
+
+def test_figures_that_leave_out_different_things_draw_a_warning(inline, capsys):
+    memories = "--vary=scratchpad=unset,{bytes: 4096}"
+    assert main(memories) == 0 and "some designs leave out memory" in capsys.readouterr().err
+    assert main(memories, "--rank=cost,cycles") == main(SIZES) == 0
+    assert "leave out" not in capsys.readouterr().err
+
+
 def test_a_search_keeps_to_its_budget_and_resumes_to_the_same_end(inline):
     assert main(*WIDE, "--budget=14") == 0 and inline.calls == 14
     whole, lines = Path("out/results.csv").read_bytes(), Path("out/runs.jsonl").read_text()
@@ -73,8 +103,13 @@ def test_a_search_keeps_to_its_budget_and_resumes_to_the_same_end(inline):
     assert Path("out/results.csv").read_bytes() == whole
 
 
-def test_a_search_of_a_small_space_ends(inline):
-    assert main(SIZES, "--budget=5") == 0 and inline.calls == len(rows()) == 2
+def test_a_budget_that_covers_the_space_runs_every_point(inline):
+    assert main(SIZES, "--budget=1000000") == 0 and inline.calls == 2
+    assert [row["per_cgra_defaults.rows"] for row in rows()] == ["2", "3"]
+
+
+def test_a_search_that_finds_nothing_to_run_ends(inline):
+    assert main(SIZES, "--budget=1", *NO_RUN) == 1 and not inline.calls
 
 
 def test_a_search_spends_no_run_past_a_limit(inline):
@@ -100,5 +135,5 @@ def test_wrong_usage(options, message, inline, capsys):
 
 def test_a_search_without_optuna_says_how_to_get_it(inline, monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "neura.explore.search", None)
-    assert main(SIZES, "--budget=2") == 1
+    assert main(SIZES, "--budget=1") == 1
     assert ".[search]" in capsys.readouterr().err
