@@ -42,6 +42,7 @@ class PowerSample:
 
 
 def fit_technology(library: Library, progress: Progress = None) -> Technology:
+    library.check_power()
     require_tools()
     designs, syntheses, powers = probes.probes(), list[Synthesis](), list[PowerSample]()
     for number, arch in enumerate(designs):
@@ -56,7 +57,7 @@ def fit_technology(library: Library, progress: Progress = None) -> Technology:
             runs, events = list[tuple[Bundle, Sequence[Array]]](), list[Events]()
             for text in probes.programs():
                 compiled = compile_program("probe.mlir", arch, text=text)
-                events.append(count_events(compiled.bundle, compiled.check().run) or {})
+                events.append(count_events(compiled.bundle, compiled.check().run))
                 runs.append((compiled.bundle, compiled.arguments or []))
             found = analyse_power(synthesis, record(files, synthesis.top, runs, show), show)
             powers += (PowerSample(arch, *pair) for pair in zip(events, found))

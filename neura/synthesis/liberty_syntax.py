@@ -84,5 +84,10 @@ def parse_library(text: str, file: str) -> Group:
     raise refused("expected an attribute or a group of Liberty", gap.end())
 
 
+def without_line_comments(text: str) -> str:
+    """OpenSTA does not read those that start with `//`. Every line keeps its number."""
+    return re.sub(rf"({_TEXT}|/\*.*?\*/)|//[^\n]*", r"\1", text, flags=re.DOTALL)
+
+
 def _words(arguments: str) -> list[str]:
     return [word.strip('"') for word in _ARGUMENT.findall(arguments)]

@@ -99,6 +99,14 @@ class Library:
     def digest(self) -> str:
         return hashlib.sha256(self.text.encode()).hexdigest()
 
+    def check_power(self) -> None:
+        """Refuses a library in which a power analysis would miss most of the energy."""
+        outputs = (output for cell in self.cells.values() for output in cell.outputs.values())
+        has_tables = any(any(output.energy.values) for output in outputs)
+        if not (self.volts and has_tables):
+            cause = f"the library has no {'internal_power tables' if self.volts else 'nom_voltage'}"
+            raise NeuraError(cause, Location(self.file), "give one with the figures for power")
+
     @cached_property
     def gate_load(self) -> float:
         """That of a typical input."""
@@ -122,17 +130,21 @@ class Library:
 def read_library(paths: Sequence[str]) -> Library:
     """One of the files has the standard cells, and another may have a memory macro."""
     readers = [_Reader(path) for path in paths]
-    sram = next(filter(None, (reader.sram() for reader in readers)), None)
+    srams = [(reader, sram) for reader in readers if (sram := reader.sram())]
     with_cells = [(reader, cells) for reader in readers if (cells := reader.cells())]
-    if len(with_cells) != 1:
-        cause = "two files have standard cells" if with_cells else "the file has no standard cells"
-        fix = "give --liberty one file of standard cells, and at most one more with an SRAM macro"
-        raise NeuraError(cause, Location(paths[-1]), fix)
-    [(reader, cells)] = with_cells
+    fix = "give --liberty one file of standard cells, and at most one more with an SRAM macro"
+    for what, found in (("standard cells", with_cells), ("an SRAM macro", srams)):
+        if found[1:]:
+            raise NeuraError(f"two files have {what}", Location(found[1][0].file), fix)
+    if not with_cells:
+        raise NeuraError("the file has no standard cells", Location(paths[-1]), fix)
+    [(reader, cells)], sram = with_cells, srams[0][1] if srams else None
+    outputs = [output for cell in cells.values() for output in cell.outputs.values()]
     for what, is_there in (
         ("buffer", any(cell.is_buffer for cell in cells.values())),
         ("flip-flop", any(cell.state for cell in cells.values())),
         ("areas", any(cell.area for cell in cells.values())),
+        ("delay tables", any(any(output.delay.values) for output in outputs)),
     ):
         if not is_there:
             fix = "give a whole library of standard cells"

@@ -19,6 +19,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from neura.cores import cores
+from neura.errors import NeuraError
 from neura.files import write_bytes
 from neura.progress import Progress
 from neura.synthesis.buffering import add_buffers
@@ -152,7 +153,11 @@ class Mapper:
             return dict(json.loads(gzip.decompress(path.read_bytes())))
         document = {"format_version": FORMAT_VERSION, "key": key}
         document |= self._synthesized(wanted, own, parts, adder)
-        write_bytes(path, gzip.compress(json.dumps(document).encode(), 3, mtime=0))
+        try:
+            write_bytes(path, gzip.compress(json.dumps(document).encode(), 3, mtime=0))
+        except NeuraError as error:
+            fix = f"set {CACHE_VARIABLE} to a folder that can hold the cache"
+            raise NeuraError(error.diagnostic.cause, error.diagnostic.where, fix) from None
         self.mapped += 1
         return document
 

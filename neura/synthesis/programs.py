@@ -1,5 +1,6 @@
 """Runs Yosys and OpenSTA."""
 
+import os
 import shutil
 import subprocess
 from collections.abc import Mapping
@@ -33,6 +34,7 @@ def run_program(
     done = subprocess.run(
         command,
         cwd=folder,
+        env=os.environ | {"TMPDIR": str(folder)},  # Yosys leaves its own there if it fails.
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -11,6 +11,7 @@ from neura.arch.model import Architecture
 from neura.hardware.verilog.units import units_without_circuits
 from neura.physical.components import MEMORY, PART_OF, PARTS, SRAM, sram_bits
 from neura.progress import Progress
+from neura.synthesis.liberty_syntax import without_line_comments
 from neura.synthesis.library import Library
 from neura.synthesis.mapping import Mapper
 from neura.synthesis.netlist import Module
@@ -92,7 +93,7 @@ def synthesize(
     require_programs()
     with tempfile.TemporaryDirectory(prefix="neura-synthesis-") as name:
         scratch = Path(name)
-        (scratch / "cells.lib").write_text(library.text, encoding="utf-8")
+        (scratch / "cells.lib").write_text(without_line_comments(library.text), encoding="utf-8")
         mapper = Mapper(files, library, scratch, progress)
         top = mapper.map("neura_top")
         if progress:

@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from neura.errors import NeuraError
+from neura.synthesis.fitting import fit_technology
 from neura.synthesis.functions import c_expression
+from neura.synthesis.liberty_syntax import without_line_comments
 from neura.synthesis.library import read_library
 from neura.tools import fit, rtl
 
@@ -86,6 +88,7 @@ BAD = {
     "c.lib:15:5: error: the name of this pin is not": CELLS.replace("pin (A)", 'pin ("A} x")'),
     "nested more than 32 deep": "a () {" * 100,
     "the library has no flip-flop": CELLS.replace("ff (IQ", "latch (IQ"),
+    "the library has no delay tables": CELLS.replace("timing ()", "other ()"),
     "the file has no standard cells": SRAM,
 }
 
@@ -95,6 +98,28 @@ def test_a_bad_file_is_refused_before_anything_is_written(message, capsys):
     Path("c.lib").write_text(BAD[message])
     assert rtl.main(["--liberty", "c.lib", "-o", "hw"]) == 1
     assert message in capsys.readouterr().err and not Path("hw").exists()
+
+
+def test_a_second_macro_is_refused_and_not_ignored():
+    for name, text in {"c.lib": CELLS, "one.lib": SRAM, "two.lib": SRAM}.items():
+        Path(name).write_text(text)
+    with pytest.raises(NeuraError, match=r"two\.lib: error: two files have an SRAM macro"):
+        read_library(["one.lib", "two.lib", "c.lib"])
+
+
+@pytest.mark.parametrize(
+    ("text", "missing"),
+    [(CELLS, "internal_power"), (CELLS.replace("nom_voltage", "other"), "nom_voltage")],
+    ids=["tables", "voltage"],
+)
+def test_a_fit_needs_the_figures_for_power(text, missing):
+    with pytest.raises(NeuraError, match=f"the library has no {missing}"):
+        fit_technology(read(text))
+
+
+def test_the_tools_get_no_line_comments():
+    text = 'a : "http://x"; // "one\n/* // two\n */ b : 1; // three'
+    assert without_line_comments(text) == 'a : "http://x"; \n/* // two\n */ b : 1; '
 
 
 def test_a_cut_archive_is_refused():
