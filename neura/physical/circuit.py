@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from neura.arch.model import Architecture
+from neura.errors import NeuraError
 from neura.physical.components import (
     MEMORY,
     PART_OF,
@@ -60,5 +61,8 @@ def estimate_circuit(arch: Architecture, technology: Technology) -> Circuit:
     if not all(array.scratchpad and technology.sram_area for array in arch.arrays):
         left_out.append(MEMORY)
     ns, limited_by = max(longest)
+    if not ns:
+        fix = "give the array a unit, or fit the technology again with neura-fit"
+        raise NeuraError(f"no path of this array has a delay in {technology.name}", fix=fix)
     areas = {part: area / 1e6 for part, area in areas.items()}
     return Circuit(areas, flops, 1000 / ns, limited_by, tuple(dict.fromkeys(left_out)))

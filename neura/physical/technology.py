@@ -93,7 +93,7 @@ def _read(path: str) -> Technology:
         document = json.loads(read_text(path, _MAX_BYTES))
         if document["format_version"] != FORMAT_VERSION:
             cause = f"this Neura reads technologies of format_version {FORMAT_VERSION}"
-            raise NeuraError(cause, Location(path), "upgrade Neura")
+            raise NeuraError(cause, Location(path), f"upgrade Neura, or {_FIX}")
         return _technology(document)
     except json.JSONDecodeError as error:
         where = Location(path, error.lineno, error.colno)
@@ -105,25 +105,39 @@ def _read(path: str) -> Technology:
 
 
 def _technology(document: dict[str, Any]) -> Technology:
-    def figure(value: float, above: float = -1e-30) -> float:
-        if not above < value < 1e30:
-            raise ValueError(f"{value} is not a figure that it can have")
-        return float(value)
+    """Raises KeyError for a key that is absent, and ValueError for a value that is wrong."""
 
     def weights(key: str) -> dict[str, Weights]:
-        return {kind: {x: figure(y) for x, y in row.items()} for kind, row in document[key].items()}
+        return {
+            kind: {size: _figure(x, f"{key}.{kind}.{size}") for size, x in row.items()}
+            for kind, row in document[key].items()
+        }
 
-    units = {
-        unit: [UnitFigures(*(figure(x, 0) for x in row[:3]), *map(figure, row[3:])) for row in rows]
-        for unit, rows in document["units"].items()
-        if rows
-    }
+    units = {unit: _unit(rows, f"units.{unit}") for unit, rows in document["units"].items() if rows}
     scalars = ("clock_energy", "leakage", "sram_area", "sram_leakage", "sram_energy")
     found = Technology(
         str(document["name"]),
         *(weights("area"), weights("flops"), weights("delay"), weights("energy"), units),
-        *(figure(document[key]) for key in scalars),
+        *(_figure(document[key], key) for key in scalars),
     )
-    if not found.delay["control_memory"]["one"]:
-        raise ValueError("its control memory takes no time")
+    for key, kind in (("area", "tile"), ("delay", "control_memory")):  # Every array has these.
+        if not any(getattr(found, key).get(kind, {}).values()):
+            raise ValueError(f"'{key}' has no '{kind}'")
     return found
+
+
+def _unit(rows: list[list[object]], key: str) -> list[UnitFigures]:
+    if any(len(row) != len(UnitFigures._fields) for row in rows):
+        raise ValueError(f"'{key}' must be rows of 5 numbers: {', '.join(UnitFigures._fields)}")
+    found = [UnitFigures(*(_figure(value, key) for value in row)) for row in rows]
+    if not all(each.width and each.latency and each.area for each in found):
+        raise ValueError(f"'{key}' has a width, a latency or an area of 0")
+    if len({(each.width, each.latency) for each in found}) < len(found):
+        raise ValueError(f"'{key}' has two rows for one width and latency")
+    return found
+
+
+def _figure(value: object, key: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 1e30:
+        raise ValueError(f"'{key}' is {json.dumps(value)[:40]}, and must be a number from 0 up")
+    return float(value)
