@@ -149,4 +149,4 @@ class Trial:
         iis = tuple(kernel.ii for kernel in compiled.bundle.kernels.values())
         on_host = [f"{x.where}: {x.cause}" for x in compiled.diagnostics if x.severity == "remark"]
         waits, events = (cycles.access, cycles.wait), count_events(compiled.bundle, run)
-        return Outcome("ok", "; ".join(on_host), figures, iis, waits, events or {})
+        return Outcome("ok", "; ".join(on_host), figures, iis, waits, events)

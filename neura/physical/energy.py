@@ -24,13 +24,8 @@ Events = Mapping[str, int]
 """How often each kind of thing happened. They do not depend on a technology."""
 
 
-def count_events(bundle: Bundle, run: Run) -> dict[str, int] | None:
-    """None for a run on the Verilog, which counts no kernel's iterations.
-
-    An op counts even if its guard is false.
-    """
-    if run.launches and not run.kernels:
-        return None
+def count_events(bundle: Bundle, run: Run) -> dict[str, int]:
+    """An op counts even if its guard is false."""
     events = Counter(cycles=run.cycles.total, busy=run.cycles.fabric)
     events["commands"] = run.cycles.config + run.cycles.launch
     events["words moved"] = -(-(run.bytes_moved + 2 * run.direct_bytes) // WORD_BYTES)
@@ -48,7 +43,8 @@ def count_events(bundle: Bundle, run: Run) -> dict[str, int] | None:
                 assert isinstance(buffer, BufferType)
                 each["accesses"] += 1
                 if bundle.arch.arrays[kernel.array].scratchpad:
-                    each["words accessed"] += -(-byte_size(buffer.element) // WORD_BYTES)
+                    size = byte_size(buffer.element) * kernel.lanes(op)
+                    each["words accessed"] += -(-size // WORD_BYTES)
         events.update({event: count * use.iterations for event, count in each.items()})
         if kernel.ii > 1:  # Otherwise every tile keeps its one word.
             tiles = len({instruction.tile for instruction in kernel.instructions})

@@ -67,6 +67,7 @@ def _simulate(options: argparse.Namespace) -> int:
         raise
     differences: list[str] = []
     if circuit:
+        scene = replace(scene, simulated=result)
         result, differences = circuit.run(arguments, result)
     seconds += time.perf_counter() - started
     if options.outputs:

@@ -1,7 +1,7 @@
 """All that the views show of one program."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from neura.analysis.tasks import MappedLoop, Task
@@ -28,10 +28,15 @@ class Scene:
     remarks: Sequence[str] = ()
     technology: Technology | None = None
     """None is the shipped one."""
+    simulated: Run | None = None
+    """The simulator's run, if `run` is on the Verilog, which counts no kernel's iterations."""
 
     @cached_property
     def silicon(self) -> Silicon:
-        return silicon_of(self.bundle, self.run, self.technology or load_technology(None))
+        run = self.run
+        if run and self.simulated:
+            run = replace(run, kernels=self.simulated.kernels)
+        return silicon_of(self.bundle, run, self.technology or load_technology(None))
 
     def kernels_of(self, task: Task) -> list[Kernel]:
         kernels = self.bundle.kernels.values()

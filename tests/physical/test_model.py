@@ -14,6 +14,8 @@ from neura.physical.technology import SHIPPED, UnitFigures, load_technology
 from neura.physical.units import unit_figures
 from neura.synthesis.fitting import least_squares
 from neura.tools import compiler, sim
+from neura.views.scene import Scene
+from tests.compiler.test_fusing import compiled_from
 from tests.system.programs import buffers, doubling, function
 
 SKY = load_technology(None)
@@ -78,6 +80,23 @@ def test_events_are_those_of_the_run():
     assert counts == [64, 128, 128, 128]
 
 
+def test_a_packed_load_counts_the_words_of_all_its_lanes():
+    dot = "fused_ops:\n  dot: i32(a, 0) * i32(b, 0) + i32(a, 1) * i32(b, 1) + c\nscratchpad: {}"
+    source = """long f(int p[8], int q[8]) { long s = 0;
+      for (int k = 0; k < 8; k += 2) s += (long)p[k] * q[k] + (long)p[k + 1] * q[k + 1];
+      return s; }"""
+    compiled = compiled_from(source, dot)
+    events = count_events(compiled.bundle, compiled.check().run)
+    assert [events[x] for x in ("ops on dot", "accesses", "words accessed")] == [4, 8, 16]
+
+
+def test_a_run_on_the_verilog_has_the_energy_of_the_simulators_ops():
+    compiled = neura.compile("k.mlir", text=PROGRAM, architecture="counter_4x4", schedule="none")
+    scene = Scene("k", compiled.bundle, run := compiled.check().run)
+    on_verilog = replace(scene, run=replace(run, kernels={}), simulated=run)
+    assert on_verilog.silicon == scene.silicon and scene.silicon.energy_by_part["units"]
+
+
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -103,12 +122,22 @@ def test_reports_have_the_figures_of_their_technology(folder, capsys):
     assert (compiled.report.technology, compiled.report.energy_pj) == ("mine", None)
 
 
+def edited(text, section, **rows):
+    document = json.loads(text)
+    document[section] |= rows
+    return json.dumps(document)
+
+
 BAD = {
     "t.json:1:2: error: this is not JSON": lambda text: "{,",
     "format_version 1": lambda text: text.replace('"format_version": 1', '"format_version": 2'),
     "has no 'flops'": lambda text: text.replace('"flops"', '"flaps"'),
-    "nan is not a figure": lambda text: text.replace('"leakage":', '"leakage": NaN, "old":'),
+    "'leakage' is NaN": lambda text: text.replace('"leakage":', '"leakage": NaN, "old":'),
     "this is not a technology": lambda text: "[]",
+    "'area.tile.one' is \"1\"": lambda text: edited(text, "area", tile={"one": "1"}),
+    "'units.add' must be rows of 5": lambda text: edited(text, "units", add=[[32, 1, 9]]),
+    "'units.add' has two rows": lambda text: edited(text, "units", add=[[32, 1, 9, 0, 1]] * 2),
+    "'area' has no 'tile'": lambda text: text.replace('"tile":', '"tiles":'),
 }
 
 
