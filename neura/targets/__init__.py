@@ -1,0 +1,1 @@
+"""Machines that others built, one folder each."""

@@ -1,0 +1,1 @@
+"""Zeonica: a simulated mesh of tiles that wait for tokens."""
