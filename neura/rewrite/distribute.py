@@ -181,12 +181,13 @@ class Distribution:
 
     def _buffer(self, value: SSAValue, allocator: Writer) -> SSAValue:
         if value not in self._buffers:
-            type = _buffer_type(self._handed_as(value))
+            type = _buffer_type(self.handed_as(value))
             op = memref.AllocaOp.build(operands=[[], []], result_types=[type])
             self._buffers[value] = allocator.add(op).memref
         return self._buffers[value]
 
-    def _handed_as(self, value: SSAValue) -> Attribute:
+    def handed_as(self, value: SSAValue) -> Attribute:
+        """The element of the buffer that it would pass through."""
         usual = value.type in (IndexType(), i64, i32, i16)
         wide = usual and WIDTH[scalar_type(value.type)] > WIDTH[self._word]
         fits = wide and whole(self._word).holds(Ranges().of(value))
@@ -227,7 +228,7 @@ class Distribution:
             inner.copy(sorted(ops, key=self._position.__getitem__), values)
             for value in handed:
                 inner.store(
-                    inner.resize(values[value], self._handed_as(value)), buffers[value], [trip]
+                    inner.resize(values[value], self.handed_as(value)), buffers[value], [trip]
                 )
             return mapped(values, (yielded(self.body)[k] for k in carried))
 

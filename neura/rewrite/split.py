@@ -18,9 +18,9 @@ from neura.arch.model import Architecture
 from neura.dataflow.fit import estimate
 from neura.dataflow.fusing import most_shrinkage
 from neura.dataflow.graph import Unsupported
-from neura.dialects.scalars import opcodes_of
+from neura.dialects.scalars import opcodes_of, scalar_type
 from neura.dialects.writer import Writer, clone, erase, replace
-from neura.isa.support import index_type, is_narrow
+from neura.isa.support import index_type, is_narrow, is_short, too_wide
 from neura.mapper.memo import MappingMemo
 from neura.rewrite.dead_code import remove_dead_code
 from neura.rewrite.distribute import Distribution, Part, can_distribute
@@ -159,10 +159,24 @@ def _is_best_left_whole(
     return branches or rest - len(distribution.handed_over(cycle)) < heaviest // 4
 
 
+def _is_all_too_wide(
+    distribution: Distribution, on_tiles: set[Operation], arch: Architecture
+) -> bool:
+    """Whether short words hold none of the loop's data, so that only indices could be split off.
+
+    That gains nothing, and to find it out op by op takes hundreds of trials in an unrolled body.
+    """
+    data = [op.value if isinstance(op, memref.StoreOp) else op.results[0] for op in on_tiles]
+    types = (scalar_type(distribution.handed_as(value)) for value in data)
+    return is_short(arch) and bool(data) and all(too_wide(arch, [type]) for type in types)
+
+
 def _plan(
     distribution: Distribution, branches: bool, arch: Architecture, mappings: MappingMemo
 ) -> list[list[Part]]:
     on_tiles = _surely_on_tiles(distribution.loop)
+    if _is_all_too_wide(distribution, on_tiles, arch):
+        return []
     weights = {
         component: sum(
             op in on_tiles for part in component if not isinstance(part, int) for op in part.walk()

@@ -94,6 +94,25 @@ def test_wider_elements_stay_on_the_host(type, op, dtype):
     assert not cycles and f"{type} is wider than the array's 16 bits" in remarks
 
 
+def test_a_loop_is_split_only_if_a_word_holds_some_of_its_data():
+    def body(type):
+        return f"""%low = arith.trunci %a : i32 to {type}
+        %square = arith.muli %low, %low : {type}
+        %cube = arith.muli %square, %low : {type}
+        %small = arith.extsi %cube : {type} to i32
+        %seven = arith.constant 7 : index
+        %place = arith.andi %i, %seven : index
+        %other = memref.load %x[%place] : memref<99xi32>
+        %b = arith.addi %small, %other : i32"""
+
+    def loops(type):
+        text = loop(99, "i32", body(type)).replace("%x: ", "%y: memref<99xi32>, %x: ")
+        text = text.replace("store %b, %x", "store %b, %y")
+        return len(compile_text(text, spec_of(8)).bundle.kernels)
+
+    assert loops("i8") and not loops("i16")
+
+
 @pytest.mark.parametrize("width", [8, 16])
 @pytest.mark.parametrize(
     ("more", "tile"),
