@@ -2,7 +2,7 @@
 
 import math
 
-from neura.arch.fused import FusedOp, bits_of
+from neura.arch.fused import FusedOp, Part, bits_of
 from neura.arch.model import Architecture
 from neura.encoding.sizes import sizes_of
 from neura.physical.technology import Technology, UnitFigures
@@ -22,7 +22,7 @@ def unit_figures(
     return _at(technology.units[unit], width, latency) if unit in technology.units else None
 
 
-def _at(known: list[UnitFigures], width: int, latency: int) -> UnitFigures:
+def _at(known: list[UnitFigures], width: float, latency: int) -> UnitFigures:
     """The width with the most latencies gives the curve, and another width scales it."""
     widths = [each.width for each in known]
     usual = max(widths, key=widths.count)
@@ -64,8 +64,22 @@ def _fused(op: FusedOp, width: int, latency: int, technology: Technology) -> Uni
     if not {"logic", *(part.unit for part in op.parts)} <= technology.units.keys():
         return None
     units = technology.units
-    area = sum(_at(units[x.unit], bits_of(x, width), 1).area for x in op.parts)
+    area = sum(_at(units[x.unit], _width_of(x, width), 1).area for x in op.parts)
     wires, staged = _at(units["logic"], width, 1), _at(units["logic"], width, latency)
     picoseconds = op.longest_path(lambda x: round(1000 * (_at(units[x], width, 1).ns - wires.ns)))
     ns = wires.ns + max(picoseconds, 0) / 1000 / latency
     return UnitFigures(width, latency, area + staged.area - wires.area, staged.flops, ns)
+
+
+def _width_of(part: Part, width: int) -> float:
+    """Of the plain unit that is as large as the part.
+
+    A multiplier grows with its partial products. One of n bits has n (n + 1) / 2 of them, since it
+    drops the upper half of its result; a product of two lanes keeps all of its own.
+    """
+    bits = bits_of(part, width)
+    if part.unit != "mul":
+        return bits
+    left, right = (bits_of(factor, width) for factor in part.operands)
+    products = sum(min(left, bits - row) for row in range(right))
+    return (math.sqrt(1 + 8 * products) - 1) / 2

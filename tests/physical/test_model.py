@@ -67,6 +67,17 @@ def test_a_unit_between_and_beside_the_known_ones():
     assert at(64, 2) == pytest.approx((480, 60, 12))
 
 
+def test_a_fused_product_costs_its_partial_products():
+    """Here a multiplier's area is its width squared, and all else is nearly free."""
+    free = [UnitFigures(32, 1, 1e-9, 0, 1)]
+    squares = [UnitFigures(32, 1, 32**2, 0, 1), UnitFigures(16, 1, 16**2, 0, 1)]
+    technology = replace(SKY, units={"mul": squares, "add": free, "logic": free})
+    spec = "tile_defaults: {data_width: 32}\nfused_ops:\n  x: a * b + c\n  y: i8(a, 0) * i8(b, 0)"
+    whole, lanes = (unit_figures(x, 1, parse_architecture(spec, "a"), technology) for x in "xy")
+    width = lanes.area**0.5
+    assert (whole.area, width * (width + 1) / 2) == pytest.approx((32**2, 8 * 8))
+
+
 def test_the_fit_finds_planted_weights_and_none_below_zero():
     planted = [({"a": a, "b": b}, 2 * a + 5 * b) for a, b in ((1, 0), (3, 4), (2, 9))]
     assert least_squares(planted) == pytest.approx({"a": 2, "b": 5})
