@@ -43,12 +43,13 @@ def _llvm_type(type: str) -> str:
 class Module:
     """An LLVM module with the functions of one program.
 
-    Each takes the state, and returns 0 or a site's number.
+    Each takes the state, and returns 0 or a site's number. For a profile, `profiled` has the task
+    of each statement of the host program's body.
     """
 
-    def __init__(self, traced: bool = False) -> None:
-        self.layout = Layout()
-        self.log = SpanLog(self.layout, traced)
+    def __init__(self, traced: bool = False, profiled: Sequence[str] | None = None) -> None:
+        self.layout, self.profiled = Layout(), profiled
+        self.log = SpanLog(self.layout, traced, detailed=traced or profiled is not None)
         self.sites = [Site("message", None)]
         self.parts: dict[str, None] = {}
 
@@ -116,7 +117,7 @@ class Function:
     def set(self, word: int | str, value: object) -> None:
         self.line(f"store i64 {value}, ptr {self.pointer(word)}")
 
-    def increase(self, word: int, amount: object) -> None:
+    def increase(self, word: int | str, amount: object) -> None:
         if amount:
             self.set(word, self.op("add", self.get(word), amount))
 

@@ -11,6 +11,7 @@ from neura.isa.types import Constant, byte_size, is_float
 from neura.sim.emitter import Function, Module, literal
 from neura.sim.fabric import Fabric
 from neura.sim.faults import Site
+from neura.sim.host_meter import HostMeter
 from neura.sim.layers import by_layer
 from neura.sim.state import Slot, Tally, Word, words_of
 
@@ -29,6 +30,8 @@ class Host:
             for number, (name, kernel) in enumerate(bundle.kernels.items())
         }
         self.requests: list[Request] = []
+        tasks = module.profiled
+        self.meter = None if tasks is None else HostMeter(module, bundle.host, tasks)
         self._f = f = Function(module, "host")
         self._loops: tuple[int, ...] = ()
         self._charged = True
@@ -38,6 +41,8 @@ class Host:
                 self._ask(Statement("layer", name=layer), Site("message", None))
             self._block(tuple(statements))
         self._end()
+        if self.meter:
+            self.meter.emit_charge(f)
         self._check_limit(Site("limit", None))
         f.close()
 
@@ -50,13 +55,21 @@ class Host:
 
     def _block(self, block: StatementList) -> None:
         for statement in block:
-            site = Site("message", statement.location, self._loops)
-            if statement.op in OPS:
-                self._compute(statement, site)
+            if self.meter and self.meter.changes_at(statement):
+                self._settle()
+                with self.meter.around(self._f, statement):
+                    self._statement(statement)
             else:
-                emit: Callable[[Statement, Site], None] = getattr(self, f"_{statement.op}")
-                emit(statement, site)
+                self._statement(statement)
         self._settle()
+
+    def _statement(self, statement: Statement) -> None:
+        site = Site("message", statement.location, self._loops)
+        if statement.op in OPS:
+            self._compute(statement, site)
+        else:
+            emit: Callable[[Statement, Site], None] = getattr(self, f"_{statement.op}")
+            emit(statement, site)
 
     def _charge(self) -> None:
         self._ops += self._charged

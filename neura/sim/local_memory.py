@@ -58,6 +58,10 @@ class BankCycle(NamedTuple):
     floor: str
 
 
+Watcher = Callable[[str, str], None]
+"""Is given the bank that an access takes, and how many cycles that adds to the stall, if any."""
+
+
 class LocalMemory:
     """An array's own memory, and the emitter of the checks on accesses to it.
 
@@ -100,21 +104,26 @@ class LocalMemory:
         f.set(self._highest, time := f.op("add", clock(), self.log.delay))
         return BankCycle(self.log.row(f, time), time)
 
-    def take_banks(self, f: Function, address: str, type: str, cycle: BankCycle) -> None:
+    def take_banks(
+        self, f: Function, address: str, type: str, cycle: BankCycle, watcher: Watcher | None
+    ) -> None:
         size = byte_size(type)
         first, words = f.op("udiv", address, WORD_BYTES), -(-size // WORD_BYTES)
         for word in range(words):
-            self._take(f, f.op("add", first, word), cycle)
+            self._take(f, f.op("add", first, word), cycle, watcher)
         if not self._aligned:
             last = f.op("udiv", f.op("add", address, size - 1), WORD_BYTES)
             with f.when(f.op("icmp eq", last, f.op("add", first, words))):
-                self._take(f, last, cycle)
+                self._take(f, last, cycle, watcher)
 
-    def _take(self, f: Function, word: str, cycle: BankCycle) -> None:
+    def _take(self, f: Function, word: str, cycle: BankCycle, watcher: Watcher | None) -> None:
         bank = f.remainder(word, self.banks)
         at = f.value(f"getelementptr i64, ptr {cycle.row}, i64 {bank}")
         level = f.op("add", f.larger(f.value(f"load i64, ptr {at}"), cycle.floor), 1)
         f.line(f"store i64 {level}, ptr {at}")
+        if watcher:
+            paid_for = f.larger(f.get(self._highest), f.op("add", cycle.floor, 1))
+            watcher(bank, f.op("sub", level, paid_for))
         f.set(self._highest, f.larger(f.get(self._highest), level))
         f.increase(self.accesses, int(self.log is None))
 

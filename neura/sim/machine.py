@@ -122,10 +122,12 @@ def _start_with_large_stack(thread: threading.Thread) -> None:
 class Machine:
     """The simulator for one bundle. It compiles the bundle once, and can run it many times."""
 
-    def __init__(self, bundle: Bundle, traced: bool = False) -> None:
-        """Only a `Tracer` runs one that is `traced`."""
+    def __init__(
+        self, bundle: Bundle, traced: bool = False, profiled: Sequence[str] | None = None
+    ) -> None:
+        """Only a `Tracer` runs one that is `traced`, and only `profile` one that is `profiled`."""
         self.bundle, self.pool = bundle, pool_of(bundle.host)
-        self.module = Module(traced)
+        self.module = Module(traced, profiled)
         scheduled = BusHost if bundle.arch.buses else SystemHost
         self.host = (scheduled if needs_scheduler(bundle) else Host)(self.module, bundle)
         self._engine = _compile(self.module.text())

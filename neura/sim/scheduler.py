@@ -331,6 +331,7 @@ class Scheduler:
             launch.span.end = start + busy
             array.use.busy_cycles += busy
             if stalls := state[fabric.stalls]:
+                launch.span.stalls = stalls
                 array.use.stall_cycles += stalls
                 state[fabric.tally + Tally.STALL_CYCLES] += stalls
             if launch.layer and launch.layer is not self._layers.current:

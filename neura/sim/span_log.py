@@ -19,8 +19,8 @@ class SpanLog:
     The words `first` and `last` have the window's first cycle and the one after its last.
     """
 
-    def __init__(self, layout: Layout, traced: bool) -> None:
-        self.traced = traced
+    def __init__(self, layout: Layout, traced: bool, detailed: bool) -> None:
+        self.traced, self._detailed = traced, detailed
         self.first, self.last, self._count, self._address = (layout.take() for _ in range(4))
         self._labels: list[tuple[SpanKind, str]] = []
 
@@ -39,8 +39,8 @@ class SpanLog:
         self._labels.append((kind, name))
 
     def emit_detail(self, f: "Function", kind: SpanKind, name: str, cycles: object) -> None:
-        """What the host does in its next cycles, where only a trace shows it."""
-        if self.traced:
+        """What the host does in its next cycles, where only a trace or a profile shows it."""
+        if self._detailed:
             self.emit(f, kind, name, f.get(Word.CLOCK), cycles)
 
     def attach(self, state: Array) -> Array:

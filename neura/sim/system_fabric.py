@@ -1,8 +1,10 @@
 """A kernel in a system: the scheduler runs it in steps, and it may stall on its banks."""
 
 from dataclasses import replace
+from functools import partial
 
 from neura.arch.model import Architecture
+from neura.arch.transfers import WORD_BYTES
 from neura.isa.kernel import Instruction, Kernel
 from neura.isa.locals import local_bytes
 from neura.isa.ops import ENTRIES
@@ -12,7 +14,10 @@ from neura.sim.fabric import ENDLESS, Fabric
 from neura.sim.faults import Site
 from neura.sim.limits import MAX_LOCAL_BYTES
 from neura.sim.local_memory import BankCycle, LocalMemory
+from neura.sim.memory import Array
+from neura.sim.stall_meter import StallMeter
 from neura.sim.state import Slot
+from neura.sim.usage import BankConflict
 from neura.sim.wiring import Step
 
 
@@ -38,7 +43,17 @@ class SystemFabric(Fabric):
         self.started = module.layout.take()
         collecting = len(kernel.results) * arch.costs.launch_value
         self.starting_cycles = kernel.launch_cycles(arch) - collecting
+        self._meter: StallMeter | None = None
+        if module.profiled is not None and memory and memory.banks:
+            self._meter = StallMeter(module.layout, kernel, memory.banks)
         super().__init__(module, kernel, arch, number)
+
+    def conflicts(self, state: Array) -> list[BankConflict]:
+        """Those of a profiled run that has ended."""
+        if self._meter is None or self._memory is None:
+            return []
+        first_bank = int(state[self._memory.address]) // WORD_BYTES % self._memory.banks
+        return list(self._meter.conflicts(state, first_bank))
 
     def _elapsed(self, f: Function) -> str:
         return f.op("add", f.get(self.cycle), f.get(self.stalls))
@@ -97,6 +112,7 @@ class SystemFabric(Fabric):
             if moved != element:
                 self._check_aligned(f, address, byte_size(moved), site, context)
             if self._memory.banks:
-                self._memory.take_banks(f, address, moved, self._banks)
+                watcher = partial(self._meter.emit, f, instruction) if self._meter else None
+                self._memory.take_banks(f, address, moved, self._banks, watcher)
             self._memory.check(f, address, moved, instruction.stores, site, context)
         return address

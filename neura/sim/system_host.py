@@ -125,7 +125,8 @@ class SystemHost(Host):
 
     def _wait_for_access(self, array: int, address: str, size: int, site: Site) -> None:
         waited = int(transfer_cycles(self.arch, array, size))
-        self.module.log.emit_detail(self._f, "wait", "", waited)
+        if self.module.log.traced:
+            self.module.log.emit_detail(self._f, "wait", "", waited)
         for word in (Word.CLOCK, Word.ACCESS_CYCLES):
             self._f.increase(word, waited)
 

@@ -5,9 +5,10 @@ from typing import Literal
 
 from neura.arch.model import Coord
 from neura.isa.host import ALIASING, HostProgram, Operand, walk
+from neura.isa.kernel import Instruction
 
-SpanKind = Literal["config", "launch", "kernel", "transfer_in", "transfer_out", "wait"]
-"""Only a trace has the host's waits."""
+SpanKind = Literal["config", "launch", "kernel", "transfer_in", "transfer_out", "wait", "host"]
+"""Only a trace and a profile have all the host's waits, and only a profile has its own work."""
 
 
 @dataclass(slots=True)
@@ -61,6 +62,17 @@ class Span:
     name: str
     start: int
     end: int
+    stalls: int = 0
+    """How many of a kernel's cycles it was stalled in."""
+
+
+@dataclass(frozen=True, slots=True)
+class BankConflict:
+    """The cycles that one access of a kernel has waited: at each bank, and for each access."""
+
+    access: Instruction
+    by_bank: tuple[int, ...]
+    by_rival: dict[Instruction, int]
 
 
 def buffer_names(program: HostProgram) -> list[str]:
