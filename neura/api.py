@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import ModuleOp
 
-from neura.analysis.tasks import describe_tasks
 from neura.arch.model import Architecture
 from neura.arch.reader import load_architecture
 from neura.compiled import Approximation, Compiled, Verdict
@@ -28,6 +27,7 @@ from neura.passes.schedule_tasks import ScheduleTasks, ScheduleTasksAsGiven
 from neura.physical.technology import load_technology
 from neura.progress import LONG_SECONDS, Progress, progress_line
 from neura.schedule.schedule import Schedule
+from neura.views.provenance import provenance_of
 
 if TYPE_CHECKING:
     from torch.nn import Module
@@ -66,7 +66,8 @@ def compile_program(
         if isinstance(module_pass, ExpandMath) and ctx.approximated:
             approximation = Approximation(sorted(ctx.approximated), reference_bundle(ctx, module))
     ctx.show("generate-code")
-    files, tasks = generate_bundle(ctx, module).files(), describe_tasks(module)
+    bundle = generate_bundle(ctx, module)
+    files, provenance = bundle.files(), provenance_of(ctx, module, bundle.host, source.host)
     seconds = {"compile": time.perf_counter() - started, "map": ctx.mappings.seconds}
     diagnostics = list(dict.fromkeys(ctx.diagnostics))
     witness = ctx.witnesses.get(source.host.name)
@@ -78,7 +79,7 @@ def compile_program(
         seconds,
         schedule.fast_math,
         text,
-        tasks,
+        provenance,
         witness,
         approximation,
     )

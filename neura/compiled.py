@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from neura.analysis.tasks import Task
 from neura.calling import bind_arguments, bind_inputs, name_arguments, write_back, written_arguments
 from neura.errors import Diagnostic, Location, Mismatch, NeuraError
 from neura.isa.bundle import Bundle, parse_bundle, write_bundle
@@ -26,6 +25,7 @@ from neura.sim.machine import Machine, Run
 from neura.sim.made_inputs import make_inputs
 from neura.sim.memory import Array, dtype_of
 from neura.sim.regions import comparable, named_outputs
+from neura.views.provenance import Provenance
 from neura.views.report import Report
 from neura.views.scene import Scene
 
@@ -81,13 +81,11 @@ class Compiled:
     seconds: dict[str, float]
     fast_math: bool = False
     text: str = ""
-    tasks: tuple[Task, ...] = ()
+    provenance: Provenance | None = None
     witness: "NativeProgram | None" = None
     approximation: Approximation | None = None
     technology: Technology | None = None
     """What the report's area and energy are for; None is the shipped one."""
-    arguments: list[Array] | None = field(default=None, init=False)
-    """Those of the latest run, even if it faulted."""
     _latest: Report | None = field(default=None, init=False)
 
     def write(self, folder: str | Path) -> None:
@@ -108,19 +106,34 @@ class Compiled:
         """Of the compile, and of the latest run if that ended."""
         return self._latest or self._without_run
 
+    @property
+    def arguments(self) -> list[Array]:
+        """Those of the latest run, even if it faulted."""
+        return list(self.report.scene.arguments or ())
+
     @cached_property
     def _without_run(self) -> Report:
-        return self._report(None, None, {})
+        return Report(self._scene(), self.seconds)
 
-    def _report(self, run: Run | None, verified: bool | None, seconds: dict[str, float]) -> Report:
-        sources = {PurePath(self.name).name: self.text}
-        remarks = [
-            str(replace(x, where=x.where and x.where.without_folder())) for x in self.diagnostics
-        ]
-        scene = Scene(
-            self.bundle.host.name, self.bundle, run, verified, self.tasks, sources, remarks
+    def _scene(self) -> Scene:
+        return Scene(
+            self.bundle.host.name,
+            self.bundle,
+            provenance=self.provenance,
+            sources={PurePath(self.name).name: self.text},
+            remarks=[str(diagnostic.without_folder()) for diagnostic in self.diagnostics],
+            technology=self.technology,
         )
-        return Report(replace(scene, technology=self.technology), self.seconds | seconds)
+
+    @contextmanager
+    def _running(self, arguments: Sequence[Array]) -> Iterator[Scene]:
+        """Gives the scene for a run on `arguments`. If that faults, the report has the fault."""
+        scene = replace(self._scene(), arguments=arguments)
+        try:
+            yield scene
+        except NeuraError as error:
+            self._latest = Report(scene.stopped_by(error), self.seconds)
+            raise
 
     def __repr__(self) -> str:
         return str(self.report)
@@ -133,13 +146,15 @@ class Compiled:
         values = name_arguments(self.bundle.host, arguments)
         given = bind_arguments(self.bundle.host, values)
         inputs = check_inputs(self.bundle.host, given)
-        # Another thread may set these at any time, so no run reads them back.
-        self.arguments, self._latest = inputs, None
+        # Another thread may set this at any time, so no run reads it back.
+        self._latest = None
         written = written_arguments(self.source.host, given)
         started = time.perf_counter()
-        with self._named():
+        # The page runs the bundle again, and by then the caller's arrays have changed.
+        with self._named(), self._running([array.copy() for array in inputs]) as scene:
             run = self._machine.run(inputs, max_cycles)
-        self._latest = self._report(run, None, {"simulate": time.perf_counter() - started})
+        seconds = self.seconds | {"simulate": time.perf_counter() - started}
+        self._latest = Report(replace(scene, run=run), seconds)
         outputs = named_outputs(self.bundle.host, run.outputs, given)
         for name in written:
             write_back(values, name, given[name], outputs[name])
@@ -154,12 +169,24 @@ class Compiled:
         inputs_name: str | None = None,
     ) -> Verdict:
         """Runs the bundle and the reference on `inputs`, or on seeded ones."""
-        self.arguments = self._latest = None
+        self._latest = None
         where = Location(inputs_name) if inputs_name else None
         with self._named(), self._witnessed() as witness:
-            found = self._check(inputs, max_cycles, where, witness)
-        self._latest = self._report(found.run, not found.differences, {"simulate": found.seconds})
-        return found
+            reference = Machine(self.source)
+            given = None if inputs is None else bind_inputs(self.bundle.host, inputs)
+            if given is not None:
+                arguments = check_inputs(self.bundle.host, given, where)
+            else:
+                arguments = self._seeded(reference, max_cycles, witness)
+            with self._running(arguments) as scene:
+                found = self._check(reference, arguments, max_cycles, witness)
+        run, expected = (
+            replace(side, outputs=named_outputs(self.bundle.host, side.outputs, given))
+            for side in (found.run, found.reference)
+        )
+        scene = replace(scene, run=run, verified=not found.differences, failures=found.differences)
+        self._latest = Report(scene, self.seconds | {"simulate": found.seconds})
+        return replace(found, run=run, reference=expected)
 
     @contextmanager
     def _witnessed(self) -> "Iterator[Witness | None]":
@@ -184,30 +211,21 @@ class Compiled:
 
     def _check(
         self,
-        inputs: Mapping[str, Array] | None,
+        reference: Machine,
+        arguments: Sequence[Array],
         max_cycles: int,
-        where: Location | None,
         witness: "Witness | None",
     ) -> Verdict:
-        reference = Machine(self.source)
         started = time.perf_counter()
-        machine = self._machine
-        seconds = time.perf_counter() - started
-        given = None if inputs is None else bind_inputs(self.bundle.host, inputs)
-        if given is not None:
-            arguments = check_inputs(self.bundle.host, given, where)
-        else:
-            arguments = self._seeded(reference, max_cycles, witness)
-        self.arguments, started = arguments, time.perf_counter()
         try:
-            run = machine.run(arguments, max_cycles)
+            run = self._machine.run(arguments, max_cycles)
         except Fault as fault:
             if fault.kind == "limit" or _faults(lambda: reference.run(arguments, max_cycles)):
                 _confirm(fault, arguments, witness)
                 raise
             cause = f"the simulation faults and the reference does not: {fault.diagnostic.cause}"
             raise Mismatch(cause, fault.diagnostic.where, "report this as a bug in Neura") from None
-        seconds += time.perf_counter() - started
+        seconds = time.perf_counter() - started
         # The host does one op a cycle, where the arrays do up to one a tile.
         used = {0, *(kernel.array for kernel in self.bundle.kernels.values())}
         tiles = sum(len(self.bundle.arch.arrays[n].tiles) for n in used)
@@ -223,10 +241,6 @@ class Compiled:
         if witness:
             native = witness.run(arguments, expected.cycles.total)
             found += self._against_native(expected if self.approximation else run, native)
-        run, expected = (
-            replace(side, outputs=named_outputs(self.bundle.host, side.outputs, given))
-            for side in (run, expected)
-        )
         return Verdict(run, expected, found, seconds, drift)
 
     def _seeded(

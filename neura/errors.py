@@ -1,6 +1,6 @@
 """What Neura tells a user about their input: errors, warnings and remarks."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Literal
 
@@ -31,10 +31,23 @@ class Diagnostic:
     where: Location | None = None
     fix: str | None = None
 
+    def without_folder(self) -> "Diagnostic":
+        return replace(self, where=self.where and self.where.without_folder())
+
     def __str__(self) -> str:
         place = f"{self.where}: " if self.where else ""
         way_out = f"\n  help: {self.fix}" if self.fix else ""
         return f"{place}{self.severity}: {self.cause}{way_out}"
+
+
+@dataclass(frozen=True, slots=True)
+class HostRemark(Diagnostic):
+    """A remark that says why code runs on the host: the loop around `where`, or else all of `task`.
+
+    The task tells apart ops that share a location, as those of an inlined function do.
+    """
+
+    task: str = field(default="", compare=False)
 
 
 class NeuraError(Exception):

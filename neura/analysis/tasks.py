@@ -1,9 +1,9 @@
 """The tasks of a mapped program, as plain data that outlives the IR."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from xdsl.dialects import func
+from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
@@ -13,6 +13,7 @@ from neura.analysis.task_graph import TaskGraph, effects_of
 from neura.dialects import neura, taskflow
 from neura.dialects.location import location_of
 from neura.dialects.mapped import MappableOp
+from neura.dialects.names import SourceNames
 from neura.errors import Location
 
 IssueSlot = tuple[int, int, int]
@@ -57,12 +58,22 @@ class Task:
     loops: tuple[MappedLoop, ...] = ()
 
 
-def describe_tasks(module: ModuleOp) -> tuple[Task, ...]:
+def describe_tasks(module: ModuleOp, names: SourceNames) -> tuple[Task, ...]:
     """The tasks of every function, in program order."""
-    named: dict[SSAValue, Buffer] = {}
+    fetched = {
+        op.name_.string_value(): op.memref
+        for op in module.walk()
+        if isinstance(op, memref.GetGlobalOp)
+    }
+
+    def buffer(root: Root) -> Buffer:
+        if root is None:
+            return Buffer("a chosen buffer")
+        value = fetched[root] if isinstance(root, str) else root
+        return Buffer(names.of(value), value.index if isinstance(value, BlockArgument) else None)
 
     def buffers(roots: Iterable[Root]) -> tuple[Buffer, ...]:
-        return tuple(dict.fromkeys(_buffer(root, named) for root in roots if not _is_copy(root)))
+        return tuple(buffer(root) for root in dict.fromkeys(roots) if not _is_copy(root))
 
     tasks: list[Task] = []
     functions = (op for op in module.ops if isinstance(op, func.FuncOp) and op.body.blocks)
@@ -88,22 +99,6 @@ def _is_copy(root: Root) -> bool:
 def _place(op: Operation) -> Location | None:
     where = location_of(op)
     return where and where.without_folder()
-
-
-def _buffer(root: Root, named: dict[SSAValue, Buffer]) -> Buffer:
-    if root is None or isinstance(root, str):
-        return Buffer(root or "a chosen buffer")
-    if root not in named:
-        if isinstance(root, BlockArgument):
-            # xDSL drops the number from a hint such as `arg3`.
-            name = root.name_hint if root.name_hint != "arg" else None
-            found = Buffer(name or f"arg{root.index}", root.index)
-        else:
-            found = Buffer(root.name_hint or "buffer")
-        if any(buffer.name == found.name for buffer in named.values()):
-            found = replace(found, name=f"{found.name}.{len(named)}")
-        named[root] = found
-    return named[root]
 
 
 def _loop(kernel: neura.KernelOp) -> MappedLoop:

@@ -16,9 +16,10 @@ from neura.cost.lacking import is_futile, is_largely_wide
 from neura.cost.model import CostModel
 from neura.cost.timing import Estimates, with_starts
 from neura.dialects.location import location_of
-from neura.errors import Diagnostic
+from neura.errors import Diagnostic, HostRemark
 from neura.placement.placer import best_array, nearest_arrays
 from neura.placement.planner import TransferPlanner
+from neura.placement.reasons import quicker_on_host
 from neura.placement.tiling_space import PlanRules
 from neura.schedule.apply import loop_names
 from neura.schedule.directives import Directive
@@ -78,6 +79,7 @@ class _Verdict:
     cycles: float
     directives: Sequence[Directive] = ()
     body: Body | None = None
+    why_on_host: HostRemark | None = None
 
 
 class _Scheduler:
@@ -137,6 +139,8 @@ class _Scheduler:
             elif verdict.directives:
                 stage.changed = verdict.body
             added += verdict.directives
+            if verdict.why_on_host:
+                self.options.host_choices.append(verdict.why_on_host)
         return added
 
     def remarks(self) -> list[Diagnostic]:
@@ -174,7 +178,8 @@ class _Scheduler:
         alone, body = on_host(stage.body, arch, self.estimates), verdict.body or stage.body
         if alone * CLOSE >= verdict.cycles or not loops_in(body) or is_futile(body, arch):
             return verdict
-        return _Verdict(alone, [Directive("on_host", stage=stage.name)])
+        why = quicker_on_host(stage, alone, verdict.cycles)
+        return _Verdict(alone, [Directive("on_host", stage=stage.name)], why_on_host=why)
 
     def _may_gain(self, stage: Stage, cost: float) -> bool:
         is_settled = stage.directive("on_host") or stage.has_transfers

@@ -15,7 +15,7 @@ from neura.cost.lacking import is_futile
 from neura.cost.model import CostModel
 from neura.cost.timing import Estimates
 from neura.dataflow.limits import is_limited
-from neura.errors import Diagnostic
+from neura.errors import Diagnostic, HostRemark
 from neura.mapper.memo import MappingMemo
 from neura.progress import Progress
 from neura.schedule.directives import Directive
@@ -42,6 +42,7 @@ class Options:
     progress: Progress = None
     mappings: MappingMemo = field(default_factory=MappingMemo)
     remarks: list[Diagnostic] = field(default_factory=list)
+    host_choices: list[HostRemark] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

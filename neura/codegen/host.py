@@ -24,6 +24,7 @@ from neura.dialects.dataflow import DataflowOp
 from neura.dialects.expressions import AFFINE_RELATIONS, evaluate
 from neura.dialects.location import error_at
 from neura.dialects.memref import global_bytes
+from neura.dialects.names import SourceNames
 from neura.dialects.scalars import buffer_type, constant_made_by, opcodes_of, type_of
 from neura.dialects.system import LocalOp, OnOp, Transfer, TransferOutOp
 from neura.dialects.writer import body_ops, yielded
@@ -40,6 +41,7 @@ def generate_host(
     function: func.FuncOp,
     kernel_names: dict[Operation, str],
     locate: Callable[[Operation], Location | None],
+    source_names: SourceNames,
     places: Places | None = None,
     overlapped: Mapping[str, Kernel] | None = None,
 ) -> HostProgram:
@@ -54,8 +56,10 @@ def generate_host(
     name, data = function.sym_name.data, dict(translation.data.values())
     symbols = {file: symbol for symbol, (file, _) in translation.data.items()}
     variables, signature = tuple(s.variables), signature_of(function)
+    named = dict(zip(arguments, block.args)) | translation.buffers
+    names = {variable: source_names.of(value) for variable, value in named.items()}
     program = HostProgram(
-        name, variables, len(arguments), tuple(results), body, data, signature, symbols
+        name, variables, len(arguments), tuple(results), body, data, signature, symbols, names
     )
     if overlapped is None:
         return program
@@ -96,6 +100,8 @@ class _Translation:
         self.s = Statements()
         self.values: dict[SSAValue, Operand] = {}
         self.data: dict[str, tuple[str, bytes]] = {}
+        self.buffers: dict[int, SSAValue] = {}
+        """What each allocation, global and local stands for."""
         self.depth = 0
         self.scratch: set[Operand] = set()
         """Allocations in loops that no later iteration can see, so each can reuse its last."""
@@ -180,13 +186,13 @@ class _Translation:
             case AssertOp():
                 s.add("check", (), operands, name=f"assertion failed: {op.msg.data}")
             case taskflow.TaskOp():
-                return self.block(op.body.block, operands[: len(op.body.block.args)])
+                return self._task(op, operands)
             case OnOp():
                 return self.block(op.body.block)
             case LocalOp():
                 span, layout = self.places[op]
                 local = s.value("local", layout, [index(span.array), index(span.start)])
-                self.spans[local] = span
+                self.spans[local], self.buffers[local] = span, op.result
                 return [local]
             case Transfer():
                 opcode = "transfer_out" if isinstance(op, TransferOutOp) else "transfer_in"
@@ -202,6 +208,12 @@ class _Translation:
             case _:
                 raise error_at(op, f"'{op.name}' cannot run on the host", "lower it to loops first")
         return []
+
+    def _task(self, op: taskflow.TaskOp, operands: Sequence[Operand]) -> list[Operand]:
+        outer, self.s.task = self.s.task, op.task_name.data
+        results = self.block(op.body.block, operands[: len(op.body.block.args)])
+        self.s.task = outer
+        return results
 
     def _apply(self, map_: AffineMap, operands: Sequence[SSAValue]) -> list[Operand]:
         return [self._expression(x, self.get(operands), map_.num_dims) for x in map_.results]
@@ -282,7 +294,7 @@ class _Translation:
     def _allocate(self, op: Operation, operands: list[Operand]) -> int:
         layout = describe_allocation(self.s, buffer_type(op.results[0].type), operands)
         buffer = self.s.variable(type_of(op.results[0]))
-        self.s.origins[buffer] = {buffer}
+        self.s.origins[buffer], self.buffers[buffer] = {buffer}, op.results[0]
         if isinstance(op, memref.GetGlobalOp):
             symbol = op.name_.string_value()
             if symbol not in self.data:

@@ -16,6 +16,7 @@ class Statements:
         self.variables: list[Type] = []
         self.current: list[Statement] = []
         self.location: Location | None = None
+        self.task = ""
         self.origins: dict[Operand, set[Operand]] = defaultdict(set)
         """The allocations that each buffer may be a view of."""
 
@@ -36,7 +37,7 @@ class Statements:
     ) -> None:
         where = None if op in ("set", "layout") else self.location
         self.current.append(
-            Statement(op, tuple(results), tuple(operands), tuple(blocks), name, where)
+            Statement(op, tuple(results), tuple(operands), tuple(blocks), name, where, self.task)
         )
 
     def value(self, op: str, type: Type, operands: Sequence[Operand]) -> int:

@@ -8,7 +8,8 @@ from xdsl.ir import Operation, SSAValue
 from neura.arch.fused import FusedOp
 from neura.arch.model import Architecture
 from neura.dialects.location import location_of
-from neura.errors import Diagnostic
+from neura.dialects.taskflow import task_name_of
+from neura.errors import HostRemark
 from neura.isa.ops import ENTRIES, OPS, Entry, unit_of
 from neura.isa.types import TRUE, BufferType, Constant, Type
 from neura.mapper import graph as mapper
@@ -211,8 +212,8 @@ class Unsupported(Exception):
         super().__init__(reason)
         self.op, self.reason, self.fix = op, reason, fix
 
-    def remark(self) -> Diagnostic:
+    def remark(self) -> HostRemark:
         whole = bool(self.op.regions) and self.op.name != "scf.if"
         what = "this loop" if whole else f"'{self.op.name}'"
         cause = f"{what} runs on the host: {self.reason}"
-        return Diagnostic("remark", cause, location_of(self.op), self.fix)
+        return HostRemark("remark", cause, location_of(self.op), self.fix, task_name_of(self.op))

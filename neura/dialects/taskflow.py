@@ -18,7 +18,7 @@ from xdsl.dialects.builtin import (
     SymbolRefAttr,
     UnitAttr,
 )
-from xdsl.ir import Attribute, BlockArgument, Dialect, Region, SSAValue
+from xdsl.ir import Attribute, BlockArgument, Dialect, Operation, Region, SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
     AttrSizedResultSegments,
@@ -330,6 +330,13 @@ class HyperblockYieldOp(CountedYield):
 
     name = "taskflow.hyperblock.yield"
     traits = traits_def(IsTerminator(), HasParent(HyperblockOp))
+
+
+def task_name_of(op: Operation | None) -> str:
+    """That of the task which the op is in; empty if there is none."""
+    while op is not None and not isinstance(op, TaskOp):
+        op = op.parent_op()
+    return "" if op is None else op.task_name.data
 
 
 Taskflow = Dialect(

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from xdsl.context import Context
 from xdsl.ir import Dialect
 
-from neura.errors import Diagnostic
+from neura.dialects.names import SourceNames
+from neura.errors import Diagnostic, HostRemark
 from neura.progress import Progress
 
 if TYPE_CHECKING:
@@ -44,6 +45,11 @@ class NeuraContext(Context):
         super().__init__(allow_unregistered=True)
         self._architecture = architecture
         self.diagnostics: list[Diagnostic] = []
+        self.host_choices: list[HostRemark] = []
+        """Why passes have chosen the host for code. Only the HTML report shows these."""
+        self.passed_over: dict[int, str] = {}
+        """For each array, why the longest task that went elsewhere did so."""
+        self.names = SourceNames()
         self.progress: Progress = None
         """Told what a slow pass is doing."""
         self.needs_every_function = False

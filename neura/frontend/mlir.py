@@ -83,4 +83,6 @@ def _read(
             for block in region.blocks:
                 for argument in block.args:
                     argument.location = UnknownLoc()
+    for value, spelling in parser.names.items():
+        ctx.names.note(value, spelling)
     return module

@@ -61,6 +61,8 @@ class OperationParser(AttributeParser):
         """Each `loc(...)` in the text, by the id of the place that its operation has for now."""
         self.generic: list[Operation] = []
         """The operations that the text has in generic form."""
+        self.names: dict[SSAValue, str] = {}
+        """What the text calls each value."""
         self._input = Input(text, name)
         self._file = StringAttr(name)
         self._first_line = first_line
@@ -254,6 +256,7 @@ class OperationParser(AttributeParser):
                     break
         self._scopes[-1].hidden[name] = outer
         self.ssa_values[name] = tuple(values)
+        self.names.update(dict.fromkeys(values, name))
         if SSAValue.is_valid_name(name):
             for value in values:
                 value.name_hint = name

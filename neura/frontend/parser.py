@@ -64,7 +64,9 @@ def parse_program(
     if is_raised(name):
         from neura.frontend.c.reader import read_c  # MLIR needs neither Clang nor LLVM.
 
-        module, ctx.witnesses = read_c(text, name, entry, preprocessing, ctx.diagnostics.append)
+        module, ctx.witnesses = read_c(
+            text, name, entry, preprocessing, ctx.diagnostics.append, ctx.names
+        )
         return module
     if PurePath(name).suffix.lower() in (".py", ".pt", ".pth"):
         fix = "save it with torch.export.save, or call neura.compile(module, example_inputs=...)"

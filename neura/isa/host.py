@@ -25,6 +25,8 @@ class Statement:
     blocks: tuple["StatementList", ...] = ()
     name: str = ""
     location: Location | None = None
+    task: str = field(default="", compare=False)
+    """The task that it came from. A bundle's files do not keep it."""
 
 
 StatementList = tuple[Statement, ...]
@@ -53,6 +55,8 @@ class HostProgram:
     signature: Signature | None = None
     symbols: dict[str, str] = field(default_factory=dict, compare=False)
     """For each name in `data`, that of its `memref.global`. A bundle's files do not keep them."""
+    names: dict[int, str] = field(default_factory=dict, compare=False)
+    """What the source calls each argument and buffer. The files do not keep these either."""
 
     def type_of(self, operand: Operand) -> Type:
         return operand.type if isinstance(operand, Constant) else self.variables[operand]

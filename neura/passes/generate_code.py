@@ -68,7 +68,7 @@ def generate_bundle(ctx: NeuraContext, module: ModuleOp) -> Bundle:
             names[op] = twins[kernel]
             kernels[names[op]] = replace(kernel, name=names[op])
     host = generate_host(
-        function, names, portable_location, places, None if arch.is_lone else kernels
+        function, names, portable_location, ctx.names, places, None if arch.is_lone else kernels
     )
     schedule = module.attributes.get(SCHEDULE_ATTRIBUTE)
     return Bundle(arch, host, kernels, schedule.data if isinstance(schedule, StringAttr) else None)
@@ -79,4 +79,5 @@ def reference_bundle(ctx: NeuraContext, module: ModuleOp, entry: str | None = No
     module = clone(module, {})
     dissolve_all(module)
     unplace(module)
-    return Bundle(ctx.architecture, generate_host(_entry(ctx, module, entry), {}, location_of), {})
+    host = generate_host(_entry(ctx, module, entry), {}, location_of, ctx.names)
+    return Bundle(ctx.architecture, host, {})

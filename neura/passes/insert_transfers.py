@@ -37,7 +37,7 @@ class InsertTransfers(Pass):
         for function in functions(module):
             ctx.diagnostics += _misspellings(function)
             placer = Placer(function, ctx, load_model(self.cost_model), is_split=True)
-            ctx.diagnostics += insert_transfers(placer)
+            ctx.diagnostics += insert_transfers(placer, ctx.host_choices)
 
 
 def _misspellings(function: Operation) -> Iterator[Diagnostic]:

@@ -15,8 +15,9 @@ from neura.dataflow.lower import lower
 from neura.dataflow.proofs import USUAL_CHECK
 from neura.dialects import neura
 from neura.dialects.location import location_of
+from neura.dialects.taskflow import task_name_of
 from neura.dialects.writer import Values, Writer, erase
-from neura.errors import Diagnostic
+from neura.errors import HostRemark
 from neura.frontend.context import NeuraContext
 from neura.passes.base import OUT_OF_REACH, Pass, functions, kernel_names, tasks
 from neura.rewrite.dead_code import remove_dead_code
@@ -84,9 +85,8 @@ def _as_loops(kernel: neura.KernelOp, chain: Sequence[Operation], w: Writer) -> 
     return [new for old, new in zip(kernel.results, dissolve(copy)) if old.uses]
 
 
-def _checked(loop: Operation, size: int, bits: int | None) -> Diagnostic:
+def _checked(loop: Operation, size: int, bits: int | None) -> HostRemark:
     reason = f"an index that it is given reaches {size:,}, since {bits} bits may then be too few"
     cause = f"this loop runs on the host whenever {reason}"
-    return Diagnostic(
-        "remark", cause, location_of(loop), f"compute in i{bits}, or bound its indices"
-    )
+    fix = f"compute in i{bits}, or bound its indices"
+    return HostRemark("remark", cause, location_of(loop), fix, task_name_of(loop))

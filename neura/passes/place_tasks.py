@@ -29,7 +29,10 @@ class PlaceTasks(Pass):
     def run(self, ctx: NeuraContext, module: ModuleOp) -> None:
         for function in functions(module):
             with Placer(function, ctx, load_model(self.cost_model)) as placer:
-                chosen = choose_places(placer)
+                places = choose_places(placer)
+                chosen = places.directives
+                ctx.host_choices += places.host_choices
+                ctx.passed_over |= places.passed_over
                 ctx.diagnostics += placer.record()
             placer.program.commit()
             if chosen and isinstance(text := module.attributes.get(SCHEDULE_ATTRIBUTE), StringAttr):

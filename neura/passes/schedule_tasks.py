@@ -65,6 +65,7 @@ class ScheduleTasks(Pass):
             options = Options(model, self.beam_width, self.candidates, ctx.progress, ctx.mappings)
             directives += autoschedule(program, directives, estimates, options)
             ctx.diagnostics += options.remarks
+            ctx.host_choices += options.host_choices
         for stage in program.standing():
             stage.as_written = self.schedule == "none" or (arch.is_lone and not schedule.auto)
         write_estimates(function, estimates)

@@ -39,8 +39,15 @@ def declare(
         shape = [interval.size for interval in footprint.intervals]
         local = new_buffer(MemRefType(footprint.buffer.type.element_type, shape))
         copies[footprint] = local
-        out.append(Local(origin, (local,), (), array))
+        is_moved = footprint.comes_in or footprint.goes_out
+        place = origin if is_moved else maker_of(footprint.buffer, origin)
+        out.append(Local(place, (local,), (), array))
     return copies
+
+
+def maker_of(buffer: SSAValue, otherwise: Operation) -> Operation:
+    """The op that makes the buffer. A local that no transfer names takes its name from that."""
+    return buffer.owner if isinstance(buffer.owner, Operation) else otherwise
 
 
 def moves(
@@ -145,8 +152,8 @@ def resident(
     return (*out, *moves(origin, copies, True), code, *moves(origin, copies, False))
 
 
-def on_host(origin: Operation, body: Body, results: Sequence[SSAValue]) -> Body:
-    return (Placed(origin, tuple(results), tuple(map(use, results)), None, body),)
+def on_host(origin: Operation, body: Body, results: Sequence[SSAValue], why: str = "") -> Body:
+    return (Placed(origin, tuple(results), tuple(map(use, results)), None, body, why),)
 
 
 def when(origin: Operation, condition: Operand, body: Sequence[Statement]) -> list[Statement]:

@@ -8,7 +8,7 @@ starts late.
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from xdsl.ir import Operation, OpResult, SSAValue
 
@@ -16,6 +16,8 @@ from neura.analysis.placement import fabric_of
 from neura.analysis.task_graph import TaskGraph
 from neura.arch.model import Costs
 from neura.cost.lacking import lacking_share
+from neura.errors import HostRemark
+from neura.placement import reasons
 from neura.placement.placer import Placer, nearest_arrays
 from neura.placement.planner import TransferPlan
 from neura.schedule.directives import Directive
@@ -41,6 +43,19 @@ class _Choice:
     plan: TransferPlan
     arrays: tuple[int, ...]
     directives: tuple[Directive, ...] = ()
+    ends: reasons.Ends = field(default_factory=dict)
+    """Those of all the places that it was weighed against, and its own."""
+    why_on_host: HostRemark | None = None
+
+
+@dataclass
+class ChosenPlaces:
+    """The directives that `choose_places` has given the stages, and its reasons."""
+
+    directives: list[Directive] = field(default_factory=list)
+    host_choices: list[HostRemark] = field(default_factory=list)
+    passed_over: dict[int, str] = field(default_factory=dict)
+    """For each array, why the longest stage that went elsewhere did so."""
 
 
 class _Timeline:
@@ -64,12 +79,14 @@ class _Timeline:
         self.end.update(dict.fromkeys(ops, end))
 
 
-def choose_places(placer: Placer) -> list[Directive]:
-    """A list scheduler over the task graph. Returns the directives that it gives the stages."""
-    program, added = placer.program, list[Directive]()
+def choose_places(placer: Placer) -> ChosenPlaces:
+    """A list scheduler over the task graph."""
+    program, places, chosen = placer.program, ChosenPlaces(), dict[Stage, _Choice]()
     timeline, ordered = _Timeline(program.graph), program.standing()
     stages: dict[Operation, Stage] = {stage.task: stage for stage in ordered}
     taken: set[Stage] = set()
+    directed = (stage for stage in ordered if (x := stage.directive("on_host")) and x.where)
+    places.host_choices += map(reasons.directed_to_host, directed)
     for op in program.graph.position:
         if op not in stages or stages[op].as_written or stages[op].has_transfers:
             timeline.add([op], (), 0, 0)
@@ -84,8 +101,38 @@ def choose_places(placer: Placer) -> list[Directive]:
             taken.update(rest[:count])
             tasks = [task for member in rest[:count] for task in member.tasks]
             timeline.add(tasks, choice.arrays, choice.plan.cycles, choice.plan.tail)
-            added += choice.directives
-    return added
+            places.directives += choice.directives
+            places.host_choices += filter(None, [choice.why_on_host])
+            chosen[stage] = choice
+    places.passed_over = _passed_over(placer, chosen)
+    return places
+
+
+def _passed_over(placer: Placer, chosen: dict[Stage, _Choice]) -> dict[int, str]:
+    arrays = range(len(placer.arch.arrays))
+    if not chosen:
+        cause = "with no schedule, a task goes to the nearest array that can run the most of it"
+        return dict.fromkeys(arrays, cause)
+    stage, choice = max(chosen.items(), key=lambda pair: pair[1].plan.cycles)
+    subject = f"the longest task, {stage.task.task_name.data},"
+    others = (array for array in arrays if array not in choice.arrays)
+    return {array: f"{subject} {_why_elsewhere(placer, stage, choice, array)}" for array in others}
+
+
+def _why_elsewhere(placer: Placer, stage: Stage, choice: _Choice, array: int) -> str:
+    if weighed := reasons.ends_no_sooner(array, choice.ends, choice.arrays, _MARGIN):
+        return weighed
+    if stage.directive("overlap"):
+        return "runs in a task pipeline, which has one array for each task"
+    if not choice.ends:
+        return "is placed by the schedule"
+    if array not in nearest_arrays(placer.arch):
+        return "is tried only on the arrays that are nearest to the host"
+    if choice.plan.cycles <= _SHORT:
+        return f"takes about {choice.plan.cycles:,.0f} cycles, too few to gain from a move"
+    if placer.runnable(stage, array).refused:
+        return "has a loop that cannot run there"
+    return "is forecast to gain nothing from more arrays, and no task would end sooner there"
 
 
 def _choose(placer: Placer, stage: Stage, timeline: _Timeline) -> _Choice:
@@ -115,7 +162,20 @@ def _choose(placer: Placer, stage: Stage, timeline: _Timeline) -> _Choice:
                 cycles += _MARGIN_CYCLES
         return timeline.start(stage.tasks, choice.arrays) + cycles
 
-    return min([usual, *others], key=end)
+    best = min([usual, *others], key=end)
+    ends = {
+        choice.arrays: timeline.start(stage.tasks, choice.arrays) + choice.plan.cycles
+        for choice in (usual, *others)
+    }
+    if best.arrays:
+        return replace(best, ends=ends)
+    if host.cycles < usual.plan.cycles:
+        why = reasons.quicker_on_host(stage, host.cycles, usual.plan.cycles)
+    else:
+        why = reasons.array_is_busy(stage, ends[()], ends[arrays])
+    if placer.runnable(stage, arrays[0]).refused:  # Then `on_array` is no way out.
+        why = replace(why, fix=None)
+    return replace(best, ends=ends, why_on_host=why)
 
 
 def _elsewhere(placer: Placer, stage: Stage, usual: int, timeline: _Timeline) -> Iterator[_Choice]:

@@ -182,7 +182,8 @@ class Placer(AbstractContextManager["Placer"]):
         for group in self.groups():
             with self.refusing(stage := group[0]):
                 if stage.directive("on_host") and not stage.directive("overlap"):
-                    remarks += [found.remark() for found in self.runnable(stage, 0).obstacles]
+                    obstacles, task = self.runnable(stage, 0).obstacles, stage.task.task_name.data
+                    remarks += [replace(found.remark(), task=task) for found in obstacles]
                     continue
                 for member in group:
                     self._check_units(member)

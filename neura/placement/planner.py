@@ -54,6 +54,9 @@ _GOOD_ENOUGH = 1.06
 _WORTH_SPREADING = 400
 """The cycles above which the search aims to divide a loop's time among the arrays."""
 
+_NOT_WORTH_MOVING = "the host is forecast to be quicker than an array with the loop's transfers"
+_TOO_LARGE = "it is the code for buffers of any size, and no tiling fits those into the scratchpad"
+
 
 @dataclass(frozen=True)
 class HostFallback:
@@ -144,14 +147,14 @@ class TransferPlanner(TilingSpace):
         if rules.follows_ir and (choice := tiling_of(nest.origin)):
             return self._as_chosen(nest, choice, around, rules)
         needs: list[int] = []
-        plans, host = self._candidates(nest, around, rules, ideal, needs), self._on_host(nest)
-        if not plans:
+        if not (plans := self._candidates(nest, around, rules, ideal, needs)):
             fallback = HostFallback(nest.origin, min(needs, default=None))
+            host = self._on_host(nest, "" if rules.may_guess else _TOO_LARGE)
             return replace(host, fallbacks=(fallback,), choices=())
         named = not rules.at.isdisjoint(loop.name for loop in loops_in([nest]))
         in_reach = self.arch.reaches_home(rules.arrays[0])
         if rules.may_decline and not named and not in_reach:
-            plans.append(host)
+            plans.append(self._on_host(nest, _NOT_WORTH_MOVING))
         return min(
             plans,
             key=lambda plan: (
@@ -161,11 +164,11 @@ class TransferPlanner(TilingSpace):
             ),
         )
 
-    def _on_host(self, nest: Statement) -> TransferPlan:
+    def _on_host(self, nest: Statement, why: str) -> TransferPlan:
         results = self._used_results(nest)
         return TransferPlan(
             self.host_cycles((nest,)),
-            lambda: local_copies.on_host(nest.origin, (nest,), results),
+            lambda: local_copies.on_host(nest.origin, (nest,), results, why),
             choices=((nest.origin, TilingChoice("host")),),
         )
 
@@ -181,7 +184,7 @@ class TransferPlanner(TilingSpace):
         if reason := _misfit(nest, choice, rules):
             raise refused(reason)
         if choice.kind == "host":
-            return self._on_host(nest)
+            return self._on_host(nest, _NOT_WORTH_MOVING)
         if choice.kind == "inside" and isinstance(nest, Loop):
             return self._around(nest, around, rules)
         needs: list[int] = []

@@ -12,6 +12,7 @@ from neura.dialects.writer import Writer
 from neura.placement.accesses import Immovable, patterns_in
 from neura.placement.directory import Directory, Fetch, Memory
 from neura.placement.footprints import Footprint, Scope
+from neura.placement.local_copies import maker_of
 from neura.placement.placer import Placer
 from neura.placement.planner import TransferPlan, TransferPlanner
 from neura.placement.statements import Move, Placed
@@ -55,7 +56,9 @@ class Residents:
             first, last = groups[stay.stages[0]][0].task, groups[stay.stages[-1]][-1].task
             for array in sorted({n for stage in stay.stages for n in self.placer.arrays_of(stage)}):
                 if not self.arch.reaches_home(array):
-                    copy = Writer.before(first).add(LocalOp(array, stay.buffer.type)).result
+                    writer = Writer.before(first)
+                    writer.origin = maker_of(stay.buffer, first)
+                    copy = writer.add(LocalOp(array, stay.buffer.type)).result
                     copy.name_hint, self.copies[stay, array] = stay.buffer.name_hint, copy
                     assert last.next_op is not None
                     Writer.before(last.next_op).add(memref.DeallocOp.get(copy))

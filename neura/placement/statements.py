@@ -19,6 +19,8 @@ class Placed(Other):
 
     array: int | None
     body: Body
+    why: str = ""
+    """For the host, the reason, if no remark gives it."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)

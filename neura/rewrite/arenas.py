@@ -30,6 +30,7 @@ def _split(arena: memref.AllocOp | memref.AllocaOp) -> None:
         return
     w = Writer.before(arena)
     for view in views:
+        w.origin = view
         own = w.add(
             memref.AllocOp([], [], view.result.type)
             if isinstance(arena, memref.AllocOp)

@@ -182,8 +182,9 @@ def store_at(consumer: Body, buffer: SSAValue, at: str) -> Body:
         raise Refusal(f"the producer is not computed inside {at}", "choose a loop further out")
     shape = buffer_type(buffer.type).shape
     assert isinstance(buffer.type, MemRefType)
-    assert isinstance(buffer.owner, Operation)
-    given = buffer.owner.operands
+    allocation = buffer.owner
+    assert isinstance(allocation, Operation)
+    given = allocation.operands
     element, allocations = buffer.type.element_type, []
 
     def shrink(loop: Loop, _: object) -> Body:
@@ -208,7 +209,7 @@ def store_at(consumer: Body, buffer: SSAValue, at: str) -> Body:
             starts.append(start)
             sizes.append(max(size, 0))
         small = new_buffer(MemRefType(element, sizes))
-        allocations.append(Allocate(small, tuple(open_sizes), loop.origin, at))
+        allocations.append(Allocate(small, tuple(open_sizes), allocation, at))
         return (replace(loop, body=_moved(loop.body, buffer, small, starts)),)
 
     body = map_loops(consumer, shrink)

@@ -128,7 +128,7 @@ def _compile(options: argparse.Namespace) -> int:
         return _simulate(compiled, options)
     if options.output is not None:
         compiled.write(options.output)
-    write_reports(options, figures := compiled.report, None)
+    write_reports(options, figures := compiled.report)
     print(summary(figures.scene, options.explain), "Not checked: add --simulate.", sep="\n\n")
     return 0
 
@@ -140,12 +140,12 @@ def _simulate(compiled: Compiled, options: argparse.Namespace) -> int:
     try:
         verdict = compiled.check(inputs, options.max_cycles, options.inputs)
     except NeuraError:
-        if compiled.arguments is not None:
-            write_views(options, compiled.report.scene, compiled.arguments)
+        if (scene := compiled.report.scene).failures:
+            write_views(options, scene)
         raise
     if options.outputs:
         write_arrays(options.outputs, verdict.run.outputs)
-    write_reports(options, compiled.report, compiled.arguments)
+    write_reports(options, compiled.report)
     print(summary(compiled.report.scene, options.explain), end="\n\n", flush=True)
     if verdict.differences:
         other = "program itself" if compiled.witness else "reference run"

@@ -80,7 +80,6 @@ class OnVerilog:
             for use, other in zip(run.arrays, simulated.arrays)
         )
         if arch.buses and not found:
-            run = replace(run, timeline=simulated.timeline, timeline_cut=simulated.timeline_cut)
             run = replace(run, kernels=simulated.kernels)
         return replace(run, arrays=arrays), found
 

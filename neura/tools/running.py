@@ -1,7 +1,6 @@
 """The options that `neura-compiler` and `neura-sim` share."""
 
 import argparse
-from collections.abc import Sequence
 from pathlib import Path
 
 from neura.files import write_bytes
@@ -39,12 +38,10 @@ def read_inputs(options: argparse.Namespace) -> dict[str, Array]:
         return read_arrays(options.inputs)
 
 
-def write_reports(
-    options: argparse.Namespace, report: Report, arguments: Sequence[Array] | None
-) -> None:
+def write_reports(options: argparse.Namespace, report: Report) -> None:
     if options.report:
         write_bytes(options.report, report.to_json().encode())
-    write_views(options, report.scene, arguments)
+    write_views(options, report.scene)
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:

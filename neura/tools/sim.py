@@ -59,11 +59,11 @@ def _simulate(options: argparse.Namespace) -> int:
         arguments = make_inputs(machine, options.max_cycles)
     else:
         arguments = check_inputs(bundle.host, given, Location(options.inputs))
-    started = time.perf_counter()
+    scene, started = replace(scene, arguments=arguments), time.perf_counter()
     try:
         result = machine.run(arguments, options.max_cycles)
-    except NeuraError:
-        write_views(views, scene, arguments)
+    except NeuraError as error:
+        write_views(views, scene.stopped_by(error))
         raise
     differences: list[str] = []
     if circuit:
@@ -73,8 +73,8 @@ def _simulate(options: argparse.Namespace) -> int:
     if options.outputs:
         write_arrays(options.outputs, named_outputs(bundle.host, result.outputs, given))
     times = {"compile": 0.0, "map": 0.0, "simulate": seconds}
-    scene = replace(scene, run=result)
-    write_reports(views, Report(scene, times), arguments)
+    scene = replace(scene, run=result, failures=differences)
+    write_reports(views, Report(scene, times))
     print(summary(scene), flush=True)
     if differences:
         heading = "error: the run on the Verilog differs from the simulator's"

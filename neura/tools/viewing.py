@@ -56,10 +56,8 @@ def needs_run(options: argparse.Namespace) -> str | None:
     return next((f"--{name}" for name in ("vcd", "trace", "window") if vars(options)[name]), None)
 
 
-def write_views(
-    options: argparse.Namespace, scene: Scene, arguments: Sequence[Array] | None
-) -> None:
-    """With `arguments` but no run in the scene, the run is taken to have faulted."""
+def write_views(options: argparse.Namespace, scene: Scene) -> None:
+    """If the scene has arguments but no run, the run is taken to have faulted."""
     if options.html:
         _write(options.html, page(scene))
     if options.dot:
@@ -67,18 +65,18 @@ def write_views(
             _write(Path(options.dot, name), text)
     if options.window and not (options.vcd or options.trace):
         report(Diagnostic("warning", "--window has no effect without --vcd or --trace"))
-    if arguments is None or not (options.vcd or options.trace):
+    if scene.arguments is None or not (options.vcd or options.trace):
         return
-    trace = _trace(options, scene, arguments)
+    trace = _trace(options, scene, scene.arguments)
     if not trace.cycles:
         cause = f"the run stops before cycle {trace.cycles.start:,}, so the window is empty"
         report(Diagnostic("warning", cause, fix="choose an earlier --window"))
     if options.trace:
-        _write(options.trace, trace_text(scene.bundle, trace))
+        _write(options.trace, trace_text(scene, trace))
     if options.vcd:
         from neura.views.waves import vcd_text
 
-        _write(options.vcd, vcd_text(scene.bundle, trace))
+        _write(options.vcd, vcd_text(scene, trace))
 
 
 def _trace(options: argparse.Namespace, scene: Scene, arguments: Sequence[Array]) -> Trace:

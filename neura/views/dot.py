@@ -53,7 +53,8 @@ def kernel_dot(scene: Scene, kernel: Kernel) -> str:
     marked = {edge.source for edge in flow.recurrence}
     statements = []
     for n, op in enumerate(flow.ops):
-        label = _quoted(op.opcode, f"tile {op.tile}, cycle {op.time}", op.location)
+        buffer = op.accesses_memory and scene.names.of_access(kernel, op)
+        label = _quoted(op.opcode, buffer, f"tile {op.tile}, cycle {op.time}", op.location)
         keys = [f"label={label}", f"op={_quoted(op.opcode)}"]
         keys += [f"fu={_quoted(unit_of(op.opcode) or 'any')}"]
         if n in marked:

@@ -9,8 +9,9 @@ from neura.views.page_data import page_data
 from neura.views.scene import Scene
 
 _SCRIPTS = (
-    *("dom", "cycles", "timeline", "tasks", "array", "graph", "source", "kernels", "silicon"),
-    "main",
+    *("dom", "view", "keyboard", "picture", "layers"),
+    *("cycles", "timeline", "host", "stalls", "tasks", "kernels"),
+    *("array", "graph", "source", "selection", "silicon", "main"),
 )
 
 

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator
 
-from neura.isa.bundle import Bundle
 from neura.isa.kernel import MOVE
 from neura.isa.operands import spell
 from neura.isa.types import WIDTH, Constant
 from neura.sim.trace import Event, Trace
 from neura.views.flow import Origins
 from neura.views.moments import Moment, moments
+from neura.views.names import Names
+from neura.views.scene import Scene
 
 _HOST = {"config": "configures {}", "launch": "launches {}", "wait": "waits"}
 
 
-def trace_text(bundle: Bundle, trace: Trace) -> str:
+def trace_text(scene: Scene, trace: Trace) -> str:
+    bundle = scene.bundle
     types: dict[tuple[str, int], str | None] = {}
     for kernel in bundle.kernels.values():
         origins = Origins(kernel, bundle.arch.arrays[kernel.array])
@@ -21,17 +23,17 @@ def trace_text(bundle: Bundle, trace: Trace) -> str:
             origin = origins.of_value(instruction)
             types[kernel.name, id(instruction)] = origin.type if origin else None
     parts = [f"# cycles {trace.cycles.start}:{trace.cycles.stop}"]
-    parts += ("\n".join(_lines(moment, types)) for moment in moments(trace))
+    parts += ("\n".join(_lines(moment, types, scene.names)) for moment in moments(trace))
     if trace.fault:
         parts.append(f"fault: {trace.fault.diagnostic.cause}")
     return "\n".join(parts) + "\n"
 
 
-def _lines(moment: Moment, types: dict[tuple[str, int], str | None]) -> Iterator[str]:
+def _lines(moment: Moment, types: dict[tuple[str, int], str | None], names: Names) -> Iterator[str]:
     host = _HOST[moment.host.kind].format(moment.host.name) if moment.host else "runs"
     yield f"cycle {moment.cycle}: host {host}"
     for array, span in sorted(moment.transfers.items()):
-        yield f"  array {array}: {span.kind} {span.name}"
+        yield f"  array {array}: {span.kind} {names.of_transfer(span.name)}"
     for array, span in moment.kernels.items():
         beat = moment.beats.get(array)
         yield f"  array {array}: {span.name} " + ("stalls" if beat is None else f"cycle {beat}")
@@ -40,18 +42,20 @@ def _lines(moment: Moment, types: dict[tuple[str, int], str | None]) -> Iterator
             events, key=lambda event: (event.step.of.tile, not event.step.instruction)
         ):
             if event.step.instruction or event.step.reaches:
-                yield _line(event, types[event.kernel.name, id(event.step.of)])
+                yield _line(event, types[event.kernel.name, id(event.step.of)], names)
 
 
 def _value(type: str | None, word: int) -> str:
     return str(Constant(type, word & ((1 << WIDTH[type]) - 1))) if type else f"{word:#x}"
 
 
-def _line(event: Event, type: str | None) -> str:
+def _line(event: Event, type: str | None, names: Names) -> str:
     instruction, op = event.step.of, event.step.instruction
     if op:
         operands = (
-            spell(source.place) if kind == "buffer" else _value(kind, word)
+            names.of_operand(event.kernel, op, source.place)
+            if kind == "buffer"
+            else _value(kind, word)
             for source, kind, word in zip(op.sources, op.types, event.operands)
         )
         text = f"{op.opcode} {', '.join(operands)}".rstrip()

@@ -13,6 +13,7 @@ from neura.isa.locals import local_arrays
 from neura.isa.operands import spell
 from neura.sim.trace import Event, Trace
 from neura.views.moments import Moment, moments
+from neura.views.scene import Scene
 
 _Signal = tuple[str, str]
 """A scope and a name."""
@@ -104,14 +105,14 @@ def _writes(bundle: Bundle, events: list[Event], links: bool) -> _Values:
     }
 
 
-def _values(bundle: Bundle, moment: Moment) -> _Values:
-    values = _writes(bundle, moment.events, links=True)
+def _values(scene: Scene, moment: Moment) -> _Values:
+    values = _writes(scene.bundle, moment.events, links=True)
     if moment.host:
         values[_HOST, "state"] = _ascii(moment.host.kind)
         values[_HOST, "kernel"] = _ascii(moment.host.name)
     for array, span in moment.transfers.items():
         values[_array(array), "transfer"] = _ascii(span.kind.removeprefix("transfer_"))
-        values[_array(array), "transfer_buffer"] = _ascii(span.name)
+        values[_array(array), "transfer_buffer"] = _ascii(scene.names.of_transfer(span.name))
     for array, span in moment.kernels.items():
         values[_array(array), "kernel"], values[_array(array), "busy"] = _ascii(span.name), 1
         values[_array(array), "stall"] = int(array not in moment.beats)
@@ -123,14 +124,14 @@ def _values(bundle: Bundle, moment: Moment) -> _Values:
     return values
 
 
-def vcd_text(bundle: Bundle, trace: Trace) -> str:
-    text, cycles = io.StringIO(), trace.cycles
+def vcd_text(scene: Scene, trace: Trace) -> str:
+    bundle, text, cycles = scene.bundle, io.StringIO(), trace.cycles
     writer = VCDWriter(text, "1 ns", date="", version="Neura", init_timestamp=cycles.start)
     dump = _Dump(writer, bundle)
     # A register shows its value from the cycle after the write, when it can first be read.
     written = _writes(bundle, list(trace.earlier_events()), links=False)
     for moment in moments(trace):
-        values = written | _values(bundle, moment)
+        values = written | _values(scene, moment)
         for array, beat in moment.beats.items():
             values[_array(array), "slot"] = beat % bundle.kernels[moment.kernels[array].name].ii
         if trace.fault and moment.cycle == cycles[-1]:

@@ -84,9 +84,11 @@ def test_a_recurrence_across_the_array_gets_quicker(key, ii):
 
 
 def test_the_traces_show_them():
-    hopping, sharing = (compile_text(TRIPLING, ENDS + key).bundle for key in (HOPS, SHARED))
-    assert "pass WEST = 18 -> EAST" in trace_text(hopping, Tracer(hopping, GIVEN).record(range(99)))
-    dump = VCDVCD(vcd_string=vcd_text(sharing, Tracer(sharing, GIVEN).record(range(99))))
+    hopping, sharing = (compile_text(TRIPLING, ENDS + key).report.scene for key in (HOPS, SHARED))
+    assert "pass WEST = 18 -> EAST" in trace_text(
+        hopping, Tracer(hopping.bundle, GIVEN).record(range(99))
+    )
+    dump = VCDVCD(vcd_string=vcd_text(sharing, Tracer(sharing.bundle, GIVEN).record(range(99))))
     shared = [dump[name].tv for name in dump.signals if ".row_0.r" in name]
     assert f"{162:b}" in {value for changes in shared for _, value in changes}
 

@@ -77,7 +77,7 @@ def test_the_corpus_has_the_sources_tasks(spec, group):
         before = order_in(list(source.body.block.ops))
         nests = [op for op in before if holds_loop(op)]
         run(PIPELINE[len(preparation()) - 1 : up_to("insert-transfers")], ctx, module)
-        tasks = describe_tasks(module)
+        tasks = describe_tasks(module, ctx.names)
         assert len(tasks) == len(nests), case.name
         names, follows = {}, {}
         for task, nest in zip(tasks, nests):
@@ -96,8 +96,8 @@ def test_the_corpus_has_the_sources_tasks(spec, group):
 
 def test_2mm_from_c_has_its_products_in_order():
     compiled = compile(ROOT / "benchmarks/c/polybench/2mm.c", architecture="scratchpad_4x4")
-    first, second = compiled.tasks
-    written = [[buffer.name for buffer in task.writes] for task in compiled.tasks]
+    first, second = tasks = compiled.provenance.tasks
+    written = [[buffer.name for buffer in task.writes] for task in tasks]
     assert written == [["tmp"], ["D"]] and second.after == {first.name: first.writes}
 
 

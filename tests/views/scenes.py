@@ -1,22 +1,18 @@
-"""Small programs as scenes, with the arguments that they ran on."""
+"""Small programs as scenes."""
 
 from functools import cache
 from pathlib import Path
 
-from neura.analysis.tasks import describe_tasks
+from neura.api import compile_program
 from neura.arch.reader import load_architecture, parse_architecture
-from neura.frontend.context import make_context
-from neura.frontend.parser import parse_module
-from neura.isa.bundle import parse_bundle
-from neura.passes.generate_code import generate_bundle
-from neura.passes.pipeline import default_pipeline
-from neura.passes.schedule_tasks import ScheduleTasks
-from neura.sim.machine import Machine
-from neura.sim.made_inputs import make_inputs
-from neura.views.scene import Scene
+from neura.passes.schedule_tasks import ScheduleTasks, ScheduleTasksAsGiven
+from neura.schedule.reader import parse_schedule
+from tests.support import without
 
 ROOT = Path(__file__).parents[2]
 HOSTILE = "</script><b>"
+NO_TANH = without("tanh")
+ONE_BANK = NO_TANH + "scratchpad: {bytes: 256, banks: 1}\n"
 SLOW = "link_defaults: {latency: 2}\nfu_latencies: {mul: 3, add: 2}\n"
 
 STAGES = """func.func @"</script><b>"(%x: memref<64xi32>, %y: memref<64xi32>, %n: memref<8xi32>) {
@@ -40,23 +36,71 @@ STAGES = """func.func @"</script><b>"(%x: memref<64xi32>, %y: memref<64xi32>, %n
 }
 """
 
+# xDSL drops the numbers from these names. Without `tanh`, the second loop is the host's.
+NUMBERED = """func.func @f(%m_1: memref<16x16xf32>, %m_0: memref<16xf32>, %gain_2: f32) {
+  %tmp_7 = memref.alloc() : memref<16xf32>
+  %tmp_3 = memref.alloc() : memref<16xf32>
+  affine.for %i = 0 to 16 {
+    %a = affine.load %m_1[%i, 0] : memref<16x16xf32>
+    %b = affine.load %m_1[0, %i] : memref<16x16xf32>
+    %c = arith.addf %a, %b : f32
+    affine.store %c, %tmp_7[%i] : memref<16xf32>
+  }
+  affine.for %i = 0 to 16 {
+    %a = affine.load %tmp_7[%i] : memref<16xf32>
+    %b = math.tanh %a : f32
+    affine.store %b, %tmp_3[%i] : memref<16xf32>
+  }
+  affine.for %i = 0 to 16 {
+    %a = affine.load %tmp_3[%i] : memref<16xf32>
+    %b = arith.mulf %a, %gain_2 : f32
+    affine.store %b, %m_0[%i] : memref<16xf32>
+  }
+  return
+}
+"""
+
+ROWS = """func.func @rows(%x: memref<64xi32>, %n: index) {
+  %0 = arith.constant 0 : index
+  %1 = arith.constant 1 : index
+  %8 = arith.constant 8 : index
+  %k = arith.constant 1000 : i32
+  scf.for %i = %0 to %n step %1 {
+    %end = arith.remui %i, %8 : index
+    scf.for %j = %0 to %end step %1 {
+      %a = memref.load %x[%j] : memref<64xi32>
+      %b = arith.divsi %k, %a : i32
+      memref.store %b, %x[%j] : memref<64xi32>
+    }
+  }
+  return
+}
+"""
+
+
+def directives(*listed):
+    return f"format_version: 1\ndirectives: [{', '.join(f'{{do: {x}}}' for x in listed)}]"
+
 
 @cache
-def compiled(text, spec="counter_4x4", schedule="none", name="k.mlir"):
-    """A scene without a run. `spec` is the name of a shipped array, or a file's text."""
+def program(text, spec="counter_4x4", schedule="none", name="k.mlir"):
+    """`spec` and `schedule` are each a name, or a file's text."""
     arch = parse_architecture(spec, "a.yaml") if ":" in spec else load_architecture(spec, print)
-    ctx = make_context(arch)
-    module = parse_module(ctx, text, f"folder/{name}")
-    for each in default_pipeline(None, ScheduleTasks(schedule)):
-        each.apply(ctx, module)
-    bundle = parse_bundle(generate_bundle(ctx, module).files().__getitem__)
-    return Scene(name, bundle, tasks=describe_tasks(module), sources={name: text})
+    chosen = ScheduleTasks(schedule)
+    if ":" in schedule:
+        chosen = ScheduleTasksAsGiven("given", given=parse_schedule(schedule, "s.yaml"))
+    found = compile_program(f"folder/{name}", arch, None, text, chosen)
+    return found, found.report.scene
+
+
+def compiled(*given, **named):
+    """A scene without a run."""
+    return program(*given, **named)[1]
 
 
 @cache
-def simulated(*program):
-    scene = compiled(*program)
-    machine = Machine(scene.bundle)
-    arguments = make_inputs(machine, 10**9)
-    run = machine.run(arguments)
-    return Scene(scene.title, scene.bundle, run, True, scene.tasks, scene.sources), arguments
+def simulated(*given):
+    """A scene with a run on seeded inputs."""
+    found = program(*given)[0]
+    found.check()
+    return found.report.scene

@@ -1,113 +1,205 @@
-"""The HTML report, in a browser."""
+"""What the HTML report says, in a browser."""
 
-import shutil
+import re
 from dataclasses import replace
 from html import escape
 
+import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
+import neura
+from neura.tools import compiler
 from neura.views.html import page
 from neura.views.report import Report
 from neura.views.scene import Scene
 from neura.views.silicon import spelt
-from tests.views.scenes import HOSTILE, ROOT, STAGES, compiled, simulated
+from tests.views.scenes import (
+    HOSTILE,
+    NO_TANH,
+    NUMBERED,
+    ONE_BANK,
+    ROOT,
+    ROWS,
+    STAGES,
+    compiled,
+    directives,
+    program,
+    simulated,
+)
+
+THREE = NO_TANH + "multi_cgra_defaults: {rows: 1, columns: 3}\nscratchpad: {banks: 2}\n"
+SPREAD = directives("on_array, stage: y, arrays: [0, 1]", "on_array, stage: n, arrays: [1]")
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+def rows(tab, card):
+    """The rows of a card's table, each by the headings."""
+    heads = tab.locator(f"{card} th").all_text_contents()
+    cells = tab.locator(f"{card} td").all_text_contents()
+    return [dict(zip(heads, cells[n:])) for n in range(0, len(cells), len(heads))]
 
 
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens a page from a file. It may log nothing, and ask for nothing else."""
-    tab, file, noise = browser.new_page(), tmp_path / "report.html", []
-    tab.on("console", lambda message: noise.append(message.text))
-    tab.on("pageerror", lambda error: noise.append(str(error)))
-    tab.on("request", lambda request: request.url == file.as_uri() or noise.append(request.url))
-
-    def opened(scene):
-        file.write_text(scene if isinstance(scene, str) else page(scene), encoding="utf-8")
-        tab.goto(file.as_uri())
-        return tab
-
-    yield opened
-    tab.close()
-    assert noise == []
+def figure(text):
+    return int(text.replace(",", ""))
 
 
-def names(tab, selector):
-    return sorted(tab.locator(f"{selector} > text:first-of-type").all_text_contents())
+def chosen_lines(tab):
+    return [int(line.get_attribute("data-line")) for line in tab.locator(".line.chosen").all()]
 
 
-def test_the_cycles_are_the_runs_and_stepping_shows_each_slots_ops(show):
-    scene, _ = simulated(STAGES)
-    tab, cycles, kernel = show(scene), scene.run.cycles, scene.bundle.kernels["kernel_1"]
-    figures = [int(each) for each in tab.locator("#cycles strong").all_text_contents()]
-    assert figures == [cycles.fabric, cycles.host, cycles.launch, cycles.config]
-    assert tab.inner_text("#why h2") == "Why kernel_1 has II 3"
-    steps = [
-        (1, lambda: tab.get_by_label("Next slot").click()),
-        (2, lambda: tab.keyboard.press("ArrowRight")),
-        (0, lambda: tab.keyboard.press("ArrowRight")),
-        (2, lambda: tab.keyboard.press("ArrowLeft")),
-        (1, lambda: tab.click("[data-slot='1']")),
-    ]
-    for slot, step in steps:
-        step()
-        ops = [op.opcode.removesuffix("_indexed") for op in kernel.ops if op.time % 3 == slot]
-        assert names(tab, "#array .op") == sorted(ops)
-    tab.click("[data-slot=all]")
-    assert tab.locator("#array .op").count() == len({op.tile for op in kernel.ops})
+@pytest.mark.parametrize("spec", ["counter_4x4", ONE_BANK])
+def test_it_leads_with_the_total_and_the_parts_add_up(show, spec):
+    scene = simulated(NUMBERED, spec)
+    tab, total = show(scene), scene.run.cycles.total
+    assert tab.locator("h2").first.inner_text() == f"{total:,} cycles"
+    assert sum(map(figure, tab.locator("#cycles strong").all_text_contents())) == total
+    sizes = tab.eval_on_selector_all(
+        "main *", "nodes => nodes.map((node) => parseFloat(getComputedStyle(node).fontSize))"
+    )
+    assert tab.eval_on_selector("#total", "x => getComputedStyle(x).fontSize") == f"{max(sizes)}px"
 
 
-def test_lines_and_ops_lead_to_each_other(show):
-    tab = show(simulated(STAGES)[0])
-    assert names(tab, "#graph .op.limiting") == ["add", "load", "store"]
-    assert tab.locator("#graph .edge.order.limiting").count() == 1
-    tab.click("[data-line='6']")
-    assert tab.inner_text("#why h2") == "Why kernel_0 has II 1"
-    assert names(tab, "#array .op.chosen") == names(tab, "#graph .op.chosen") == ["mul"]
-    assert tab.locator("#array .hop.chosen").count()
-    for picture, op, line in (("#graph", "store", "8"), ("#array", "add", "7")):
-        tab.locator(f"{picture} .op", has_text=op).click()
-        assert tab.get_attribute(".line.chosen", "data-line") == line
-    tab.keyboard.press("Escape")
-    assert not tab.locator(".op.chosen, .line.chosen").count()
-
-
-def test_a_system_has_its_arrays_and_named_transfers(show):
-    scene, _ = simulated(STAGES, "scratchpad_4x4")
+def test_each_host_task_has_its_reason_its_cycles_and_a_span_in_the_hosts_lane(show):
+    scene = simulated(NUMBERED, "counter_4x4", directives("on_host, stage: m"))
     tab = show(scene)
-    assert f"{scene.run.arrays[0].bytes_in:,}" in tab.locator("#cycles td").all_text_contents()
-    tab.wait_for_selector(".span.transfer_in[data-name=x]")
-    tab.locator(".span.kernel[data-name=kernel_0]").first.click()
-    assert "kernel_0" in tab.inner_text("#why h2")
-    whole = tab.inner_text("#timeline-range")
-    tab.locator("#timeline").get_by_label("Zoom in").click()
-    assert tab.inner_text("#timeline-range") != whole
-    tab = show(replace(scene, run=replace(scene.run, timeline_cut=True)))
-    assert "Cut short" in tab.inner_text("#timeline")
-    cells = tab.locator("#kernels td").all_text_contents()
-    assert all(f"{use.cycles:,}" in cells for use in scene.run.kernels.values())
+    # An iteration is a load, an op and a store, and one cycle for the loop.
+    assert [list(row.values())[:3] for row in rows(tab, "#host")] == [
+        ["Task_1: the whole task", "lines 10–13", "64"],
+        ["Task_2: the whole task", "lines 15–18", "64"],
+    ]
+    assert scene.run.cycles.host == 128
+    tanh, directed = (row["Why"] for row in rows(tab, "#host"))
+    assert "no tile has the 'tanh' unit" in tanh and "fu_types" in tanh and "on_host" in directed
+    lane = tab.locator("[data-lane=Host] .span title").all_text_contents()
+    assert [text.partition(";")[0] for text in lane] == [
+        "Configuration: kernel_0",
+        "Launch: kernel_0",
+        "The host waits for kernel_0 on array 0",
+        "Host: Task_1: the whole task",
+        "Host: Task_2: the whole task",
+    ]
+    assert tab.locator("[data-lane=Task_2] .span.host").count() == 1
 
 
-def test_a_large_array_shows_the_part_in_use_or_the_whole(show):
-    tab = show(compiled(STAGES, "counter_16x16"))
-    assert tab.locator("#array .tile").count() < 256
-    tab.get_by_text("Whole 16×16").click()
-    assert tab.locator("#array .tile").count() == 256
+def test_several_busy_arrays_have_their_lanes_and_an_idle_one_its_cause(show):
+    scene = simulated(STAGES, THREE, SPREAD)
+    tab, (*busy, idle) = show(scene), scene.run.arrays
+    assert not idle.launches
+    for use, row in zip(busy, rows(tab, "#arrays"), strict=True):
+        assert figure(row["Busy cycles"]) == use.busy_cycles > 0
+        assert figure(row["Bytes in"]) == use.bytes_in
+        assert tab.locator(f"[data-lane='Array {use.array}'] .span.kernel").count() == use.launches
+    assert rows(tab, "#arrays")[0]["Idle mostly for"].startswith("other arrays")
+    assert re.fullmatch(
+        "Array 2 is idle: the longest task, Task_., is placed by the schedule.",
+        tab.inner_text(".unused"),
+    )
+    assert tab.locator(".span.transfer_in[data-name=x]").count() >= 2
+    for array in (0, 1):
+        tab.locator(f"[data-lane='Array {array}'] .span.kernel").first.click()
+        assert tab.inner_text("#array h2") == f"Array {array}"
+
+
+def test_stalls_have_their_access_buffer_bank_and_slot(show):
+    scene = simulated(NUMBERED, "scratchpad: {banks: 2}")
+    tab, total = show(scene), scene.run.stall_cycles
+    found = rows(tab, "#stalls")
+    assert sum(figure(row["Cycles"]) for row in found) == total > 0
+    assert {row["Buffer"] for row in found} <= {"m_1", "tmp_7", "tmp_3", "m_0"}
+    assert all(re.match(r"(banks? |all )\d", row["Banks"]) for row in found)
+    assert tab.locator(".span.kernel rect.stall").count()
+    tab.locator("#stalls .chip").first.click()
+    assert tab.get_attribute(".stalled[aria-pressed=true]", "data-slot") == found[0]["Slot"]
+    assert tab.locator(".op.chosen .stall").count() == 2
+    assert f"{found[0]['Cycles']} cycles, at {found[0]['Banks']}" in tab.inner_text("#selection")
+    assert not show(simulated(NUMBERED)).locator("#stalls").count()
+
+
+def test_buffers_have_the_sources_names(show):
+    tab = show(simulated(NUMBERED, ONE_BANK))
+    assert "reads tmp_3; writes m_0" in tab.locator(".task-box title").last.text_content()
+    moved = {x.get_attribute("data-name") for x in tab.locator("[class*=' transfer_']").all()}
+    assert moved == {"m_1", "m_0", "tmp_7", "tmp_3"}
+    tab.click("[data-line='17']")
+    assert "gain_2" in tab.inner_text("#selection")
+    assert not re.search(r"\barg\d|\bv\d", tab.text_content("main"))
+
+
+def test_each_loop_leads_to_its_lines_and_back(show):
+    tab = show(simulated(NUMBERED))
+    tab.locator("#kernels .lines").nth(1).click()
+    assert chosen_lines(tab) == [15, 16, 17, 18] and "kernel_1" in tab.inner_text("#why h2")
+    tab.click("#host .lines")
+    assert chosen_lines(tab) == [10, 11, 12, 13]
+    assert "On the host, 64 cycles" in tab.inner_text("#selection")
+    tab.locator(".task-box").first.click()
+    assert chosen_lines(tab) == [4, 5, 6, 7, 8] and "kernel_0" in tab.inner_text("#why h2")
+    tab.click("[data-line='15']")
+    assert "kernel_1" in tab.inner_text("#why h2")
+    tab.click("[data-line='12']")
+    assert "'tanh' unit" in tab.inner_text("#selection")
+
+
+def test_the_terms_are_spelt_out_once_and_unrolling_hides_no_cycles(show):
+    scene = simulated(STAGES, "counter_4x4", directives("unroll, loop: n.i, factor: 4"))
+    tab, ii = show(scene), scene.bundle.kernels["kernel_1"].ii
+    text = tab.inner_text("main")
+    for term in ("initiation interval", "recurrence-constrained", "resource-constrained"):
+        assert text.count(term) == 1
+    paces = [(row["Source iterations"], row["Cycles for each"]) for row in rows(tab, "#kernels")]
+    assert paces == [("1", "1"), ("4", f"{ii / 4:g}")]
+    whole = scene.run.kernels["kernel_1"].cycles / 64
+    assert f"each takes {ii / 4:g} cycles, or {whole:.3g} with" in tab.inner_text("#pace")
+
+
+def test_a_failed_verification_says_what_differs(show):
+    wrong = neura.compile("k.mlir", text=STAGES, schedule="none")
+    wrong.source = program(STAGES.replace("constant 3", "constant 4"))[0].source
+    differences = wrong.check().differences
+    tab = show(wrong.report.to_html())
+    assert tab.inner_text("#verdict.bad") == "Differs from the reference"
+    assert tab.locator("#failures pre").all_text_contents() == differences != []
+    assert tab.locator("h2").first.inner_text() == "The run is wrong"
+
+
+def test_a_run_that_faults_says_why(show, tmp_path):
+    (tmp_path / "k.mlir").write_text(ROWS)
+    np.savez(tmp_path / "in.npz", arg0=np.zeros(64, np.int32), arg1=np.array(9))
+    files = [f"--inputs={tmp_path}/in.npz", f"--html={tmp_path}/k.html"]
+    assert compiler.main([f"{tmp_path}/k.mlir", "--schedule=none", "--simulate", *files]) == 1
+    tab = show((tmp_path / "k.html").read_text())
+    assert tab.inner_text("#verdict.bad") == "The run stopped"
+    assert tab.inner_text("#failures pre").startswith("k.mlir:10:7: error: division by zero")
+
+
+def test_without_a_run_it_has_the_reasons_and_no_cycles(show):
+    tab = show(compiled(NUMBERED, THREE))
+    assert tab.inner_text("#verdict") == "Not run" and "--simulate" in tab.inner_text("#cycles")
+    assert not tab.locator("#timeline, #stalls, #total").count()
+    [row] = rows(tab, "#host")
+    assert list(row) == ["What", "Source", "Why"] and "'tanh' unit" in row["Why"]
+    assert tab.inner_text(".unused").startswith("Arrays 1 and 2 are idle: with no schedule")
+    assert "Cycles" not in rows(tab, "#kernels")[0]
+
+
+def test_a_cut_timeline_says_so_and_the_totals_are_the_whole_runs(show):
+    found = program(ROWS)[0]
+    found(np.full(64, 10, np.int32), 12_000)
+    scene = found.report.scene
+    tab, horizon = show(scene), scene.profile.horizon
+    total = scene.run.cycles.total
+    assert f"the first {horizon:,} of its {total:,} cycles" in tab.inner_text("#timeline .warning")
+    assert tab.inner_text("#timeline-range") == f"cycles 0 to {horizon:,}"
+    assert rows(tab, "#kernels")[0]["Launches"] == "12,000"
+    assert figure(rows(tab, "#host")[0]["Cycles"]) == scene.run.cycles.host
+    assert tab.locator(".span").count() < 2000
 
 
 def test_the_users_text_stays_text(show):
-    tab = show(replace(compiled(STAGES), title=HOSTILE, remarks=[f"<!--<script>{HOSTILE}"]))
+    nasty = [f"<!--<script>{HOSTILE}"]
+    tab = show(replace(compiled(STAGES), title=HOSTILE, remarks=nasty, failures=nasty))
     assert tab.inner_text("#function") == tab.inner_text("h1") == HOSTILE
     assert tab.title().startswith(HOSTILE)
-    assert tab.inner_text("#remarks pre").endswith(HOSTILE)
+    assert tab.inner_text("#remarks pre") == tab.inner_text("#failures pre") == nasty[0]
     assert tab.locator(".line code").all_text_contents() == STAGES.splitlines()
     assert tab.locator("script").count() == 2
 
@@ -116,12 +208,16 @@ def test_a_bare_bundle_and_a_program_without_kernels_have_pages(show):
     tab = show(Scene("bundle", compiled(STAGES).bundle))
     tab.get_by_role("button", name="kernel_1").click()
     assert "which a bundle does not hold" in tab.inner_text("#graph")
-    tab = show(simulated("func.func @f() {\n  return\n}\n")[0])
+    [row] = rows(show(replace(simulated(NUMBERED), provenance=None, sources={})), "#host")
+    assert (row["Source"], row["Cycles"]) == ("k.mlir:10–13", "64") and "neura-compiler" in row[
+        "Why"
+    ]
+    tab = show(simulated("func.func @f() {\n  return\n}\n"))
     assert "everything runs on the host" in tab.inner_text("#kernels")
 
 
 def test_it_works_in_a_notebooks_sandboxed_frame(show):
-    inner = escape(page(simulated(STAGES)[0]))
+    inner = escape(page(simulated(STAGES)))
     tab = show(f'<iframe sandbox="allow-scripts" width=700 height=600 srcdoc="{inner}"></iframe>')
     frame = tab.frame_locator("iframe")
     frame.get_by_label("Next slot").click()
@@ -129,12 +225,14 @@ def test_it_works_in_a_notebooks_sandboxed_frame(show):
 
 
 def test_the_same_program_gives_the_same_page_without_folders():
-    text = page(compiled(STAGES))
-    assert text == page(compiled.__wrapped__(STAGES))
+    again = program.__wrapped__(NUMBERED, "scratchpad: {banks: 3}")[0]
+    again.check()
+    text = page(simulated(NUMBERED, "scratchpad: {banks: 3}"))
+    assert text == again.report.to_html()
     assert "folder/" not in text and str(ROOT) not in text
 
 
 def test_the_area_and_the_energy_are_the_reports(show):
-    scene, _ = simulated(STAGES, "scratchpad_4x4")
+    scene = simulated(NUMBERED, ONE_BANK)
     cells, report = show(scene).locator("#silicon td").all_text_contents(), Report(scene, {})
     assert cells[-3:] == ["all", spelt(report.area_um2 / 1e6), spelt(report.energy_pj / 1e6)]

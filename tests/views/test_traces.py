@@ -13,35 +13,17 @@ from neura.sim.trace import Tracer
 from neura.tools.viewing import add_view_options, needs_run, view_paths, write_views
 from neura.views.trace_text import trace_text
 from neura.views.waves import vcd_text
-from tests.views.scenes import SLOW, STAGES, compiled, simulated
+from tests.views.scenes import ONE_BANK, ROWS, SLOW, STAGES, compiled, simulated
 
-ONE_BANK = "scratchpad: {bytes: 256, banks: 1}\n"
 PAIR = "multi_cgra_defaults: {rows: 1, columns: 2}\nscratchpad: {banks: 1}\n"
 specs = pytest.mark.parametrize(
     "spec", ["no_counter_4x4", SLOW, ONE_BANK, PAIR], ids=["lone", "slow", "bank", "pair"]
 )
 
-ROWS = """func.func @rows(%x: memref<64xi32>, %n: index) {
-  %0 = arith.constant 0 : index
-  %1 = arith.constant 1 : index
-  %8 = arith.constant 8 : index
-  %k = arith.constant 1000 : i32
-  scf.for %i = %0 to %n step %1 {
-    %end = arith.remui %i, %8 : index
-    scf.for %j = %0 to %end step %1 {
-      %a = memref.load %x[%j] : memref<64xi32>
-      %b = arith.divsi %k, %a : i32
-      memref.store %b, %x[%j] : memref<64xi32>
-    }
-  }
-  return
-}
-"""
 
-
-def waves(bundle, trace):
+def waves(scene, trace):
     """Each signal's value in each cycle, as an independent reader finds it."""
-    dump = VCDVCD(vcd_string=vcd_text(bundle, trace))
+    dump = VCDVCD(vcd_string=vcd_text(scene, trace))
     return {
         name.removeprefix("neura."): [dump[name][cycle] for cycle in trace.cycles]
         for name in dump.signals
@@ -60,9 +42,9 @@ def options(*flags):
 
 @specs
 def test_the_vcd_agrees_with_the_run(spec):
-    scene, arguments = simulated(STAGES, spec)
-    run, trace = scene.run, Tracer(scene.bundle, arguments).record(range(5000))
-    signals = waves(scene.bundle, trace)
+    scene = simulated(STAGES, spec)
+    run, trace = scene.run, Tracer(scene.bundle, scene.arguments).record(range(5000))
+    signals = waves(scene, trace)
     assert trace.cycles == range(run.cycles.total)
     host = Counter(map(text_of, signals["host.state"]))
     assert (host["run"], host["launch"], host["config"]) == (
@@ -87,21 +69,21 @@ def test_the_vcd_agrees_with_the_run(spec):
 
 @specs
 def test_a_window_is_a_part_of_the_whole(spec):
-    scene, arguments = simulated(STAGES, spec)
-    tracer, total = Tracer(scene.bundle, arguments), scene.run.cycles.total
+    scene = simulated(STAGES, spec)
+    tracer, total = Tracer(scene.bundle, scene.arguments), scene.run.cycles.total
     whole = tracer.record(range(total))
-    signals, text = waves(scene.bundle, whole), trace_text(scene.bundle, whole)
+    signals, text = waves(scene, whole), trace_text(scene, whole)
     for start in range(1, total, total // 11):
         part = tracer.record(range(start, start + 9))
         expected = {name: values[start : start + 9] for name, values in signals.items()}
-        assert waves(scene.bundle, part) == expected
-        assert trace_text(scene.bundle, part).partition("\n")[2] in text
+        assert waves(scene, part) == expected
+        assert trace_text(scene, part).partition("\n")[2] in text
 
 
 def test_links_and_registers_hold_what_ops_read():
-    scene, arguments = simulated(STAGES, SLOW)
-    trace = Tracer(scene.bundle, arguments).record(range(400))
-    signals, kinds = waves(scene.bundle, trace), set()
+    scene = simulated(STAGES, SLOW)
+    trace = Tracer(scene.bundle, scene.arguments).record(range(400))
+    signals, kinds = waves(scene, trace), set()
     sides = {(1, 0): "east", (-1, 0): "west", (0, 1): "north", (0, -1): "south"}
     for cycle in trace.cycles:
         for event in (each for each in trace.events(cycle) if each.step.instruction):
@@ -127,11 +109,11 @@ def test_a_long_run_has_a_cut_timeline_and_a_late_window_keeps_only_itself():
     trace = Tracer(bundle, arguments).record(range(total - 50, total + 50))
     assert trace.cycles == range(total - 50, total) and len(trace.spans) < 20
     assert len(list(trace.earlier_events())) <= len(bundle.kernels["kernel_0"].instructions)
-    assert "div 1000, 100 = 10" in trace_text(bundle, trace)
+    assert "div 1000, 100 = 10" in trace_text(compiled(ROWS), trace)
 
 
 def test_a_lone_arrays_timeline_adds_up():
-    run, cycles = simulated(STAGES)[0].run, Counter()
+    run, cycles = simulated(STAGES).run, Counter()
     for span in run.timeline:
         cycles[span.kind] += span.end - span.start
     figures = run.cycles
@@ -143,9 +125,8 @@ def test_a_lone_arrays_timeline_adds_up():
 def test_a_run_that_faults_is_traced_up_to_the_fault(spec, tmp_path):
     scene, x = compiled(ROWS, spec), np.full(64, 10, np.int32)
     x[6] = 0
-    write_views(
-        options("--trace", tmp_path / "t", "--vcd", tmp_path / "v"), scene, [x, np.array(9)]
-    )
+    chosen = options("--trace", tmp_path / "t", "--vcd", tmp_path / "v")
+    write_views(chosen, replace(scene, arguments=[x, np.array(9)]))
     head, *_, last = (tmp_path / "t").read_text().splitlines()
     cycle = int(head.rpartition(":")[2]) - 1
     assert last.startswith("fault: division by zero") and f"in cycle {cycle} " in last
@@ -156,16 +137,17 @@ def test_a_run_that_faults_is_traced_up_to_the_fault(spec, tmp_path):
 def test_the_default_window_ends_at_a_late_fault(tmp_path):
     chosen = options("--trace", tmp_path / "t")
     chosen.max_cycles = 7000
-    write_views(chosen, compiled(ROWS), [np.full(64, 10, np.int32), np.array(30_000)])
+    arguments = [np.full(64, 10, np.int32), np.array(30_000)]
+    write_views(chosen, replace(compiled(ROWS), arguments=arguments))
     text = (tmp_path / "t").read_text()
     assert text.startswith("# cycles 6000:7000") and "fault: the run passed the limit" in text
 
 
 def test_the_options_write_their_files(tmp_path, capsys):
-    scene, arguments = simulated(STAGES)
+    scene = simulated(STAGES)
     flags = [x for name in ("html", "dot", "vcd", "trace") for x in (f"--{name}", tmp_path / name)]
     chosen = options(*flags, "--window", "9000:9100")
-    write_views(chosen, replace(scene, verified=None), arguments)
+    write_views(chosen, replace(scene, verified=None))
     assert "the window is empty" in capsys.readouterr().err
     assert set(view_paths(chosen)) == {str(x) for x in tmp_path.rglob("*") if x.is_file()}
     assert (needs_run(chosen), needs_run(options("--html", "h"))) == ("--vcd", None)

@@ -8,6 +8,7 @@ from importlib import resources
 from xdsl.dialects.builtin import ModuleOp
 
 from neura import files
+from neura.dialects.names import SourceNames
 from neura.errors import Diagnostic, Location, NeuraError, UsageError
 from neura.files import Preprocessing
 from neura.frontend.c.clang import Source
@@ -39,10 +40,11 @@ def read_c(
     entry: str | None = None,
     options: Preprocessing = Preprocessing(),
     warn: Callable[[Diagnostic], None] = lambda _: None,
+    names: SourceNames | None = None,
 ) -> tuple[ModuleOp, dict[str, NativeProgram]]:
     """The entry function with its calls inlined, and the means to run it natively.
 
-    Without `entry`, the module has each function that could be meant.
+    Without `entry`, the module has each function that could be meant. `names` gets the source's.
     """
     inputs = [_input(name, text, options), *(_input(x, None, options) for x in options.linked)]
     declared = declarations_in([source.check() for source in inputs if isinstance(source, Source)])
@@ -63,14 +65,17 @@ def read_c(
             raise error from None
         cause = f"compiling with -DNDEBUG, since with the assertions {error.diagnostic.cause}"
         warn(Diagnostic("warning", cause, error.diagnostic.where))
-    names = [function.function.name for function in functions]
+    taken = [function.function.name for function in functions]
     for function in functions:
-        if names.count(function.function.name) > 1:
+        if taken.count(function.function.name) > 1:
             function.function.name = bare(function.symbol)
         for diagnostic in function.diagnostics:
             warn(diagnostic)
     made, symbols = empty_module(name), {function.function.name for function in functions}
-    witnesses = {function.function.name: function.emit(made, symbols) for function in functions}
+    witnesses = {
+        function.function.name: function.emit(made, symbols, names or SourceNames())
+        for function in functions
+    }
     verify_module(made)
     return made, witnesses
 

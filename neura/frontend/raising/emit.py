@@ -26,6 +26,7 @@ from neura.dialects import affine
 from neura.dialects.arith import Arith
 from neura.dialects.cf import AssertOp
 from neura.dialects.dense import dense_from_bytes
+from neura.dialects.names import SourceNames
 from neura.dialects.scalars import mlir_type
 from neura.dialects.writer import Writer
 from neura.errors import Location
@@ -54,9 +55,16 @@ def empty_module(name: str) -> ModuleOp:
     return module
 
 
-def emit_function(module: ModuleOp, function: DraftFunction, symbols: set[str]) -> func.FuncOp:
+def emit_function(
+    module: ModuleOp, function: DraftFunction, symbols: set[str], names: SourceNames
+) -> func.FuncOp:
     """Adds the function to the module. Its globals are renamed so as not to be among `symbols`."""
-    return _Emitter(module.body.block, symbols, function).run()
+    emitter = _Emitter(module.body.block, symbols, function)
+    op = emitter.run()
+    for draft, value in emitter.values.items():
+        if isinstance(draft, DraftValue) and draft.name:
+            names.note(value, draft.name)
+    return op
 
 
 def _location(where: Location) -> FileLineColLoc:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 
+from neura.dialects.names import SourceNames
 from neura.errors import Diagnostic, Location, NeuraError
 from neura.frontend.llvm.ir import bare
 from neura.frontend.llvm.module import Module
@@ -32,9 +33,9 @@ class Raised:
     statics: Statics
     diagnostics: list[Diagnostic]
 
-    def emit(self, module: ModuleOp, symbols: set[str]) -> NativeProgram:
+    def emit(self, module: ModuleOp, symbols: set[str], names: SourceNames) -> NativeProgram:
         """Adds the function to `module`, and gives the means to check it."""
-        op = emit_function(module, self.function, symbols)
+        op = emit_function(module, self.function, symbols, names)
         if not self.signature.is_plain:
             op.attributes[SIGNATURE_ATTRIBUTE] = StringAttr(self.signature.text())
         source, constructors = self.module, _constructors(self.module, self.symbol)

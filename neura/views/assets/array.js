@@ -1,17 +1,20 @@
 // The array in one slot of the II, or in all of them at once.
 
-const TILE = { size: 62, pitch: 92, margin: 30 };
+const TILE = { size: 64, pitch: 96, margin: 34 };
 const MOST_TILES = 36;
+const MOST_REGISTERS = 3;
 
 function stepSlot(by) {
   const ii = view.kernel.ii;
   update({ slot: view.slot === null ? (by > 0 ? 0 : ii - 1) : (view.slot + by + ii) % ii });
 }
 
-/** The tiles to draw. Of a large array, only the box that the kernel uses, unless `whole`. */
-function arrayBox(array, kernel, whole) {
-  if (whole || array.tiles.length <= MOST_TILES || !kernel.ops.length) {
-    return { xs: range(array.columns), ys: range(array.rows) };
+const isNow = (slot) => view.slot === null || slot === view.slot;
+
+/** The tiles to draw. Of a large array, only the part that the kernel uses, unless `whole`. */
+function arrayPart(fabric, kernel, whole) {
+  if (whole || fabric.tiles.length <= MOST_TILES || !kernel.ops.length) {
+    return { xs: range(fabric.columns), ys: range(fabric.rows) };
   }
   const used = [...kernel.ops.map((op) => op.tile), ...kernel.hops.map((hop) => hop.slice(4))];
   const [xs, ys] = [0, 1].map((axis) => {
@@ -21,133 +24,216 @@ function arrayBox(array, kernel, whole) {
   return { xs, ys };
 }
 
+/** The corners of a link to a neighbour. It keeps to its right, beside the link that comes back. */
+function straightLink([x1, y1], [x2, y2]) {
+  const [u, v] = [Math.sign(x2 - x1), Math.sign(y2 - y1)];
+  const [edge, side] = [TILE.size / 2 + 1, u && v ? 4 : 8];
+  return [
+    [x1 + u * edge - v * side, y1 + v * edge + u * side],
+    [x2 - u * edge - v * side, y2 - v * edge + u * side],
+  ];
+}
+
+/** The corners of a link to a tile further off. It follows the gutters between the tiles. */
+function gutterLink([x1, y1], [x2, y2]) {
+  const [u, v] = [Math.sign(x2 - x1), Math.sign(y2 - y1)];
+  const [edge, gutter, port] = [TILE.size / 2 + 1, TILE.pitch / 2 - 4, TILE.size / 3];
+  if (!u) {
+    const [a, b] = [y1 + v * port, y2 - v * port];
+    return [[x1 - v * edge, a], [x1 - v * gutter, a], [x1 - v * gutter, b], [x1 - v * edge, b]];
+  }
+  const [a, way] = [x1 + u * port, v || u];
+  const start = [[a, y1 + way * edge], [a, y1 + way * gutter]];
+  if (!v) return [...start, [x2 - u * port, y1 + way * gutter], [x2 - u * port, y1 + way * edge]];
+  const [turn, b] = [x2 - u * gutter, y2 - v * port];
+  return [...start, [turn, y1 + way * gutter], [turn, b], [x2 - u * edge, b]];
+}
+
 function arrayGeometry({ xs, ys }) {
   const middle = TILE.margin + TILE.size / 2;
   const centre = (x, y) =>
     [middle + (x - xs[0]) * TILE.pitch, middle + (ys.at(-1) - y) * TILE.pitch];
 
-  /** A link keeps to its right, so that the two ways between tiles lie side by side. */
-  function link(ends, attributes, ...children) {
-    const [[x1, y1], [x2, y2]] = [centre(ends[0], ends[1]), centre(ends[2], ends[3])];
-    const steps = Math.max(Math.abs(x2 - x1), Math.abs(y2 - y1));
-    const [u, v] = [(x2 - x1) / steps, (y2 - y1) / steps];
-    const [edge, side] = [TILE.size / 2 + 1, u && v ? 4 : 8];
-    const [ax, ay] = [x1 + u * edge - v * side, y1 + v * edge + u * side];
-    const [bx, by] = [x2 - u * edge - v * side, y2 - v * edge + u * side];
-    // A link to a tile that is no neighbour bows out between the tiles that it passes.
-    const bow = steps > TILE.pitch ? TILE.pitch * 0.75 : 0;
-    const [mx, my] = [(ax + bx) / 2 - v * bow, (ay + by) / 2 + u * bow];
-    const d = `M${ax} ${ay}Q${mx} ${my} ${bx - 4 * u} ${by - 4 * v}`;
-    return svg("g", attributes, children, svg("path", { d }), arrowHead(bx, by, bx - mx, by - my, 8));
+  function link([x1, y1, x2, y2], attributes, ...children) {
+    const isNeighbour = Math.max(Math.abs(x2 - x1), Math.abs(y2 - y1)) === 1;
+    const corners = (isNeighbour ? straightLink : gutterLink)(centre(x1, y1), centre(x2, y2));
+    const [[ax, ay], [bx, by]] = corners.slice(-2);
+    const beforeHead = [bx - 5 * Math.sign(bx - ax), by - 5 * Math.sign(by - ay)];
+    const d = `M${[...corners.slice(0, -1), beforeHead].join("L")}`;
+    return svg("g", attributes, children, svg("path", { d }), arrowHead(bx, by, bx - ax, by - ay, 8),
+      attributes.onclick && svg("path", { class: "target", d }));
   }
 
-  function tile([x, y], attributes, ...children) {
-    const corner = { x: -TILE.size / 2, y: -TILE.size / 2 };
-    return svg("g", { transform: `translate(${centre(x, y).join(" ")})`, ...attributes },
-      svg("rect", { ...corner, width: TILE.size, height: TILE.size, rx: 9 }), children);
-  }
+  const tile = ([x, y], attributes, ...children) =>
+    svg("g", { transform: `translate(${centre(x, y).join(" ")})`, ...attributes },
+      box(TILE.size, TILE.size, 9), children);
 
   return { centre, link, tile };
 }
 
-function opTile(geometry, op, n) {
-  const chosen = view.ops.has(n);
-  const name = shorten(op.name, 9);
-  return geometry.tile(op.tile,
-    { class: `op ${op.family}${chosen ? " chosen" : ""}`, "data-op": n, onclick: () => selectOp(n) },
-    tip(describe(op)),
-    svg("text", { class: `centred strong${name.length > 7 ? " small" : ""}`, y: -8 }, name),
-    svg("text", { class: "centred small", y: 7 }, op.at ? `line ${op.at.line}` : op.type));
+/** The registers that a tile writes in this slot. Only the selected values' are marked. */
+function registerText(writes) {
+  const isChosen = ([, op]) => view.ops.has(op);
+  const shown = writes.toSorted((a, b) => isChosen(b) - isChosen(a))
+    .slice(0, writes.length > MOST_REGISTERS ? MOST_REGISTERS - 1 : MOST_REGISTERS);
+  const more = writes.length - shown.length;
+  return svg("text", { class: "centred tiny", y: 22 },
+    shown.map((write) =>
+      [svg("tspan", { class: classes("hold", isChosen(write) && "chosen") }, `$${write[4]}`), " "]),
+    more > 0 && svg("tspan", { class: "hold" }, `+${more}`));
 }
 
-function loadTile(geometry, kernel, ops) {
-  const select = () => update({ ops: new Set(ops), line: null });
-  const chosen = ops.some((n) => view.ops.has(n));
-  const tile = geometry.tile(kernel.ops[ops[0]].tile,
-    { class: `op load${chosen ? " chosen" : ""}`, onclick: select },
-    tip(ops.map((n) => `cycle ${kernel.ops[n].time}: ${kernel.ops[n].name}`).join("\n")),
-    svg("text", { class: "centred strong" }, `${ops.length} / ${kernel.ii}`));
-  tile.style.setProperty("--share", `${10 + (40 * ops.length) / kernel.ii}%`);
+const stallMark = (x, y) => svg("circle", { class: "stall", cx: x, cy: y, r: 4.5 });
+
+/** A tile with what it does in this slot: at most one op, or in all slots, its `ops`. */
+function tileShape(geometry, kernel, [x, y, units], { ops, writes, users }) {
+  const written = writes.map(([, op, , , register]) => `$${register} from ${valueName(kernel, op)}`);
+  const registers = written.length ? `; it writes ${listed(written)}` : "";
+  if (!ops.length) {
+    return geometry.tile([x, y], { class: "tile empty", ...stop(`${x},${y}`, clearSelection) },
+      tip(`Tile (${x}, ${y}) starts no op${registers}. Its units: ${units || "none"}`),
+      registerText(writes));
+  }
+  const [isAll, op] = [view.slot === null, kernel.ops[ops[0]]];
+  const kind = classes("tile op", isAll ? "load" : op.family,
+    ops.some((n) => view.ops.has(n)) && "chosen", ops.some((n) => users.has(n)) && "consumer");
+  const name = shorten(op.name, 9);
+  const origin = op.at?.line ? `line ${op.at.line}` : op.type;
+  const all = ops.map((n) => `${opName(kernel.ops[n])} in cycle ${kernel.ops[n].time}`);
+  const tile = geometry.tile([x, y], { class: kind, ...stop(`${x},${y}`, () => selectOps(ops)) },
+    tip(isAll ? `Tile (${x}, ${y}): ${listed(all)}` : `${describe(kernel, ops[0])}${registers}`),
+    isAll ? svg("text", { class: "centred strong" }, `${ops.length} / ${kernel.ii}`) : [
+      svg("text", { class: classes("centred strong", name.length > 7 && "small"), y: -17 }, name),
+      op.buffer && svg("text", { class: "centred small", y: -3 }, shorten(op.buffer, 10)),
+      svg("text", { class: "centred tiny muted", y: op.buffer ? 9 : 0 }, origin),
+      registerText(writes),
+    ],
+    ops.some((n) => stallsOf(kernel, n)) && stallMark(TILE.size / 2 - 3, 3 - TILE.size / 2));
+  if (isAll) tile.style.setProperty("--share", `${10 + (40 * ops.length) / kernel.ii}%`);
   return tile;
 }
 
-/** What the slot adds to the bare array. A selected op's route shows in other slots too. */
-function slotShapes(geometry, kernel) {
-  const now = (slot) => view.slot === null || slot === view.slot;
-  const all = range(kernel.ops.length);
-  const hops = kernel.hops.filter(([slot, op]) => now(slot) || view.ops.has(op));
-  const links = [...groupBy(hops, (hop) => hop.slice(2).join()).values()].map((uses) => {
-    const own = uses.filter(([, op]) => view.ops.has(op));
-    const kind = !own.length ? "" : own.some(([slot]) => now(slot)) ? " chosen" : " chosen later";
-    const [, op, ...ends] = own[0] ?? uses[0];
-    const carried = uses.map(([slot, n]) => `slot ${slot}: ${kernel.ops[n]?.name ?? "nothing"}`);
-    return geometry.link(ends, { class: `hop${kind}`, onclick: () => op >= 0 && selectOp(op) },
-      tip(carried.join("\n")));
+function valueName(kernel, n) {
+  return n < 0 ? "no op" : `${opName(kernel.ops[n])} of cycle ${kernel.ops[n].time}`;
+}
+
+/** The links in use in this slot and, dashed, those that a selected value takes in others. */
+function hopShapes(geometry, kernel) {
+  const byLink = (hops) => [...groupBy(hops, (hop) => hop.slice(2).join()).values()];
+  const isChosen = ([, op]) => view.ops.has(op);
+  const now = byLink(kernel.hops.filter(([slot]) => isNow(slot))).map((uses) => {
+    const values = unique(uses.map(([, op]) => op)).filter((op) => op >= 0);
+    const carried = uses.map(([slot, op]) => `in slot ${slot}, ${valueName(kernel, op)}`);
+    return geometry.link(uses[0].slice(2),
+      { class: classes("hop", uses.some(isChosen) && "chosen"), onclick: () => selectOps(values) },
+      tip(`This link carries, ${carried.join("; ")}`));
   });
-  if (view.slot === null) {
-    const byTile = groupBy(all, (n) => kernel.ops[n].tile.join());
-    return [links, [...byTile.values()].map((ops) => loadTile(geometry, kernel, ops))];
-  }
-  const starts = (n) => now(kernel.ops[n].time % kernel.ii);
-  const holds = groupBy(kernel.holds.filter(([slot]) => now(slot)), (x) => x.slice(2, 4).join());
+  const later = byLink(kernel.hops.filter((hop) => isChosen(hop) && !isNow(hop[0])))
+    .map(([hop]) => geometry.link(hop.slice(2), { class: "hop chosen later" }));
+  return [now, later];
+}
+
+/** Dashed frames around the tiles of the `ops` that start in other slots, with those slots. */
+function elsewhereShapes(geometry, kernel, ops, kind) {
+  const others = [...ops].filter((n) => !isNow(slotOf(kernel, n)));
+  const y = (kind === "picked" ? -1 : 1) * (TILE.size / 2 + 7);
+  return [...groupBy(others, (n) => kernel.ops[n].tile.join()).values()].map((own) => {
+    const slots = own.map((n) => slotOf(kernel, n)).sort((a, b) => a - b);
+    return geometry.tile(kernel.ops[own[0]].tile, { class: `elsewhere ${kind}` },
+      svg("text", { class: "tiny strong", x: 14, y }, shorten(`slot ${slots.join(",")}`, 11)));
+  });
+}
+
+function slotShapes(geometry, kernel, tiles) {
+  const users = consumers();
+  const starting = range(kernel.ops.length).filter((n) => isNow(slotOf(kernel, n)));
+  const ops = groupBy(starting, (n) => kernel.ops[n].tile.join());
+  const writing = kernel.holds.filter(([slot]) => slot === view.slot);
+  const writes = groupBy(writing, (write) => write.slice(2, 4).join());
   return [
-    links,
-    all.filter(starts).map((n) => opTile(geometry, kernel.ops[n], n)),
-    [...view.ops].filter((n) => !starts(n)).map((n) =>
-      geometry.tile(kernel.ops[n].tile, { class: "elsewhere" })),
-    [...holds.values()].map((writes) => {
-      const [x, y] = geometry.centre(writes[0][2], writes[0][3]);
-      const chosen = writes.some(([, op]) => view.ops.has(op));
-      return svg("text", { class: `hold centred small${chosen ? " chosen" : ""}`, x, y: y + 21 },
-        shorten(writes.map((write) => `$${write[4]}`).join(" "), 10));
+    tiles.map((tile) => {
+      const key = tile.slice(0, 2).join();
+      const doing = { ops: ops.get(key) ?? [], writes: writes.get(key) ?? [], users };
+      return tileShape(geometry, kernel, tile, doing);
     }),
+    hopShapes(geometry, kernel),
+    elsewhereShapes(geometry, kernel, view.ops, "picked"),
+    elsewhereShapes(geometry, kernel, users, "user"),
   ];
 }
 
-function arrayCard(kernel) {
-  const array = DATA.arrays[kernel.array];
-  const box = arrayBox(array, kernel, view.wholeArray);
-  const geometry = arrayGeometry(box);
-  const inBox = (x, y) => box.xs.includes(x) && box.ys.includes(y);
-  const live = svg("g");
-  const drawing = svg("svg", {},
-    box.xs.map((x) =>
-      svg("text", { class: "muted centred", x: geometry.centre(x, 0)[0], y: 12 }, x)),
-    box.ys.map((y) =>
-      svg("text", { class: "muted centred", x: 12, y: geometry.centre(0, y)[1] }, y)),
-    array.links.filter(([a, b, c, d]) => inBox(a, b) && inBox(c, d))
-      .map((ends) => geometry.link(ends, { class: "wire" })),
-    array.tiles.filter((at) => inBox(...at)).map((at) => geometry.tile(at, { class: "tile" })),
-    live);
-  const extent = (tiles) => 2 * TILE.margin + TILE.size + (tiles - 1) * TILE.pitch;
-  const { pane, controls } = zoomable(
-    drawing, extent(box.xs.length), extent(box.ys.length), { least: 0.3, most: 1.2 });
-  pane.classList.add("whole");
-  const slots = [...range(kernel.ii), null].map((slot) =>
-    button(slot ?? "All", () => update({ slot }), { "data-slot": slot ?? "all" }));
+/** A button for each slot. While one has the focus, ← and → step through them. */
+function slotControls(kernel) {
+  const stalled = kernel.stalls.filter(({ op }) => op !== undefined).map(({ op }) => slotOf(kernel, op));
+  const buttons = [...range(kernel.ii), null].map((slot) =>
+    button(slot ?? "All", () => update({ slot }),
+      { "data-slot": slot ?? "all", class: stalled.includes(slot) ? "stalled" : null }));
+  const pressed = () => buttons[view.slot ?? kernel.ii];
   const status = html("span", { id: "slot", class: "note", "aria-live": "polite" });
-  const crop = array.tiles.length > MOST_TILES && button(
-    `Whole ${array.columns}×${array.rows}`, () => update({ wholeArray: !view.wholeArray, kernel }),
-    { "aria-pressed": view.wholeArray });
-  const node = card("array", DATA.lone ? "The array" : `Array ${kernel.array}`, [crop, controls],
-    html("div", { class: "controls" },
-      html("span", { class: "group" },
-        button("‹", () => stepSlot(-1), { "aria-label": "Previous slot" }),
-        button("›", () => stepSlot(1), { "aria-label": "Next slot" })),
-      html("span", { class: "group" }, slots), status),
-    pane,
-    legend([...FAMILIES, ["route", "Link in use"], ["picked", "Selected, and its route"]]),
-    note("Step with ← and →. $n is a register written in this slot. Dashes show the selection in ",
-      "other slots."));
+  const onkeydown = (event) => {
+    const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    if (!step || event.altKey || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    stepSlot(step);
+    pressed().focus();
+  };
+  const node = html("div", { class: "controls", onkeydown },
+    html("span", { class: "group" },
+      button("‹", () => stepSlot(-1), { "aria-label": "Previous slot" }),
+      button("›", () => stepSlot(1), { "aria-label": "Next slot" })),
+    html("span", { class: "group" }, buttons), status);
 
-  function refresh(change) {
-    refill(live, slotShapes(geometry, kernel));
-    slots.forEach((each, n) => each.setAttribute("aria-pressed", n === (view.slot ?? kernel.ii)));
+  function refresh() {
+    for (const each of buttons) {
+      const isStop = each === pressed() || each === buttons.at(-1);
+      fill(each, { "aria-pressed": each === pressed(), tabindex: isStop ? 0 : -1 }, []);
+    }
     const ops = kernel.ops.filter((op) => op.time % kernel.ii === view.slot).length;
     const links = kernel.hops.filter(([slot]) => slot === view.slot).length;
     status.textContent = view.slot === null
       ? `All slots: each tile's ops, out of ${kernel.ii}`
       : `Slot ${view.slot} of II ${kernel.ii}: ${count(ops, "op")}, ${count(links, "link")}`;
+  }
+
+  return { node, refresh };
+}
+
+function toggleWholeArray() {
+  update({ wholeArray: !view.wholeArray, kernel: view.kernel });
+  document.getElementById("whole").focus();
+}
+
+function arrayCard(kernel) {
+  const fabric = DATA.fabrics[kernel.array];
+  const part = arrayPart(fabric, kernel, view.wholeArray);
+  const geometry = arrayGeometry(part);
+  const isDrawn = (x, y) => part.xs.includes(x) && part.ys.includes(y);
+  const tiles = fabric.tiles.filter(([x, y]) => isDrawn(x, y));
+  const live = svg("g");
+  const drawing = svg("svg", { role: "group", "aria-label": "Tiles" },
+    part.xs.map((x) => svg("text", { class: "muted centred", x: geometry.centre(x, 0)[0], y: 9 }, x)),
+    part.ys.map((y) => svg("text", { class: "muted centred", x: 9, y: geometry.centre(0, y)[1] }, y)),
+    fabric.links.filter(([a, b, c, d]) => isDrawn(a, b) && isDrawn(c, d))
+      .map((ends) => geometry.link(ends, { class: "wire" })),
+    live);
+  const extent = (along) => 2 * TILE.margin + TILE.size + (along.length - 1) * TILE.pitch;
+  const { pane, controls } = zoomable(drawing, extent(part.xs), extent(part.ys), { most: 1.25 });
+  const [keepFocus, slots] = [navigable(pane), slotControls(kernel)];
+  const whole = fabric.tiles.length > MOST_TILES && button(`Whole ${fabric.columns}×${fabric.rows}`,
+    toggleWholeArray, { id: "whole", "aria-pressed": view.wholeArray });
+  const hasStalls = kernel.stalls.some(({ op }) => op !== undefined);
+  const node = card("array", DATA.lone ? "The array" : `Array ${kernel.array}`, [whole, controls],
+    slots.node, pane,
+    readout(drawing, "A slot is one cycle of the II, and $n a register that is written in it. Dashes "
+      + "show the selection in other slots. From a tile, the arrow keys move and Enter selects."),
+    legend([
+      ...FAMILIES, ["route", "Link in use"], ...SELECTION_MARKS,
+      hasStalls && ["stall", "Stalls"],
+    ]));
+
+  function refresh(change) {
+    keepFocus(() => refill(live, slotShapes(geometry, kernel, tiles)));
+    slots.refresh();
     const chosen = change.ops && live.querySelector(".op.chosen");
     if (chosen) reveal(pane, chosen);
   }

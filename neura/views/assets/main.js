@@ -6,34 +6,44 @@ function switchTheme() {
   style.colorScheme = (style.colorScheme || system) === "dark" ? "light" : "dark";
 }
 
+/** A colour's class and a text. */
+function verdict({ run, verified, failures }) {
+  if (!run) return failures.length ? ["bad", "The run stopped"] : ["", "Not run"];
+  if (verified) return ["good", "Verified against the reference"];
+  if (verified === false) return ["bad", "Differs from the reference"];
+  return failures.length ? ["bad", "Differs from the simulator"] : ["", "Simulated, not checked"];
+}
+
 function heading() {
-  const verdict = DATA.verified === null
-    ? ["", DATA.run ? "Simulated, not checked" : "No finished run"]
-    : DATA.verified ? ["good", "Verified against the reference"] : ["bad", "Differs from the reference"];
+  const [kind, text] = verdict(DATA);
   return html("header", { class: "top" },
     html("div", {},
       html("h1", {}, DATA.title),
       note(html("code", { id: "function" }, DATA.function), ` on ${DATA.machine}`)),
     html("div", { class: "controls" },
-      html("span", { id: "verdict", class: `badge ${verdict[0]}` }, verdict[1]),
+      html("span", { id: "verdict", class: `badge ${kind}` }, text),
       button("Light / dark", switchTheme)));
 }
 
+const messagesCard = (id, title, messages) =>
+  messages.length > 0 && card(id, title, null, messages.map((message) => html("pre", {}, message)));
+
 function main() {
-  const { run, kernels, tasks, sources, remarks } = DATA;
-  const source = sources.length > 0 && sourceCard(sources);
+  const { run, timeline, arrays, host, kernels, tasks, sources } = DATA;
+  const side = [sources.length > 0 && sourceCard(sources), selectionCard()];
   document.body.append(html("main", {},
     heading(),
-    run ? cyclesCard(run)
-      : card("cycles", "Where the cycles went", null,
-        note("Cycle counts and the timeline need a finished run: see --simulate.")),
-    run?.spans.length > 0 && timelineCard(run),
-    remarks.length > 0
-      && card("remarks", "Remarks", null, remarks.map((remark) => html("pre", {}, remark))),
+    messagesCard("failures", run ? "The run is wrong" : "Why the run stopped", DATA.failures),
+    cyclesCard(run),
+    !DATA.lone && arraysCard(arrays),
+    timeline?.horizon > 0 && timelineCard(timeline, run.cycles.total),
+    host.length > 0 && hostCard(host, run),
+    stallsCard(kernels, run),
+    messagesCard("remarks", "Remarks", DATA.remarks),
     tasks.length > 1 && tasksCard(tasks),
     kernels.length > 0
-      ? [kernelsCard(kernels, run), kernelDetail([source, selectionCard()])]
-      : [card("kernels", "Kernels", null, note("None: everything runs on the host.")), source],
+      ? [kernelsCard(kernels), kernelDetail(side)]
+      : [card("kernels", "Kernels", null, note("None: everything runs on the host.")), side[0] && side],
     siliconCard(DATA.silicon)));
   selectKernel(busiestKernel(kernels));
 }

@@ -1,0 +1,43 @@
+"""What the compiler knows of a bundle's origin, and the bundle's files do not hold."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from xdsl.dialects.builtin import ModuleOp
+
+from neura.analysis.tasks import Task, describe_tasks
+from neura.errors import HostRemark
+from neura.frontend.context import NeuraContext
+from neura.isa.host import HostProgram
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Where the parts of a bundle came from, and why they are where they are.
+
+    `source` is the program as it was read. `owners` has the task of each statement of the host
+    program's body, and `names` what the source calls the host's variables. `passed_over` says for
+    an array why work went elsewhere.
+    """
+
+    source: HostProgram
+    tasks: tuple[Task, ...]
+    owners: tuple[str, ...]
+    names: Mapping[int, str]
+    host_remarks: tuple[HostRemark, ...] = ()
+    passed_over: Mapping[int, str] = field(default_factory=dict)
+
+
+def provenance_of(
+    ctx: NeuraContext, module: ModuleOp, host: HostProgram, source: HostProgram
+) -> Provenance:
+    """`host` is what `generate-code` has made of the mapped `module`, before it is written."""
+    remarks = (x for x in (*ctx.diagnostics, *ctx.host_choices) if isinstance(x, HostRemark))
+    return Provenance(
+        source,
+        describe_tasks(module, ctx.names),
+        tuple(statement.task for statement in host.body),
+        host.names,
+        tuple(remarks),
+        ctx.passed_over,
+    )
