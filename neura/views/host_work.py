@@ -16,8 +16,7 @@ _UNKNOWN = "a bundle does not say why; the report from neura-compiler does"
 _NO_LOOP = "the schedule has left it no loop, and only loops become kernels"
 _OUTSIDE = "it is in no loop of the source"
 _DRIVING = (
-    "the host runs the loops that stay around a kernel and the code between them, "
-    "and issues transfers"
+    "the host computes what a launch passes, runs any loops around it, and issues any transfers"
 )
 _NO_COUNTERS = "without counters, a kernel holds only the innermost loop"
 
