@@ -96,11 +96,13 @@ def why_idle(scene: Scene, array: int) -> str:
     """The cause for an array that no kernel has run on, or that has none."""
     kernels = scene.bundle.kernels.values()
     if any(kernel.array == array for kernel in kernels):
-        return "it has kernels, but these inputs launch none of them"
+        return "these inputs launch none of the kernels there"
     if problem := unusable(array, scene.bundle.arch):
         return problem[0]
     if not kernels:
         return "everything runs on the host"
     if scene.provenance is None:
-        return f"it has no kernel, and {_UNKNOWN}"
-    return scene.provenance.passed_over.get(array, "the loops that it was given stay on the host")
+        return f"no kernel is placed there, and {_UNKNOWN}"
+    return scene.provenance.passed_over.get(
+        array, "the loops that were placed there stay on the host"
+    )

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import neura
-from neura.tools import compiler
+from neura.tools import compiler, sim
 from neura.views.html import page
 from neura.views.report import Report
 from neura.views.scene import Scene
@@ -214,6 +214,14 @@ def test_a_bare_bundle_and_a_program_without_kernels_have_pages(show):
     ]
     tab = show(simulated("func.func @f() {\n  return\n}\n"))
     assert "everything runs on the host" in tab.inner_text("#kernels")
+
+
+def test_a_released_bundle_has_a_page_with_the_hosts_lane(show, tmp_path):
+    bundle = ROOT / "tests/released/1/two_scratchpads"
+    assert sim.main([str(bundle), f"--html={tmp_path}/k.html"]) == 0
+    tab = show((tmp_path / "k.html").read_text())
+    assert tab.inner_text("#total") == "124 cycles"
+    assert tab.locator("[data-lane=Host] .span.wait").count()
 
 
 def test_it_works_in_a_notebooks_sandboxed_frame(show):

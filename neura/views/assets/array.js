@@ -9,6 +9,7 @@ function stepSlot(by) {
   update({ slot: view.slot === null ? (by > 0 ? 0 : ii - 1) : (view.slot + by + ii) % ii });
 }
 
+const stalledOps = (kernel) => range(kernel.ops.length).filter((n) => stallsOf(kernel, n));
 const isNow = (slot) => view.slot === null || slot === view.slot;
 
 /** The tiles to draw. Of a large array, only the part that the kernel uses, unless `whole`. */
@@ -60,7 +61,8 @@ function arrayGeometry({ xs, ys }) {
     const [[ax, ay], [bx, by]] = corners.slice(-2);
     const beforeHead = [bx - 5 * Math.sign(bx - ax), by - 5 * Math.sign(by - ay)];
     const d = `M${[...corners.slice(0, -1), beforeHead].join("L")}`;
-    return svg("g", attributes, children, svg("path", { d }), arrowHead(bx, by, bx - ax, by - ay, 8),
+    return svg("g", attributes, children,
+      svg("path", { d }), arrowHead(bx, by, bx - ax, by - ay, 8),
       attributes.onclick && svg("path", { class: "target", d }));
   }
 
@@ -87,7 +89,8 @@ const stallMark = (x, y) => svg("circle", { class: "stall", cx: x, cy: y, r: 4.5
 
 /** A tile with what it does in this slot: at most one op, or in all slots, its `ops`. */
 function tileShape(geometry, kernel, [x, y, units], { ops, writes, users }) {
-  const written = writes.map(([, op, , , register]) => `$${register} from ${valueName(kernel, op)}`);
+  const written = writes.map(([, op, , , register]) =>
+    `$${register} from ${valueName(kernel, op)}`);
   const registers = written.length ? `; it writes ${listed(written)}` : "";
   if (!ops.length) {
     return geometry.tile([x, y], { class: "tile empty", ...stop(`${x},${y}`, clearSelection) },
@@ -164,7 +167,7 @@ function slotShapes(geometry, kernel, tiles) {
 
 /** A button for each slot. While one has the focus, ← and → step through them. */
 function slotControls(kernel) {
-  const stalled = kernel.stalls.filter(({ op }) => op !== undefined).map(({ op }) => slotOf(kernel, op));
+  const stalled = stalledOps(kernel).map((n) => slotOf(kernel, n));
   const buttons = [...range(kernel.ii), null].map((slot) =>
     button(slot ?? "All", () => update({ slot }),
       { "data-slot": slot ?? "all", class: stalled.includes(slot) ? "stalled" : null }));
@@ -209,23 +212,26 @@ function arrayCard(kernel) {
   const geometry = arrayGeometry(part);
   const isDrawn = (x, y) => part.xs.includes(x) && part.ys.includes(y);
   const tiles = fabric.tiles.filter(([x, y]) => isDrawn(x, y));
+  const axisLabel = (text, x, y) => svg("text", { class: "muted centred", x, y }, text);
   const live = svg("g");
   const drawing = svg("svg", { role: "group", "aria-label": "Tiles" },
-    part.xs.map((x) => svg("text", { class: "muted centred", x: geometry.centre(x, 0)[0], y: 9 }, x)),
-    part.ys.map((y) => svg("text", { class: "muted centred", x: 9, y: geometry.centre(0, y)[1] }, y)),
+    part.xs.map((x) => axisLabel(x, geometry.centre(x, 0)[0], 9)),
+    part.ys.map((y) => axisLabel(y, 9, geometry.centre(0, y)[1])),
     fabric.links.filter(([a, b, c, d]) => isDrawn(a, b) && isDrawn(c, d))
       .map((ends) => geometry.link(ends, { class: "wire" })),
     live);
   const extent = (along) => 2 * TILE.margin + TILE.size + (along.length - 1) * TILE.pitch;
   const { pane, controls } = zoomable(drawing, extent(part.xs), extent(part.ys), { most: 1.25 });
   const [keepFocus, slots] = [navigable(pane), slotControls(kernel)];
-  const whole = fabric.tiles.length > MOST_TILES && button(`Whole ${fabric.columns}×${fabric.rows}`,
-    toggleWholeArray, { id: "whole", "aria-pressed": view.wholeArray });
-  const hasStalls = kernel.stalls.some(({ op }) => op !== undefined);
+  const whole = fabric.tiles.length > MOST_TILES && button(
+    `Whole ${fabric.columns}×${fabric.rows}`, toggleWholeArray,
+    { id: "whole", "aria-pressed": view.wholeArray });
+  const hasStalls = stalledOps(kernel).length > 0;
   const node = card("array", DATA.lone ? "The array" : `Array ${kernel.array}`, [whole, controls],
     slots.node, pane,
-    readout(drawing, "A slot is one cycle of the II, and $n a register that is written in it. Dashes "
-      + "show the selection in other slots. From a tile, the arrow keys move and Enter selects."),
+    readout(drawing, "A slot is one cycle of the II, and $n a register that is written in it. "
+      + "Dashes show the selection in other slots. "
+      + "From a tile, the arrow keys move and Enter selects."),
     legend([
       ...FAMILIES, ["route", "Link in use"], ...SELECTION_MARKS,
       hasStalls && ["stall", "Stalls"],

@@ -13,8 +13,9 @@ function cyclesCard(run) {
       note("The cycles, the timeline and the stalls need a run that has ended.", advice));
   }
   const { total, fabric, host, launch, config, access, wait } = run.cycles;
+  const waiting = DATA.lone && wait === fabric ? "Kernels" : "Waiting for kernels and transfers";
   const parts = [
-    ["kernel", wait, DATA.lone && wait === fabric ? "Kernels" : "Waiting for kernels and transfers"],
+    ["kernel", wait, waiting],
     ["host", host, "Host code"],
     ["access", access, "Host loads and stores in the arrays' memory"],
     ["launch", launch, "Launches"],
@@ -29,7 +30,7 @@ function cyclesCard(run) {
     count(run.launches, "launch", "launches"),
     html("div", { class: "tall" }, bar(parts, total)),
     html("div", { class: "figures" }, figures),
-    !DATA.lone && note("This is the host's time. The arrays and their transfers work alongside it."));
+    !DATA.lone && note("This is the host's time. The arrays and their transfers work beside it."));
 }
 
 /** Each is a colour's class, the cycles and a label; the largest is first. */
@@ -80,7 +81,8 @@ function busyArrays(arrays) {
 function idleArrays(arrays) {
   return [...groupBy(arrays, (array) => array.whyIdle)].map(([why, alike]) => {
     const numbers = alike.map((array) => array.number);
-    const some = numbers.length > 8 ? [...numbers.slice(0, 6), `${numbers.length - 6} more`] : numbers;
+    const some =
+      numbers.length > 8 ? [...numbers.slice(0, 6), `${numbers.length - 6} more`] : numbers;
     const subject = alike.length > 1 ? `Arrays ${listed(some)} are` : `Array ${numbers[0]} is`;
     return html("p", { class: "unused" }, html("b", {}, `${subject} idle: `), `${why}.`);
   });

@@ -63,7 +63,8 @@ const card = (id, title, controls, ...body) =>
 /** Each entry is a colour's class and its label, or false. */
 const legend = (entries) =>
   html("div", { class: "legend" },
-    entries.filter(Boolean).map(([kind, label]) => html("span", {}, html("i", { class: kind }), label)));
+    entries.filter(Boolean).map(([kind, label]) =>
+      html("span", {}, html("i", { class: kind }), label)));
 
 /** Each part is a colour's class, a value and a label. */
 const bar = (parts, whole) =>
@@ -93,10 +94,12 @@ function table(items, columns) {
   const shown = columns.filter(Boolean);
   const cell = (item) => ([head, valueOf, kind]) => {
     const value = valueOf(item);
-    return html("td", { class: kind, "data-head": head }, typeof value === "number" ? number(value) : value);
+    const content = typeof value === "number" ? number(value) : value;
+    return html("td", { class: kind, "data-head": head }, content);
   };
+  const heads = shown.map(([head, , kind]) => html("th", { class: kind }, head));
   return html("div", { class: "scroll" },
     html("table", {},
-      html("thead", {}, html("tr", {}, shown.map(([head, , kind]) => html("th", { class: kind }, head)))),
+      html("thead", {}, html("tr", {}, heads)),
       html("tbody", {}, items.map((item) => html("tr", {}, shown.map(cell(item)))))));
 }

@@ -41,7 +41,8 @@ function graphNote(kernel, marked) {
 /** Makes the pictures wider and the cards beside them narrower, so that none is covered. */
 function wideButton() {
   const detail = document.getElementById("detail");
-  const toggle = ({ target }) => target.setAttribute("aria-pressed", detail.classList.toggle("wide"));
+  const toggle = ({ target }) =>
+    target.setAttribute("aria-pressed", detail.classList.toggle("wide"));
   return button("Wide", toggle, { id: "wide", "aria-pressed": detail.classList.contains("wide") });
 }
 
@@ -63,7 +64,8 @@ function graphCard(kernel) {
       svg("text", { class: "muted", x: 6, y }, `cycle ${time}`));
   });
   const wires = svg("g");
-  const drawing = svg("svg", { role: "group", "aria-label": "Dataflow graph" }, bands, wires, nodes);
+  const drawing = svg("svg", { role: "group", "aria-label": "Dataflow graph" },
+    bands, wires, nodes);
   const { pane, controls } = zoomable(drawing, width + 12, height, { least: 0.75, most: 1 });
   navigable(pane)();
   const hasOrder = kernel.edges.some(([, , , kind]) => kind === "order");
@@ -82,7 +84,8 @@ function graphCard(kernel) {
       each.classList.toggle("chosen", view.ops.has(n));
       each.classList.toggle("consumer", users.has(n));
     });
-    bands.forEach((each, n) => each.classList.toggle("now", byTime[n][0] % kernel.ii === view.slot));
+    bands.forEach((each, n) =>
+      each.classList.toggle("now", byTime[n][0] % kernel.ii === view.slot));
     kernel.edges.forEach(([source, target, , kind], n) => {
       edges[n].classList.toggle("chosen", kind === "data" && view.ops.has(source));
       edges[n].classList.toggle("near", view.ops.has(source) || view.ops.has(target));

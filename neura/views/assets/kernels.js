@@ -1,17 +1,20 @@
 // The list of kernels, and why the chosen one has its II and its cycles.
 
 const KERNEL_TERMS = [
-  ["II", "The initiation interval: the cycles from the start of one iteration to that of the next."],
+  ["II", "The initiation interval: the cycles between the starts of two iterations in a row."],
   ["RecMII", "The recurrence-constrained minimum II: the least that the loop's dependences allow."],
-  ["ResMII", "The resource-constrained minimum II: the least that the tiles and their units allow."],
+  ["ResMII", "The resource-constrained minimum II: the least that the tiles' units allow."],
 ];
 const SOURCE_TERM = [
   "Source iterations",
   "Those of the source's loop that one iteration of the kernel holds, after unrolling.",
 ];
-const BOUND_TERM = ["Bound", "The cycles if every tile started one of the kernel's ops in every cycle."];
+const BOUND_TERM = [
+  "Bound", "The cycles if every tile started one of the kernel's ops in every cycle.",
+];
 
-const kernelLink = (kernel, open) => button(kernel.name, () => open(kernel), { class: "link strong" });
+const kernelLink = (kernel, open) =>
+  button(kernel.name, () => open(kernel), { class: "link strong" });
 
 function limitOf(kernel) {
   if (kernel.ii === 1) return "–";
@@ -60,15 +63,18 @@ function kernelsCard(kernels) {
 /** The cycles of one iteration of the source: in the steady state, and over the whole run. */
 function paceText({ ii, sourceIterations, use }) {
   const done = (use?.iterations ?? 0) * sourceIterations;
+  const pace = `${decimal(ii / sourceIterations)} ${ii === sourceIterations ? "cycle" : "cycles"}`;
   return html("p", { id: "pace" },
     `An iteration holds ${count(sourceIterations, "iteration")} of the source, so each takes `,
-    html("b", {}, `${decimal(ii / sourceIterations)} ${ii === sourceIterations ? "cycle" : "cycles"}`),
-    done > 0 ? `, or ${decimal(use.cycles / done)} with all of the kernel's cycles in this run.` : ".");
+    html("b", {}, pace),
+    done > 0 && `, or ${decimal(use.cycles / done)} with all of the kernel's cycles in this run`,
+    ".");
 }
 
 function whyCard(kernel) {
   const { ii, use } = kernel;
-  const bound = (label, value) => [label, value === ii && ii > 1 ? "bad" : "host", value, ii, value];
+  const bound = (label, value) =>
+    [label, value === ii && ii > 1 ? "bad" : "host", value, ii, value];
   const share = (label, kind, cycles) => [label, kind, cycles, use.cycles, number(cycles)];
   const proof = kernel.optimal ? "No lower II exists for these ops" : "Not proved to be the least";
   return card("why", `Why ${kernel.name} has II ${ii}`,
@@ -78,7 +84,8 @@ function whyCard(kernel) {
     kernel.sourceIterations && paceText(kernel),
     html("div", { class: "pair" },
       meters("Cycles between iterations", [
-        bound("RecMII", kernel.recMii), bound("ResMII", kernel.resMii), ["II", "kernel", ii, ii, ii],
+        bound("RecMII", kernel.recMii), bound("ResMII", kernel.resMii),
+        ["II", "kernel", ii, ii, ii],
       ]),
       meters("Slots taken in one II", kernel.pressure.map(([name, taken, slots]) =>
         [name, "kernel", taken, slots, `${number(taken)} of ${number(slots)}`])),

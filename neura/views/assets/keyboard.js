@@ -1,5 +1,7 @@
 // Lets the keyboard reach the items of a picture or a list, which is one stop for the Tab key.
 
+const MOVES = ["ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown", "Home", "End"];
+
 /** The attributes of an item. Its `key` tells it from the others, even after a redraw. */
 const stop = (key, onclick) => ({ "data-key": key, tabindex: -1, role: "button", onclick });
 
@@ -15,7 +17,7 @@ function itemRows(items) {
 
 /** The item to which a key leads: undefined at an edge, and null for a key that is no move. */
 function itemAfter(key, from, items) {
-  if (!["ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown", "Home", "End"].includes(key)) return null;
+  if (!MOVES.includes(key)) return null;
   const rows = itemRows(items);
   const y = rows.findIndex((row) => row.some((spot) => spot.item === from));
   const x = rows[y].findIndex((spot) => spot.item === from);

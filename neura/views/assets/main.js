@@ -43,7 +43,8 @@ function main() {
     tasks.length > 1 && tasksCard(tasks),
     kernels.length > 0
       ? [kernelsCard(kernels), kernelDetail(side)]
-      : [card("kernels", "Kernels", null, note("None: everything runs on the host.")), side[0] && side],
+      : [card("kernels", "Kernels", null, note("None: everything runs on the host.")),
+        sources.length > 0 && side],
     siliconCard(DATA.silicon)));
   selectKernel(busiestKernel(kernels));
 }

@@ -6,7 +6,8 @@ function neighbourChips(kernel, n, kind, isIncoming) {
     .filter((edge) => edge[3] === kind && edge[isIncoming ? 1 : 0] === n)
     .map(([source, target, distance]) => {
       const other = isIncoming ? source : target;
-      const when = distance ? `, ${count(distance, "iteration")} ${isIncoming ? "earlier" : "later"}` : "";
+      const way = isIncoming ? "earlier" : "later";
+      const when = distance ? `, ${count(distance, "iteration")} ${way}` : "";
       const follow = () => {
         selectOp(other);
         document.querySelector("#selection .pane").focus({ preventScroll: true });

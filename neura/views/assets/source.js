@@ -13,7 +13,8 @@ function selectLine(at) {
   const ops = opsAt(kernel, at);
   const slots = ops.map((n) => slotOf(kernel, n));
   const stays = view.slot === null || !ops.length || slots.includes(view.slot);
-  update({ lines: [{ ...at, last: at.line }], ops: new Set(ops), slot: stays ? view.slot : slots[0] });
+  const lines = [{ ...at, last: at.line }];
+  update({ lines, ops: new Set(ops), slot: stays ? view.slot : slots[0] });
 }
 
 function sourceRow(at, text) {
@@ -27,7 +28,8 @@ function sourceRow(at, text) {
 
 function sourceCard([{ file, lines }]) {
   const rows = lines.map(([line, text]) => sourceRow({ file, line }, text));
-  const pane = html("div", { class: "pane" }, html("div", { class: "file" }, rows.map((row) => row.node)));
+  const pane = html("div", { class: "pane" },
+    html("div", { class: "file" }, rows.map((row) => row.node)));
   navigable(pane)();
   watchers.push((change) => {
     const [ops, loop] = [view.kernel?.ops ?? [], view.kernel?.lines ?? []];
@@ -44,6 +46,6 @@ function sourceCard([{ file, lines }]) {
     if (wanted) reveal(pane, wanted);
   });
   return card("source", "Source", file, pane,
-    DATA.kernels.length > 0
-      && note("The bar marks this kernel's loops, and a badge counts its ops. Click a line to find them."));
+    DATA.kernels.length > 0 && note("The bar marks this kernel's loops, and a badge counts its ",
+      "ops. Click a line to find them."));
 }

@@ -20,7 +20,7 @@ function bankChart(byBank) {
 function stallCause({ kernel, op, rivals, buffer }) {
   const chip = (n) => opChip(kernel, n, () => visitOp(kernel, n));
   if (op !== undefined) return [chip(op), "waits for ", rivals.map(chip)];
-  if (buffer) return `A transfer of ${buffer} and the kernel need more accesses than the banks serve`;
+  if (buffer) return `A transfer of ${buffer} takes banks that the kernel needs`;
   return "A transfer that came before the launch still has the banks";
 }
 

@@ -17,7 +17,7 @@ function taskBox(task, [x, y]) {
   const open = stop(task.name, () => visitTask(task));
   const kind = task.kernels.length ? "kernel" : "host";
   return svg("g", { class: `task-box ${kind}`, transform: `translate(${x} ${y})`, ...open },
-    tip([`${task.name}, ${linesText(task.lines)}`, ...facts.map((fact) => fact.join(" "))].join("; ")),
+    tip(`${task.name}, ${linesText(task.lines)}; ${facts.map((x) => x.join(" ")).join("; ")}`),
     box(TASK.depth, TASK.breadth, 8),
     svg("text", { class: "strong", x: left, y: top }, shorten(task.name, 22)),
     svg("text", { class: "muted", x: left, y: top + 17 }, shorten(linesText(task.lines), 27)),
@@ -35,7 +35,8 @@ function tasksCard(tasks) {
   const layers = [...groupBy([...depths.keys()], (name) => depths.get(name)).values()];
   const edges = tasks.flatMap((task) => task.after.map(([source, buffers]) =>
     ({ source, target: task.name, bundle: source, buffers })));
-  const { extent, centreOf, paths } = layOut(layers, edges, TASK, (across, along) => [along, across]);
+  const { extent, centreOf, paths } =
+    layOut(layers, edges, TASK, (across, along) => [along, across]);
   const arrows = edges.map(({ source, target, buffers }, n) =>
     svg("g", { class: "edge" },
       tip(`${target} follows ${source} because of ${listed(buffers) || "a value"}`),

@@ -30,7 +30,8 @@ function readSpans(rows) {
 
 /** A task lasts from the first thing that the host does for it to the end of its last kernel. */
 function taskLanes(spans) {
-  const owners = new Map(DATA.tasks.flatMap((task) => task.kernels.map((name) => [name, task.name])));
+  const owners = new Map(DATA.tasks.flatMap((task) =>
+    task.kernels.map((name) => [name, task.name])));
   const byTask = groupBy(spans, (span) => span.task ?? owners.get(span.kernel?.name));
   return DATA.tasks.filter((task) => byTask.has(task.name)).map((task, n) => {
     const own = byTask.get(task.name);
@@ -95,8 +96,10 @@ function spanShape(span, left, right, top) {
   const width = Math.max(right - left - (right - left > 4 ? 1 : 0), 0.8);
   const [y, height] = [top + 3, LANE.height - 6];
   const stalled = span.stalls ? `, ${number(span.stalls)} of them stalled` : "";
-  const attributes = { class: `span ${span.kind}`, "data-name": span.name };
-  return svg("g", { ...attributes, ...stop(span.key, span.open), "data-middle": span.start + cycles / 2 },
+  const attributes = {
+    class: `span ${span.kind}`, "data-name": span.name, "data-middle": span.start + cycles / 2,
+  };
+  return svg("g", { ...attributes, ...stop(span.key, span.open) },
     tip(`${span.text}; ${count(cycles, "cycle")} from ${number(span.start)}${stalled}`),
     svg("rect", { x: left, y, width, height, rx: width > 6 ? 3 : 0 }),
     span.stalls > 0 && svg("rect", {
@@ -118,8 +121,8 @@ function timelineCard({ spans: rows, horizon }, total) {
   let [from, to, width, pressed] = [0, horizon, 0, null];
   const x = (cycle) =>
     LANE.label + (width * (Math.min(Math.max(cycle, from), to) - from)) / (to - from);
-  const cycleAt = (event) =>
-    from + ((event.clientX - drawing.getBoundingClientRect().left - LANE.label) * (to - from)) / width;
+  const cycleAt = ({ clientX }) =>
+    from + ((clientX - drawing.getBoundingClientRect().left - LANE.label) * (to - from)) / width;
 
   function laneShapes(lane, n) {
     const y = LANE.axis + n * LANE.height;

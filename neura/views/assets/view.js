@@ -60,7 +60,8 @@ const holds = (runs, { file, line }) =>
 /** As in "lines 4–8, 12". A file is named unless the page shows it. */
 function linesText(runs) {
   return [...groupBy(runs, (run) => run.file)].map(([file, own]) => {
-    const text = own.map(({ line, last }) => (line === last ? line : `${line}–${last}`)).join(", ");
+    const text = own.map(({ line, last }) => (line === last ? line : `${line}–${last}`))
+      .join(", ");
     if (!own[0].line) return file;
     if (!isShown(own[0])) return `${file}:${text}`;
     return `${own.length === 1 && own[0].line === own[0].last ? "line" : "lines"} ${text}`;
@@ -78,7 +79,9 @@ function linesLink(runs) {
 const FAMILIES = [
   ["memory", "Memory"], ["integer", "Integer"], ["float", "Float"], ["control", "Control"],
 ];
-const SELECTION_MARKS = [["picked", "Selected, and its value's route"], ["user", "Uses that value"]];
+const SELECTION_MARKS = [
+  ["picked", "Selected, and its value's route"], ["user", "Uses that value"],
+];
 
 const opName = (op) => (op.buffer ? `${op.name} ${op.buffer}` : op.name);
 const stallsOf = (kernel, n) => kernel.stalls.find((stall) => stall.op === n)?.cycles ?? 0;
