@@ -1,5 +1,6 @@
 """An array of tiles and the system around it, with every default and override resolved."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
@@ -25,7 +26,7 @@ LEAST_BUS_LATENCY = 6
 class Tile:
     """A processing element. It starts one op a cycle on one of its units.
 
-    `registers` is a whole number of files.
+    `registers` is a whole number of files or, where forwarding takes the slot, part of one.
     """
 
     at: Coord
@@ -108,6 +109,32 @@ class Limits:
 
 
 @dataclass(frozen=True, slots=True)
+class Restrictions:
+    """What a machine that others built may lack. A target sets these; no architecture file can."""
+
+    forwarding_takes_slot: bool = False
+    """Whether a tile has an output register in place of a crossbar.
+
+    The tile and its neighbours can read what it made in the cycle before. To pass a value on, or
+    to keep it there, takes the tile's slot. Its registers have no limit on reads.
+    """
+    immediate_bits: int | None = None
+    """With this, an instruction has room for one signed constant of so many bits."""
+    instructions: int | None = None
+    """With this, the ops of an iteration are spelt out in a program of at most so many cycles."""
+
+    def encoded(self, immediates: Sequence[int | None]) -> Sequence[int | None]:
+        """Those of an op's immediates that its instruction holds. None is a launch's value.
+
+        Each of the others takes a register of the op's tile for the whole run.
+        """
+        if self.immediate_bits is None:
+            return immediates
+        most = 1 << self.immediate_bits - 1
+        return [n for n in immediates if n is not None and -most <= n < most][:1]
+
+
+@dataclass(frozen=True, slots=True)
 class Buses:
     """The widths, in bits, of the bus that controls the arrays and of the one that moves data."""
 
@@ -160,6 +187,7 @@ class Architecture:
     """How many links of latency 1 a value can cross in one cycle."""
     shared_registers: tuple[SharedRegisters, ...] = ()
     """Sorted by row. Each such row has a tile."""
+    restrictions: Restrictions = Restrictions()
 
     def __hash__(self) -> int:
         return self._hash

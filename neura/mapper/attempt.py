@@ -40,6 +40,8 @@ class Outcome(Enum):
     CONGESTED = auto()
     NO_SLOTS = auto()
     NO_STORAGE = auto()
+    TOO_LONG = auto()
+    """The mapping is legal but for the machine's number of instructions."""
 
 
 def attempt(problem: Problem, recipe: Recipe, seed: int) -> Outcome:

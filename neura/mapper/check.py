@@ -1,8 +1,9 @@
 """Replays a mapping against the machine's rules. It shares no logic with the mapper."""
 
+from collections import Counter
 from collections.abc import Hashable
 
-from neura.arch.model import MAX_OPERANDS, REGISTERS_PER_FILE, Architecture, Coord, RegisterAt
+from neura.arch.model import MAX_OPERANDS, REGISTERS_PER_FILE, Architecture, Coord, Link, RegisterAt
 from neura.errors import NeuraError
 from neura.mapper.graph import Graph, Mapping, Route, Step
 
@@ -45,6 +46,9 @@ def check_mapping(graph: Graph, arch: Architecture, mapping: Mapping) -> None:
         raise IllegalMapping("placements", f"{len(placements)} for {len(graph.nodes)} nodes")
     if (start := min((p.time for p in placements), default=0)) != 0:
         raise IllegalMapping("start", f"the earliest node is at time {start}, not 0")
+    most = arch.restrictions.instructions
+    if most is not None and any(placement.time >= most for placement in placements):
+        raise IllegalMapping("instructions", f"an iteration takes more than {most}")
 
     ledger = _Ledger(ii)
     for index, (node, placement) in enumerate(zip(graph.nodes, placements)):
@@ -60,15 +64,30 @@ def check_mapping(graph: Graph, arch: Architecture, mapping: Mapping) -> None:
         if edge.kind == "order" and gap < edge.delay:
             raise IllegalMapping("order", f"node {edge.target} is too early for {edge.source}")
 
-    wanted = [(e.source, e.target, e.distance) for e in graph.edges if e.kind == "data"]
+    data = [edge for edge in graph.edges if edge.kind == "data"]
+    wanted = [(e.source, e.target, e.distance) for e in data]
     if [(r.source, r.target, r.distance) for r in mapping.routes] != wanted:
         raise IllegalMapping("routes", "they are not the graph's data edges, in order")
     operands: list[set[tuple[int, int]]] = [set() for _ in graph.nodes]
-    for route in mapping.routes:
+    for edge, route in zip(data, mapping.routes):
         operands[route.target].add((route.source, route.distance))
         if len(operands[route.target]) > MAX_OPERANDS:
             raise IllegalMapping("operands", f"node {route.target} has over {MAX_OPERANDS}")
         _replay(route, arch.latency(graph.nodes[route.source].unit), arch, mapping, ledger)
+        if edge.over_link and len(route.path[-1]) == 3:
+            raise IllegalMapping("over link", f"node {edge.target} has that operand in a register")
+    _check_reserved(graph, arch, mapping)
+
+
+def _check_reserved(graph: Graph, arch: Architecture, mapping: Mapping) -> None:
+    """The registers that nodes take for the whole run must be some that no route uses."""
+    reserved: Counter[Coord] = Counter()
+    for node, placement in zip(graph.nodes, mapping.placements):
+        reserved[placement.tile] += node.reserved_registers(arch)
+    for tile, count in (+reserved).items():
+        waits = {step for route in mapping.routes for step in route.path if len(step) == 3}
+        if count + sum(step[:2] == tile for step in waits) > arch.registers_at(tile):
+            raise IllegalMapping("reserved", f"{tile} has no {count} registers to spare")
 
 
 def _replay(
@@ -82,9 +101,16 @@ def _replay(
     if steps <= latency or path[:latency] != (source.tile,) * latency:
         raise IllegalMapping("op latency", f"{name} does not wait for its source's result")
 
+    takes_slot = arch.restrictions.forwarding_takes_slot
+
     def use_port(rule: str, register: RegisterAt, cycle: int) -> None:
         owner, number = register
-        ledger.claim(rule, (owner, number // REGISTERS_PER_FILE), cycle, number)
+        if rule == "write port" or not takes_slot:
+            ledger.claim(rule, (owner, number // REGISTERS_PER_FILE), cycle, number)
+
+    def link_between(here: Coord, there: Coord) -> Link | None:
+        is_own_output = takes_slot and here == there
+        return Link(here, here) if is_own_output else arch.link_between.get((here, there))
 
     here, k, stay = source.tile, latency, 0
     holder: Hashable = "result"
@@ -92,6 +118,8 @@ def _replay(
     while k < steps:
         step, cycle = path[k], source.time + k
         register = _register(name, here, step, arch) if len(step) == 3 else None
+        if takes_slot and k > latency and not (held and held == register):
+            ledger.fill("op slot", here, cycle - 1, route.source, holder)
         if held and held != register:
             use_port("read port", held, cycle - 1)
         if register:
@@ -108,7 +136,7 @@ def _replay(
         if len(step) % 2 or not 1 <= len(hops) <= arch.hops_per_cycle:
             raise IllegalMapping("hops", f"{name} cannot make the hops {step} in one cycle")
         for count, there in enumerate(hops):
-            if (link := arch.link_between.get((here, there))) is None:
+            if (link := link_between(here, there)) is None:
                 raise IllegalMapping("no link", f"{name} hops from {here} to {there}")
             if link.latency > 1 and path[k : k + link.latency] != (there,) * link.latency:
                 raise IllegalMapping("link latency", f"{name} leaves the link to {there} too early")

@@ -4,7 +4,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from itertools import groupby
 
-from neura.arch.model import Architecture
+from neura.arch.model import Architecture, Restrictions
 from neura.mapper.bounds import lower_bounds
 from neura.mapper.check import check_mapping
 from neura.mapper.decoding import OutOfRegisters, decode
@@ -59,6 +59,8 @@ def map_exact(
 
     The result depends on the arguments alone. `effort` multiplies the budgets.
     """
+    if arch.restrictions != Restrictions():
+        raise MappingError("the solver does not know this machine's rules", fix="use map_graph")
     mii = lower_bounds(graph, arch).mii
     domains(graph, Fabric(arch))  # Refuses what no II can map.
     best: Mapping | None = None

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from itertools import accumulate, chain, permutations
 
-from neura.arch.model import REGISTERS_PER_FILE, Architecture, corners_of
+from neura.arch.model import REGISTERS_PER_FILE, Architecture, Link, corners_of
 from neura.mapper.engine.state import FAR, Ints, State, measure
 from neura.mapper.native import run
 
@@ -42,15 +42,20 @@ class Fabric:
     def __init__(self, arch: Architecture) -> None:
         self.arch = arch
         number = {tile.at: k for k, tile in enumerate(arch.tiles)}
+        self.forwards = arch.restrictions.forwarding_takes_slot
+        links = [link for link in arch.links if link.source != link.target]
+        if self.forwards:
+            links += (Link(tile.at, tile.at) for tile in arch.tiles)
         # A tile's level links come first, so that its first and last ways to a goal differ most.
         self.links = [
             (number[link.source], number[link.target], link.latency)
             for link in sorted(
-                arch.links, key=lambda k: (number[k.source], k.source[1] != k.target[1], k.target)
+                links, key=lambda k: (number[k.source], k.source[1] != k.target[1], k.target)
             )
-            if link.source != link.target
         ]
-        self.files = [min(tile.registers // REGISTERS_PER_FILE, MOST_FILES) for tile in arch.tiles]
+        counts = [tile.registers for tile in arch.tiles]
+        self.file_size = min([REGISTERS_PER_FILE, *filter(None, counts if self.forwards else ())])
+        self.files = [min(count // self.file_size, MOST_FILES) for count in counts]
         rows = range(1 + max((tile.at[1] for tile in arch.tiles), default=0))
         self.rows = [[number[at] for at in number if at[1] == row] for row in rows]
         self.shared = [
@@ -83,7 +88,7 @@ class Fabric:
 
     def storage(self, ii: int) -> int:
         """How many values can be on their way at once. A file takes in one a cycle."""
-        in_registers = (sum(self.files) + sum(self.shared)) * min(ii, REGISTERS_PER_FILE)
+        in_registers = (sum(self.files) + sum(self.shared)) * min(ii, self.file_size)
         return in_registers + sum(latency for _, _, latency in self.links)
 
     def state(self) -> State:
@@ -106,7 +111,9 @@ class Fabric:
         s.files, s.bare = s.first_shared[-1], int(0 in self.files_in_reach)
         s.write_ports = len(self.links)
         s.read_ports = s.write_ports + s.files
-        s.registers = s.read_ports + s.files
+        s.forwards, s.file_size = int(self.forwards), self.file_size
+        s.units = s.read_ports + s.files
+        s.registers = s.units + s.tiles * s.forwards
         s.hops = self.arch.hops_per_cycle
         s.by_links = s.distance = s.travel = _quickest(s.tiles, self.links)
         if self.through_files:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from neura.arch.model import Coord
+from neura.arch.model import Architecture, Coord
 from neura.errors import NeuraError
 
 
@@ -15,12 +15,19 @@ class MappingError(NeuraError):
 class Node:
     """An op. It takes one slot of a tile that has `unit`, or of any tile if that is None.
 
-    The search keeps it off the tiles that are `barred`.
+    The search keeps it off the tiles that are `barred`. Its `immediates` matter only where an
+    instruction has little room for them. If it `keeps` its value, that takes a register of its own.
     """
 
     op: str
     unit: str | None
     barred: frozenset[Coord] = frozenset()
+    immediates: tuple[int | None, ...] = ()
+    keeps: bool = False
+
+    def reserved_registers(self, arch: Architecture) -> int:
+        """How many of its tile's registers it takes for the whole run."""
+        return len(self.immediates) - len(arch.restrictions.encoded(self.immediates)) + self.keeps
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,8 +36,8 @@ class Edge:
 
     Iteration n + `distance` of node `target` depends on iteration n of node `source`.
 
-    A data edge needs a route. An order edge only says that the target starts at least `delay`
-    cycles after the source.
+    A data edge needs a route, which must not end in a register if it is `over_link`. An order edge
+    only says that the target starts at least `delay` cycles after the source.
     """
 
     source: int
@@ -38,6 +45,7 @@ class Edge:
     distance: int = 0
     kind: Literal["data", "order"] = "data"
     delay: int = 1
+    over_link: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +100,7 @@ class Route:
     It starts with the source's tile, once for each cycle of the op's latency. After that, a hop
     is the tile it leads to, once for each cycle of the link's latency, and a wait is a register
     of the tile that the value is at. A wait in a shared register names the tile that reads it.
+    Where forwarding takes the slot, a hop to the same tile is a read of its own output register.
     """
 
     source: int

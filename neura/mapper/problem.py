@@ -1,11 +1,12 @@
 """Lays out a graph, an array and an II as the engine's state, and reads a mapping back from it."""
 
 from collections import Counter
+from dataclasses import replace
 
 from neura.arch.model import REGISTERS_PER_FILE
 from neura.mapper.bounds import earliest_times, edge_delay
 from neura.mapper.components import components
-from neura.mapper.engine.state import HOLD, HOP, NONE, PORT
+from neura.mapper.engine.state import HOLD, HOP, NONE, PORT, SLOT
 from neura.mapper.engine.trees import ARRIVAL, HELD, READ, SHOWN, WRITE
 from neura.mapper.fabric import Fabric, filled, ints, starts
 from neura.mapper.graph import CERTAIN, Conflicts, Edge, Graph, Mapping, Placement, Route, Step
@@ -17,7 +18,7 @@ _LONGEST_LAG = 1 << 30
 
 def _plain(edge: Edge) -> Edge:
     """Data edges that differ only in `delay`, which means nothing to them, share one route."""
-    return Edge(edge.source, edge.target, edge.distance) if edge.kind == "data" else edge
+    return replace(edge, delay=1) if edge.kind == "data" and edge.delay != 1 else edge
 
 
 class Problem:
@@ -55,6 +56,8 @@ class Problem:
         s.nodes, s.edges = len(graph.nodes), len(edges)
         s.latency = ints(arch.latency(node.unit) for node in graph.nodes)
         s.is_exit = ints(node.unit == "return" for node in graph.nodes)
+        s.reserves = ints(node.reserved_registers(arch) for node in graph.nodes)
+        s.over_link = ints(e.over_link for e in edges)
         s.source, s.target = ints(e.source for e in edges), ints(e.target for e in edges)
         s.delay = ints(edge_delay(graph, arch, e) for e in edges)
         s.lag = ints(min(e.distance * s.ii, _LONGEST_LAG) for e in edges)
@@ -110,7 +113,7 @@ class Problem:
         capacity = self.fabric.storage(s.ii) * s.ii
         s.horizon = max(lags, default=0) + (4 * self.critical_path + 64) * slowest + 8 * s.ii
         s.horizon = min(s.horizon, capacity + 2, MOST_SPOTS // (s.tiles * s.hops))
-        s.wait_cost = ints(HOLD * k + 2 * PORT * -(-k // s.ii) for k in range(s.horizon + 1))
+        s.wait_cost = ints(map(self._wait_cost, range(s.horizon + 1)))
         self.points = 64 * s.edges + 8 * min(sum(lags), capacity)
         self.points = (self.points + 8 * s.horizon) * s.hops
         files, spots = s.files, s.tiles * s.horizon * s.hops
@@ -119,6 +122,7 @@ class Problem:
             "tile time due slack head": s.nodes,
             "load": s.write_ports,
             "load_start load_end": s.edges,
+            "reserved": s.tiles,
             "owner": s.tiles * s.ii,
             "mover other_tile other_time stay_cost stay_file": 2 * s.ii,
             "strain ranked rank feeder wire leaf lift old_leaf is_lifted trouble": s.edges,
@@ -134,6 +138,14 @@ class Problem:
             "trail": s.horizon * (s.hops + 1),
         }
         vars(s).update({name: filled(n) for names, n in sizes.items() for name in names.split()})
+
+    def _wait_cost(self, cycles: int) -> int:
+        """At the least. A stay in a register lasts at most II cycles."""
+        s = self.state
+        stays = -(-cycles // s.ii)
+        if s.forwards:
+            return HOLD * cycles + PORT * stays + SLOT * max(stays - 1, 0)
+        return HOLD * cycles + 2 * PORT * stays
 
     def values_in_flight(self) -> int:
         """How many values the present schedule keeps on their way at once, on average."""

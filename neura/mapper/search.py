@@ -1,6 +1,7 @@
 """Chooses which attempts to make: on which part of the array, at which II, and how hard."""
 
 import hashlib
+import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -85,7 +86,7 @@ def map_graph(
             ample = search
     if best is None:
         raise searches[-1].failure()
-    return best[0].shorten(best[1]).mapping()
+    return best[0].shorten(best[1])
 
 
 class _Search:
@@ -104,6 +105,7 @@ class _Search:
         self.effort, self.seed, self.progress = effort, seed, progress
         self.mii = max(lower_bounds(graph, fabric.arch).mii, least_ii)
         self.domains = domains(graph, fabric)
+        self.longest = fabric.arch.restrictions.instructions or math.inf
         self.outcome = Outcome.CONGESTED
         self.work = 0
         self.is_short = False
@@ -136,7 +138,7 @@ class _Search:
                 low = ii + 1
         return best
 
-    def shorten(self, best: Problem) -> Problem:
+    def shorten(self, best: Problem) -> Mapping:
         """Looks for a shorter and smaller mapping at the same II."""
         s = best.state
         # The ops of the fullest tile start in different cycles.
@@ -155,8 +157,11 @@ class _Search:
             if found and found.overhead() < best.overhead():
                 best = found
         if s.nodes > _SMALL or best.length() > least + least // 6:
+            untidy = best.mapping() if self.longest < math.inf else None
             tidy(best)
-        return best
+            if untidy and best.length() > self.longest:
+                return untidy
+        return best.mapping()
 
     def _in_pairs(self, ii: int, recipes: list[Recipe]) -> Iterator[Problem | None]:
         """The attempts' results, in order. Those of a large graph run two at a time."""
@@ -174,6 +179,7 @@ class _Search:
         cause = {
             Outcome.NO_SLOTS: "the tiles that can take in its operands have too few slots",
             Outcome.NO_STORAGE: "more values wait at once than the registers and links can hold",
+            Outcome.TOO_LONG: f"an iteration takes more than {self.longest} instructions",
         }.get(self.outcome, "no routing was found")
         return MappingError(
             f"the loop does not map at any II from {self.mii} to "
@@ -216,6 +222,10 @@ class _Search:
         seed = int.from_bytes(hashlib.sha256(key.encode()).digest()[:4], "big")
         problem = Problem(self.graph, self.fabric, self.domains, ii)
         self.outcome = attempt(problem, recipe, seed)
+        if self.outcome is Outcome.MAPPED and problem.length() > self.longest:
+            tidy(problem)
+            if problem.length() > self.longest:
+                self.outcome = Outcome.TOO_LONG
         self.work += problem.state.work
         if self.outcome is Outcome.MAPPED:
             return problem

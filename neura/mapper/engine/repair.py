@@ -14,7 +14,6 @@ from neura.mapper.engine.state import (
     HOP,
     HUGE,
     NONE,
-    PORT,
     State,
     apart,
     below,
@@ -23,7 +22,16 @@ from neura.mapper.engine.state import (
     overdue,
     tolerance,
 )
-from neura.mapper.engine.trees import HELD, hold, release, reset_prices, sweep
+from neura.mapper.engine.trees import (
+    HELD,
+    base_price,
+    hold,
+    occupy,
+    release,
+    reset_prices,
+    sweep,
+    vacate,
+)
 
 FORBIDDEN = 1 << 30
 
@@ -96,11 +104,20 @@ def _shake(s: State, node: int, heat: int) -> None:
     overuse = s.overuse
     s.cost = 0
     _lift_all(s)
-    exchange(s)
+    _move(s)
     if not _lay_all(s, budget - _timing_cost(s)) or (s.conflicts == 0 and s.overuse > overuse):
-        exchange(s)
+        _move(s)
         _restore(s)
     _finish(s)
+
+
+def _move(s: State) -> None:
+    """Makes the proposed move or takes it back, with the cells that the movers take."""
+    for k in range(s.movers):
+        vacate(s, s.mover[k])
+    exchange(s)
+    for k in range(s.movers):
+        occupy(s, s.mover[k])
 
 
 def _enlist(s: State, edge: int) -> None:
@@ -185,6 +202,8 @@ def _timing_cost(s: State) -> int:
 
 def _in_conflict(s: State, edge: int) -> bool:
     point = s.leaf[edge]
+    if s.reserved[s.tile[s.target[edge]]] > s.file_size:
+        return True
     if point == NONE:
         return s.routed[edge] != 0 or lateness(s, edge) > 0
     while s.parent[point] != NONE:
@@ -241,6 +260,5 @@ def _raise_prices(s: State) -> None:
     # Old congestion fades, or routes would go on avoiding cells that are long since free.
     if s.rounds % 16 == 0:
         for cell in range(s.registers * s.ii):
-            base = HOP * s.link_latency[cell // s.ii] if cell < s.write_ports * s.ii else PORT
-            s.price[cell] -= (s.price[cell] - base + 7) >> 3
+            s.price[cell] -= (s.price[cell] - base_price(s, cell // s.ii) + 7) >> 3
         s.work += s.registers * s.ii // 2

@@ -2,11 +2,23 @@
 
 A step is a hop over a link, or a whole stay in a register from its write to its read. A cell that
 is in use can be taken again, at a fine. A further hop in the same cycle is a step too, and a stay
-in a shared file can end at any tile of the row.
+in a shared file can end at any tile of the row. Where forwarding takes the slot, each step pays for
+the unit of the tile that it starts at, unless the value has that already.
 """
 
 from neura.mapper.engine.state import HOLD, HOP, HUGE, NONE, State
-from neura.mapper.engine.trees import ARRIVAL, HELD, READ, RESULT, SHOWN, WRITE, hold, new_point
+from neura.mapper.engine.trees import (
+    ARRIVAL,
+    FORWARD,
+    HELD,
+    READ,
+    RESULT,
+    SHOWN,
+    WRITE,
+    hold,
+    new_point,
+    unit_cell,
+)
 
 _SPOT_BITS = 24
 _ROOT = -HUGE
@@ -18,8 +30,9 @@ def route(s: State, edge: int, limit: int) -> bool:
     value, target = s.source[edge], s.target[edge]
     start = s.time[value] + s.latency[value] - 1
     s.goal, s.span, s.limit = s.tile[target], s.time[target] + s.lag[edge] - start, limit
-    if s.span >= s.horizon or s.spares < (2 + s.hops) * s.span + 2:
+    if s.span >= s.horizon or s.spares < (2 + s.hops + s.forwards) * s.span + 2:
         return False
+    s.last_read = s.span - s.over_link[edge]
     s.stamp += 1
     s.queued = 0
     search = s.stamp
@@ -53,20 +66,22 @@ def _leave_tree(s: State, search: int, point: int, cycle: int) -> None:
     """Starts the search from a point: at once, or by another read of its register."""
     tile, kind = s.point_tile[point], s.kind[point]
     file, left = NONE, s.age[point] if kind == ARRIVAL else 0
-    if kind == READ:
+    if kind == READ and not s.forwards:
         file = s.cell[point] // s.ii - s.read_ports
     elif kind == HELD:
         file = (s.cell[point] // s.ii - s.registers) >> 3
     is_shared = file >= s.first_file[s.tiles]
     last = s.span if is_shared else s.span - _cycles_to_goal(s, tile, left)
     s.work += 1
-    if cycle > last or kind == WRITE:
+    if cycle > last or kind == WRITE or (kind == FORWARD and cycle == s.span):
         return
+    # Of two points at one spot, that which has the unit must win.
+    cost = 0 if _has_unit(s, point) else 1
     if kind == READ:
-        _reach_readers(s, search, file, tile, cycle, 0, -1 - point, NONE)
+        _reach_readers(s, search, file, tile, cycle, cost, -1 - point, NONE)
         return
     if kind != HELD:
-        _reach(s, search, tile, cycle, left, 0, -1 - point, NONE)
+        _reach(s, search, tile, cycle, left, cost, -1 - point, NONE)
         return
     register, slot = s.cell[point] // s.ii, s.cell[point] % s.ii
     port = (s.read_ports + file) * s.ii
@@ -76,6 +91,11 @@ def _leave_tree(s: State, search: int, point: int, cycle: int) -> None:
         _reach_readers(s, search, file, tile, cycle + more, total, -1 - point, NONE)
         slot = slot + 1 if slot + 1 < s.ii else 0
         cost += _cost(s, register * s.ii + slot)
+
+
+def _has_unit(s: State, point: int) -> bool:
+    """Whether the value can leave the tile from the point, and take no further slot."""
+    return not s.forwards or s.kind[point] == RESULT or s.kind[point] == FORWARD
 
 
 def _cycles_to_goal(s: State, tile: int, left: int) -> int:
@@ -100,6 +120,9 @@ def _expand(s: State, search: int, spot: int, start: int) -> None:
     cycle, tile = _cycle_of(s, spot), spot % s.tiles
     slot, spent = (start + cycle) % s.ii, s.spent[spot]
     _mark_own_cells(s, spot, start)
+    origin = s.came_from[spot]
+    if s.forwards and origin != _ROOT and (origin >= 0 or not _has_unit(s, -1 - origin)):
+        spent += _cost(s, unit_cell(s, tile, slot))
     if _left_at(s, spot):
         _pass_on(s, search, spot, (slot + s.ii - 1) % s.ii)
         return
@@ -108,10 +131,10 @@ def _expand(s: State, search: int, spot: int, start: int) -> None:
         left = s.hops - 1 if latency == 1 else 0
         _reach(s, search, s.link_target[link], cycle + latency, left, cost, spot, link)
     longest = min(s.ii, s.span - cycle - _cycles_to_goal(s, tile, 0))
-    _wait(s, search, spot, slot, s.first_file[tile], s.first_file[tile + 1], longest)
+    _wait(s, search, spot, spent, slot, s.first_file[tile], s.first_file[tile + 1], longest)
     first, end = s.first_shared[s.row[tile]], s.first_shared[s.row[tile] + 1]
     if first < end:
-        _wait(s, search, spot, slot, first, end, min(s.ii, s.span - cycle))
+        _wait(s, search, spot, spent, slot, first, end, min(s.ii, s.span - cycle))
 
 
 def _pass_on(s: State, search: int, spot: int, slot: int) -> None:
@@ -124,11 +147,13 @@ def _pass_on(s: State, search: int, spot: int, slot: int) -> None:
             _reach(s, search, s.link_target[link], cycle, _left_at(s, spot) - 1, cost, spot, link)
 
 
-def _wait(s: State, search: int, spot: int, slot: int, first: int, end: int, longest: int) -> None:
+def _wait(
+    s: State, search: int, spot: int, spent: int, slot: int, first: int, end: int, longest: int
+) -> None:
     """A stay of each length up to `longest`, in the cheapest of the files from `first` to `end`."""
     if longest < 1:
         return
-    cycle, tile, spent = _cycle_of(s, spot), spot % s.tiles, s.spent[spot]
+    cycle, tile = _cycle_of(s, spot), spot % s.tiles
     for stay in range(longest):
         s.stay_cost[stay] = HUGE
     for file in range(first, end):
@@ -155,6 +180,8 @@ def _reach_readers(
     s: State, search: int, file: int, tile: int, cycle: int, cost: int, origin: int, by: int
 ) -> None:
     """Reaches the tile, or each of its row if the file is shared."""
+    if cycle > s.last_read:
+        return
     if file < s.first_file[s.tiles]:
         _reach(s, search, tile, cycle, 0, cost, origin, by)
         return
@@ -179,6 +206,8 @@ def _mark_own_cells(s: State, spot: int, start: int) -> None:
         if resource != NONE:
             driven = _cycle_of(s, previous) - min(_left_at(s, previous), 1)
             s.mine[resource * s.ii + (start + driven) % s.ii] = s.stamp
+        if s.forwards:
+            s.mine[unit_cell(s, previous % s.tiles, start + _cycle_of(s, previous))] = s.stamp
         if resource >= s.write_ports:
             file = resource - s.write_ports
             s.mine[(s.read_ports + file) * s.ii + (start + _cycle_of(s, spot)) % s.ii] = s.stamp
@@ -250,6 +279,9 @@ def _lay(s: State, value: int, start: int, end: int) -> int:
         spot = s.trail[k]
         resource, tile, time = s.came_by[spot], spot % s.tiles, start + _cycle_of(s, spot)
         now = s.point_time[point]
+        if not _has_unit(s, point):
+            here = s.point_tile[point]
+            point = new_point(s, FORWARD, point, unit_cell(s, here, now), here, now)
         cell = resource * s.ii + min(now, time - 1) % s.ii
         if resource >= s.write_ports:
             register = _pick_register(s, resource - s.write_ports, now, time)
@@ -268,14 +300,15 @@ def _stay(s: State, point: int, register: int, tile: int, until: int) -> int:
         s.mine[cell] = s.stamp
         point = new_point(s, HELD, point, cell, tile, time)
     port = s.read_ports + ((register - s.registers) >> 3)
-    return new_point(s, READ, point, port * s.ii + until % s.ii, tile, until)
+    cell = NONE if s.forwards else port * s.ii + until % s.ii
+    return new_point(s, READ, point, cell, tile, until)
 
 
 def _pick_register(s: State, file: int, written: int, read: int) -> int:
     """The cheapest register for a stay, and of those one in which the stay could go on."""
     best, pick = HUGE, 0
     first = (written + 1) % s.ii
-    for register in range(s.registers + 8 * file, s.registers + 8 * file + 8):
+    for register in range(s.registers + 8 * file, s.registers + 8 * file + s.file_size):
         cost, slot = 0, first
         for _ in range(read - written):
             cost += 2 * (_cost(s, register * s.ii + slot) - HOLD)

@@ -14,13 +14,16 @@ HUGE = 1 << 40
 HOP = 20
 PORT = 5
 HOLD = 2
+SLOT = 20
+"""And for an issue slot, where forwarding takes one."""
 
 
 class State:
     """One graph on one array at one II. A `first_*` array cuts another into a run for each owner.
 
-    A resource is a link, a write port, a read port or a register, numbered in that order. A cell
-    is a resource in one slot: resource × II + slot. An issue slot is a tile in one slot.
+    A resource is a link, a write port, a read port, a tile's unit or a register, numbered in that
+    order. Units are among them only where forwarding takes the slot. A cell is a resource in one
+    slot: resource × II + slot. An issue slot is a tile in one slot.
     """
 
     random: int
@@ -36,7 +39,9 @@ class State:
     first_link: Ints
     link_target: Ints
     link_latency: Ints
+    forwards: int  # whether forwarding takes the slot
     files: int
+    file_size: int  # each has 8 numbers, of which so many are registers
     first_file: Ints  # each tile's own. The shared files come after them all
     row: Ints  # each tile's
     first_shared: Ints  # each row's files
@@ -45,6 +50,7 @@ class State:
     bare: int  # whether some tile has no registers
     write_ports: int  # the first resource of each kind
     read_ports: int
+    units: int
     registers: int
 
     # The graph. Edges are sorted by source, and a source's data edges come first.
@@ -52,6 +58,7 @@ class State:
     edges: int
     latency: Ints
     is_exit: Ints
+    reserves: Ints  # the registers that a node takes for the whole run
     domain: Ints  # nodes that may go on the same tiles share a domain
     allowed: Ints  # domain × tiles + tile
     first_host: Ints
@@ -65,6 +72,7 @@ class State:
     delay: Ints
     lag: Ints  # distance × II
     routed: Ints
+    over_link: Ints  # whether the route must not end in a register
     urgency: Ints  # the cost of each cycle by which distance stretches the edge
     groups: int  # strongly connected components, in topological order
     group: Ints
@@ -118,6 +126,7 @@ class State:
     price: Ints  # what a cell costs each user
     fine: Ints  # and what it costs on top, for each user that it has already
     busy: Ints  # file × II + slot: a bit for each register in use
+    reserved: Ints  # the registers that each tile's nodes take
     crowding: Ints  # the cost of counting on a file that has no register free
     leaf: Ints  # where an edge's route ends
     head: Ints  # each value's points, in a doubly linked list
@@ -142,6 +151,7 @@ class State:
     stamp: int
     goal: int
     span: int
+    last_read: int  # the last cycle in which the route may read a register
     limit: int
     wait_cost: Ints
     seen: Ints
