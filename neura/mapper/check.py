@@ -57,6 +57,8 @@ def check_mapping(graph: Graph, arch: Architecture, mapping: Mapping) -> None:
             raise IllegalMapping("tile", f"node {index} is on {placement.tile}, which is absent")
         if node.unit is not None and node.unit not in tile.units:
             raise IllegalMapping("unit", f"node {index} needs '{node.unit}' on {tile.at}")
+        if tile.at in node.barred:
+            raise IllegalMapping("barred", f"node {index} may not stand on {tile.at}")
         ledger.claim("op slot", tile.at, placement.time, index)
 
     for edge in graph.edges:
