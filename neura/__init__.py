@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from neura.api import compile
-    from neura.compiled import Compiled, Verdict
+    from neura.checking import Verdict
+    from neura.compiled import Compiled
     from neura.errors import NeuraError
     from neura.schedule.parameters import parameter
     from neura.schedule.reader import load_schedule
@@ -31,7 +32,7 @@ _HOMES = {
     "Compiled": "compiled",
     "NeuraError": "errors",
     "Report": "views.report",
-    "Verdict": "compiled",
+    "Verdict": "checking",
     "Schedule": "schedule.schedule",
     "compile": "api",
     "load_schedule": "schedule.reader",

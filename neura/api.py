@@ -10,7 +10,8 @@ from xdsl.dialects.builtin import ModuleOp
 
 from neura.arch.model import Architecture
 from neura.arch.reader import load_architecture
-from neura.compiled import Approximation, Compiled, Verdict
+from neura.checking import Verdict
+from neura.compiled import Compiled
 from neura.errors import Diagnostic, Mismatch, NeuraError
 from neura.files import MLIR_VERSIONS, Preprocessing
 from neura.frontend.context import NeuraContext, make_context
@@ -19,10 +20,10 @@ from neura.frontend.parser import parse_program, read_source
 from neura.frontend.pytorch import lower_module
 from neura.frontend.weights import Weights
 from neura.garbage import collected_rarely
-from neura.passes.expand_math import ExpandMath
-from neura.passes.generate_code import generate_bundle, reference_bundle
+from neura.lowering import lower_program
+from neura.passes.generate_code import generate_bundle
 from neura.passes.map_to_accelerator import MapToAccelerator
-from neura.passes.pipeline import default_pipeline, preparation
+from neura.passes.pipeline import preparation
 from neura.passes.schedule_tasks import ScheduleTasks, ScheduleTasksAsGiven
 from neura.physical.technology import load_technology
 from neura.progress import LONG_SECONDS, Progress, progress_line
@@ -56,32 +57,29 @@ def compile_program(
     ctx = make_context(arch)
     ctx.progress, ctx.weights = progress, weights or {}
     text, name = read_source(path) if text is None else (text, str(path))
-    ctx.show(f"reading {name}")
-    module = parse_program(ctx, text, name, entry, preprocessing)
-    source = reference_bundle(ctx, module, entry)
-    approximation, approximate = None, weights is not None or is_network(name)
-    for module_pass in default_pipeline(entry, schedule, mapping, approximate):
-        ctx.show(module_pass.name)
-        module_pass.apply(ctx, module)
-        if isinstance(module_pass, ExpandMath) and ctx.approximated:
-            approximation = Approximation(sorted(ctx.approximated), reference_bundle(ctx, module))
+    approximate = weights is not None or is_network(name)
+    module, reference = lower_program(ctx, text, name, entry, schedule, preprocessing, approximate)
+    ctx.show(mapping.name)
+    mapping.apply(ctx, module)
     ctx.show("generate-code")
     bundle = generate_bundle(ctx, module)
-    files, provenance = bundle.files(), provenance_of(ctx, module, bundle.host, source.host)
+    files, provenance = (
+        bundle.files(),
+        provenance_of(ctx, module, bundle.host, reference.source.host),
+    )
     seconds = {"compile": time.perf_counter() - started, "map": ctx.mappings.seconds}
     diagnostics = list(dict.fromkeys(ctx.diagnostics))
-    witness = ctx.witnesses.get(source.host.name)
     return Compiled(
         name,
         files,
-        source,
+        reference.source,
         diagnostics,
         seconds,
         schedule.fast_math,
         text,
         provenance,
-        witness,
-        approximation,
+        reference.witness,
+        reference.approximation,
     )
 
 

@@ -38,14 +38,14 @@ class GenerateCode(Pass):
             write_bundle(bundle.files(), self.dir)
 
 
-def _entry(ctx: NeuraContext, module: ModuleOp, entry: str | None = None) -> func.FuncOp:
+def entry_function(ctx: NeuraContext, module: ModuleOp, entry: str | None = None) -> func.FuncOp:
     Inline(entry).run(ctx, module)
     NormalizeLoops().run(ctx, module)
     return functions(module)[0]
 
 
 def generate_bundle(ctx: NeuraContext, module: ModuleOp) -> Bundle:
-    function = _entry(ctx, clone(module, {}))
+    function = entry_function(ctx, clone(module, {}))
     arch, names = ctx.architecture, dict[Operation, str]()
     kernels, fresh = dict[str, Kernel](), kernel_names()
     twins: dict[Kernel, str] = {}
@@ -79,5 +79,5 @@ def reference_bundle(ctx: NeuraContext, module: ModuleOp, entry: str | None = No
     module = clone(module, {})
     dissolve_all(module)
     unplace(module)
-    host = generate_host(_entry(ctx, module, entry), {}, location_of, ctx.names)
+    host = generate_host(entry_function(ctx, module, entry), {}, location_of, ctx.names)
     return Bundle(ctx.architecture, host, {})

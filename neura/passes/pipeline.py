@@ -31,13 +31,8 @@ def preparation(entry: str | None = None, math: ExpandMath = ExpandMath()) -> li
     ]
 
 
-def default_pipeline(
-    entry: str | None = None,
-    schedule: ScheduleTasks = ScheduleTasks(),
-    mapping: MapToAccelerator = MapToAccelerator(),
-    approximate: bool = False,
-) -> list[ModulePass]:
-    """Every pass before `generate-code`. `approximate` allows what fast math does to functions."""
+def lowering(entry: str | None, schedule: ScheduleTasks, approximate: bool) -> list[ModulePass]:
+    """The passes that come before a mapping."""
     math = ExpandMath(approximate or schedule.fast_math, eager=schedule.schedule == "none")
     return [
         *preparation(entry, math),
@@ -48,5 +43,14 @@ def default_pipeline(
         InsertTransfers(schedule.cost_model),
         *_passes("construct-hyperblock-from-task", "convert-taskflow-to-neura"),
         *_passes("lower-kernel-to-dataflow", "reuse-buffers", "lay-out-banks"),
-        mapping,
     ]
+
+
+def default_pipeline(
+    entry: str | None = None,
+    schedule: ScheduleTasks = ScheduleTasks(),
+    mapping: MapToAccelerator = MapToAccelerator(),
+    approximate: bool = False,
+) -> list[ModulePass]:
+    """Every pass before `generate-code`. `approximate` allows what fast math does to functions."""
+    return [*lowering(entry, schedule, approximate), mapping]

@@ -45,7 +45,8 @@ def _layer_of(statement: Statement, kernels: Mapping[str, Kernel]) -> str:
 
     def work(inner: Statement, depth: int) -> Iterator[tuple[bool, int, int, str]]:
         if inner.op in _WORK and inner.location and inner.location.layer:
-            ops = len(kernels[inner.name].ops) if inner.op == "launch" else 0
+            kernel = kernels.get(inner.name) if inner.op == "launch" else None
+            ops = len(kernel.ops) if kernel else 0
             yield ops > 0, depth, ops, inner.location.layer
         for block in inner.blocks:
             for each in block:

@@ -128,10 +128,17 @@ class Machine:
         """Only a `Tracer` runs one that is `traced`, and only `profile` one that is `profiled`."""
         self.bundle, self.pool = bundle, pool_of(bundle.host)
         self.module = Module(traced, profiled)
-        scheduled = BusHost if bundle.arch.buses else SystemHost
-        self.host = (scheduled if needs_scheduler(bundle) else Host)(self.module, bundle)
+        self.host = self._host_type()(self.module, bundle)
         self._engine = _compile(self.module.text())
         self.entry = self.function("host")
+
+    def _host_type(self) -> type[Host]:
+        if not needs_scheduler(self.bundle):
+            return Host
+        return BusHost if self.bundle.arch.buses else SystemHost
+
+    def _execution(self, max_cycles: int) -> "Execution":
+        return Execution(self, max_cycles)
 
     def function(self, name: str) -> Callable[[int], int]:
         """A native function of the state's address."""
@@ -143,7 +150,7 @@ class Machine:
             raise UsageError(f"the cycle limit must be between 1 and {MOST_CYCLES:,}")
         check_footprint(self.bundle.host, self.pool, [array.shape for array in inputs])
         try:
-            return Execution(self, max_cycles).run(inputs)
+            return self._execution(max_cycles).run(inputs)
         except Refused as refusal:
             raise NeuraError(refusal.args[0], fix=refusal.args[1]) from None
 
@@ -280,22 +287,24 @@ class Execution:
         try:
             if self.scheduler and self.scheduler.serve(request, site):
                 return 0
-            statement, kept = self.host.requests[request]
-            if statement.op == "launch":
-                self._configure(self.host.fabrics[statement.name])
-            elif statement.op == "layer":
-                self.layers.enter(statement.name)
-            elif statement.op == "free":
-                address = int(self.state[self.host.slot(statement.operands[0]).at])
-                if address in self.freeable:
-                    self.freeable.remove(address)
-                    self.memory.free(address)
-            else:
-                self._allocate(statement, kept)
+            self._answer(*self.host.requests[request])
         except Exception as error:  # It cannot pass through native code; `_fault` raises it.
             self.failure = error
             return site
         return 0
+
+    def _answer(self, statement: Statement, kept: int) -> None:
+        if statement.op == "launch":
+            self._configure(self.host.fabrics[statement.name])
+        elif statement.op == "layer":
+            self.layers.enter(statement.name)
+        elif statement.op == "free":
+            address = int(self.state[self.host.slot(statement.operands[0]).at])
+            if address in self.freeable:
+                self.freeable.remove(address)
+                self.memory.free(address)
+        else:
+            self._allocate(statement, kept)
 
     def _configure(self, fabric: Fabric) -> None:
         arch = self.machine.bundle.arch

@@ -128,7 +128,7 @@ def test_the_command_reports_the_native_run(op, status, tmp_path, monkeypatch, c
         ctx.witnesses["f"] = NATIVE_COUNT
         return parse(ctx, *rest)
 
-    monkeypatch.setattr(api, "parse_program", raising)
+    monkeypatch.setattr("neura.lowering.parse_program", raising)
     (tmp_path / "k.mlir").write_text(COUNT.replace("divsi", op))
     assert compiler.main([str(tmp_path / "k.mlir"), "--simulate"]) == status
     out, err = capsys.readouterr()
