@@ -186,6 +186,25 @@ def _ashr_by_div(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphVa
     return m("div", m("sub", a, m("remu", a, 1 << b.word)), 1 << b.word)
 
 
+@_expands("ashr")
+def _ashr_by_lshr(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue | None:
+    """With its sign bit flipped, a number is unsigned and too large by that bit."""
+    if not m.has("lshr"):
+        return None
+    top = WIDTH[type] - 1
+    count = m("minu", b, top)
+    return m("sub", m("lshr", m("xor", a, 1 << top), count), m("lshr", 1 << top, count))
+
+
+def _choice(m: OpMaker, type: str, a: GraphValue, b: GraphValue, test: str) -> GraphValue:
+    return m("sel", m(test, a, b), a, b)
+
+
+for _opcode, _relation in {"min": "slt", "max": "sgt", "minu": "ult", "maxu": "ugt"}.items():
+    EXPANSIONS[_opcode].append(partial(_choice, test=f"icmp_{_relation}"))
+EXPANSIONS["abs"].append(lambda m, type, a: m("sel", m("icmp_slt", a, 0), m("sub", 0, a), a))
+
+
 def _reciprocal(divisor: int, largest: int) -> tuple[int, int]:
     """The least factor and shift with a // divisor == a * factor >> shift, for a up to `largest`.
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from neura.arch.model import Architecture, Coord
+from neura.arch.model import Architecture
 from neura.dataflow.graph import (
     GraphValue,
     KernelGraph,
@@ -12,30 +12,22 @@ from neura.dataflow.graph import (
     resolve,
     scalar,
 )
+from neura.dataflow.routes import Place, Writer, Writes, follow
 from neura.isa.kernel import (
     MOVE,
     Argument,
-    Destination,
     Immediate,
     Instruction,
     Kernel,
-    Port,
     Register,
     Result,
     Source,
 )
 from neura.isa.ops import unit_of
 from neura.isa.types import Constant
-from neura.mapper.graph import Mapping, Route
+from neura.mapper.graph import Mapping
 
-_Place = Port | Register
-_Writer = tuple[int, int, Coord, _Place | None, bool]
-"""Whose value, in which cycle, on which tile, read from where, and whether it passes straight on.
-
-The op itself reads from None.
-"""
-_Writes = dict[_Writer, dict[Destination, None]]
-_Arrivals = dict[tuple[Node, GraphValue, int], _Place]
+_Arrivals = dict[tuple[Node, GraphValue, int], Place]
 
 
 def kernel_of(
@@ -89,49 +81,19 @@ def kernel_of(
     )
 
 
-def _unrouted(graph: KernelGraph, arch: Architecture) -> tuple[_Writes, _Arrivals]:
-    writes: _Writes = {(n, 0, arch.tiles[0].at, None, False): {} for n in range(len(graph.nodes))}
+def _unrouted(graph: KernelGraph, arch: Architecture) -> tuple[Writes, _Arrivals]:
+    writes: Writes = {Writer(n, 0, arch.tiles[0].at): {} for n in range(len(graph.nodes))}
     edges = graph.data_edges()
     return writes, {(target, source, distance): Register(0) for source, target, distance in edges}
 
 
-def _route(graph: KernelGraph, mapping: Mapping, arch: Architecture) -> tuple[_Writes, _Arrivals]:
+def _route(graph: KernelGraph, mapping: Mapping, arch: Architecture) -> tuple[Writes, _Arrivals]:
     """What each op and move writes, and where each consumer finds a value at a distance."""
     placed = enumerate(mapping.placements)
-    writes: _Writes = {(n, at.time, at.tile, None, False): {} for n, at in placed}
+    writes: Writes = {Writer(n, at.time, at.tile): {} for n, at in placed}
     arrivals: _Arrivals = {}
     for route in mapping.routes:
         source = graph.nodes[route.source]
-        end = _follow(route, arch.latency(unit_of(source.opcode)), mapping, arch, writes)
+        end = follow(route, arch.latency(unit_of(source.opcode)), mapping, arch, writes)
         arrivals[graph.nodes[route.target], source, route.distance] = end
     return writes, arrivals
-
-
-def _follow(
-    route: Route,
-    latency: int,
-    mapping: Mapping,
-    arch: Architecture,
-    writes: _Writes,
-) -> _Place:
-    """Adds the route's writes, and returns where its consumer reads the value."""
-    start = mapping.placements[route.source]
-    tile, k = start.tile, latency
-    place: _Place | None = None
-    while k < len(route.path):
-        step = route.path[k]
-        writer = (route.source, start.time + (k - 1 if place else 0), tile, place, False)
-        if len(step) == 3:
-            reader = step[0], step[1]
-            written = Register(arch.register_number(tile, arch.register(reader, step[2])))
-            if place != written:
-                writes.setdefault(writer, {})[written] = None
-            tile, place, k = reader, Register(step[2]), k + 1
-            continue
-        for there in zip(step[::2], step[1::2]):
-            writes.setdefault(writer, {})[Port(there)] = None
-            link, tile, place = arch.link_between[tile, there], there, Port(tile)
-            writer = (route.source, start.time + k - 1, tile, place, True)
-        k += link.latency
-    assert place is not None
-    return place

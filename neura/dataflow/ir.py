@@ -51,7 +51,7 @@ def counter_attributes(level: int, levels: int, first_id: int = 0) -> dict[str, 
     return {"counter_id": IntegerAttr(first_id + level, i32), "counter_type": StringAttr(kind)}
 
 
-class _Scope:
+class Scope:
     """The SSA values of a graph's values in one block. `index` and i64 differ only in name."""
 
     def __init__(self, writer: Writer) -> None:
@@ -107,7 +107,7 @@ def write_kernel(
 
     `fallback` writes the loop for the host to run if the graph's condition is false.
     """
-    origin, host = writer.origin, _Scope(writer)
+    origin, host = writer.origin, Scope(writer)
     for node in graph.invariants:
         host.add(node)
     writer.origin = origin
@@ -124,12 +124,12 @@ def write_kernel(
     return writer.branch(host.get(graph.condition), launch, fallback)
 
 
-def _write_launch(graph: KernelGraph, host: _Scope, name: str) -> neura.KernelOp:
+def _write_launch(graph: KernelGraph, host: Scope, name: str) -> neura.KernelOp:
     writer, origin = host.writer, host.writer.origin
     passed, carried = graph.arguments()
     inputs = [host.get(value) for value in passed]
     inits = [host.get(carry.initial, carry.type) for carry in carried]
-    body = _Scope(writer.inside(value.type for value in inputs + inits))
+    body = Scope(writer.inside(value.type for value in inputs + inits))
     body.values.update(zip([*passed, *carried], body.writer.block.args))
     counters = []
     for level in range(len(graph.counters)):
@@ -159,7 +159,7 @@ def _write_launch(graph: KernelGraph, host: _Scope, name: str) -> neura.KernelOp
     return writer.add(neura.KernelOp(inputs, inits, types, Region(body.writer.block), attributes))
 
 
-def _write_counter(graph: KernelGraph, level: int, body: _Scope) -> SSAValue:
+def _write_counter(graph: KernelGraph, level: int, body: Scope) -> SSAValue:
     start, end, step = graph.counters[level]
     bounds: Bounds
     if isinstance(start, Constant) and isinstance(end, Constant) and isinstance(step, Constant):
