@@ -90,7 +90,8 @@ def run_on_verilog(
         command = [testbench.resolve(), library, memory, memory_latency(bundle.arch), max_cycles]
         if waves:
             command += [scratch / "waves.vcd", waves.window.start, waves.window.stop]
-        statuses = re.findall(r"^ +NEURA_(\w+)", firmware["neura_driver.h"].decode(), re.MULTILINE)
+        header = firmware.get("neura_types.h") or firmware["neura_driver.h"]  # An older bundle's.
+        statuses = re.findall(r"^ +NEURA_(\w+)", header.decode(), re.MULTILINE)
         arena = _FIRST_ARENA
         while True:
             job = Job(memory, bundle, firmware[BITSTREAM], inputs, arena)

@@ -3,17 +3,6 @@
 
 #include "neura_runtime.h"
 
-void neura_fail(neura_device *device, neura_status status) {
-  if (device->status == NEURA_OK) device->status = status;
-}
-
-void neura_fail_check(neura_device *device, const char *message) {
-  if (device->status == NEURA_OK) device->failed_check = message;
-  neura_fail(device, NEURA_CHECK_FAILED);
-}
-
-const char *neura_failed_check(const neura_device *device) { return device->failed_check; }
-
 void neura_write(neura_device *device, uint32_t address, uint64_t value, int wide) {
   const neura_platform *platform = &device->platform;
   if (device->status) return;
@@ -131,17 +120,13 @@ static neura_status check_bitstream(const uint8_t *bytes, size_t count) {
 neura_status neura_open(neura_device *device, const neura_platform *platform,
                         const void *bitstream, size_t bitstream_bytes, void *arena,
                         size_t arena_bytes) {
-  const size_t padding = (size_t)(0 - (uintptr_t)arena) % NEURA_ALIGNMENT;
   memset(device, 0, sizeof *device);
   device->platform = *platform;
   device->status = check_bitstream(bitstream, bitstream_bytes);
   if (device->status) return device->status;
   device->program = NEURA_PROGRAM;
   device->records = (const uint8_t *)bitstream + NEURA_HEADER_BYTES;
-  if (arena && arena_bytes > padding) {
-    device->arena = (uint8_t *)arena + padding;
-    device->arena_bytes = (arena_bytes - padding) / NEURA_ALIGNMENT * NEURA_ALIGNMENT;
-  }
+  neura_set_arena(device, arena, arena_bytes);
   if (neura_read(device, NEURA_CONTROL(0, NEURA_REGISTER_IDENTITY), 0) != NEURA_IDENTITY)
     neura_fail(device, NEURA_OTHER_HARDWARE);
   if (NEURA_ABILITIES & ~neura_read(device, NEURA_CONTROL(0, NEURA_REGISTER_ABILITIES), 0))

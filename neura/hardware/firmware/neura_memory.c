@@ -1,7 +1,18 @@
 /* The host's buffers: views, checked accesses, and allocation from the arena. */
 #include <string.h>
 
-#include "neura_runtime.h"
+#include "neura_memory.h"
+
+void neura_fail(neura_device *device, neura_status status) {
+  if (device->status == NEURA_OK) device->status = status;
+}
+
+void neura_fail_check(neura_device *device, const char *message) {
+  if (device->status == NEURA_OK) device->failed_check = message;
+  neura_fail(device, NEURA_CHECK_FAILED);
+}
+
+const char *neura_failed_check(const neura_device *device) { return device->failed_check; }
 
 /* The arena is a row of blocks. Each begins with this, in NEURA_ALIGNMENT bytes of its own. */
 typedef struct {
@@ -11,6 +22,14 @@ typedef struct {
 
 static header *block_at(neura_device *device, size_t offset) {
   return (header *)(void *)(device->arena + offset);
+}
+
+void neura_set_arena(neura_device *device, void *arena, size_t bytes) {
+  const size_t padding = (size_t)(0 - (uintptr_t)arena) % NEURA_ALIGNMENT;
+  if (arena && bytes > padding) {
+    device->arena = (uint8_t *)arena + padding;
+    device->arena_bytes = (bytes - padding) / NEURA_ALIGNMENT * NEURA_ALIGNMENT;
+  }
 }
 
 void neura_clear_arena(neura_device *device) {

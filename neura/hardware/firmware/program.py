@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from neura.encoding.registers import (
     DIMENSIONS,
@@ -26,7 +26,7 @@ from neura.isa.locals import TRANSFERS, local_arrays
 from neura.isa.pool import ALIGNMENT, pool_of
 from neura.isa.types import HALF_FLOATS, BufferType, Constant, byte_size, element_of, is_float
 
-_WRITTEN = "Written by neura-compiler."
+WRITTEN = "Written by neura-compiler."
 
 
 def comment_text(text: str) -> str:
@@ -74,7 +74,7 @@ def program_header(program: HostProgram) -> str:
         types = [f"{line}, which is {member} in C" for line, member in zip(types, members)]
     types += [f"result{n}: {program.variables[at]}" for n, at in enumerate(program.results)]
     listed = "".join(f" *   {line}\n" for line in types)
-    return f"""/* {_WRITTEN} */
+    return f"""/* {WRITTEN} */
 #ifndef NEURA_PROGRAM_H
 #define NEURA_PROGRAM_H
 
@@ -105,14 +105,22 @@ def program_source(bundle: Bundle, launches: Mapping[str, Launch], bitstream: by
     program = bundle.host
     body = Body(program, launches, bundle.arch.costs)
     launched = {statement.name for statement in walk(program.body) if statement.op == "launch"}
+    kernels = [
+        f"/* {comment_text(str(launch.kernel.location or name))}, with II {launch.kernel.ii}. */\n"
+        + launch.text()
+        for name, launch in launches.items()
+        if name in launched
+    ]
+    return host_source(body, kernels, program_identity(bitstream))
+
+
+def host_source(body: Body, kernels: Sequence[str], identity: int) -> str:
+    """neura_program.c. `kernels` has the C that the body's launches call."""
+    program = body.program
     includes = (f'#include "neura_{name}.h"' for name in ("program", "runtime", "scalars"))
-    parts = ["\n".join([f"/* {_WRITTEN} */", *includes]), *body.functions.values()]
+    parts = ["\n".join([f"/* {WRITTEN} */", *includes]), *body.functions.values()]
     parts += (_contents(number, program.data[name]) for name, number in body.globals.items())
-    for name, launch in launches.items():
-        if name in launched:
-            place = comment_text(str(launch.kernel.location or name))
-            parts.append(f"/* {place}, with II {launch.kernel.ii}. */\n{launch.text()}")
-    parts.append("\n".join(_function(program, body, program_identity(bitstream))))
+    parts += [*kernels, "\n".join(_function(program, body, identity))]
     return "\n\n".join(parts) + "\n"
 
 
@@ -167,9 +175,13 @@ def _abilities_needed(bundle: Bundle) -> Ability:
     return needed
 
 
+def greatest_rank(program: HostProgram) -> int:
+    """At least 1, since C has no empty array."""
+    return max([1, *(type.rank for type in program.variables if isinstance(type, BufferType))])
+
+
 def hardware_header(bundle: Bundle, bitstream: bytes) -> str:
     arch, sizes, registers = bundle.arch, sizes_of(bundle.arch), register_map(bundle.arch)
-    ranks = (type.rank for type in bundle.host.variables if isinstance(type, BufferType))
     numbers = {
         "FORMAT_VERSION": FORMAT_VERSION,
         "IDENTITY": f"{identity(arch):#010x}u",
@@ -180,7 +192,7 @@ def hardware_header(bundle: Bundle, bitstream: bytes) -> str:
         "ALIGNMENT": ALIGNMENT,
         "HEADER_BYTES": HEADER.size,
         "RECORD_BYTES": RECORD.size,
-        "MAX_RANK": max(1, *ranks, 0),
+        "MAX_RANK": greatest_rank(bundle.host),
         "ARRAYS": len(arch.arrays),
         "SLOTS": max(array.ctrl_mem_items for array in arch.arrays),
         "CONSTANTS": sizes.constants,
@@ -195,7 +207,7 @@ def hardware_header(bundle: Bundle, bitstream: bytes) -> str:
         registers.address(1, AddressRegion(0), 0),
         registers.address(0, AddressRegion(1), 0),
     )
-    return f"""/* {_WRITTEN} The numbers of this architecture and this bitstream. */
+    return f"""/* {WRITTEN} The numbers of this architecture and this bitstream. */
 #ifndef NEURA_HARDWARE_H
 #define NEURA_HARDWARE_H
 

@@ -43,6 +43,12 @@ def firmware_files(bundle: Bundle) -> dict[str, bytes]:
     return {BITSTREAM: bitstream, **{name: text.encode() for name, text in texts.items()}, **driver}
 
 
+def host_runtime() -> dict[str, bytes]:
+    """The driver's files that touch no accelerator, and so suit any."""
+    names = ("neura_types.h", "neura_memory.h", "neura_memory.c", "neura_scalars.h")
+    return {name: (_DRIVER / name).read_bytes() for name in names}
+
+
 def is_firmware(name: str) -> bool:
     """Whether a file of a bundle is one that runs on the circuit's host."""
     return name == BITSTREAM or Path(name).match("neura_*.[ch]")
