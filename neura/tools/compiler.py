@@ -1,7 +1,6 @@
 """`neura-compiler`: compiles a program to a bundle and, if asked, proves it right."""
 
 import argparse
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -22,7 +21,6 @@ from neura.physical.technology import load_technology
 from neura.progress import progress_line
 from neura.sim.inputs import write_arrays
 from neura.tools.command import (
-    DIFFERENT,
     add_architecture_option,
     add_linked_files,
     add_preprocessor_options,
@@ -30,11 +28,19 @@ from neura.tools.command import (
     report,
     run,
 )
-from neura.tools.running import add_run_options, check_run_outputs, read_inputs, write_reports
+from neura.tools.running import (
+    add_run_options,
+    check_run_outputs,
+    read_inputs,
+    tell_verdict,
+    write_reports,
+)
 from neura.tools.scheduling import add_schedule_options, positive, schedule_pass
 from neura.tools.viewing import add_view_options, needs_run, write_views
 from neura.views.loops import loop_listing
 from neura.views.report import summary
+
+_OTHER_MACHINES = ("openedge", "zeonica")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -55,8 +61,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("-o", dest="output", metavar="DIR", help="write the bundle to this folder")
     parser.add_argument(
         "--target",
-        choices=["firmware"],
-        help="add a bitstream and a C driver for the Verilog of neura-rtl to the bundle",
+        choices=["firmware", *_OTHER_MACHINES],
+        help="firmware adds a bitstream and a C driver for the Verilog of neura-rtl to the bundle; "
+        "the others write what that machine loads, in place of a bundle",
     )
     parser.add_argument("--entry", metavar="NAME", help="the function to compile")
     add_preprocessor_options(parser)
@@ -92,13 +99,18 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _compile(options: argparse.Namespace) -> int:
     schedule, mapping = schedule_pass(options), MapToAccelerator(options.effort, options.exact)
+    is_export = options.target in _OTHER_MACHINES
+    if is_export:
+        from neura.tools import on_target
+
+        on_target.check_options(options)
     if options.print_pipeline:
         passes = default_pipeline(options.entry, schedule, mapping, is_network(options.file))
         print(format_pipeline([*passes, GenerateCode(options.output)]))
         return 0
     if not options.simulate and (flag := "--outputs" if options.outputs else needs_run(options)):
         raise UsageError(f"{flag} needs a run", fix="add --simulate")
-    if options.target and options.output is None:
+    if options.target and options.output is None and not (is_export and options.simulate):
         raise UsageError("--target needs a folder to write to", fix="add -o DIR")
     flags = preprocessing(options)
     note_inputs(options.file, *options.linked)
@@ -110,6 +122,8 @@ def _compile(options: argparse.Namespace) -> int:
         program = prepared(options.file, arch, options.entry, None, flags)
         print(loop_listing(as_written.scheduled(*program)))
         return 0
+    if is_export:
+        return on_target.compile_for_target(options, schedule)
     with progress_line() as progress:
         compiled = compile_program(
             options.file, arch, options.entry, None, schedule, mapping, progress, flags
@@ -147,20 +161,4 @@ def _simulate(compiled: Compiled, options: argparse.Namespace) -> int:
         write_arrays(options.outputs, verdict.run.outputs)
     write_reports(options, compiled.report)
     print(summary(compiled.report.scene, options.explain), end="\n\n", flush=True)
-    if verdict.differences:
-        other = "program itself" if compiled.witness else "reference run"
-        heading = f"error: the simulation differs from the {other}"
-        print(heading, *verdict.differences, sep="\n  ", file=sys.stderr)
-        return DIFFERENT
-    source = "seeded inputs" if inputs is None else options.inputs
-    how = "floats up to rounding" if compiled.fast_math else "bit for bit"
-    other = "the reference run's"
-    if verdict.drift and compiled.approximation:
-        heading = f"warning: approximating {', '.join(compiled.approximation.ops)} changes outputs"
-        advice = "help: leave out --fast-math, or add the units to fu_types"
-        print(heading, *verdict.drift, advice, sep="\n  ", file=sys.stderr)
-        other = "that of a reference run with the same approximations"
-    print(f"Verified: every output equals {other}, {how}, on {source}.")
-    if compiled.witness and not verdict.drift:
-        print("A native run of the program gives the same outputs.")
-    return 0
+    return tell_verdict(verdict, compiled.reference, options.inputs)

@@ -80,6 +80,7 @@ def results():
     "command",
     [
         "compiler small.c --schedule none -o out",
+        "compiler small.c --target zeonica -o export",
         f"opt small.c -p {TO_BUNDLE} -o small.mlir",
         f"sim out {VIEWS}",
         "rtl --architecture-spec tile.yaml -o hw",

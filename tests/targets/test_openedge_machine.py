@@ -226,14 +226,15 @@ def test_each_launch_starts_from_zero_and_the_given_pointers():
 @pytest.mark.parametrize(
     ("instructions", "message"),
     [
-        ([{(0, 0): op("SWD")}, {(0, 1): op("SADD RCL")}], "instruction 1: SADD .* spoilt"),
-        ([{(0, 0): op("BNE")}, {(0, 0): op("BZFA")}], "spoilt"),
+        ([{(0, 0): op("SWD")}, {(0, 1): op("SWD RCL")}], "instruction 1: SWD .* spoilt"),
+        ([{(0, 0): op("BNE")}, {(0, 0): op("BZFA")}, {(0, 0): op("BNE SELF")}], "spoilt"),
+        ([{(0, 0): op("LWI"), (0, 1): op("SWI")}, {(0, 0): op("SWD SELF")}], "spoilt"),
         ([{(0, 0): op("LWI ZERO IMM", 2)}], "not a multiple of 4"),
         ([{(0, 0): op("SWI ZERO IMM", -4)}], "0xfffffffc, which is outside"),
         ([{(0, 0): op("LWI ZERO IMM", 128)}], "outside the memory"),
         ([{(0, 0): op("BEQ", 3)}], "reaches instruction 3"),
         ([{(0, 0): op("BEQ", 1), (1, 1): op("BGE", 1)}], "second branch"),
-        ([{(0, 0): op("LWI"), (0, 1): op("SWI")}], "races with column 0"),
+        ([{(0, 0): op("SWI"), (0, 1): op("SWI")}], "races with column 0"),
         ([{(0, 0): op("BEQ", 0)}], "after 1,000 cycles"),
     ],
 )

@@ -167,13 +167,13 @@ def fits(kernels: Sequence[Kernel]) -> bool:
     return len(kernels) <= len(KERNEL_IDS) and sum(map(lines_used, kernels)) <= LINES
 
 
-def to_context(kernels: Sequence[Kernel]) -> list[int]:
-    """All words of a context memory that holds these kernels, with ids from 1."""
+def to_context(kernels: Sequence[Kernel], ids: Sequence[int] = KERNEL_IDS) -> list[int]:
+    """All words of a context memory that holds these kernels, under the first of the `ids`."""
     if not fits(kernels):
         raise ValueError("the kernels do not fit the context memory")
     words = [0] * CONTEXT_WORDS
     line = 0
-    for kernel_id, kernel in zip(KERNEL_IDS, kernels):
+    for kernel_id, kernel in zip(ids, kernels):
         if len(kernel) not in LENGTHS:
             raise ValueError(f"a kernel cannot have {len(kernel)} instructions")
         columns = columns_used(kernel)

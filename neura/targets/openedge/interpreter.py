@@ -1,17 +1,20 @@
 """Runs OpenEdgeCGRA's context memory, with the results and the cycles of its circuit.
 
-All cells read their operands, then all write. What the circuit leaves to chance is an error here.
+All cells read their operands, then all write. A value that the circuit leaves to chance is None
+here. It spreads to what is computed from it, and is an error in an access or a branch.
 """
 
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from neura.errors import NeuraError
+from neura.targets.faults import PastCycleLimit
 from neura.targets.openedge.encoding import (
     BRANCHES,
     COLUMNS,
@@ -131,12 +134,16 @@ class Machine:
         if ports not in (1, COLUMNS):
             raise ValueError(f"the array has 1 or {COLUMNS} ports, not {ports}")
         self._context = tuple(context)
-        view = memoryview(memory).cast("B")  # type: ignore[arg-type]
-        self._words = view[: len(view) // 4 * 4].cast("i")
+        self.attach(memory)
         self._ports = ports
         self._base = base
         self._decoded: dict[int, tuple[list[_Step], list[int | None]]] = {}
         self._resident = [0] * COLUMNS  # The kernel that each column ran last.
+
+    def attach(self, memory: bytearray | NDArray[np.generic]) -> None:
+        """Later launches use this memory."""
+        view = memoryview(memory).cast("B")  # type: ignore[arg-type]
+        self._words = view[: len(view) // 4 * 4].cast("i")
 
     def launch(
         self,
@@ -167,7 +174,7 @@ class Machine:
                 )
             cycles += steps[index].cycles
             if cycles > cycle_limit:
-                raise NeuraError(f"kernel {kernel_id} has not ended after {cycle_limit:,} cycles")
+                raise PastCycleLimit(f"it has not ended after {cycle_limit:,} cycles")
             try:
                 index = self._execute(steps[index], index, values, pointers)
             except _Fault as fault:
@@ -183,42 +190,39 @@ class Machine:
         target = None
         exits = False
         for cell in step.cells:
-            a, b, flags = before[cell.a], before[cell.b], before[cell.flags]
-            if a is None or b is None or flags is None:
-                raise _fault(cell, "reads an output register that a store or a branch has spoilt")
-            opcode = cell.op.opcode
-            output = None
+            a, b, flags, opcode = before[cell.a], before[cell.b], before[cell.flags], cell.op.opcode
+            output = result = None
             if compute := _ARITHMETIC.get(opcode):
-                output = result = compute(a, b)
+                output = result = None if a is None or b is None else compute(a, b)
             elif opcode in SELECTS:
-                output = result = a if (flags < 0 if opcode is Opcode.BSFA else flags == 0) else b
-            elif opcode in LOADS:
-                output = result = self._words[self._access(cell, b, pointers, accesses)]
-            elif opcode in STORES:
-                self._words[self._access(cell, b, pointers, accesses)] = result = a
+                if flags is not None:
+                    output = result = (
+                        a if (flags < 0 if opcode is Opcode.BSFA else not flags) else b
+                    )
+            elif a is None or b is None:
+                raise _fault(cell, "uses a value that a store, a branch or a race has spoilt")
+            elif opcode in LOADS | STORES:
+                accesses.append((word := self._word(cell, b, pointers), cell))
+                if opcode in LOADS:
+                    output = result = self._words[word]
+                else:
+                    self._words[word] = a
             elif opcode is Opcode.EXIT:
-                exits, result = True, 0
+                exits = True
             else:
                 result = int(opcode is Opcode.JUMP or _TAKEN[opcode](a, b))
                 if result and target is not None:
                     raise _fault(cell, "is the second branch taken in one instruction")
                 if result:
                     target = (cell.op.immediate if opcode in BRANCHES else a + b) % LENGTHS[-1]
-            values[cell.output] = values[cell.output + _FLAGS] = output
-            if cell.register is not None:
-                values[cell.register] = result
+            _give(cell, output, result, values)
+        _settle_races(accesses, values)
         if target is not None:  # A taken branch overrules EXIT.
             return target
         return None if exits else index + 1
 
-    def _access(
-        self,
-        cell: _Cell,
-        address: int,
-        pointers: dict[Opcode, list[int]],
-        earlier: list[tuple[int, _Cell]],
-    ) -> int:
-        """The index of the word that a load or store reaches. Joins the `earlier` accesses."""
+    def _word(self, cell: _Cell, address: int, pointers: dict[Opcode, list[int]]) -> int:
+        """The index of the word that a load or store reaches."""
         if columns := pointers.get(cell.op.opcode):
             address = columns[cell.column]
             columns[cell.column] += cell.op.immediate
@@ -228,13 +232,22 @@ class Machine:
             raise _fault(cell, f"uses address {address:#x}, which is not a multiple of 4")
         if not 0 <= word < len(self._words):
             raise _fault(cell, f"uses address {address:#x}, which is outside the memory")
-        for other_word, other in earlier:
-            # A column's accesses go in row order. Between columns, the bus decides.
-            meet = other_word == word and other.column != cell.column
-            if meet and STORES & {cell.op.opcode, other.op.opcode}:
-                raise _fault(cell, f"races with column {other.column} for address {address:#x}")
-        earlier.append((word, cell))
         return word
+
+
+def _give(cell: _Cell, output: int | None, result: int | None, values: list[int | None]) -> None:
+    values[cell.output] = values[cell.output + _FLAGS] = output
+    if cell.register is not None:
+        values[cell.register] = result
+
+
+def _settle_races(accesses: list[tuple[int, _Cell]], values: list[int | None]) -> None:
+    """A column's accesses go in row order. Between columns, the bus decides."""
+    for (word, cell), (other_word, other) in permutations(accesses, 2):
+        if word == other_word and cell.column != other.column and other.op.opcode in STORES:
+            if cell.op.opcode in STORES:
+                raise _fault(other, f"races with column {cell.column} for one word")
+            _give(cell, None, None, values)
 
 
 def _fault(cell: _Cell, cause: str) -> _Fault:

@@ -16,6 +16,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from neura.errors import NeuraError
+from neura.targets.faults import PastCycleLimit
 from neura.targets.zeonica.encoding import (
     COPIES,
     RETURNS,
@@ -365,7 +366,7 @@ def run(
 
     while array.last_cycle is None or array.cycle <= array.last_cycle:
         if array.cycle >= cycle_limit:
-            raise NeuraError(f"the array has not stopped after {cycle_limit:,} cycles")
+            raise PastCycleLimit(f"the array has not stopped after {cycle_limit:,} cycles")
         if not _run_cycle(array, cores):
             break
         array.cycle += 1

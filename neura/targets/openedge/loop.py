@@ -1,0 +1,79 @@
+"""How a loop counts and addresses on OpenEdgeCGRA: each value that steps has an adder of its own.
+
+A value that waits for longer than an II takes slots, so that is cheaper than sharing one counter.
+"""
+
+from collections.abc import Sequence
+
+from neura.dataflow.graph import Carried, GraphValue, KernelGraph, Node, Unsupported
+from neura.dialects import neura
+from neura.isa.types import TRUE, WORD, byte_size
+from neura.targets.launch import BlockAddress
+from neura.targets.loop import ONE, ZERO, Position, WordLoop
+from neura.targets.words import WordBuilder, word_type
+
+WORD_BYTES = 4
+
+
+class OpenEdgeLoop(WordLoop):
+    """A store waits for the exit test of the iteration before, so it needs no guard for `real`.
+
+    So does a load, unless the loop `looks_ahead`. The first `spares` words of the block are where
+    accesses go that must have no effect.
+    """
+
+    def __init__(
+        self, kernel: neura.KernelOp, graph: KernelGraph, b: WordBuilder, looks_ahead: bool
+    ) -> None:
+        self.looks_ahead, self.spares = looks_ahead, 0
+        super().__init__(kernel, graph, b)
+
+    def _count(self, trips: Sequence[GraphValue]) -> None:
+        """Counts up to zero, since a sign needs no compare."""
+        b, [count] = self.b, trips
+        self.real = b("icmp_slt", self._counter(0, b("sub", 0, count), ONE), 0)
+        self.more = b("icmp_slt", self._counter(0, b("sub", 1, count), ONE), 0)
+
+    def _counter(self, level: int, start: GraphValue, step: GraphValue) -> GraphValue:
+        return self._stepped(self.b("sub", start, step), step)
+
+    def _stepped(self, before: GraphValue, step: GraphValue) -> GraphValue:
+        """`before` plus one step in the first iteration, and a further one in each after."""
+        carried = Carried(WORD, before, before)
+        carried.next = self.b("add", carried, step)
+        return carried.next
+
+    def _byte_address(self, at: Position, moves: GraphValue) -> GraphValue:
+        """In an iteration in which `moves` is false, the counter's share stays as it was."""
+        b, size, stride = self.b, byte_size(at.element), at.strides[0] if at.strides else ZERO
+        address = self._address(at.buffer, b("sub", at.first, stride))
+        if stride != ZERO:
+            address = self._stepped(address, b("sel", moves, b("mul", stride, size), 0))
+        return b("add", address, b("mul", at.rest, size))
+
+    def _or_spare(self, address: GraphValue, guard: GraphValue) -> GraphValue:
+        """Each access has a spare word of its own, so that no two columns race for one."""
+        if guard == TRUE:
+            return address
+        self.spares += 1
+        return self.b("sel", guard, address, self._passed(BlockAddress(self.spares - 1)))
+
+    def _load(self, at: Position, guard: GraphValue) -> tuple[Node, GraphValue]:
+        b, real = self.b, self.real if self.looks_ahead else TRUE
+        if guard == TRUE and at.rest == ZERO:
+            # An iteration that is not real loads the last real one's element again.
+            address = self._byte_address(at, real)
+        else:
+            address = self._or_spare(self._byte_address(at, TRUE), b("and", real, guard))
+        if byte_size(at.element) == WORD_BYTES:
+            load = b.node("load", word_type(at.element), [address])
+            return load, load
+        load = b.node("load", WORD, [b("and", address, -WORD_BYTES)])
+        return load, b("lshr", load, b("shl", b("and", address, WORD_BYTES - 1), 3))
+
+    def _store(self, at: Position, word: GraphValue, guard: GraphValue) -> Node:
+        if byte_size(at.element) < WORD_BYTES:
+            reason = f"OpenEdgeCGRA stores only whole words, and this is an {at.element}"
+            raise Unsupported(self.b.origin, reason, "give the array 32-bit elements")
+        address = self._or_spare(self._byte_address(at, TRUE), guard)
+        return self.b.node("store", None, [word, address])
