@@ -49,7 +49,7 @@ class Module:
 
     def __init__(self, traced: bool = False, profiled: Sequence[str] | None = None) -> None:
         self.layout, self.profiled = Layout(), profiled
-        self.log = SpanLog(self.layout, traced, detailed=traced or profiled is not None)
+        self.log = SpanLog(self.layout, traced, profiled is not None)
         self.sites = [Site("message", None)]
         self.parts: dict[str, None] = {}
 

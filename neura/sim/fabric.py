@@ -140,7 +140,7 @@ class Fabric:
         self.module.log.emit(f, "kernel", self.kernel.name, started, cycles)
         waited = f.op("sub", f.op("add", started, cycles), f.get(Word.CLOCK))
         with f.when(f.op("icmp sgt", waited, 0)):
-            self.module.log.emit_detail(f, "wait", "", waited)
+            self.module.log.emit_next(f, "wait", "", waited)
             f.increase(Word.CLOCK, waited)
             f.increase(Word.WAITED_CYCLES, waited)
         f.set(Word.RUNNING, 0)

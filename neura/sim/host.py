@@ -292,7 +292,7 @@ class Host:
         self._settle()
         self._finish_running()
         with f.when(f.op("icmp eq", f.get(fabric.resident), 0)):
-            log.emit(f, "config", statement.name, f.get(Word.CLOCK), fabric.configuration_cycles)
+            log.emit_next(f, "config", statement.name, fabric.configuration_cycles)
             self._ask(statement, site)
         f.increase(Word.LAUNCHES, 1)
         token = f.get(Word.LAUNCHES)
@@ -301,7 +301,7 @@ class Host:
         f.set(fabric.last_launch, token)
         collecting = self._collecting_cycles(statement.name, fabric.kernel)
         starting = fabric.kernel.launch_cycles(self.arch) - collecting
-        log.emit(f, "launch", statement.name, f.get(Word.CLOCK), starting)
+        log.emit_next(f, "launch", statement.name, starting)
         self._spend_on_launch(fabric, starting)
         f.set(Word.STARTED, f.get(Word.CLOCK))
         f.set(Word.LAUNCH_SITE, self.module.site(site))
@@ -326,5 +326,5 @@ class Host:
         for position, result in enumerate(statement.results):
             f.set(self.slot(result).at, f.get(fabric.results + position))
         collecting = self._collecting_cycles(statement.name, fabric.kernel)
-        self.module.log.emit_detail(f, "launch", statement.name, collecting)
+        self.module.log.emit_next(f, "launch", statement.name, collecting)
         self._spend_on_launch(fabric, collecting)

@@ -69,7 +69,7 @@ class HostMeter:
 
     def _switch(self, f: Function, part: int) -> None:
         self.emit_charge(f)
-        self._log.emit(f, "host", str(part), f.get(Word.CLOCK), 0)
+        self._log.emit_next(f, "host", str(part), 0)
         self._current = part
 
     def emit_charge(self, f: Function) -> None:

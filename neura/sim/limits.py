@@ -13,7 +13,7 @@ MAX_IN_FLIGHT = 1 << 20
 """How many transfers may be issued and not yet done."""
 
 MAX_SPANS = 20_000
-"""How much of its timeline a run keeps."""
+"""How much of its timeline a profile keeps."""
 
 MAX_LOOP_BOUND = 1 << 62
 """Keeps a loop's index from wrapping round."""

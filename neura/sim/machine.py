@@ -29,7 +29,7 @@ from neura.sim.memory import Array, Memory, Refused, dtype_of
 from neura.sim.scheduler import Scheduler
 from neura.sim.state import Slot, Tally, Word, words_of
 from neura.sim.system_host import SystemHost, needs_scheduler
-from neura.sim.usage import ArrayUse, KernelUse, Span
+from neura.sim.usage import ArrayUse, KernelUse
 
 _Service = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_int32, ctypes.c_int32)
 _Entry = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)
@@ -72,10 +72,6 @@ class Run:
     host_arithmetic: int
     """The ops on data that the host ran: all but those on indices and predicates."""
     arrays: tuple[ArrayUse, ...] = ()
-    timeline: tuple[Span, ...] = ()
-    """The first spans of the run, by their start."""
-    timeline_cut: bool = False
-    """Whether the run had more spans than it keeps."""
     globals: dict[str, bytes] = field(default_factory=dict)
     """The last contents of each global that the run used, by the name of its data."""
     kernels: dict[str, KernelUse] = field(default_factory=dict)
@@ -213,7 +209,6 @@ class Execution:
             sum(use.launches for use in arrays),
             word[Word.HOST_ARITHMETIC],
             arrays,
-            *self._timeline(),
             {
                 name: self.memory.block(at)[:size].tobytes()
                 for (name, size), at in self.globals.items()
@@ -224,12 +219,6 @@ class Execution:
 
     def _totals(self, fabric: Fabric) -> KernelUse:
         return KernelUse(*self.state[fabric.tally : fabric.tally + len(Tally)].tolist())
-
-    def _timeline(self) -> tuple[tuple[Span, ...], bool]:
-        if self.scheduler:
-            return self.scheduler.timeline(), self.scheduler.timeline_cut
-        log = self.machine.module.log
-        return tuple(log.spans(self.state, self.span_rows)), log.is_cut(self.state)
 
     def _usage(self) -> tuple[ArrayUse, ...]:
         arch = self.machine.bundle.arch

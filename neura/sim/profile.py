@@ -8,6 +8,7 @@ from typing import Any
 from neura.isa.bundle import Bundle
 from neura.sim.bus_scheduler import BusScheduler
 from neura.sim.host_meter import HostPart
+from neura.sim.limits import MAX_SPANS
 from neura.sim.machine import Cycles, Execution, Machine
 from neura.sim.memory import Array
 from neura.sim.scheduler import ArrayState, PendingTransfer, Scheduler
@@ -46,22 +47,25 @@ def profile(
 
 
 class _ProfilingScheduler(Scheduler):
-    """Also keeps the host's waits for kernels and transfers, and the stalls from transfers."""
+    """Keeps the first spans, the host's waits among them, and the stalls from transfers."""
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
+        self.spans: list[Span] = []
         self.crowding: dict[str, Counter[str]] = defaultdict(Counter)
         self.first_dropped: int | None = None
         """The earliest start of a span that it had no room for."""
 
     def _span(self, kind: SpanKind, array: ArrayState, name: str, start: int, end: int) -> Span:
         if kind == "wait":  # For a load or a store, which is part of the host's own work here.
-            return Span(kind, array.use.array, name, start, end)
+            return super()._span(kind, array, name, start, end)
         return self._kept(kind, array, name, start, end)
 
     def _kept(self, kind: SpanKind, array: ArrayState, name: str, start: int, end: int) -> Span:
         span = super()._span(kind, array, name, start, end)
-        if self.timeline_cut and (self.first_dropped is None or start < self.first_dropped):
+        if len(self.spans) < MAX_SPANS:
+            self.spans.append(span)
+        elif self.first_dropped is None or start < self.first_dropped:
             self.first_dropped = start
         return span
 
@@ -80,7 +84,7 @@ class _ProfilingScheduler(Scheduler):
 
 
 class _ProfilingBusScheduler(_ProfilingScheduler, BusScheduler):
-    """A `BusScheduler` that keeps the host's waits."""
+    """A `BusScheduler` that keeps its spans."""
 
 
 class _Profiling(Execution):
@@ -94,7 +98,7 @@ class _Profiling(Execution):
         spans, crowding = log.spans(self.state, self.span_rows), {}
         horizon = spans[-1].start if log.is_cut(self.state) else cycles.total
         if isinstance(self.scheduler, _ProfilingScheduler):
-            spans += self.scheduler.timeline()
+            spans += self.scheduler.spans
             crowding = dict(self.scheduler.crowding)
             if self.scheduler.first_dropped is not None:
                 horizon = min(horizon, self.scheduler.first_dropped)

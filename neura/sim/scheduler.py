@@ -18,7 +18,7 @@ from neura.isa.host import Statement
 from neura.isa.locals import TRANSFERS
 from neura.sim.faults import Fault, Site, explain
 from neura.sim.layers import LayerLog, LayerUse
-from neura.sim.limits import MAX_IN_FLIGHT, MAX_SPANS
+from neura.sim.limits import MAX_IN_FLIGHT
 from neura.sim.local_memory import LocalMemory
 from neura.sim.memory import Array, Memory, Refused
 from neura.sim.state import Tally, Word
@@ -133,8 +133,6 @@ class Scheduler:
         self._in_flight: dict[int, ArrayState | PendingTransfer] = {}
         self._link_free: dict[tuple[Coord, Coord], int] = {}
         self._overhanging: dict[Hashable, Transfer] = {}
-        self._spans: list[Span] = []
-        self.timeline_cut = False
         self._tokens = self._site = 0
         self._handlers: dict[int, Callable[[], None] | None] = {}
 
@@ -178,9 +176,6 @@ class Scheduler:
         self._state[self._host.due] = self._events[0][0] if self._events else _NEVER
         return True
 
-    def timeline(self) -> tuple[Span, ...]:
-        return tuple(sorted(self._spans, key=lambda span: span.start))
-
     def usage(self) -> dict[int, ArrayUse]:
         """Of the arrays that the bundle uses."""
         state, found = self._state, {n: replace(array.use) for n, array in self._arrays.items()}
@@ -191,12 +186,8 @@ class Scheduler:
         return found
 
     def _span(self, kind: SpanKind, array: ArrayState, name: str, start: int, end: int) -> Span:
-        span = Span(kind, array.use.array, name, start, end)
-        if len(self._spans) < MAX_SPANS:
-            self._spans.append(span)
-        else:
-            self.timeline_cut = True
-        return span
+        """The schedulers of a trace and of a profile also keep it."""
+        return Span(kind, array.use.array, name, start, end)
 
     def _origin(self) -> _Origin:
         return self._site, [self._state[word] for word in self._sites[self._site].loops]

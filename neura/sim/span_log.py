@@ -14,17 +14,20 @@ if TYPE_CHECKING:
 
 
 class SpanLog:
-    """Keeps the first spans of a run or, if `traced`, those that reach into a window.
+    """Keeps the first spans if `profiled`, or those that reach into a window if `traced`.
 
-    The words `first` and `last` have the window's first cycle and the one after its last.
+    The words `first` and `last` have the window's first cycle and the one after its last. For any
+    other run it emits no code.
     """
 
-    def __init__(self, layout: Layout, traced: bool, detailed: bool) -> None:
-        self.traced, self._detailed = traced, detailed
+    def __init__(self, layout: Layout, traced: bool, profiled: bool) -> None:
+        self.traced, self._is_on = traced, traced or profiled
         self.first, self.last, self._count, self._address = (layout.take() for _ in range(4))
         self._labels: list[tuple[SpanKind, str]] = []
 
     def emit(self, f: "Function", kind: SpanKind, name: str, start: str, cycles: object) -> None:
+        if not self._is_on:
+            return
         count, end = f.get(self._count), f.op("add", start, cycles)
         wanted = f.op("icmp sle", count, MAX_SPANS)
         if self.traced:
@@ -38,9 +41,9 @@ class SpanLog:
             f.increase(self._count, 1)
         self._labels.append((kind, name))
 
-    def emit_detail(self, f: "Function", kind: SpanKind, name: str, cycles: object) -> None:
-        """What the host does in its next cycles, where only a trace or a profile shows it."""
-        if self._detailed:
+    def emit_next(self, f: "Function", kind: SpanKind, name: str, cycles: object) -> None:
+        """What the host does in its next cycles."""
+        if self._is_on:
             self.emit(f, kind, name, f.get(Word.CLOCK), cycles)
 
     def attach(self, state: Array) -> Array:

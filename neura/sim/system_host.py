@@ -126,7 +126,7 @@ class SystemHost(Host):
     def _wait_for_access(self, array: int, address: str, size: int, site: Site) -> None:
         waited = int(transfer_cycles(self.arch, array, size))
         if self.module.log.traced:
-            self.module.log.emit_detail(self._f, "wait", "", waited)
+            self.module.log.emit_next(self._f, "wait", "", waited)
         for word in (Word.CLOCK, Word.ACCESS_CYCLES):
             self._f.increase(word, waited)
 

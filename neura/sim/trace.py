@@ -111,16 +111,17 @@ class _WindowScheduler(Scheduler):
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
+        self.spans: list[Span] = []
         self._kernels: dict[int, Span] = {}
 
     def _span(self, kind: SpanKind, array: ArrayState, name: str, start: int, end: int) -> Span:
-        span = Span(kind, array.use.array, name, start, end)
+        span = super()._span(kind, array, name, start, end)
         # A kernel's end is known only later: at the latest when the array starts the next.
         whole = self._kernels.pop(span.array, None) if kind == "kernel" else span
         if kind == "kernel":
             self._kernels[span.array] = span
         if whole and _meets(whole, self.window):
-            self._spans.append(whole)
+            self.spans.append(whole)
         return span
 
     def _wait_until(self, time: int) -> None:
@@ -144,7 +145,7 @@ class _WindowScheduler(Scheduler):
                 self._advance(array, end)
             if array.launch:
                 array.launch.span.end = end
-        self._spans += (span for span in self._kernels.values() if _meets(span, self.window))
+        self.spans += (span for span in self._kernels.values() if _meets(span, self.window))
 
 
 class _WindowBusScheduler(_WindowScheduler, BusScheduler):
@@ -216,7 +217,7 @@ class _Recording(Execution):
         state, spans = self.state, self.machine.module.log.spans(self.state, self.span_rows)
         if isinstance(self.scheduler, _WindowScheduler):
             self.scheduler.settle(end, self._broken)
-            spans += self.scheduler.timeline()
+            spans += self.scheduler.spans
         elif state[Word.RUNNING]:
             running = max(self._fabrics, key=lambda fabric: int(state[fabric.last_launch]))
             spans.append(Span("kernel", 0, running.kernel.name, int(state[Word.STARTED]), end))

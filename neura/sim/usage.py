@@ -8,7 +8,7 @@ from neura.isa.host import ALIASING, HostProgram, Operand, walk
 from neura.isa.kernel import Instruction
 
 SpanKind = Literal["config", "launch", "kernel", "transfer_in", "transfer_out", "wait", "host"]
-"""Only a trace and a profile have all the host's waits, and only a profile has its own work."""
+"""Only a trace and a profile keep spans, and only a profile those of the host's own work."""
 
 
 @dataclass(slots=True)

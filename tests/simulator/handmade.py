@@ -9,6 +9,7 @@ from neura.isa.host import HostProgram, Statement
 from neura.isa.kernel import Argument, Instruction, Kernel, Port, Result, Source
 from neura.isa.types import BufferType, Constant, index
 from neura.sim.machine import Machine
+from neura.sim.profile import profile
 from tests.generator.check import check_against_stepper
 
 
@@ -105,6 +106,12 @@ class Program:
         if stepper:
             check_against_stepper(bundle, self.inputs, run)
         return run
+
+    def spans(self):
+        """Those of the run, by their start, but for the host's own work and its waits."""
+        bundle = parse_bundle(self.files().__getitem__)
+        found = profile(bundle, self.inputs, [""] * len(self.body), 10**6)
+        return [span for span in found.spans if span.kind != "wait"]
 
 
 def count(*shape, dtype=np.int32):

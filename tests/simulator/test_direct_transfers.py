@@ -36,14 +36,16 @@ def test_64_bytes_go_by_a_shortest_route(spec, source, target, cycles, way):
     run = p.run()
     assert run.outputs["arg1"].tolist() == count(16).tolist()
     assert (run.bytes_moved, run.direct_bytes) == (128, 64)
-    assert run.timeline[1].end - run.timeline[1].start == cycles
+    direct = p.spans()[1]
+    assert direct.end - direct.start == cycles
 
 
 def test_it_takes_the_engines_of_both_arrays():
     p, source = filled(QUAD, 3)
     for token in [p.move("in", source, p.local(array, 0, 16)) for array in (1, 2)]:
         p.wait(token)
-    _, first, second = p.run().timeline
+    p.run()
+    _, first, second = p.spans()
     assert second.start == first.end
 
 

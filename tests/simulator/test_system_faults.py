@@ -134,9 +134,9 @@ def test_transfers_cannot_pile_up_without_end(monkeypatch):
 
 
 def test_the_timeline_keeps_its_start(monkeypatch):
-    whole = round_trip().run().timeline
-    monkeypatch.setattr("neura.sim.scheduler.MAX_SPANS", 4)
-    assert round_trip().run().timeline == whole[:4]
+    whole = round_trip().spans()
+    monkeypatch.setattr("neura.sim.profile.MAX_SPANS", 4)
+    assert round_trip().spans() == whole[:3]  # The first wait takes a place too.
 
 
 def twice(p, home, local):

@@ -18,8 +18,9 @@ ROW = "multi_cgra_defaults: {columns: 3}\n"
 QUAD = "multi_cgra_defaults: {rows: 2, columns: 2}\n"
 
 
-def spans(run):
-    return [(each.kind, each.array, each.start, each.end) for each in run.timeline]
+def spans(p):
+    p.run()  # It must agree with the stepper.
+    return [(each.kind, each.array, each.start, each.end) for each in p.spans()]
 
 
 def round_trip(spec=PAD, array=0):
@@ -35,7 +36,7 @@ def test_in_run_and_out():
     """64 bytes take 8 + 4 cycles."""
     run = round_trip().run()
     assert run.outputs["arg0"].tolist() == [7] * 10 + [11, 12, 13, 14, 15, 16]
-    assert spans(run) == [
+    assert spans(round_trip()) == [
         ("transfer_in", 0, 1, 13),
         ("config", 0, 13, 15),
         ("launch", 0, 15, 20),
@@ -68,7 +69,7 @@ def test_a_lone_array_can_await_and_has_a_report_but_no_table():
         p.wait(each)
     run = p.run()
     assert (run.cycles.total, run.arrays[0].busy_cycles) == (18, 11)
-    spans = [(x.kind, x.start, x.end) for x in run.timeline]
+    spans = [(x.kind, x.start, x.end) for x in p.spans()]
     assert spans == [("config", 0, 2), ("launch", 2, 7), ("kernel", 7, 18)]
     assert "stalls" not in summary(Scene("", parse_bundle(p.files().__getitem__), run))
 
@@ -78,7 +79,7 @@ def test_arrays_run_at_once_and_each_one_kernel_at_a_time():
     local = p.local(1, 0, 100)
     for token in [p.fill(0, p.arguments[0], 100), p.fill(1, local, 50), p.fill(1, local, 9)]:
         p.wait(token)
-    kernels = [span[1:] for span in spans(p.run()) if span[0] == "kernel"]
+    kernels = [span[1:] for span in spans(p) if span[0] == "kernel"]
     assert kernels == [(0, 7, 108), (1, 14, 65), (1, 72, 82)]
 
 
@@ -101,7 +102,7 @@ def test_transfers_share_a_link_only_in_one_direction(spec, way, second):
     p.wait(p.fill(2, far, 40))
     for token in [p.move("in", p.arguments[0], near), p.move(way, p.arguments[0], far)]:
         p.wait(token)
-    assert [(start - 48, end - 48) for *_, start, end in spans(p.run())[3:]] == [(1, 15), second]
+    assert [(start - 48, end - 48) for *_, start, end in spans(p)[3:]] == [(1, 15), second]
 
 
 def test_a_transfer_that_waits_for_its_engine_holds_no_link():
@@ -109,7 +110,7 @@ def test_a_transfer_that_waits_for_its_engine_holds_no_link():
     near, far = p.local(1, 0, 40), p.local(2, 0, 40)
     for token in [p.move("in", p.arguments[0], local) for local in (near, near, far)]:
         p.wait(token)
-    assert [span[1:] for span in spans(p.run())] == [(1, 1, 15), (2, 11, 29), (1, 21, 35)]
+    assert [span[1:] for span in spans(p)] == [(1, 1, 15), (2, 11, 29), (1, 21, 35)]
 
 
 def test_a_box_is_clipped_and_its_local_may_have_any_layout():

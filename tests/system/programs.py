@@ -78,7 +78,12 @@ def checked(compiled, inputs=None):
     return verdict.run
 
 
-def overlap_of(run, first, second):
+def spans_of(compiled, kind, array):
+    """In its latest run."""
+    return [x for x in compiled.report.scene.profile.spans if (x.kind, x.array) == (kind, array)]
+
+
+def overlap_of(compiled, first, second):
     """The cycles in which two kinds of work, each given as (kind, array), go on together."""
-    a, b = ([x for x in run.timeline if (x.kind, x.array) == each] for each in (first, second))
+    a, b = spans_of(compiled, *first), spans_of(compiled, *second)
     return sum(max(min(x.end, y.end) - max(x.start, y.start), 0) for x in a for y in b)

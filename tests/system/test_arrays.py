@@ -17,6 +17,7 @@ from tests.system.programs import (
     overlap_of,
     scheduled,
     scratchpad,
+    spans_of,
 )
 
 ALL = [0, 1, 2, 3]
@@ -36,21 +37,21 @@ def test_bands_keep_a_shared_input_from_delaying_the_start():
     text = large("gemm", n128=64)
     order = ("interchange", {"loops": ["C.k", "C.j"]})
     wide = [("unroll", {"loop": "C.j", "factor": 16}), ("forward", {"stage": "C"})]
-    run = checked(scheduled(text, QUAD, order, *wide))
-    first = min(x.start for x in run.timeline if (x.kind, x.array) == ("kernel", 3))
-    assert first < 64 * 64 * 4 // 16 * 2
+    checked(compiled := scheduled(text, QUAD, order, *wide))
+    assert spans_of(compiled, "kernel", 3)[0].start < 64 * 64 * 4 // 16 * 2
 
 
 def test_independent_stages_run_at_once():
     text = function(buffers("abcd", 1024), filtering("a", "b"), filtering("c", "d"))
-    run = checked(scheduled(text, QUAD))
-    assert overlap_of(run, ("kernel", 0), ("kernel", 1)) > run.arrays[0].busy_cycles * 0.8
+    run = checked(compiled := scheduled(text, QUAD))
+    assert overlap_of(compiled, ("kernel", 0), ("kernel", 1)) > run.arrays[0].busy_cycles * 0.8
 
 
 @pytest.mark.parametrize("auto", [False, True])
 def test_a_consumer_follows_its_producer_tile_by_tile(auto):
-    one, four = (checked(scheduled(CHAIN, spec, auto=auto)) for spec in (ONE, QUAD))
-    assert overlap_of(four, ("kernel", 0), ("kernel", 1)) > four.arrays[1].busy_cycles / 2
+    one = checked(scheduled(CHAIN, ONE, auto=auto))
+    four = checked(compiled := scheduled(CHAIN, QUAD, auto=auto))
+    assert overlap_of(compiled, ("kernel", 0), ("kernel", 1)) > four.arrays[1].busy_cycles / 2
     assert four.cycles.total < 0.8 * one.cycles.total
 
 

@@ -55,11 +55,12 @@ def test_inputs_can_be_sized_from_the_bundle_alone(name):
 
 
 def test_a_stream_is_tiled_and_double_buffered():
-    run = checked(compile_text(STREAM, ONE + scratchpad(1024)))
+    run = checked(compiled := compile_text(STREAM, ONE + scratchpad(1024)))
     [use] = run.arrays
     assert (use.bytes_in, use.bytes_out) == (4000, 4000)  # What is only written never comes in.
     assert use.peak_scratchpad_bytes <= 1024
-    hidden = sum(overlap_of(run, ("kernel", 0), (x, 0)) for x in ("transfer_in", "transfer_out"))
+    ways = ("transfer_in", "transfer_out")
+    hidden = sum(overlap_of(compiled, ("kernel", 0), (way, 0)) for way in ways)
     assert hidden > use.transfer_cycles / 2
 
 

@@ -83,7 +83,7 @@ def test_iterations_that_an_exit_stops_too_late_do_not_count(spec):
 
 
 @pytest.mark.parametrize("spec", ["", "multi_cgra_defaults: {columns: 2}"], ids=["lone", "system"])
-def test_kernels_that_push_each_other_out_are_counted_past_the_timelines_end(spec):
+def test_kernels_that_push_each_other_out_are_counted(spec):
     """A fill of 4 runs for 5 cycles, after 5 of launch and 20 of configuration."""
     costs = "per_cgra_defaults: {ctrl_mem_items: 1}\ncycle_costs: {config_per_slot: 10}\n"
     p = Program(costs + spec, count(4))
@@ -91,7 +91,6 @@ def test_kernels_that_push_each_other_out_are_counted_past_the_timelines_end(spe
         p.wait(p.fill(0, p.arguments[0], 4))
     p.repeat(4000, 1)
     report = report_of(p, stepper=False)
-    assert report.scene.run.timeline_cut
     for kernel in json.loads(report.to_json())["kernels"]:
         assert (kernel["launches"], kernel["iterations"]) == (4000, 16_000)
         assert (kernel["cycles"], kernel["bound_cycles"]) == (120_000, 2000)

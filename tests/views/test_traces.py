@@ -101,11 +101,9 @@ def test_links_and_registers_hold_what_ops_read():
     assert {"Register", "Port"} <= kinds
 
 
-def test_a_long_run_has_a_cut_timeline_and_a_late_window_keeps_only_itself():
+def test_a_late_window_of_a_long_run_keeps_only_itself():
     bundle, arguments = compiled(ROWS).bundle, [np.full(64, 10, np.int32), np.array(30_000)]
-    run = Machine(bundle).run(arguments)
-    assert run.timeline_cut and len(run.timeline) == 20_000
-    total = run.cycles.total
+    total = Machine(bundle).run(arguments).cycles.total
     trace = Tracer(bundle, arguments).record(range(total - 50, total + 50))
     assert trace.cycles == range(total - 50, total) and len(trace.spans) < 20
     assert len(list(trace.earlier_events())) <= len(bundle.kernels["kernel_0"].instructions)
@@ -113,12 +111,12 @@ def test_a_long_run_has_a_cut_timeline_and_a_late_window_keeps_only_itself():
 
 
 def test_a_lone_arrays_timeline_adds_up():
-    run, cycles = simulated(STAGES).run, Counter()
-    for span in run.timeline:
+    scene, cycles = simulated(STAGES), Counter()
+    for span in scene.profile.spans:
         cycles[span.kind] += span.end - span.start
-    figures = run.cycles
-    assert cycles == {"kernel": figures.fabric, "config": figures.config, "launch": figures.launch}
-    assert not run.timeline_cut
+    run = scene.run.cycles
+    assert cycles == dict(kernel=run.fabric, config=run.config, launch=run.launch, wait=run.wait)
+    assert scene.profile.horizon == run.total
 
 
 @pytest.mark.parametrize("spec", ["counter_4x4", ONE_BANK])
