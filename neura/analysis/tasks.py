@@ -7,13 +7,14 @@ from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
-from neura.analysis.memory import Root
+from neura.analysis.memory import Root, root_of, touched
 from neura.analysis.placement import local_of, placer_of
 from neura.analysis.task_graph import TaskGraph, effects_of
 from neura.dialects import neura, taskflow
 from neura.dialects.location import location_of
 from neura.dialects.mapped import MappableOp
 from neura.dialects.names import SourceNames
+from neura.dialects.system import Transfer, TransferOutOp
 from neura.errors import Location
 
 IssueSlot = tuple[int, int, int]
@@ -77,10 +78,12 @@ def describe_tasks(module: ModuleOp, names: SourceNames) -> tuple[Task, ...]:
 
     tasks: list[Task] = []
     functions = (op for op in module.ops if isinstance(op, func.FuncOp) and op.body.blocks)
+    fetches = _fetches(module)
     for graph in map(TaskGraph, functions):
         for op in (op for op in graph.position if isinstance(op, taskflow.TaskOp)):
             kernels = (inner for inner in op.walk() if isinstance(inner, neura.KernelOp))
-            reads, writes = map(buffers, effects_of(op))
+            read, written = effects_of(op)
+            reads, writes = buffers(read), buffers(x for x in written if x not in fetches[op])
             after = {
                 task.task_name.data: buffers(edge.carrier for edge in edges if edge.kind != "value")
                 for task, edges in graph.tasks_before(op).items()
@@ -89,6 +92,22 @@ def describe_tasks(module: ModuleOp, names: SourceNames) -> tuple[Task, ...]:
             loops = tuple(map(_loop, kernels))
             tasks.append(Task(op.task_name.data, _place(op), reads, writes, after, loops))
     return tuple(tasks)
+
+
+def _fetches(module: ModuleOp) -> dict[Operation, set[Root]]:
+    """For each task, the buffers that it brings back to the host's memory and does not change."""
+    holders: dict[Root, set[Root]] = {}  # A buffer and all its copies share one set.
+    for op in (op for op in module.walk() if isinstance(op, Transfer)):
+        ends = root_of(op.home), root_of(op.local)
+        joined = {root for end in ends for root in holders.get(end, {end})}
+        holders.update(dict.fromkeys(joined, joined))
+    found: dict[Operation, set[Root]] = {}
+    for task in (op for op in module.walk() if isinstance(op, taskflow.TaskOp)):
+        homes = {root_of(op.home) for op in task.walk() if isinstance(op, TransferOutOp)}
+        others = (op for op in task.walk() if homes and not isinstance(op, Transfer))
+        changed = {root_of(buffer) for op in others for buffer, writes in touched(op) if writes}
+        found[task] = {home for home in homes if changed.isdisjoint({None, *holders[home]})}
+    return found
 
 
 def _is_copy(root: Root) -> bool:
