@@ -12,10 +12,12 @@ from neura.calling import bind_arguments, name_arguments, write_back, written_ar
 from neura.checking import Approximation, Reference, Verdict
 from neura.errors import Diagnostic, NeuraError
 from neura.isa.bundle import Bundle, parse_bundle, write_bundle
+from neura.isa.host import stored_to
 from neura.physical.technology import Technology
+from neura.sim.faults import Fault
 from neura.sim.inputs import check_inputs
 from neura.sim.limits import DEFAULT_MAX_CYCLES
-from neura.sim.machine import Machine
+from neura.sim.machine import Machine, Run
 from neura.sim.memory import Array
 from neura.sim.regions import named_outputs
 from neura.views.provenance import Provenance
@@ -80,24 +82,38 @@ class Compiled:
         return Report(self._scene(), self.seconds)
 
     def _scene(self) -> Scene:
+        main, others = PurePath(self.name).name, self.provenance.texts if self.provenance else {}
         return Scene(
             self.bundle.host.name,
             self.bundle,
             provenance=self.provenance,
-            sources={PurePath(self.name).name: self.text},
+            sources={main: self.text} | {x: text for x, text in others.items() if x != main},
             remarks=[str(diagnostic.without_folder()) for diagnostic in self.diagnostics],
             technology=self.technology,
         )
 
     @contextmanager
-    def _running(self, arguments: Sequence[Array]) -> Iterator[Scene]:
-        """Gives the scene for a run on `arguments`. If that faults, the report has the fault."""
-        scene = replace(self._scene(), arguments=arguments)
+    def _running(self, arguments: Sequence[Array]) -> Iterator[None]:
+        """Surrounds a run on `arguments`. If that faults, the report has the fault."""
         try:
-            yield scene
+            yield
         except NeuraError as error:
-            self._latest = Report(scene.stopped_by(error), self.seconds)
+            self._report_stop(error, arguments)
             raise
+
+    def _report_stop(self, error: NeuraError, arguments: Sequence[Array]) -> None:
+        self._latest = Report(self._scene().stopped_by(error, arguments), self.seconds)
+
+    def _kept(self, inputs: Sequence[Array], run: Run) -> list[Array]:
+        """The inputs as they are now, for the page: it runs the bundle again, at any later time.
+
+        The run's outputs already have a copy of each buffer that the program does not write.
+        """
+        stored = stored_to(self.source.host)
+        return [
+            run.outputs[f"arg{n}"] if f"arg{n}" in run.outputs and n not in stored else array.copy()
+            for n, array in enumerate(inputs)
+        ]
 
     def __repr__(self) -> str:
         return str(self.report)
@@ -114,11 +130,12 @@ class Compiled:
         self._latest = None
         written = written_arguments(self.source.host, given)
         started = time.perf_counter()
-        # The page runs the bundle again, and by then the caller's arrays have changed.
-        with self.reference.named(), self._running([array.copy() for array in inputs]) as scene:
+        with self.reference.named(), self._running(inputs):
             run = self._machine.run(inputs, max_cycles)
         seconds = self.seconds | {"simulate": time.perf_counter() - started}
-        self._latest = Report(replace(scene, run=run), seconds)
+        self._latest = Report(
+            replace(self._scene(), run=run, arguments=self._kept(inputs, run)), seconds
+        )
         outputs = named_outputs(self.bundle.host, run.outputs, given)
         for name in written:
             write_back(values, name, given[name], outputs[name])
@@ -136,9 +153,16 @@ class Compiled:
         self._latest = None
         started, machine = time.perf_counter(), self._machine
         generating = time.perf_counter() - started
-        found = self.reference.check(machine, inputs, max_cycles, inputs_name, self._running)
+        try:
+            found = self.reference.check(machine, inputs, max_cycles, inputs_name, self._running)
+        except Fault as fault:
+            if fault.made_inputs is not None:  # It came in the search for seeded inputs.
+                self._report_stop(fault, fault.made_inputs)
+            raise
         found = replace(found, seconds=generating + found.seconds)
-        scene = replace(self._scene(), arguments=found.arguments, run=found.run)
+        # The caller has both the inputs and the outputs, and may change either.
+        kept = [array.copy() for array in found.arguments]
+        scene = replace(self._scene(), arguments=kept, run=found.run)
         scene = replace(scene, verified=not found.differences, failures=found.differences)
         self._latest = Report(scene, self.seconds | {"simulate": found.seconds})
         return found

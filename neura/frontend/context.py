@@ -50,6 +50,8 @@ class NeuraContext(Context):
         self.passed_over: dict[int, str] = {}
         """For each array, why the longest task that went elsewhere did so."""
         self.names = SourceNames()
+        self.texts: dict[str, str] = {}
+        """The program's other files of C or C++, and its own headers, by their paths."""
         self.progress: Progress = None
         """Told what a slow pass is doing."""
         self.needs_every_function = False

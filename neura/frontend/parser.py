@@ -65,7 +65,7 @@ def parse_program(
         from neura.frontend.c.reader import read_c  # MLIR needs neither Clang nor LLVM.
 
         module, ctx.witnesses = read_c(
-            text, name, entry, preprocessing, ctx.diagnostics.append, ctx.names
+            text, name, entry, preprocessing, ctx.diagnostics.append, ctx.names, ctx.texts
         )
         return module
     if PurePath(name).suffix.lower() in (".py", ".pt", ".pth"):

@@ -31,6 +31,8 @@ class Statement:
 
 StatementList = tuple[Statement, ...]
 
+LOOPS = ("for", "while")
+
 ALIASING = ("set", "view", "view_bytes")
 """The statements whose results share memory with the operands at the same positions."""
 

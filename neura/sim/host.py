@@ -54,6 +54,8 @@ class Host:
         self._f.fault_if(self._f.op("icmp ne", self._f.get(Word.RUNNING), 0), busy)
 
     def _block(self, block: StatementList) -> None:
+        if self.meter:
+            self.meter.emit_entry(self._f, block)
         for statement in block:
             if self.meter and self.meter.changes_at(statement):
                 self._settle()

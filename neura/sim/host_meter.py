@@ -1,12 +1,13 @@
-"""The code that a profiled host has besides its own: it charges its cycles to its parts."""
+"""The code that a profiled host has besides its own: it counts cycles and loops' iterations."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from neura.isa.host import HostProgram, Statement, StatementList, walk
+from neura.isa.host import LOOPS, HostProgram, Statement, StatementList, walk
 from neura.isa.locals import TRANSFERS
 from neura.sim.emitter import Function, Module
+from neura.sim.memory import Array
 from neura.sim.state import Word
 
 _NOT_ITS_OWN = (Word.LAUNCH_CYCLES, Word.CONFIG_CYCLES, Word.WAITED_CYCLES)
@@ -32,27 +33,45 @@ def _nests(block: StatementList) -> Iterator[Statement]:
     """The outermost loops that start no kernel and no transfer."""
     for statement in block:
         drives = (inner.op in ("launch", *TRANSFERS) for inner in walk((statement,)))
-        if statement.op in ("for", "while") and not any(drives):
+        if statement.op in LOOPS and not any(drives):
             yield statement
         else:
             for inner in statement.blocks:
                 yield from _nests(inner)
 
 
+def _body(loop: Statement) -> StatementList:
+    """A `while` has two blocks, and that of a do-while loop has its work in the first."""
+    return max(reversed(loop.blocks), key=lambda block: sum(x.op != "set" for x in block))
+
+
 class HostMeter:
     """The emitter of the code that adds up each part's cycles, and logs when it begins.
 
-    A part's word, from `first` on, has the host's own work and its waits for loads and stores. Its
-    spans are empty, and have its number as their name.
+    A part's cycles are the host's own work and its waits for loads and stores. Its spans are empty,
+    and have its number as their name. The code also counts the iterations of every loop.
     """
 
     def __init__(self, module: Module, program: HostProgram, tasks: Sequence[str]) -> None:
         self.parts, self._log = host_parts(program, tasks), module.log
-        self.first, self._charged = module.layout.take(len(self.parts)), module.layout.take()
+        self._first, self._charged = module.layout.take(len(self.parts)), module.layout.take()
         rests = {part.task: n for n, part in enumerate(self.parts) if part.loop is None}
         self._tasks = {id(statement): rests[task] for statement, task in zip(program.body, tasks)}
         self._loops = {id(part.loop): n for n, part in enumerate(self.parts) if part.loop}
         self._current = 0
+        loops = (x for x in walk(program.body) if x.op in LOOPS and _body(x))
+        self._counters = {id(_body(loop)): (loop, module.layout.take()) for loop in loops}
+
+    def cycles(self, state: Array) -> dict[HostPart, int]:
+        return {part: int(state[self._first + n]) for n, part in enumerate(self.parts)}
+
+    def iterations(self, state: Array) -> list[tuple[Statement, int]]:
+        return [(loop, int(state[word])) for loop, word in self._counters.values()]
+
+    def emit_entry(self, f: Function, block: StatementList) -> None:
+        """Counts an iteration, if the block is a loop's body."""
+        if counter := self._counters.get(id(block)):
+            f.increase(counter[1], 1)
 
     def changes_at(self, statement: Statement) -> bool:
         key = id(statement)
@@ -77,5 +96,5 @@ class HostMeter:
         own = f.get(Word.CLOCK)
         for word in _NOT_ITS_OWN:
             own = f.op("sub", own, f.get(word))
-        f.increase(self.first + self._current, f.op("sub", own, f.get(self._charged)))
+        f.increase(self._first + self._current, f.op("sub", own, f.get(self._charged)))
         f.set(self._charged, own)

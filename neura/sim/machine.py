@@ -146,9 +146,13 @@ class Machine:
             raise UsageError(f"the cycle limit must be between 1 and {MOST_CYCLES:,}")
         check_footprint(self.bundle.host, self.pool, [array.shape for array in inputs])
         try:
-            return self._execution(max_cycles).run(inputs)
+            execution = self._execution(max_cycles)
+            run = execution.run(inputs)
         except Refused as refusal:
             raise NeuraError(refusal.args[0], fix=refusal.args[1]) from None
+        # Not after an error: an interrupted run's native code may still be using it.
+        execution.memory.release()
+        return run
 
 
 class Execution:

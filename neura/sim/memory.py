@@ -83,6 +83,10 @@ class Memory:
             self._live.remove(address)
             self._spare[len(self._blocks[address])].append(address)
 
+    def release(self) -> None:
+        """Frees everything now. A run is in a cycle of references, so it would linger."""
+        self._blocks.clear()
+
     def block(self, address: int) -> Array:
         """The bytes from `address` to the end of the allocation that it is in."""
         if address in self._blocks:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from neura.isa.bundle import Bundle
+from neura.isa.host import Statement
 from neura.sim.bus_scheduler import BusScheduler
 from neura.sim.host_meter import HostPart
 from neura.sim.limits import MAX_SPANS
@@ -21,7 +22,8 @@ from neura.sim.usage import BankConflict, Span, SpanKind
 class Profile:
     """What a run's totals leave out.
 
-    `host` has each part's cycles, which add up to `cycles.host + cycles.access`.
+    `host` has each part's cycles, which add up to `cycles.host + cycles.access`. `iterations` has
+    those of each of the host's loops.
 
     `conflicts` and `crowding` are by kernel. The second has the stalls in which transfers took the
     banks, by the name of their buffer.
@@ -32,6 +34,7 @@ class Profile:
 
     cycles: Cycles
     host: dict[HostPart, int]
+    iterations: list[tuple[Statement, int]]
     conflicts: dict[str, list[BankConflict]]
     crowding: dict[str, Counter[str]]
     spans: list[Span]
@@ -95,6 +98,7 @@ class _Profiling(Execution):
     def profile(self, inputs: Sequence[Array]) -> Profile:
         cycles, meter, log = self.run(inputs).cycles, self.host.meter, self.machine.module.log
         assert meter is not None
+        self.memory.release()
         spans, crowding = log.spans(self.state, self.span_rows), {}
         horizon = spans[-1].start if log.is_cut(self.state) else cycles.total
         if isinstance(self.scheduler, _ProfilingScheduler):
@@ -106,7 +110,8 @@ class _Profiling(Execution):
         entries = [(x.start, meter.parts[int(x.name)]) for x in spans if x.kind == "host"]
         return Profile(
             cycles,
-            dict(zip(meter.parts, self.state[meter.first :][: len(meter.parts)].tolist())),
+            meter.cycles(self.state),
+            meter.iterations(self.state),
             {
                 name: fabric.conflicts(self.state)
                 for name, fabric in self.host.fabrics.items()

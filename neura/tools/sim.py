@@ -11,6 +11,7 @@ from neura.errors import Location, NeuraError
 from neura.isa.bundle import bundle_names, read_bundle
 from neura.overwrites import note_inputs
 from neura.physical.technology import load_technology
+from neura.sim.faults import Fault
 from neura.sim.inputs import check_inputs, write_arrays
 from neura.sim.machine import Machine
 from neura.sim.made_inputs import make_inputs
@@ -56,14 +57,18 @@ def _simulate(options: argparse.Namespace) -> int:
     seconds = time.perf_counter() - started
     given = None if options.inputs is None else read_inputs(options)
     if given is None:
-        arguments = make_inputs(machine, options.max_cycles)
+        try:
+            arguments = make_inputs(machine, options.max_cycles)
+        except Fault as fault:
+            write_views(views, scene.stopped_by(fault, fault.made_inputs))
+            raise
     else:
         arguments = check_inputs(bundle.host, given, Location(options.inputs))
-    scene, started = replace(scene, arguments=arguments), time.perf_counter()
+    started = time.perf_counter()
     try:
         result = machine.run(arguments, options.max_cycles)
     except NeuraError as error:
-        write_views(views, scene.stopped_by(error))
+        write_views(views, scene.stopped_by(error, arguments))
         raise
     differences: list[str] = []
     if circuit:
@@ -73,7 +78,7 @@ def _simulate(options: argparse.Namespace) -> int:
     if options.outputs:
         write_arrays(options.outputs, named_outputs(bundle.host, result.outputs, given))
     times = {"compile": 0.0, "map": 0.0, "simulate": seconds}
-    scene = replace(scene, run=result, failures=differences)
+    scene = replace(scene, run=result, arguments=arguments, failures=differences)
     write_reports(views, Report(scene, times))
     print(summary(scene), flush=True)
     if differences:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from neura.analysis.placement import unusable
 from neura.errors import Location
-from neura.isa.host import Statement, walk
+from neura.isa.host import LOOPS, Statement, walk
+from neura.isa.ops import OPS
 from neura.sim.host_meter import HostPart, host_parts
 from neura.views.scene import Scene
 
@@ -66,10 +67,21 @@ def _places(statement: Statement) -> list[Location]:
     return list(dict.fromkeys(inner.location for inner in walk((statement,)) if inner.location))
 
 
+def _outside_places(scene: Scene) -> list[Location]:
+    """Those of the ops, loads and stores that are in no task and no loop."""
+    owned = zip(scene.bundle.host.body, scene.owners)
+    outside = tuple(
+        statement for statement, task in owned if not task and statement.op not in LOOPS
+    )
+    working = (x for x in walk(outside) if x.op in OPS or x.op in ("load", "store"))
+    return [statement.location for statement in working if statement.location]
+
+
 def _rest(scene: Scene, part: HostPart) -> HostWork:
     """The code that is in no loop of the host's own."""
     if not part.task and (scene.provenance or not scene.bundle.kernels):
-        return HostWork("", "code outside the tasks", reasons=[(_OUTSIDE, None)])
+        places = _outside_places(scene)
+        return HostWork("", "code outside the tasks", places=places, reasons=[(_OUTSIDE, None)])
     work = HostWork(part.task, "code around kernels", reasons=[(_DRIVING, None)])
     if not scene.bundle.arch.support_counter:
         work.reasons.append((_NO_COUNTERS, "set 'support_counter: true', or flatten the nest"))

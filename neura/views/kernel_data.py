@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import asdict
 
 from neura.arch.model import Architecture
 from neura.isa.kernel import Instruction, Kernel, Port, Register
@@ -12,10 +13,11 @@ from neura.views.flow import Flow, flow_of
 from neura.views.gap import gap_of
 from neura.views.lines import Json, line_of, loop_lines
 from neura.views.names import Names
+from neura.views.pace import Pace
 from neura.views.scene import Scene
 
 
-def kernel_data(scene: Scene, kernel: Kernel) -> Json:
+def kernel_data(scene: Scene, kernel: Kernel, pace: Pace | None) -> Json:
     arch = scene.bundle.arch.arrays[kernel.array]
     flow = flow_of(kernel, arch, scene.loop_of(kernel))
     return {
@@ -25,7 +27,7 @@ def kernel_data(scene: Scene, kernel: Kernel) -> Json:
         "ii": kernel.ii,
         "recMii": kernel.rec_mii,
         "resMii": kernel.res_mii,
-        "sourceIterations": scene.source_loops.iterations_in(kernel, arch),
+        "pace": pace and _pace(pace),
         "optimal": kernel.optimal,
         "limit": kernel.limit,
         "advice": kernel.advice,
@@ -41,6 +43,11 @@ def kernel_data(scene: Scene, kernel: Kernel) -> Json:
         "pressure": _pressure(kernel, arch),
         **_routes(kernel, arch, flow),
     }
+
+
+def _pace(pace: Pace) -> Json:
+    run = pace.run and asdict(pace.run)
+    return {"loop": line_of(pace.location), "copies": pace.copies, "run": run}
 
 
 def _use(kernel: Kernel, run: Run | None, arch: Architecture) -> Json | None:

@@ -8,13 +8,14 @@ from neura.arch.model import Architecture
 from neura.views.host_work import HostWork, host_work, why_idle
 from neura.views.kernel_data import kernel_data
 from neura.views.lines import Json, loop_lines, source_files
+from neura.views.pace import paces
 from neura.views.scene import Scene
 from neura.views.timeline import Timeline, timeline_of
 
 
 def page_data(scene: Scene) -> Json:
-    arch, works = scene.bundle.arch, host_work(scene)
-    kernels = [kernel_data(scene, kernel) for kernel in scene.bundle.kernels.values()]
+    arch, works, pace = scene.bundle.arch, host_work(scene), paces(scene)
+    kernels = [kernel_data(scene, x, pace.get(x.name)) for x in scene.bundle.kernels.values()]
     host, timeline = [_host_work(scene, work) for work in works], timeline_of(scene, works)
     return {
         "title": scene.title,
@@ -22,6 +23,7 @@ def page_data(scene: Scene) -> Json:
         "machine": _machine(arch),
         "lone": arch.is_lone,
         "verified": scene.verified,
+        "onVerilog": scene.simulated is not None,
         "failures": list(scene.failures),
         "remarks": list(scene.remarks),
         "run": scene.run and {"cycles": asdict(scene.run.cycles), "launches": scene.run.launches},

@@ -1,7 +1,9 @@
 """What the compiler knows of a bundle's origin, and the bundle's files do not hold."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import PurePath
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -17,7 +19,7 @@ class Provenance:
 
     `source` is the program as it was read. `owners` has the task of each statement of the host
     program's body, and `names` what the source calls the host's variables. `passed_over` says for
-    an array why work went elsewhere.
+    an array why work went elsewhere. `texts` has the program's other files, by their names.
     """
 
     source: HostProgram
@@ -26,6 +28,7 @@ class Provenance:
     names: Mapping[int, str]
     host_remarks: tuple[HostRemark, ...] = ()
     passed_over: Mapping[int, str] = field(default_factory=dict)
+    texts: Mapping[str, str] = field(default_factory=dict)
 
 
 def provenance_of(
@@ -40,4 +43,13 @@ def provenance_of(
         host.names,
         tuple(remarks),
         ctx.passed_over,
+        _by_name(ctx.texts),
     )
+
+
+def _by_name(texts: Mapping[str, str]) -> dict[str, str]:
+    """A bundle's locations have no folders, so different files of one name are left out."""
+    found: dict[str, set[str]] = defaultdict(set)
+    for path, text in texts.items():
+        found[PurePath(path).name].add(text)
+    return {name: alike.pop() for name, alike in found.items() if len(alike) == 1}

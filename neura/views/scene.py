@@ -23,7 +23,8 @@ from neura.views.source_loops import SourceLoops
 class Scene:
     """All that the views show of one program. What is costly is worked out when first asked for.
 
-    `sources` has the text of each file, by the name that the bundle's locations use.
+    `sources` has the text of each file, by the name that the bundle's locations use. The
+    program's own file is the first.
     """
 
     title: str
@@ -43,8 +44,8 @@ class Scene:
     failures: Sequence[str] = ()
     """The fault that stopped the run, or how the run differs from what it was compared with."""
 
-    def stopped_by(self, error: NeuraError) -> "Scene":
-        return replace(self, failures=[str(error.diagnostic.without_folder())])
+    def stopped_by(self, error: NeuraError, arguments: Sequence[Array] | None) -> "Scene":
+        return replace(self, arguments=arguments, failures=[str(error.diagnostic.without_folder())])
 
     @property
     def tasks(self) -> tuple[Task, ...]:
@@ -73,14 +74,25 @@ class Scene:
     @cached_property
     def profile(self) -> Profile | None:
         """From a second simulation. None unless that takes the very cycles of the run."""
+        found = self._profile_of(self.bundle, self.owners)
+        return found if found and self.run and found.cycles == self.run.cycles else None
+
+    @cached_property
+    def source_profile(self) -> Profile | None:
+        """From a run of the program as it was read, on the same arguments."""
+        if self.provenance is None:
+            return None
+        source = self.provenance.source
+        return self._profile_of(Bundle(self.bundle.arch, source, {}), [""] * len(source.body))
+
+    def _profile_of(self, bundle: Bundle, owners: Sequence[str]) -> Profile | None:
         if self.run is None or self.arguments is None:
             return None
         limit = max(self.run.cycles.total, DEFAULT_MAX_CYCLES)
         try:
-            found = profile(self.bundle, self.arguments, self.owners, limit)
+            return profile(bundle, self.arguments, owners, limit)
         except NeuraError:
             return None
-        return found if found.cycles == self.run.cycles else None
 
     def kernels_of(self, task: Task) -> list[Kernel]:
         kernels = self.bundle.kernels.values()

@@ -1,5 +1,6 @@
 """What the page is told: each cycle's place, the reasons, the names and the source's iterations."""
 
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -26,6 +27,7 @@ from tests.views.scenes import (
     STAGES,
     compiled,
     directives,
+    program,
     simulated,
 )
 
@@ -201,7 +203,7 @@ def test_a_buffer_that_never_leaves_the_scratchpad_keeps_its_name_from_c(schedul
 )
 def test_a_kernel_knows_its_sources_iterations(text, listed, iterations):
     kernels = page_data(compiled(text, "counter_4x4", directives(*listed)))["kernels"]
-    assert [kernel["sourceIterations"] for kernel in kernels] == iterations
+    assert [kernel["pace"]["copies"] for kernel in kernels] == iterations
 
 
 def test_a_reassociated_sum_is_not_taken_for_copies():
@@ -210,18 +212,113 @@ def test_a_reassociated_sum_is_not_taken_for_copies():
     }"""
     schedule = directives("unroll, loop: y.i, factor: 2", "reassociate, stage: y")
     [kernel] = page_data(compiled(text, "counter_4x4", schedule, "k.c"))["kernels"]
-    assert kernel["sourceIterations"] == 2
+    assert kernel["pace"]["copies"] == 2
 
 
-def test_only_a_page_runs_the_bundle_again_and_on_the_same_data(monkeypatch):
+TRIANGLE = """void f(int a[10][10], int y[10][10]) {
+  for (int i = 0; i < 10; i++)
+    for (int j = 0; j <= i; j++) y[i][j] = a[i][j] * 3;
+}"""
+CALLS = """static int clamp(int v) { return (v > 90 ? 90 : v) ^ 5; }
+static void add(int *to, int *from) {
+  for (int i = 0; i < 24; i++) to[i] = clamp(to[i] + from[i]);
+}
+void f(int a[24], int b[24], int y[24]) {
+  add(a, b);
+  add(b, a);
+  for (int i = 0; i < 24; i++) y[i] = clamp(a[i] * b[i]);
+}"""
+HALVING = "int f(int x[1]) { int n = 1024, s = 0; %s return s; }"
+
+
+@pytest.mark.parametrize(
+    ("text", "schedule", "expected"),
+    [
+        (TRIANGLE, directives("unroll_masked, loop: y.j, factor: 4"), [(3, 4, 55)]),
+        (TRIANGLE, directives("unroll, loop: y.j, factor: 4"), [(3, 4, 55), (3, 1, 55)]),
+        (CALLS, "none", [(3, 1, 48), (3, 1, 48), (8, 1, 24)]),
+        (CALLS, "auto", [(3, 2, 48)]),
+        (HALVING % "while (n > 1) { s += x[0] ^ n; n /= 2; }", "none", [(1, 1, 10)]),
+        (HALVING % "do { s += x[0] ^ n; n /= 2; } while (n > 1);", "none", [(1, 1, 10)]),
+    ],
+    ids=["masked", "remainder", "calls", "fused", "while", "do"],
+)
+def test_a_runs_iterations_are_those_that_the_source_has(text, schedule, expected):
+    """For each kernel: its loop's line, its copies of that, and the loop's iterations."""
+    scene = simulated(text, "counter_4x4", schedule, "k.c")
+    paces = [kernel["pace"] for kernel in page_data(scene)["kernels"]]
+    assert [(x["loop"]["line"], x["copies"], x["run"]["iterations"]) for x in paces] == expected
+    runs = {tuple(x["run"]["kernels"]): x["run"]["cycles"] for x in paces}
+    assert sum(runs.values()) == sum(use.cycles for use in scene.run.kernels.values())
+
+
+def test_a_line_between_two_of_a_loops_is_its_own_only_if_it_has_no_op():
+    text = """int f(int a[8], int b[8]) {
+      int first = a[0] * 3;
+      for (int i = 0; i < 8; i++)
+      {
+        b[i] = a[i] + first; }
+      return first + b[1];
+    }"""
+    data = page_data(simulated(text, "counter_4x4", "none", "k.c"))
+    [kernel], [outside] = data["kernels"], data["host"]
+    assert [(run["line"], run["last"]) for run in kernel["lines"]] == [(3, 5)]
+    assert [run["line"] for run in outside["lines"]] == [2, 6]
+    short = page_data(simulated(text.replace("\n      {\n", " {"), "counter_4x4", "none", "k.c"))
+    assert [run["line"] for run in short["host"][0]["lines"]] == [2, 4]
+
+
+def test_a_task_that_fetches_a_buffer_does_not_write_it():
+    text = """void f(int a[256], int w[256], int z[256], int y[256]) {
+      int t[256];
+      for (int i = 0; i < 256; i++) t[i] = a[i] * 2;
+      for (int i = 0; i < 256; i++) w[i] = t[255 - i] * 3;
+      for (int i = 0; i < 256; i++) z[i] = t[255 - i] * w[i];
+      for (int i = 0; i < 256; i++) y[i] = t[255 - i] + t[i];
+    }"""
+    places = (f"on_array, stage: {stage}, arrays: [{int(stage != 'y')}]" for stage in "twzy")
+    scene = simulated(text, "quad_4x4", directives(*places), "k.c")
+    data = page_data(scene)
+    assert [task["writes"] for task in data["tasks"]] == [["t"], ["w"], ["z"], ["y"]]
+    spans = [(kind, name) for kind, _, name, *_ in data["timeline"]["spans"]]
+    assert spans.index(("transfer_out", "t")) > spans.index(("kernel", "kernel_1"))
+
+
+def test_only_a_page_runs_the_bundle_and_the_source_again_and_on_the_same_data(monkeypatch):
     runs = []
     monkeypatch.setattr(scene_module, "profile", lambda *given: runs.append(1) or profile(*given))
     text = "void halve(int x[1]) { while (x[0] > 1) x[0] /= 2; }"
     halve, x = neura.compile("k.c", text=text, schedule="none"), np.array([1024], np.int32)
     halve(x)
     assert str(halve.report) and halve.report.to_json() and (x[0], runs) == (1, [])
-    assert halve.report.to_html() == halve.report.to_html() and runs == [1]
+    assert halve.report.to_html() == halve.report.to_html() and runs == [1, 1]
     assert halve.report.scene.profile.cycles.total == halve.report.total_cycles
+
+
+COUNTDOWN = "void f(int *x, int y[1]) { for (int i = 0; i < x[0]; i++) y[0] += x[i]; }"
+
+
+@pytest.mark.parametrize("is_check", [False, True])
+def test_a_page_is_of_the_run_even_if_the_caller_changes_the_arrays(is_check):
+    f, x = program(COUNTDOWN, name="k.c")[0], np.full(64, 40, np.int32)
+    y = np.zeros(1, np.int32)
+    f.check({"arg0": x, "arg1": y}) if is_check else f(x, y)
+    x[0] = 3
+    [kernel] = page_data(f.report.scene)["kernels"]
+    assert kernel["pace"]["run"]["iterations"] == 40 and f.arguments[1] == 0
+
+
+def test_calls_keep_one_copy_of_an_array_that_they_only_read():
+    f, x, y = program(COUNTDOWN, name="k.c")[0], np.ones(1 << 20, np.int32), np.zeros(1, np.int32)
+    f(x, y)
+    tracemalloc.start()
+    try:
+        for _ in range(3):
+            f(x, y)
+        kept, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert kept < 1.5 * x.nbytes and peak < 2.5 * x.nbytes
 
 
 def test_tasks_and_buffers_that_share_a_location_keep_their_own_reasons_and_names():

@@ -146,9 +146,52 @@ def test_the_terms_are_spelt_out_once_and_unrolling_hides_no_cycles(show):
     for term in ("initiation interval", "recurrence-constrained", "resource-constrained"):
         assert text.count(term) == 1
     paces = [(row["Source iterations"], row["Cycles for each"]) for row in rows(tab, "#kernels")]
-    assert paces == [("1", "1"), ("4", f"{ii / 4:g}")]
-    whole = scene.run.kernels["kernel_1"].cycles / 64
-    assert f"each takes {ii / 4:g} cycles, or {whole:.3g} with" in tab.inner_text("#pace")
+    first, second = (use.cycles for use in scene.run.kernels.values())
+    assert paces == [("1", f"{first / 64:.3g}"), ("4", f"{second / 64:.3g}")]
+    assert tab.inner_text("#pace").endswith(
+        f"at line 10, so each takes at best {ii / 4:g} cycles. "
+        f"In the run, kernel_1 did 64 of them in {second} cycles: {second / 64:.3g} cycles each."
+    )
+    unrun = rows(show(replace(scene, run=None)), "#kernels")
+    assert [row["Cycles for each, at best"] for row in unrun] == ["1", f"{ii / 4:g}"]
+
+
+def test_loops_in_other_files_lead_to_their_lines(show, tmp_path):
+    library = tmp_path / 'li<b>"&.c'
+    library.write_bytes(b"void fill(int *y) {\r  for (int i = 0; i < 8; i++)\r    y[i] = i;\r}")
+    (tmp_path / "cube.h").write_text(f"// {HOSTILE}\nstatic int cube(int v) {{ return v*v*v; }}\n")
+    (tmp_path / "types.h").write_text("void fill(int *y);\n")
+    (tmp_path / "k.c").write_text(
+        '#include "cube.h"\n#include "types.h"\nvoid f(int y[8]) {\n  fill(y);\n'
+        "  for (int i = 0; i < 8; i++) y[i] = cube(y[i]);\n}\n"
+    )
+    found = neura.compile(tmp_path / "k.c", link=[library], entry="f", schedule="none")
+    text = found.report.to_html()
+    tab = show(text)
+    assert tab.locator("#source h3").all_text_contents() == [library.name, "cube.h"]
+    assert [row["Source"] for row in rows(tab, "#kernels")] == [
+        f"{library.name}:2–3",
+        "cube.h:2; line 5",
+    ]
+    tab.locator("#kernels .lines").first.click()
+    assert tab.locator(".line.chosen code").last.text_content() == "    y[i] = i;"
+    tab.get_by_text("static int cube").click()
+    assert tab.locator("#array .op.chosen .muted").all_text_contents() == ["cube.h:2"] * 2
+    tab.locator("#selection .chip").first.press("Enter")
+    assert tab.evaluate("document.activeElement.matches('#selection *')")
+    assert str(tmp_path) not in text and tab.locator("script").count() == 2
+
+
+def test_a_run_on_the_verilog_says_so_and_why_it_has_no_timeline(show):
+    scene = simulated(STAGES)
+    scene = replace(scene, verified=None, simulated=scene.run)
+    tab = show(scene)
+    assert tab.inner_text("#verdict.good") == "The Verilog agrees with the simulator"
+    assert tab.locator("#timeline").count() and "'buses'" not in tab.inner_text("#cycles")
+    slower = replace(scene.run, cycles=replace(scene.run.cycles, launch=99))
+    tab = show(replace(scene, run=slower, failures=["arg1 differs"]))
+    assert tab.inner_text("#verdict.bad") == "The Verilog differs from the simulator"
+    assert not tab.locator("#timeline").count() and "'buses'" in tab.inner_text("#cycles")
 
 
 def test_a_failed_verification_says_what_differs(show):
@@ -169,6 +212,17 @@ def test_a_run_that_faults_says_why(show, tmp_path):
     tab = show((tmp_path / "k.html").read_text())
     assert tab.inner_text("#verdict.bad") == "The run stopped"
     assert tab.inner_text("#failures pre").startswith("k.mlir:10:7: error: division by zero")
+
+
+def test_a_fault_on_seeded_inputs_has_its_page_and_its_trace(show, tmp_path):
+    source, bundle = tmp_path / "k.mlir", f"{tmp_path}/out"
+    source.write_text(STAGES.replace("muli %a, %a", "divsi %a, %three").replace("t 3", "t 0"))
+    compiling = [str(source), "--schedule=none", "--simulate", "-o", bundle]
+    for name, main, given in (("a", compiler.main, compiling), ("b", sim.main, [bundle])):
+        html, trace = tmp_path / f"{name}.html", tmp_path / f"{name}.txt"
+        assert main([*given, f"--html={html}", f"--trace={trace}"]) == 1
+        assert "division by zero" in show(html.read_text()).inner_text("#failures")
+        assert trace.read_text().splitlines()[-1].startswith("fault: division by zero")
 
 
 def test_without_a_run_it_has_the_reasons_and_no_cycles(show):

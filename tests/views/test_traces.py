@@ -115,7 +115,8 @@ def test_a_lone_arrays_timeline_adds_up():
     for span in scene.profile.spans:
         cycles[span.kind] += span.end - span.start
     run = scene.run.cycles
-    assert cycles == dict(kernel=run.fabric, config=run.config, launch=run.launch, wait=run.wait)
+    assert cycles.pop("wait") == run.wait
+    assert cycles == {"kernel": run.fabric, "config": run.config, "launch": run.launch}
     assert scene.profile.horizon == run.total
 
 

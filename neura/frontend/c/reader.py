@@ -1,5 +1,6 @@
 """C, C++ and LLVM IR to a verified module."""
 
+import os
 import re
 from collections.abc import Callable
 from functools import cache
@@ -41,13 +42,17 @@ def read_c(
     options: Preprocessing = Preprocessing(),
     warn: Callable[[Diagnostic], None] = lambda _: None,
     names: SourceNames | None = None,
+    texts: dict[str, str] | None = None,
 ) -> tuple[ModuleOp, dict[str, NativeProgram]]:
     """The entry function with its calls inlined, and the means to run it natively.
 
-    Without `entry`, the module has each function that could be meant. `names` gets the source's.
+    Without `entry`, the module has each function that could be meant. `names` gets the source's,
+    and `texts` the text of each other file.
     """
     inputs = [_input(name, text, options), *(_input(x, None, options) for x in options.linked)]
     declared = declarations_in([source.check() for source in inputs if isinstance(source, Source)])
+    if texts is not None:
+        texts.update(_other_texts(inputs))
     has_c = any(isinstance(source, Source) for source in inputs)
     if not has_c and (options.defines or options.folders):
         cause = "-D and -I are for C, and this is LLVM IR"
@@ -133,6 +138,15 @@ def _input(name: str, text: str | None, options: Preprocessing) -> Source | Unit
         return Unit(name, text, is_given=True)
     text = decode_c(files.read_bytes(name, MAX_FILE_BYTES)) if text is None else text
     return Source(name, text, options)
+
+
+def _other_texts(inputs: list[Source | Unit]) -> dict[str, str]:
+    """Of the linked files and the user's headers. The `inputs` must have been checked."""
+    headers = (path for source in inputs if isinstance(source, Source) for path in source.headers)
+    found = {source.name: source.text for source in inputs[1:] if isinstance(source, Source)}
+    for path in filter(os.path.isfile, dict.fromkeys(headers)):
+        found[path] = decode_c(files.read_bytes(path, MAX_FILE_BYTES))
+    return {plain_path(path): text for path, text in found.items()}
 
 
 def _further_flags(module: Module, entry: str | None) -> list[str]:

@@ -87,6 +87,13 @@ function registerText(writes) {
 
 const stallMark = (x, y) => svg("circle", { class: "stall", cx: x, cy: y, r: 4.5 });
 
+/** An op's line, in the room that a tile has. One of another file has the start of its name. */
+function originText({ at, type }) {
+  if (!at?.line) return type;
+  const isOwn = isMain(at) || !DATA.sources.length;
+  return isOwn ? `line ${at.line}` : `${shorten(at.file, 8)}:${at.line}`;
+}
+
 /** A tile with what it does in this slot: at most one op, or in all slots, its `ops`. */
 function tileShape(geometry, kernel, [x, y, units], { ops, writes, users }) {
   const written = writes.map(([, op, , , register]) =>
@@ -101,14 +108,13 @@ function tileShape(geometry, kernel, [x, y, units], { ops, writes, users }) {
   const kind = classes("tile op", isAll ? "load" : op.family,
     ops.some((n) => view.ops.has(n)) && "chosen", ops.some((n) => users.has(n)) && "consumer");
   const name = shorten(op.name, 9);
-  const origin = op.at?.line ? `line ${op.at.line}` : op.type;
   const all = ops.map((n) => `${opName(kernel.ops[n])} in cycle ${kernel.ops[n].time}`);
   const tile = geometry.tile([x, y], { class: kind, ...stop(`${x},${y}`, () => selectOps(ops)) },
     tip(isAll ? `Tile (${x}, ${y}): ${listed(all)}` : `${describe(kernel, ops[0])}${registers}`),
     isAll ? svg("text", { class: "centred strong" }, `${ops.length} / ${kernel.ii}`) : [
       svg("text", { class: classes("centred strong", name.length > 7 && "small"), y: -17 }, name),
       op.buffer && svg("text", { class: "centred small", y: -3 }, shorten(op.buffer, 10)),
-      svg("text", { class: "centred tiny muted", y: op.buffer ? 9 : 0 }, origin),
+      svg("text", { class: "centred tiny muted", y: op.buffer ? 9 : 0 }, originText(op)),
       registerText(writes),
     ],
     ops.some((n) => stallsOf(kernel, n)) && stallMark(TILE.size / 2 - 3, 3 - TILE.size / 2));

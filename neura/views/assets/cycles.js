@@ -8,7 +8,7 @@ const IDLE_CAUSES = {
 
 function cyclesCard(run) {
   if (!run) {
-    const advice = DATA.failures.length ? "" : " Add --simulate.";
+    const advice = DATA.failures.length ? "" : " Add --simulate, or call it in Python.";
     return card("cycles", "No cycle counts", null,
       note("The cycles, the timeline and the stalls need a run that has ended.", advice));
   }
@@ -30,7 +30,9 @@ function cyclesCard(run) {
     count(run.launches, "launch", "launches"),
     html("div", { class: "tall" }, bar(parts, total)),
     html("div", { class: "figures" }, figures),
-    !DATA.lone && note("This is the host's time. The arrays and their transfers work beside it."));
+    !DATA.lone && note("This is the host's time. The arrays and their transfers work beside it."),
+    DATA.onVerilog && !DATA.timeline && note("These are the Verilog's cycles. The timeline, the ",
+      "host's work and the stalls need the simulator to take the same, as it does with 'buses'."));
 }
 
 /** Each is a colour's class, the cycles and a label; the largest is first. */

@@ -7,8 +7,13 @@ const KERNEL_TERMS = [
 ];
 const SOURCE_TERM = [
   "Source iterations",
-  "Those of the source's loop that one iteration of the kernel holds, after unrolling.",
+  "Those of the source's loop that one iteration of the kernel has room for, after unrolling.",
 ];
+const PACE_TERM = [
+  "Cycles for each",
+  "The cycles of a loop's kernels in the run, divided by the iterations that the loop had.",
+];
+const BEST_PACE_TERM = ["Cycles for each, at best", "The II, divided by the source iterations."];
 const BOUND_TERM = [
   "Bound", "The cycles if every tile started one of the kernel's ops in every cycle.",
 ];
@@ -27,11 +32,16 @@ function busiestKernel(kernels) {
   return kernels[cycles.indexOf(largest(cycles))];
 }
 
+/** The cycles for each iteration of the source: at full speed, and as the run had them. */
+const bestPace = ({ ii, pace }) => pace && ii / pace.copies;
+const paceInRun = ({ name, pace }) =>
+  pace?.run?.kernels.includes(name) && pace.run.cycles / pace.run.iterations;
+
 function kernelsCard(kernels) {
   const isTimed = kernels.every((kernel) => kernel.use);
-  const hasSource = kernels.some((kernel) => kernel.sourceIterations);
-  const perIteration = ({ ii, sourceIterations }) =>
-    (sourceIterations ? decimal(ii / sourceIterations) : "–");
+  const hasSource = kernels.some((kernel) => kernel.pace);
+  const [paceTerm, paceOf] =
+    kernels.some(paceInRun) ? [PACE_TERM, paceInRun] : [BEST_PACE_TERM, bestPace];
   const list = table(kernels, [
     ["Kernel", (kernel) => kernelLink(kernel, selectKernel), "left"],
     ["Source", (kernel) => linesLink(kernel.lines), "left"],
@@ -41,8 +51,8 @@ function kernelsCard(kernels) {
     ["RecMII", (kernel) => kernel.recMii],
     ["ResMII", (kernel) => kernel.resMii],
     ["II set by", limitOf, "left"],
-    hasSource && ["Source iterations", (kernel) => kernel.sourceIterations ?? "–"],
-    hasSource && ["Cycles for each", perIteration],
+    hasSource && ["Source iterations", ({ pace }) => pace?.copies ?? "–"],
+    hasSource && [paceTerm[0], (kernel) => (paceOf(kernel) ? decimal(paceOf(kernel)) : "–")],
     isTimed && ["Launches", ({ use }) => use.launches],
     isTimed && ["Cycles", ({ use }) => use.cycles],
     isTimed && ["Bound", ({ use }) => use.bound],
@@ -55,20 +65,22 @@ function kernelsCard(kernels) {
     rows.forEach((row, n) => row.classList.toggle("chosen", kernels[n] === view.kernel));
     if (change.kernel) reveal(list, rows[kernels.indexOf(change.kernel)]);
   });
-  const meanings = [...KERNEL_TERMS, hasSource && SOURCE_TERM, isTimed && BOUND_TERM];
+  const meanings =
+    [...KERNEL_TERMS, hasSource && SOURCE_TERM, hasSource && paceTerm, isTimed && BOUND_TERM];
   return card("kernels", "Kernels", kernels.length > 1 && "Click one to see it below", list,
     terms(meanings.filter(Boolean), { class: "note glossary" }));
 }
 
-/** The cycles of one iteration of the source: in the steady state, and over the whole run. */
-function paceText({ ii, sourceIterations, use }) {
-  const done = (use?.iterations ?? 0) * sourceIterations;
-  const pace = `${decimal(ii / sourceIterations)} ${ii === sourceIterations ? "cycle" : "cycles"}`;
+function paceText(kernel) {
+  const { loop, copies, run } = kernel.pace;
+  const cycles = (value) => html("b", {}, `${decimal(value)} ${value === 1 ? "cycle" : "cycles"}`);
   return html("p", { id: "pace" },
-    `An iteration holds ${count(sourceIterations, "iteration")} of the source, so each takes `,
-    html("b", {}, pace),
-    done > 0 && `, or ${decimal(use.cycles / done)} with all of the kernel's cycles in this run`,
-    ".");
+    `An iteration has room for ${count(copies, "iteration")} of the loop at ${lineText(loop)}, `,
+    "so each takes at best ", cycles(bestPace(kernel)), ".",
+    paceInRun(kernel) && [
+      ` In the run, ${listed(run.kernels)} did ${number(run.iterations)} of them in `,
+      `${count(run.cycles, "cycle")}: `, cycles(paceInRun(kernel)), " each.",
+    ]);
 }
 
 function whyCard(kernel) {
@@ -76,12 +88,13 @@ function whyCard(kernel) {
   const bound = (label, value) =>
     [label, value === ii && ii > 1 ? "bad" : "host", value, ii, value];
   const share = (label, kind, cycles) => [label, kind, cycles, use.cycles, number(cycles)];
+  const inFlight = Math.ceil(kernel.length / ii);
   const proof = kernel.optimal ? "No lower II exists for these ops" : "Not proved to be the least";
   return card("why", `Why ${kernel.name} has II ${ii}`,
     html("span", { class: classes("badge", kernel.optimal && "good") }, proof),
     html("p", { class: "lead" }, sentence(kernel.limit)),
     ii > 1 && kernel.advice && html("p", {}, html("b", {}, "To lower it: "), `${kernel.advice}.`),
-    kernel.sourceIterations && paceText(kernel),
+    kernel.pace && paceText(kernel),
     html("div", { class: "pair" },
       meters("Cycles between iterations", [
         bound("RecMII", kernel.recMii), bound("ResMII", kernel.resMii),
@@ -93,8 +106,8 @@ function whyCard(kernel) {
         share("the bound", "kernel", use.bound),
         ...use.gap.map(([cause, cycles]) => share(cause, "host", cycles)),
       ])),
-    note(`One iteration takes ${count(kernel.length, "cycle")}, so up to `,
-      `${number(Math.ceil(kernel.length / ii))} are in flight.`));
+    note(`One iteration takes ${count(kernel.length, "cycle")}, so `,
+      inFlight > 1 ? `up to ${number(inFlight)} are in flight.` : "none overlaps the next."));
 }
 
 /** The cards of the chosen kernel, with `side` kept in sight beside its pictures. */

@@ -7,11 +7,13 @@ function switchTheme() {
 }
 
 /** A colour's class and a text. */
-function verdict({ run, verified, failures }) {
+function verdict({ run, verified, onVerilog, failures }) {
   if (!run) return failures.length ? ["bad", "The run stopped"] : ["", "Not run"];
   if (verified) return ["good", "Verified against the reference"];
   if (verified === false) return ["bad", "Differs from the reference"];
-  return failures.length ? ["bad", "Differs from the simulator"] : ["", "Simulated, not checked"];
+  if (!onVerilog) return ["", "Simulated, not checked"];
+  if (failures.length) return ["bad", "The Verilog differs from the simulator"];
+  return ["good", "The Verilog agrees with the simulator"];
 }
 
 function heading() {

@@ -1,5 +1,14 @@
 // The details of the selected ops or lines.
 
+/** A click replaces the chip itself, so the keyboard goes to the pane that held it. */
+function selectingChip(kernel, n, suffix) {
+  const select = () => {
+    selectOp(n);
+    document.querySelector("#selection .pane").focus({ preventScroll: true });
+  };
+  return opChip(kernel, n, select, suffix);
+}
+
 /** The ops at the other end of op n's edges of one kind: those that come in, or that go out. */
 function neighbourChips(kernel, n, kind, isIncoming) {
   return kernel.edges
@@ -8,11 +17,7 @@ function neighbourChips(kernel, n, kind, isIncoming) {
       const other = isIncoming ? source : target;
       const way = isIncoming ? "earlier" : "later";
       const when = distance ? `, ${count(distance, "iteration")} ${way}` : "";
-      const follow = () => {
-        selectOp(other);
-        document.querySelector("#selection .pane").focus({ preventScroll: true });
-      };
-      return opChip(kernel, other, follow, when);
+      return selectingChip(kernel, other, when);
     });
 }
 
@@ -56,8 +61,8 @@ function selectionCard() {
     refill(body,
       clear.disabled && note("Click an op, a link or a line of the source. Esc clears."),
       ops.length === 1 && opDetails(view.kernel, ops[0]),
-      ops.length !== 1 && lines.length > 0 && html("p", {}, capital(linesText(lines))),
-      ops.length > 1 && ops.map((n) => opChip(view.kernel, n, () => selectOp(n))),
+      ops.length !== 1 && lines.length > 0 && html("p", {}, `From ${linesText(lines)}`),
+      ops.length > 1 && ops.map((n) => selectingChip(view.kernel, n)),
       works.map(hostDetails));
   });
   document.addEventListener("keydown", ({ key }) => key === "Escape" && clearSelection());

@@ -26,10 +26,13 @@ function sourceRow(at, text) {
   return { at, node, isOnHost };
 }
 
-function sourceCard([{ file, lines }]) {
-  const rows = lines.map(([line, text]) => sourceRow({ file, line }, text));
-  const pane = html("div", { class: "pane" },
-    html("div", { class: "file" }, rows.map((row) => row.node)));
+function sourceCard(sources) {
+  const files = sources.map(({ file, lines }) =>
+    lines.map(([line, text]) => sourceRow({ file, line }, text)));
+  const rows = files.flat();
+  const pane = html("div", { class: "pane" }, html("div", { class: "files" },
+    sources.map(({ file }, n) =>
+      [n > 0 && html("h3", {}, file), files[n].map((row) => row.node)])));
   navigable(pane)();
   watchers.push((change) => {
     const [ops, loop] = [view.kernel?.ops ?? [], view.kernel?.lines ?? []];
@@ -45,7 +48,7 @@ function sourceCard([{ file, lines }]) {
       || (change.kernel && pane.querySelector(".in-kernel"));
     if (wanted) reveal(pane, wanted);
   });
-  return card("source", "Source", file, pane,
+  return card("source", "Source", sources[0].file, pane,
     DATA.kernels.length > 0 && note("The bar marks this kernel's loops, and a badge counts its ",
       "ops. Click a line to find them."));
 }

@@ -54,19 +54,22 @@ function consumers() {
 
 const place = (at) => (at ? `${at.file}${at.line ? `:${at.line}` : ""}` : "");
 const isShown = (run) => DATA.sources.some((source) => source.file === run.file);
+const isMain = (at) => at.file === DATA.sources[0]?.file;
 const holds = (runs, { file, line }) =>
   runs.some((run) => run.file === file && run.line <= line && line <= run.last);
 
-/** As in "lines 4–8, 12". A file is named unless the page shows it. */
+/** As in "lines 4–8, 12". A file is named unless it is the program's own. */
 function linesText(runs) {
   return [...groupBy(runs, (run) => run.file)].map(([file, own]) => {
     const text = own.map(({ line, last }) => (line === last ? line : `${line}–${last}`))
       .join(", ");
     if (!own[0].line) return file;
-    if (!isShown(own[0])) return `${file}:${text}`;
+    if (!isMain(own[0])) return `${file}:${text}`;
     return `${own.length === 1 && own[0].line === own[0].last ? "line" : "lines"} ${text}`;
   }).join("; ");
 }
+
+const lineText = (at) => linesText([{ ...at, last: at.line }]);
 
 function linesLink(runs) {
   const [text, title] = [shorten(linesText(runs), 32), linesText(runs)];
