@@ -242,6 +242,19 @@ def _divu_by_constant(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> Gr
     return _quotient(m, a, b.word, (1 << WIDTH[type]) - 1)
 
 
+@_expands("divu")
+def _divu_by_div(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue | None:
+    """Half the dividend is not negative, and twice its quotient is at most one too small.
+
+    A divisor with its top bit set goes at most once. See Hacker's Delight, section 9-3.
+    """
+    if not m.has("div"):
+        return None
+    half = m("sel", m("icmp_slt", b, 0), 0, m("lshr", a, 1))
+    low = m("shl", m("div", half, b), 1)
+    return m("add", low, m("sel", m("icmp_uge", m("sub", a, m("mul", low, b)), b), 1, 0, type=type))
+
+
 @_expands("div")
 def _div_by_constant(m: OpMaker, type: str, a: GraphValue, b: GraphValue) -> GraphValue | None:
     if not isinstance(b, Constant) or not b.word:

@@ -108,13 +108,20 @@ def evaluate(value, known):
 
 @pytest.mark.parametrize("name", sorted(EXPANSIONS))
 def test_expansions_are_exact(name):
+    """On an array that lacks the op's unit, and on a machine that lacks only the op."""
     op, expanded = OPS[name], 0
     arch = parse_architecture(without(op.unit).replace("[", "[sqrt, "), "array.yaml")
-    for types, result in signatures(op):
+
+    class LackingTheOp(GraphBuilder):
+        def has(self, opcode):
+            return opcode != name and (OPS[opcode].unit == op.unit or super().has(opcode))
+
+    builders = [GraphBuilder, LackingTheOp] if op.unit else [GraphBuilder]
+    for builder, (types, result) in itertools.product(builders, signatures(op)):
         unknown = [Carried(type, Constant(type, 0), Constant(type, 0)) for type in types]
         for last in [unknown[-1], *(samples(types[-1]) if op.arity == 2 else ())]:
             try:
-                value = GraphBuilder(arch, ModuleOp([]))(name, *unknown[:-1], last, type=result)
+                value = builder(arch, ModuleOp([]))(name, *unknown[:-1], last, type=result)
             except Unsupported:
                 continue
             expanded += isinstance(value, Node)
