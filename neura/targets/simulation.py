@@ -47,12 +47,15 @@ class TargetMachine(Machine):
     def _execution(self, max_cycles: int) -> Execution:
         return _TargetExecution(self, max_cycles)
 
-    def snapshots(self, inputs: Sequence[Array], max_cycles: int) -> dict[str, bytes]:
-        """The files that describe each kernel's first launch, in a run on the `inputs`."""
-        execution = _Snapshots(self, max_cycles)
+    def take_snapshots(
+        self, inputs: Sequence[Array], max_cycles: int, taken: dict[str, Mapping[str, bytes]]
+    ) -> None:
+        """Runs on the `inputs`, and enters in `taken` the files of each kernel's first launch.
+
+        If the run faults, those from before the fault stay there.
+        """
         with suppress(_AllSeen):
-            execution.run(inputs)
-        return execution.files
+            _Snapshots(self, max_cycles, taken).run(inputs)
 
 
 class _TargetExecution(Execution):
@@ -119,15 +122,15 @@ class _AllSeen(Exception):
 
 
 class _Snapshots(_TargetExecution):
-    def __init__(self, machine: TargetMachine, max_cycles: int) -> None:
+    def __init__(
+        self, machine: TargetMachine, max_cycles: int, taken: dict[str, Mapping[str, bytes]]
+    ) -> None:
         super().__init__(machine, max_cycles)
-        self.files: dict[str, bytes] = {}
-        self._unseen = set(self.kernels)
+        self._taken = taken
 
     def _launch(self, statement: Statement, image: Image) -> None:
-        if statement.name in self._unseen:
-            self._unseen.remove(statement.name)
-            self.files |= self.runner.snapshot(statement.name, image)
-        if not self._unseen:
+        if statement.name not in self._taken:
+            self._taken[statement.name] = self.runner.snapshot(statement.name, image)
+        if len(self._taken) == len(self.kernels):
             raise _AllSeen
         super()._launch(statement, image)

@@ -110,7 +110,8 @@ def _compile(options: argparse.Namespace) -> int:
         return 0
     if not options.simulate and (flag := "--outputs" if options.outputs else needs_run(options)):
         raise UsageError(f"{flag} needs a run", fix="add --simulate")
-    if options.target and options.output is None and not (is_export and options.simulate):
+    has_other_use = options.list_loops or (is_export and options.simulate)
+    if options.target and options.output is None and not has_other_use:
         raise UsageError("--target needs a folder to write to", fix="add -o DIR")
     flags = preprocessing(options)
     note_inputs(options.file, *options.linked)

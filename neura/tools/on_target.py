@@ -1,6 +1,7 @@
 """`neura-compiler --target` for a machine that others built."""
 
 import argparse
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from neura.errors import Diagnostic, NeuraError, UsageError
 from neura.files import write_bytes
 from neura.passes.schedule_tasks import ScheduleTasks
 from neura.progress import progress_line
+from neura.sim.faults import Fault
 from neura.sim.inputs import write_arrays
 from neura.sim.memory import Array
 from neura.targets.export import TARGETS, Export, export_program
@@ -21,6 +23,8 @@ _FOR_OUR_ARRAYS = (
     *("architecture_spec", "technology", "exact", "explain", "print_pipeline"),
     *("html", "dot", "vcd", "trace", "window"),
 )
+_CYCLES_FOR_SEEDED_IMAGES = 50_000
+"""A kernel's image takes a run of all before it, and the interpreters are slow."""
 
 
 def check_options(options: argparse.Namespace) -> None:
@@ -71,15 +75,25 @@ def _snapshots(
     """The memory images. The other files suit any inputs, so they do not wait for a good run."""
     if not export.kernels:
         return {}
-    arguments = None
+    reference, most = export.reference, options.max_cycles
+    given = None if inputs is None else reference.arguments(inputs, most, options.inputs)
+    limit = min(most, _CYCLES_FOR_SEEDED_IMAGES) if given is None else most
+    taken: dict[str, Mapping[str, bytes]] = {}
+    cause, where = "these inputs lead to no launch", None
+    fix: str | None = "pass --inputs that do"
     try:
-        with export.reference.named():
-            arguments = export.reference.arguments(inputs, options.max_cycles, options.inputs)
-            return export.machine.snapshots(arguments, options.max_cycles)
+        with reference.named(), progress_line() as progress:
+            if progress:
+                progress("running the program, for the memory images")
+            arguments = reference.arguments(None, most) if given is None else given
+            export.machine.take_snapshots(arguments, limit, taken)
     except NeuraError as error:
-        if inputs is not None and arguments is None:
-            raise
-        if not options.simulate:  # That run will give the error.
-            cause = f"no memory image is written: {error.diagnostic.cause}"
-            report(Diagnostic("warning", cause, error.diagnostic.where, error.diagnostic.fix))
-        return {}
+        cause, where, fix = error.diagnostic.cause, error.diagnostic.where, error.diagnostic.fix
+        if isinstance(error, Fault) and error.kind == "limit" and limit < most:
+            cause = f"a run on seeded inputs is given only {limit:,} cycles"
+            where, fix = None, "pass --inputs"
+    if missing := ", ".join(name for name in export.kernels if name not in taken):
+        report(
+            Diagnostic("warning", f"no memory image is written for {missing}: {cause}", where, fix)
+        )
+    return {name: data for files in taken.values() for name, data in files.items()}

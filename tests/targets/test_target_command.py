@@ -9,7 +9,7 @@ import pytest
 from neura.targets.export import TARGETS
 from neura.targets.zeonica import interpreter
 from neura.targets.zeonica.encoding import from_yaml, memory_from_json
-from neura.tools import compiler
+from neura.tools import compiler, on_target
 from tests.targets.running import both_targets, elementwise
 
 SUM = elementwise("%r = arith.addi %a, %b : i32")
@@ -96,6 +96,27 @@ def test_the_cycle_limit_stops_a_kernel(target, capsys):
 def test_options_for_our_own_arrays_are_refused(option, capsys):
     assert compiler.main(["k.mlir", "--target=openedge", "-o", "out", option]) == 2
     assert option.partition("=")[0] in capsys.readouterr().err and not Path("out").exists()
+
+
+def test_listing_loops_needs_no_folder(capsys):
+    assert compiler.main(["k.mlir", "--target=openedge", "--list-loops"]) == 0
+    assert "rs.i" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("between", "cause"),
+    [
+        ("if (a[0] == 12345)", "these inputs lead to no launch"),
+        ("for (int i = 0; i < 500; i++) a[i & 7] ^= i;", "is given only 400 cycles"),
+    ],
+)
+def test_a_missing_image_gets_a_warning(between, cause, capsys, monkeypatch):
+    monkeypatch.setattr(on_target, "_CYCLES_FOR_SEEDED_IMAGES", 400)
+    loop = "for (int i = 0; i < 8; i++) a[i] *= 2;"
+    Path("k.c").write_text(f"void f(int a[8]) {{ {loop} {between} {loop} }}")
+    assert compiler.main(["k.c", "--target=zeonica", "-o", "z"]) == 0
+    [warning] = (x for x in capsys.readouterr().err.splitlines() if "no memory image" in x)
+    assert cause in warning and "kernel_0" not in warning
 
 
 def test_bad_inputs_write_nothing(capsys):
