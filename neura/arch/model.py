@@ -112,6 +112,8 @@ class Limits:
 class Restrictions:
     """What a machine that others built may lack. A target sets these; no architecture file can."""
 
+    machine: str | None = None
+    """Its name, for messages."""
     forwarding_takes_slot: bool = False
     """Whether a tile has an output register in place of a crossbar.
 

@@ -43,6 +43,8 @@ class GraphBuilder:
         return has_op(self.arch, opcode)
 
     def missing(self, opcode: str) -> Unsupported:
+        if machine := self.arch.restrictions.machine:
+            return Unsupported(self.origin, f"{machine} has no instruction for '{opcode}'")
         unit = ENTRIES[opcode].unit
         if unit is None:
             return Unsupported(self.origin, "the array lacks the units to compute it")

@@ -1,12 +1,12 @@
 """The dialects that Neura reads, and what its passes share."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from xdsl.context import Context
-from xdsl.ir import Dialect
+from xdsl.ir import Dialect, Operation
 
 from neura.dialects.names import SourceNames
 from neura.errors import Diagnostic, HostRemark
@@ -62,6 +62,9 @@ class NeuraContext(Context):
         """The contents of the resources that the program's text names and does not hold."""
         self.approximated: set[str] = set()
         """The names of the ops that passes have replaced by approximations."""
+        self.target_runs: Callable[[Operation], bool] | None = None
+        """For a machine that others built, which the architecture only resembles: whether it can
+        run an innermost `scf.for`."""
 
     @property
     def architecture(self) -> "Architecture":

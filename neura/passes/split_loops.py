@@ -12,7 +12,7 @@ from neura.frontend.context import NeuraContext
 from neura.mapper.memo import MappingMemo
 from neura.passes.base import Pass, functions
 from neura.rewrite.flatten import flatten_marked, has_flatten_marks
-from neura.rewrite.split import obstacles_in, split_loops
+from neura.rewrite.split import LoopTest, obstacles_in, split_loops
 from neura.rewrite.tasks import top_level_tasks
 
 
@@ -30,16 +30,18 @@ class SplitLoops(Pass):
     name = "split-loops"
 
     def run(self, ctx: NeuraContext, module: ModuleOp) -> None:
-        arch = ctx.architecture
+        arch, target_runs = ctx.architecture, ctx.target_runs
         for function in functions(module):
             if tasks := top_level_tasks(function):
                 for task in tasks:
-                    _split_task(task, arch, ctx.mappings)
+                    _split_task(task, arch, ctx.mappings, target_runs)
             elif arch.reaches_home(0):
-                split_loops(function, fabric_of(arch, 0), ctx.mappings)
+                split_loops(function, fabric_of(arch, 0), ctx.mappings, target_runs)
 
 
-def _split_task(task: TaskOp, arch: Architecture, mappings: MappingMemo) -> None:
+def _split_task(
+    task: TaskOp, arch: Architecture, mappings: MappingMemo, target_runs: LoopTest | None
+) -> None:
     if task.on_host is not None:
         return
     fabric = fabric_of(arch, arrays_of_task(task, arch)[0])
@@ -52,4 +54,4 @@ def _split_task(task: TaskOp, arch: Architecture, mappings: MappingMemo) -> None
         if all_fit:
             return
         flatten_marked(task)
-    split_loops(task, fabric, mappings)
+    split_loops(task, fabric, mappings, target_runs)

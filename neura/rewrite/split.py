@@ -29,13 +29,23 @@ from neura.rewrite.hyperblocks import maps_coalesced
 from neura.rewrite.lower_affine import lower_affine_in, to_scf, write_bounds
 
 _Components = Sequence[tuple[Part, ...]]
+LoopTest = Callable[[Operation], bool]
 
 
-def split_loops(parent: Operation, fabric: Architecture, mappings: MappingMemo) -> None:
-    """Leaves alone the loops that have been given a place, since their data is laid out."""
+def split_loops(
+    parent: Operation, fabric: Architecture, mappings: MappingMemo, test: LoopTest | None = None
+) -> None:
+    """Leaves alone the loops that have been given a place, since their data is laid out.
+
+    A loop for the array must fit the `fabric`, and pass the `test` if there is one.
+    """
+
+    def runs(loop: Operation) -> bool:
+        return not _failure(loop, fabric, mappings) and (test is None or test(loop))
+
     for loop in filter(is_for, innermost_loops(parent)):
-        if placer_of(loop) is None and not _surely_runs(loop, fabric, mappings):
-            _split(loop, fabric, mappings)
+        if placer_of(loop) is None and (test or not _surely_runs(loop, fabric, mappings)):
+            _split(loop, fabric, runs)
     remove_dead_code(parent)
 
 
@@ -98,15 +108,15 @@ def _plain_copy(original: Operation) -> Operation:
     return loop
 
 
-def _split(original: Operation, arch: Architecture, mappings: MappingMemo) -> None:
+def _split(original: Operation, arch: Architecture, runs: LoopTest) -> None:
     loop = _plain_copy(original)
     assert isinstance(loop, scf.ForOp)
     is_too_long = len(_surely_on_tiles(loop)) > _slots(arch)
-    if (is_too_long or _failure(loop, arch, mappings)) and can_distribute(loop):
+    if (is_too_long or not runs(loop)) and can_distribute(loop):
         branches = any(isinstance(op, scf.IfOp) for op in loop.body.block.ops)
         flatten_conditionals(loop.body.block)
         distribution = Distribution(loop, index_type(arch))
-        if len(groups := _plan(distribution, branches, arch, mappings)) > 1:
+        if len(groups := _plan(distribution, branches, arch, runs)) > 1:
             replace(original, loop.results)
             distribution.apply(groups, (enclosing_loops(loop) or [loop])[0])
             return
@@ -172,7 +182,10 @@ def _is_all_too_wide(
 
 
 def _plan(
-    distribution: Distribution, branches: bool, arch: Architecture, mappings: MappingMemo
+    distribution: Distribution,
+    branches: bool,
+    arch: Architecture,
+    runs: LoopTest,
 ) -> list[list[Part]]:
     on_tiles = _surely_on_tiles(distribution.loop)
     if _is_all_too_wide(distribution, on_tiles, arch):
@@ -193,10 +206,10 @@ def _plan(
         if sum(map(weights.__getitem__, components)) > _slots(arch):
             return False
         loop, made = distribution.trial([part for component in components for part in component])
-        failure = _failure(loop, arch, mappings)
+        fitting = runs(loop)
         for op in made:
             erase(op)
-        return failure is None
+        return fitting
 
     def sort(components: _Components) -> list[tuple[_Components, bool]]:
         """Halves the components until each piece fits, or is one that does not."""

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,7 @@ from neura.passes.base import kernel_names
 from neura.passes.generate_code import entry_function
 from neura.passes.schedule_tasks import ScheduleTasks
 from neura.progress import Progress
-from neura.targets.offload import offload
+from neura.targets.offload import can_run, offload
 from neura.targets.openedge.target import OpenEdge
 from neura.targets.simulation import TargetMachine
 from neura.targets.target import Target, TargetKernel
@@ -64,7 +64,7 @@ def export_program(
 ) -> Export:
     """Compiles the file at `path`, or `text` under that name."""
     started, ctx = time.perf_counter(), make_context(target.view)
-    ctx.progress = progress
+    ctx.progress, ctx.target_runs = progress, partial(can_run, target, ctx.mappings, effort)
     text, name = read_source(path) if text is None else (text, str(path))
     approximate = is_network(name)
     module, reference = lower_program(ctx, text, name, entry, schedule, preprocessing, approximate)

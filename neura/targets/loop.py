@@ -7,6 +7,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from xdsl.ir import Operation
+
 from neura.analysis.values import constant_of
 from neura.dataflow.graph import (
     Carried,
@@ -46,7 +48,7 @@ class Position:
 
 
 class WordLoop(ABC):
-    """The loop of a kernel, rebuilt from the nodes of `b`.
+    """The loop of a `graph`, rebuilt from the nodes of `b`. Its `scope` is its kernel or its loop.
 
     It runs at least once, so the host launches it only if `runs`. An iteration is `real` unless it
     was begun after the last one, and `more` says whether a real one has another after it.
@@ -55,8 +57,8 @@ class WordLoop(ABC):
     real: GraphValue
     more: GraphValue
 
-    def __init__(self, kernel: neura.KernelOp, graph: KernelGraph, b: WordBuilder) -> None:
-        self.kernel, self.graph, self.b = kernel, graph, b
+    def __init__(self, scope: Operation, graph: KernelGraph, b: WordBuilder) -> None:
+        self.scope, self.graph, self.b = scope, graph, b
         self.arguments = Arguments()
         self.addresses: dict[GraphValue, Word] = {}
         """The nodes that stand for an address that the launch passes."""
@@ -74,7 +76,7 @@ class WordLoop(ABC):
         self.results = [self._value(result.next) for result in graph.results]
         for old, new in self._carried:  # It grows meanwhile, if one carried value feeds another.
             new.next = self._value(old.next)
-        b.origin = kernel
+        b.origin = scope
 
     @abstractmethod
     def _count(self, trips: Sequence[GraphValue]) -> None:
@@ -104,9 +106,9 @@ class WordLoop(ABC):
 
     def outside(self, immediate: GraphValue) -> GraphValue:
         """An immediate of the graph, as the host has it."""
-        if not isinstance(immediate, Outside):
+        if not isinstance(immediate, Outside) or not isinstance(self.scope, neura.KernelOp):
             return immediate
-        value = self.kernel.operands[self.kernel.body.block.args.index(immediate.value)]
+        value = self.scope.operands[self.scope.body.block.args.index(immediate.value)]
         return constant_of(value) or Outside(value, immediate.type)
 
     def _passed(self, address: Word) -> GraphValue:
@@ -122,10 +124,11 @@ class WordLoop(ABC):
 
     def _trips(self, start: GraphValue, end: GraphValue, step: GraphValue) -> GraphValue:
         b = self.b
-        if not isinstance(step, Constant) or step.signed <= 0:
-            step = b.invariant("step", "index", [step])
         self.runs = b("and", self.runs, b("icmp_slt", start, end))
-        return b("divu", b("add", b("sub", end, start), b("sub", step, 1)), step)
+        if isinstance(step, Constant) and step.signed > 0:
+            return b("divu", b("add", b("sub", end, start), step.signed - 1), step)
+        step = b.invariant("step", "index", [step])  # It faults unless the step is positive.
+        return b.invariant("ceildivu", "index", [b("sub", end, start), step])
 
     def _rebuild_while(self) -> None:
         """The graph guards its own early iterations. Here that is left to each target."""

@@ -1,12 +1,15 @@
 """Gives a target each kernel of a function, and leaves the host its share of the launch."""
 
+import dataclasses
 from typing import Any
 
 from xdsl.dialects import func
 from xdsl.ir import Block, Operation, Region, SSAValue
 
+from neura.analysis.kernels import nest_of_loop
 from neura.dataflow.graph import GraphValue, Unsupported, reachable
 from neura.dataflow.ir import Scope, read_kernel
+from neura.dataflow.lower import lower
 from neura.dataflow.ranges import GraphRanges, Loop
 from neura.dialects import neura
 from neura.dialects.cf import AssertOp
@@ -15,6 +18,7 @@ from neura.frontend.context import NeuraContext
 from neura.isa.intervals import whole
 from neura.isa.types import TRUE, WORD
 from neura.mapper.graph import MappingError
+from neura.mapper.memo import MappingMemo
 from neura.rewrite.dissolve import dissolve
 from neura.targets.loop import WordLoop
 from neura.targets.target import Target, TargetKernel
@@ -35,21 +39,34 @@ def offload(
         ctx.show(f"mapping kernel {number} of {len(kernels)}")
         try:
             graph = read_kernel(kernel, target.view)
-            compiled = target.compile(kernel, graph, ctx.mappings, effort)
+            candidates = target.candidates(kernel, graph, ctx.mappings, effort)
+            compiled = min(candidates, key=lambda candidate: candidate.cost)
         except Unsupported as failure:
-            ctx.diagnostics.append(failure.remark())
+            # All of it leaves the array. The place is that of the op at fault.
+            remark = Unsupported(kernel, failure.reason, failure.fix).remark()
+            ctx.diagnostics.append(dataclasses.replace(remark, where=failure.remark().where))
             dissolve(kernel)
         except MappingError as error:
-            fix = "split the loop into smaller ones, or raise --effort"
+            fix = "make its body shorter, or raise --effort"
             ctx.diagnostics.append(Unsupported(kernel, error.diagnostic.cause, fix).remark())
             dissolve(kernel)
         else:
-            found[_write_launch(compiled.loop)] = compiled
+            found[_write_launch(kernel, compiled.loop)] = compiled
     return found
 
 
-def _write_launch(loop: WordLoop) -> Operation:
-    kernel, writer = loop.kernel, Writer.before(loop.kernel)
+def can_run(target: Target[Any], mappings: MappingMemo, effort: int, loop: Operation) -> bool:
+    """Whether `offload` would take the loop, if it were a kernel by itself."""
+    try:
+        if (graph := lower(nest_of_loop(loop), target.view)).nodes:
+            next(target.candidates(loop, graph, mappings, effort))
+    except (Unsupported, MappingError):
+        return False
+    return True
+
+
+def _write_launch(kernel: neura.KernelOp, loop: WordLoop) -> Operation:
+    writer = Writer.before(kernel)
     host, fits = Scope(writer), _trips_fit(loop)
     live = reachable([loop.runs, fits, *loop.arguments.values])
     for node in loop.b.nodes:

@@ -29,7 +29,7 @@ def report_json(export: Export, verdict: Verdict | None) -> str:
 
 
 def summary(export: Export, verdict: Verdict | None) -> str:
-    places = (portable_location(kernel.loop.kernel) or "" for kernel in export.kernels.values())
+    places = (portable_location(kernel.loop.scope) or "" for kernel in export.kernels.values())
     rows = [(*figures.values(), place) for figures, place in zip(_kernels(export), places)]
     heads = ("kernel", "ops", "II", "RecMII", "ResMII", "loop")
     text = table([heads, *rows], (0, 5)) if rows else "No kernels: everything runs on the host."

@@ -1,13 +1,15 @@
 """What a target gives the rest of the compiler."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Generic, NamedTuple, TypeVar
 
-from neura.arch.model import Architecture
+from xdsl.ir import Operation
+
+from neura.arch.model import Architecture, Restrictions
+from neura.arch.reader import parse_architecture
 from neura.dataflow.graph import KernelGraph
-from neura.dialects import neura
 from neura.errors import Diagnostic
 from neura.isa.host import HostProgram
 from neura.mapper.bounds import Bounds
@@ -21,7 +23,10 @@ Code = TypeVar("Code")
 
 @dataclass(frozen=True)
 class TargetKernel(Generic[Code]):
-    """A loop as a machine's `code`, with its launch and the figures of its mapping."""
+    """A loop as a machine's `code`, with its launch and the figures of its mapping.
+
+    Of several for one loop, the one with the least `cost` is taken.
+    """
 
     loop: WordLoop
     code: Code
@@ -29,6 +34,7 @@ class TargetKernel(Generic[Code]):
     ops: int
     ii: int
     bounds: Bounds
+    cost: tuple[int, int]
 
 
 class LaunchCycles(NamedTuple):
@@ -51,6 +57,12 @@ class Runner(ABC):
         """Runs a kernel, and changes the image as it does. Raises NeuraError."""
 
 
+def view_of(title: str, architecture_file: str) -> Architecture:
+    """A `Target.view`, whose messages name the machine."""
+    view = parse_architecture(architecture_file, title)
+    return replace(view, restrictions=Restrictions(machine=title))
+
+
 class Target(ABC, Generic[Code]):
     """A machine that others built.
 
@@ -65,10 +77,13 @@ class Target(ABC, Generic[Code]):
     """Otherwise an address counts words, and each element has a word of its own."""
 
     @abstractmethod
-    def compile(
-        self, kernel: neura.KernelOp, graph: KernelGraph, mappings: MappingMemo, effort: int
-    ) -> TargetKernel[Code]:
-        """Raises Unsupported or MappingError if the machine cannot run the kernel."""
+    def candidates(
+        self, scope: Operation, graph: KernelGraph, mappings: MappingMemo, effort: int
+    ) -> Iterator[TargetKernel[Code]]:
+        """One or more ways to run the graph. Raises Unsupported or MappingError if there is none.
+
+        `scope` is its kernel, or a loop that is being tried.
+        """
 
     @abstractmethod
     def files(

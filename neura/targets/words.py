@@ -10,9 +10,10 @@ from xdsl.ir import Operation
 
 from neura.arch.model import Architecture
 from neura.dataflow.builder import GraphBuilder
-from neura.dataflow.graph import GraphValue, Unsupported, scalar
+from neura.dataflow.graph import GraphValue, scalar
 from neura.isa.ops import OPS
 from neura.isa.types import HALF_FLOATS, WIDTH, WORD, byte_size, is_float
+from neura.targets import floats
 
 _COPIES = ("mov", "bitcast")
 _ON_PREDICATES = ("and", "or", "xor")
@@ -25,19 +26,14 @@ def word_type(type: str) -> str:
 
 
 class WordBuilder(GraphBuilder):
-    """A builder that makes only the `opcodes` of the machine called `title`, on words."""
+    """A builder that makes only a machine's `opcodes`, on words."""
 
-    def __init__(
-        self, arch: Architecture, origin: Operation, title: str, opcodes: Container[str]
-    ) -> None:
+    def __init__(self, arch: Architecture, origin: Operation, opcodes: Container[str]) -> None:
         super().__init__(arch, origin)
-        self._title, self._opcodes = title, opcodes
+        self._opcodes = opcodes
 
     def has(self, opcode: str) -> bool:
         return opcode in self._opcodes or opcode in _COPIES or opcode not in OPS
-
-    def missing(self, opcode: str) -> Unsupported:
-        return Unsupported(self.origin, f"{self._title} has no instruction for '{opcode}'")
 
     def widened(self, immediate: GraphValue) -> GraphValue:
         """A scalar of the host as a word."""
@@ -57,6 +53,10 @@ class WordBuilder(GraphBuilder):
             return self(opcode, *operands)
         if HALF_FLOATS.intersection([*types, result]):
             raise self.missing(opcode)
+        if predicate := OPS[opcode].float_predicate:
+            return floats.compare(self, predicate, *operands)
+        if opcode in floats.EXTREMES:
+            return floats.extreme(self, opcode, *operands)
         letters = OPS[opcode].shape.lower()
         words = [
             self._signed(value, type) if letter == "s" else self._unsigned(value)
@@ -79,8 +79,9 @@ class WordBuilder(GraphBuilder):
 
     def in_memory(self, value: GraphValue, type: str) -> GraphValue:
         """An integer fills the rest of its bytes with its sign, but an `i1` does not."""
-        is_odd = 1 < WIDTH[type] < 8 * byte_size(type)
-        return self._signed(value, type) if is_odd else self._unsigned(value)
+        if 1 < WIDTH[type] < (bits := 8 * byte_size(type)):
+            return self.cut(self._signed(value, type), f"i{bits}")
+        return self._unsigned(value)
 
     def _unsigned(self, value: GraphValue) -> GraphValue:
         return self("sel", value, 1, 0, type=WORD) if scalar(value) == "i1" else value

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from neura.errors import NeuraError
-from neura.isa.ops import INTEGER_PREDICATES
+from neura.isa.ops import FLOAT_PREDICATES, INTEGER_PREDICATES
 from neura.sim.compare import differences
 from neura.targets.zeonica import interpreter
 from neura.targets.zeonica.encoding import LocalMemory, SharedMemory
@@ -119,16 +119,80 @@ def test_views_of_one_buffer_overlap_in_the_image(target):
     assert found.tolist() == [1, 1, 1, 2, 2, 2, 4, 4, 4, 8, 8, 1]
 
 
-def test_zeonica_divides_only_where_the_program_does():
-    body = """%zero = arith.constant 0 : i32
+@pytest.mark.parametrize("op", ["remsi", "divui", "remui"])
+def test_zeonica_divides_only_where_the_program_does(op):
+    body = f"""%zero = arith.constant 0 : i32
         %can = arith.cmpi ne, %b, %zero : i32
-        %r = scf.if %can -> i32 {
-          %rest = arith.remsi %a, %b : i32
-          scf.yield %rest : i32
-        } else {
+        %r = scf.if %can -> i32 {{
+          %made = arith.{op} %a, %b : i32
+          scf.yield %made : i32
+        }} else {{
           scf.yield %zero : i32
-        }"""
+        }}"""
     on_all_pairs(body, "zeonica")
+
+
+@pytest.mark.parametrize(
+    ("target", "op"),
+    [
+        *(("zeonica", f"cmpf {predicate},") for predicate in FLOAT_PREDICATES),
+        *product(["zeonica"], ["minimumf", "maximumf", "minnumf", "maxnumf"]),
+        *product(["openedge"], ["cmpf olt,", "maxnumf"]),
+    ],
+)
+def test_floats_are_ordered_by_their_bits(target, op):
+    reals = (0.0, -0.0, 1e-45, 1.5, -1.5, -2.0, np.inf, -np.inf, np.nan, -np.nan)
+    a, b = (np.array(side, np.float32) for side in zip(*product(reals, reals)))
+    body, result = f"%r = arith.{op} %a, %b : f32", "f32"
+    if op.startswith("cmpf"):
+        body, result = f"%p = arith.{op} %a, %b : f32\n%r = arith.extui %p : i1 to i32", "i32"
+    made = np.zeros(len(a), np.float32 if result == "f32" else np.int32)
+    run(export(elementwise(body, "f32", result), target), a, b, made, np.int64(len(a)))
+
+
+@both_targets
+@pytest.mark.parametrize(("type", "dtype"), [("i1", bool), ("i5", np.int8), ("i16", np.int16)])
+def test_a_narrow_store_leaves_the_rest_of_its_word(target, type, dtype):
+    """Two stores and a load share words, and the last word is not full."""
+    buffer = f"memref<15x{type}>"
+    text = f"""func.func @f(%a: {buffer}, %b: {buffer}) {{
+      affine.for %i = 0 to 4 {{
+        %x = affine.load %a[%i * 3 + 2] : {buffer}
+        %y = affine.load %b[%i] : {buffer}
+        %z = arith.subi %x, %y : {type}
+        affine.store %y, %a[%i * 3] : {buffer}
+        %differ = arith.cmpi ne, %x, %y : {type}
+        scf.if %differ {{
+          affine.store %z, %a[%i * 3 + 1] : {buffer}
+        }}
+      }}
+      return
+    }}"""
+    a, b = (np.arange(15) * step % 5 - 2 for step in (3, 1))
+    run(export(text, target), a.astype(dtype), b.astype(dtype))
+
+
+@both_targets
+def test_a_step_may_be_an_argument(target):
+    text = """func.func @f(%a: memref<9xi32>, %end: index, %step: index) {
+      %start = arith.constant 1 : index
+      scf.for %i = %start to %end step %step {
+        %x = arith.index_cast %i : index to i32
+        memref.store %x, %a[%i] : memref<9xi32>
+      }
+      return
+    }"""
+    exported = export(text, target)
+    for end, step in [(9, 1), (9, 3), (9, 4), (2, 100), (0, 2)]:
+        launches = run(exported, np.zeros(9, np.int32), np.int64(end), np.int64(step)).launches
+        assert launches == (end > 1)
+
+
+@pytest.mark.parametrize("reader", ["a[i + 1] = b[at];", "if (b[at] < 8) break;"])
+def test_zeonicas_return_passes_a_store_before_that_stores_readers(reader):
+    loop = f"for (int i = 0; i < 7; i++) {{ b[i] = a[i]; {reader} }}"
+    text = f"void f(int a[8], int b[8], int at) {{ {loop} }}"
+    run(export(text, "zeonica", "f.c"), *np.arange(16, dtype=np.int32).reshape(2, 8), np.int32(3))
 
 
 def test_zeonica_has_floats():
@@ -151,13 +215,14 @@ def test_zeonicas_program_suits_a_shared_memory_too(monkeypatch, settings):
     run(export(GATHER, "zeonica"), i32(2, 2, -1, 0, 1), i32(10, 200, 3000), np.int64(5))
 
 
+TRUNCATED = "%k = arith.fptosi %a : f32 to i32\n%r = arith.sitofp %k : i32 to f32"
+
+
 @pytest.mark.parametrize(
     ("target", "body", "type", "reason"),
     [
-        ("openedge", "%r = arith.divsi %a, %b : i32", "i32", "no tile has the 'div' unit"),
-        ("openedge", "%r = arith.addi %a, %b : i16", "i16", "stores only whole words"),
-        ("openedge", "%r = arith.maximumf %a, %b : f32", "f32", "no instruction for 'fmax'"),
-        ("zeonica", "%r = arith.divui %a, %b : i32", "i32", "no instruction for 'divu'"),
+        ("openedge", "%r = arith.divsi %a, %b : i32", "i32", "CGRA has no instruction for 'div'"),
+        ("zeonica", TRUNCATED, "f32", "this loop runs on the host: Zeonica has no instruction"),
         ("zeonica", "%r = arith.addi %a, %b : i64", "i64", "i64 is wider"),
     ],
 )
@@ -169,11 +234,20 @@ def test_what_a_machine_cannot_run_goes_to_its_host(target, body, type, reason):
     run(exported, 7 * a, a, 0 * a, np.int64(5), on_array=False)
 
 
-def test_an_iteration_of_more_than_32_instructions_goes_to_the_host():
-    steps = (f"%x{n + 1} = arith.{('addi', 'xori')[n % 2]} %x{n}, %b : i32" for n in range(31))
-    body = "\n".join(["%x0 = arith.muli %a, %b : i32", *steps]).replace("%x31", "%r")
-    exported = export(elementwise(body), "openedge")
-    assert not exported.kernels and "32 instructions" in remarks(exported)[0]
+LONG_PATH = "x = (x ^ 5) + 3;" * 16
+
+
+def test_a_loop_of_more_than_32_instructions_is_split():
+    body = f"int x = a[i]; {LONG_PATH} a[i] = x;"
+    text = f"void f(int a[4]) {{ for (int i = 0; i < 4; i++) {{ {body} }} }}"
+    exported = export(text, "openedge", "f.c")
+    assert run(exported, i32(1, -2, 30, 400)).launches == 2
+
+
+def test_a_recurrence_of_more_than_32_instructions_goes_to_the_host():
+    text = f"int f(int x) {{ for (int i = 0; i < 4; i++) {{ {LONG_PATH} }} return x; }}"
+    exported = export(text, "openedge", "f.c")
+    assert not exported.kernels and "OpenEdgeCGRA's 32 instructions" in remarks(exported)[0]
 
 
 @both_targets

@@ -5,8 +5,10 @@ A value that waits for longer than an II takes slots, so that is cheaper than sh
 
 from collections.abc import Sequence
 
-from neura.dataflow.graph import Carried, GraphValue, KernelGraph, Node, Unsupported
-from neura.dialects import neura
+from xdsl.ir import Operation
+
+from neura.analysis.memory import Root, root_of
+from neura.dataflow.graph import Carried, GraphValue, KernelGraph, Node
 from neura.isa.types import TRUE, WORD, byte_size
 from neura.targets.launch import BlockAddress
 from neura.targets.loop import ONE, ZERO, Position, WordLoop
@@ -23,10 +25,14 @@ class OpenEdgeLoop(WordLoop):
     """
 
     def __init__(
-        self, kernel: neura.KernelOp, graph: KernelGraph, b: WordBuilder, looks_ahead: bool
+        self, scope: Operation, graph: KernelGraph, b: WordBuilder, looks_ahead: bool
     ) -> None:
         self.looks_ahead, self.spares = looks_ahead, 0
-        super().__init__(kernel, graph, b)
+        self.narrow: dict[Node, Root] = {}
+        """The accesses to elements that are narrower than a word, with the memory of each."""
+        self.old_words: dict[Node, Node] = {}
+        """For each narrow store, the load of the word whose other bytes it writes back."""
+        super().__init__(scope, graph, b)
 
     def _count(self, trips: Sequence[GraphValue]) -> None:
         """Counts up to zero, since a sign needs no compare."""
@@ -68,12 +74,25 @@ class OpenEdgeLoop(WordLoop):
         if byte_size(at.element) == WORD_BYTES:
             load = b.node("load", word_type(at.element), [address])
             return load, load
-        load = b.node("load", WORD, [b("and", address, -WORD_BYTES)])
-        return load, b("lshr", load, b("shl", b("and", address, WORD_BYTES - 1), 3))
+        word_address, shift = self._within_word(address)
+        load = b.node("load", WORD, [word_address])
+        self.narrow[load] = root_of(at.buffer.value)
+        return load, b("lshr", load, shift)
 
     def _store(self, at: Position, word: GraphValue, guard: GraphValue) -> Node:
-        if byte_size(at.element) < WORD_BYTES:
-            reason = f"OpenEdgeCGRA stores only whole words, and this is an {at.element}"
-            raise Unsupported(self.b.origin, reason, "give the array 32-bit elements")
+        """The machine stores only whole words, so a narrow store is a read-modify-write."""
+        b, size = self.b, byte_size(at.element)
         address = self._or_spare(self._byte_address(at, TRUE), guard)
-        return self.b.node("store", None, [word, address])
+        if size == WORD_BYTES:
+            return b.node("store", None, [word, address])
+        word_address, shift = self._within_word(address)
+        old = b.node("load", WORD, [word_address])
+        others = b("and", old, b("xor", b("shl", (1 << 8 * size) - 1, shift), -1))
+        store = b.node("store", None, [b("or", others, b("shl", word, shift)), word_address])
+        self.narrow[store], self.old_words[store] = root_of(at.buffer.value), old
+        return store
+
+    def _within_word(self, address: GraphValue) -> tuple[GraphValue, GraphValue]:
+        """The address of the word that holds a byte, and the bits below that byte."""
+        b = self.b
+        return b("and", address, -WORD_BYTES), b("shl", b("and", address, WORD_BYTES - 1), 3)

@@ -5,6 +5,7 @@ The machine has no compare. A select or a branch tests whether a word is negativ
 
 from dataclasses import dataclass, replace
 
+from neura.analysis.memory import may_overlap
 from neura.dataflow.graph import GraphValue, Node, scalar
 from neura.isa.intervals import Interval, whole
 from neura.isa.ops import INTEGER_PREDICATES
@@ -13,6 +14,7 @@ from neura.mapper import graph as mapper
 from neura.targets.graph import Op, Operand, Previous, edges_of, needed
 from neura.targets.launch import Word
 from neura.targets.loop import ONE, ZERO
+from neura.targets.openedge.encoding import COLUMNS, ROWS
 from neura.targets.openedge.loop import OpenEdgeLoop
 from neura.targets.selection import Selection, number
 
@@ -24,6 +26,8 @@ OPCODES = frozenset(
     {*_ARITHMETIC, *_LOGIC, *_SHIFTS, "sel", *(f"icmp_{name}" for name in INTEGER_PREDICATES)}
 )
 """The ops of the table that `OpenEdgeSelection` takes."""
+
+_PAST_THE_FIRST_COLUMN = frozenset((x, y) for x in range(1, COLUMNS) for y in range(ROWS))
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,11 +73,28 @@ class OpenEdgeSelection(Selection):
                 op.after.append((self.branch, 1, 1))
         for op in self.kept:
             op.after.append((self.branch, 1, 1))
+        self._order_narrow_stores(loop)
+
+    def _order_narrow_stores(self, loop: OpenEdgeLoop) -> None:
+        """No store may come between a narrow one and its load, since any two may share a word."""
+        stores = list(map(self.access, loop.old_words))
+        for n, load in enumerate(map(self.access, loop.old_words.values())):
+            load.after += [wait for wait in stores[n].after if wait[0].opcode != "LWI"]
+            load.after.append((stores[n - 1], int(n == 0), 1))
+        # A load of the word's other bytes needs no order, but two columns must not race for it.
+        written = {loop.narrow[store] for store in loop.old_words}
+        for node, root in loop.narrow.items():
+            if any(may_overlap(root, other) for other in written):
+                self.access(node).barred = _PAST_THE_FIRST_COLUMN
 
     def for_mapper(self) -> mapper.Graph:
         nodes = (
             mapper.Node(
-                op.opcode, None, immediates=tuple(map(known, immediates(op))), keeps=op.keeps
+                op.opcode,
+                None,
+                op.barred,
+                immediates=tuple(map(known, immediates(op))),
+                keeps=op.keeps,
             )
             for op in self.ops
         )

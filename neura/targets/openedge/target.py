@@ -1,11 +1,12 @@
 """The target `openedge`."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
-from neura.arch.reader import parse_architecture
+from xdsl.ir import Operation
+
 from neura.dataflow.graph import KernelGraph
-from neura.dialects import neura
 from neura.isa.host import HostProgram
 from neura.isa.types import Constant
 from neura.mapper.bounds import lower_bounds
@@ -21,7 +22,7 @@ from neura.targets.openedge.encoding import COLUMNS, LENGTHS, REGISTERS, memory_
 from neura.targets.openedge.interpreter import Machine, instruction_cycles
 from neura.targets.openedge.loop import WORD_BYTES, OpenEdgeLoop
 from neura.targets.openedge.selection import OPCODES, OpenEdgeSelection
-from neura.targets.target import LaunchCycles, Runner, Target, TargetKernel
+from neura.targets.target import LaunchCycles, Runner, Target, TargetKernel, view_of
 from neura.targets.words import WordBuilder
 
 # One counter stands for the loop's own. The loops around it stay on the host.
@@ -41,7 +42,7 @@ class OpenEdge(Target[Program]):
     """OpenEdgeCGRA at 4×4, with a memory port for each column."""
 
     name, title = "openedge", "OpenEdgeCGRA"
-    view = parse_architecture(_VIEW, "openedge")
+    view = view_of(title, _VIEW)
     addresses_bytes = True
 
     def __init__(self) -> None:
@@ -50,29 +51,24 @@ class OpenEdge(Target[Program]):
             self.view, tiles=tiles, ctrl_mem_items=LENGTHS[-1] - 2, restrictions=RESTRICTIONS
         )
 
-    def compile(
-        self, kernel: neura.KernelOp, graph: KernelGraph, mappings: MappingMemo, effort: int
-    ) -> TargetKernel[Program]:
+    def candidates(
+        self, scope: Operation, graph: KernelGraph, mappings: MappingMemo, effort: int
+    ) -> Iterator[TargetKernel[Program]]:
         """Loads that run ahead of the exit test allow a lower II, but their guards take slots."""
-        found: list[TargetKernel[Program]] = []
-        failure = MappingError("no mapping was found")
+        iis: list[int] = []
         has_loads = any(node.entry.loads for node in graph.nodes)
         for looks_ahead in (True, False) if has_loads else (False,):
-            builder = WordBuilder(self.view, kernel, self.title, OPCODES)
-            loop = OpenEdgeLoop(kernel, graph, builder, looks_ahead)
-            to_beat = min((each.ii for each in found), default=LENGTHS[-1])
-            try:
-                found += self._candidates(loop, mappings, effort, to_beat)
-            except MappingError as error:
-                failure = error
-        if fitting := [each for each in found if len(each.code.instructions) in LENGTHS]:
-            return min(fitting, key=_forecast)
-        if found:
-            least = min(len(each.code.instructions) for each in found)
-            failure = MappingError(f"it needs {least} instructions, of {LENGTHS[-1]}")
-        raise failure
+            loop = OpenEdgeLoop(scope, graph, WordBuilder(self.view, scope, OPCODES), looks_ahead)
+            to_beat = min(iis, default=LENGTHS[-1])
+            with suppress(MappingError):
+                for candidate in self._mapped(loop, mappings, effort, to_beat):
+                    iis.append(candidate.ii)
+                    yield candidate
+        if not iis:
+            sizes = f"{LENGTHS[-1]} instructions, and {REGISTERS} registers in each cell"
+            raise MappingError(f"no mapping was found within {self.title}'s {sizes}")
 
-    def _candidates(
+    def _mapped(
         self, loop: OpenEdgeLoop, mappings: MappingMemo, effort: int, to_beat: int
     ) -> Iterator[TargetKernel[Program]]:
         selection = OpenEdgeSelection(loop)
@@ -82,7 +78,9 @@ class OpenEdge(Target[Program]):
         for schedule in schedules(selection.ops, graph, self.array, mappings, effort):
             code = assemble(selection, schedule, loop.spares)
             launch = Launch(loop.arguments.types, code.words, code.results)
-            yield TargetKernel(loop, code, launch, len(selection.ops), schedule.ii, bounds)
+            if len(code.instructions) in LENGTHS:
+                ops, cost = len(selection.ops), _forecast(loop, code)
+                yield TargetKernel(loop, code, launch, ops, schedule.ii, bounds, cost)
 
     def files(
         self, host: HostProgram, kernels: Mapping[str, TargetKernel[Program]]
@@ -99,9 +97,9 @@ class OpenEdge(Target[Program]):
         return _Runner(files, {name: kernel.code for name, kernel in kernels.items()})
 
 
-def _forecast(kernel: TargetKernel[Program]) -> tuple[int, int]:
+def _forecast(loop: OpenEdgeLoop, program: Program) -> tuple[int, int]:
     """The cycles of a launch with a port for each column, and then with one for all."""
-    program, known = kernel.code, [x for x in kernel.loop.trips if isinstance(x, Constant)]
+    known = [x for x in loop.trips if isinstance(x, Constant)]
     trips = known[0].word if known else _GUESSED_TRIPS
 
     def cycles(ports: int) -> int:

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from xdsl.ir import Operation
+
 from neura.analysis.memory import may_overlap, root_of
 from neura.dataflow.graph import Carried, GraphValue, KernelGraph, Node, Outside, Unsupported
-from neura.dialects import neura
 from neura.isa.types import TRUE, WORD, BufferType, byte_size
 from neura.targets.loop import ZERO, Position, WordLoop
 from neura.targets.words import WordBuilder, word_type
@@ -16,10 +17,10 @@ class ZeonicaLoop(WordLoop):
     A buffer whose size is known has `fixed` addresses, so that no launch need pass one.
     """
 
-    def __init__(self, kernel: neura.KernelOp, graph: KernelGraph, b: WordBuilder) -> None:
-        self.kernel, self._trip_numbers = kernel, list[GraphValue]()
+    def __init__(self, scope: Operation, graph: KernelGraph, b: WordBuilder) -> None:
+        self.scope, self._trip_numbers = scope, list[GraphValue]()
         self.fixed = self._fix_addresses([node for node in graph.nodes if node.accesses])
-        super().__init__(kernel, graph, b)
+        super().__init__(scope, graph, b)
         if not graph.counters:
             self.last = b("and", self.real, b.negate(self.more))
 
@@ -35,7 +36,7 @@ class ZeonicaLoop(WordLoop):
             root = root_of(buffer.value)
             views = [_type(other) for other in buffers if may_overlap(root, root_of(other.value))]
             if len({byte_size(view.element) for view in views}) > 1:
-                reason = "its memory is also read as elements of another size"
+                reason = "it uses one memory as elements of two sizes"
                 raise Unsupported(node.origin, f"{reason}, and Zeonica has only words")
             if len(views) == 1 and (size := _span(views[0])) is not None:
                 fixed[buffer], end = range(end, end + size), end + size

@@ -42,21 +42,32 @@ class ZeonicaSelection(Selection):
         self._block_address = max((span.stop for span in loop.fixed.values()), default=0)
         self._first: Operand | None = None
         self.select_all()
+        last = self.word(loop.last)
         results = [
-            self._store(self.word(value), number(self._block_address + n), self.word(loop.last))
+            self._store(self.word(value), number(self._block_address + n), last)
             for n, value in enumerate(loop.results)
         ]
-        done = self.op("GRANT_PREDICATE", ONE, self.word(loop.last))
         self.finish()
         accesses = [*map(self.access, loop.accesses.values()), *results]
         self.together = _ordered_sets(accesses)
-        # The return stops every tile at once, so its token first passes each tile's last store.
-        for members in self.together:
-            if stores := [op for op in members if op.opcode == "STORE"]:
-                stores[-1].after += [(earlier, 0, 1) for earlier in stores[:-1]]
-                stores[-1].operands.append(done)
-                stores[-1].unit, done = FENCE, stores[-1]
+        # A while loop's test may need what a store has written, so it must come after the stores.
+        if loop.graph.counters:
+            done = self._past_the_stores(self.op("GRANT_PREDICATE", ONE, last), accesses)
+        else:
+            done = self.op("GRANT_PREDICATE", self._past_the_stores(ONE, accesses), last)
         self.ops = needed(self.ops, [self.add("RETURN_VALUE", done), *accesses])
+
+    def _past_the_stores(self, token: Operand, accesses: Sequence[Op]) -> Operand:
+        """The return stops every tile at once, so its token first passes each tile's last store.
+
+        It takes them in the program's order, since a later one may need what an earlier one stored.
+        """
+        stores = ([op for op in members if op.opcode == "STORE"] for members in self.together)
+        for *earlier, last in sorted(filter(None, stores), key=lambda x: accesses.index(x[-1])):
+            last.after += [(store, 0, 1) for store in earlier]
+            last.operands.append(token)
+            last.unit, token = FENCE, last
+        return token
 
     def for_mapper(self, arch: Architecture) -> mapper.Graph:
         """Each set of accesses takes the tile that has the fewest so far, from the middle out."""

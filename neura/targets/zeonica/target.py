@@ -1,14 +1,13 @@
 """The target `zeonica`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import dropwhile
 
 import numpy as np
+from xdsl.ir import Operation
 
-from neura.arch.reader import parse_architecture
 from neura.dataflow.graph import KernelGraph
-from neura.dialects import neura
 from neura.errors import Diagnostic
 from neura.isa.host import HostProgram, walk
 from neura.isa.ops import OPS
@@ -18,7 +17,7 @@ from neura.targets.graph import Schedule
 from neura.targets.image import Image
 from neura.targets.launch import Launch
 from neura.targets.mapping import schedules
-from neura.targets.target import LaunchCycles, Runner, Target, TargetKernel
+from neura.targets.target import LaunchCycles, Runner, Target, TargetKernel, view_of
 from neura.targets.words import WordBuilder
 from neura.targets.zeonica import interpreter
 from neura.targets.zeonica.assembly import assemble
@@ -51,28 +50,27 @@ class Zeonica(Target[Program]):
     """A 4×4 mesh with a memory in each tile. A group has one op besides its moves, as ours do."""
 
     name, title = "zeonica", "Zeonica"
-    view = parse_architecture(_VIEW, "zeonica")
+    view = view_of(title, _VIEW)
     addresses_bytes = False
 
     def __init__(self) -> None:
         tiles = tuple(replace(tile, units=frozenset({FENCE})) for tile in self.view.tiles)
         self.array = replace(self.view, tiles=tiles, latencies=((FENCE, 2),))
 
-    def compile(
-        self, kernel: neura.KernelOp, graph: KernelGraph, mappings: MappingMemo, effort: int
-    ) -> TargetKernel[Program]:
-        loop = ZeonicaLoop(kernel, graph, WordBuilder(self.view, kernel, self.title, OPCODES))
+    def candidates(
+        self, scope: Operation, graph: KernelGraph, mappings: MappingMemo, effort: int
+    ) -> Iterator[TargetKernel[Program]]:
+        loop = ZeonicaLoop(scope, graph, WordBuilder(self.view, scope, OPCODES))
         selection = ZeonicaSelection(loop)
         plain = selection.for_mapper(self.array)
         bounds = lower_bounds(plain, self.array)
         bounds = replace(bounds, res_mii=max([bounds.res_mii, *map(len, selection.together)]))
-        found = schedules(selection.ops, plain, self.array, mappings, effort, bounds.mii)
-        best = min(found, key=_duration)
         fixed = tuple((loop.arguments.argument(x), span) for x, span in loop.fixed.items())
         results = tuple(range(len(loop.results)))
         launch = Launch(loop.arguments.types, tuple(selection.block), results, fixed)
-        code = assemble(best, self.array)
-        return TargetKernel(loop, code, launch, len(selection.ops), best.ii, bounds)
+        for schedule in schedules(selection.ops, plain, self.array, mappings, effort, bounds.mii):
+            code, ops = assemble(schedule, self.array), len(selection.ops)
+            yield TargetKernel(loop, code, launch, ops, schedule.ii, bounds, _duration(schedule))
 
     def files(
         self, host: HostProgram, kernels: Mapping[str, TargetKernel[Program]]
