@@ -25,6 +25,7 @@ from neura.passes.schedule_tasks import ScheduleTasks
 from neura.sim.inputs import check_inputs, read_arrays
 from neura.sim.limits import DEFAULT_MAX_CYCLES
 from neura.sim.machine import Cycles, Machine
+from neura.sim.profile import profile
 from neura.views.report import table
 
 
@@ -41,8 +42,11 @@ def measure(case: Case, spec: str, folder: Path) -> tuple[Cycles, Cycles, list[s
     inputs = check_inputs(bundle.host, read_arrays(case.folder / "inputs.npz"))
     run = run_on_verilog(bundle, firmware_files(bundle), folder, inputs, DEFAULT_MAX_CYCLES)
     wrong += disagreements(run, simulated, bundle.arch)
-    if run.cycles.fabric != simulated.cycles.fabric:
-        wrong.append("the array's cycles differ")
+    if more := simulated.cycles.fabric - run.cycles.fabric:
+        # Without buses, the simulator lets an engine take a kernel's banks. The circuit does not.
+        found = profile(bundle, inputs, [""] * len(bundle.host.body), DEFAULT_MAX_CYCLES)
+        if more != sum(stalls.total() for stalls in found.crowding.values()):
+            wrong.append("the array's cycles differ")
     return run.cycles, simulated.cycles, wrong
 
 
