@@ -35,7 +35,10 @@ def check_options(options: argparse.Namespace) -> None:
 
 
 def compile_for_target(options: argparse.Namespace, schedule: ScheduleTasks) -> int:
-    if schedule.schedule == "auto":  # The search forecasts the cycles of our own arrays.
+    if options.schedule == "auto":
+        cause = "the loops stay as written: the autoscheduler knows only Neura's own arrays"
+        report(Diagnostic("warning", cause, fix="give --schedule a file, or leave it out"))
+    if schedule.schedule == "auto":
         schedule = replace(schedule, schedule="none")
     inputs = None if options.inputs is None else read_inputs(options)
     with progress_line() as progress:

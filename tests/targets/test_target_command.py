@@ -123,3 +123,8 @@ def test_bad_inputs_write_nothing(capsys):
     np.savez("in.npz", arg0=np.zeros(1))
     assert compiler.main(["k.mlir", "--target=zeonica", "-o", "out", "--inputs=in.npz"]) == 1
     assert "in.npz" in capsys.readouterr().err and not Path("out").exists()
+
+
+def test_asking_for_the_autoscheduler_gets_a_warning(capsys):
+    assert compiler.main(["k.mlir", "--target=zeonica", "-o", "out", "--schedule=auto"]) == 0
+    assert "stay as written" in capsys.readouterr().err
