@@ -63,10 +63,8 @@ def compile_program(
     mapping.apply(ctx, module)
     ctx.show("generate-code")
     bundle = generate_bundle(ctx, module)
-    files, provenance = (
-        bundle.files(),
-        provenance_of(ctx, module, bundle.host, reference.source.host),
-    )
+    files = bundle.files()
+    provenance = provenance_of(ctx, module, bundle.host, reference.source.host)
     seconds = {"compile": time.perf_counter() - started, "map": ctx.mappings.seconds}
     diagnostics = list(dict.fromkeys(ctx.diagnostics))
     return Compiled(

@@ -58,7 +58,7 @@ def fit_technology(library: Library, progress: Progress = None) -> Technology:
             for text in probes.programs():
                 compiled = compile_program("probe.mlir", arch, text=text)
                 events.append(count_events(compiled.bundle, compiled.check().run))
-                runs.append((compiled.bundle, compiled.arguments or []))
+                runs.append((compiled.bundle, compiled.arguments))
             found = analyse_power(synthesis, record(files, synthesis.top, runs, show), show)
             powers += (PowerSample(arch, *pair) for pair in zip(events, found))
     return fitted(syntheses, powers)

@@ -9,9 +9,7 @@ from neura.isa.kernel import Argument
 from neura.isa.types import WORD, Constant, signed
 from neura.sim.memory import Array, Memory
 from neura.targets.folder import json_file
-from neura.targets.launch import BlockAddress, ElementAddress, Launch, Word
-
-_WORD_BYTES = 4
+from neura.targets.launch import WORD_BYTES, BlockAddress, ElementAddress, Launch, Word
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +49,7 @@ class Image:
         addresses_bytes: bool,
     ) -> None:
         self.launch, self._arguments, self._in_bytes = launch, arguments, addresses_bytes
-        self._word = _WORD_BYTES if addresses_bytes else 1
+        self._word = WORD_BYTES if addresses_bytes else 1
         self.buffers = {Argument(n): x for n, x in enumerate(arguments) if isinstance(x, Buffer)}
         self.addresses = {argument: span.start for argument, span in launch.fixed}
         self.block = max((span.stop for _, span in launch.fixed), default=0)
@@ -59,7 +57,7 @@ class Image:
         end = self.address_in_block(len(launch.words))
         for whole, members in self._overlapping():
             # A byte keeps its place in its word.
-            start = end + (whole.address % _WORD_BYTES if addresses_bytes else 0)
+            start = end + (whole.address % WORD_BYTES if addresses_bytes else 0)
             runs.append((start, whole))
             for member in members:
                 self.addresses[member] = start + self._distance(whole, self.buffers[member].address)

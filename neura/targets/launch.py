@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 
 from neura.dataflow.graph import GraphValue
 from neura.isa.kernel import Argument, Immediate
-from neura.isa.types import Constant, Type
+from neura.isa.types import WORD, Constant, byte_size
+
+WORD_BYTES = byte_size(WORD)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +37,6 @@ class Launch:
     `fixed` has the addresses of the buffers that the kernel expects at one. The block follows them.
     """
 
-    parameters: tuple[Type, ...]
     words: tuple[Word, ...]
     results: tuple[int, ...]
     fixed: tuple[tuple[Argument, range], ...] = ()
@@ -54,7 +55,3 @@ class Arguments:
 
     def immediate(self, value: GraphValue) -> Immediate:
         return value if isinstance(value, Constant) else self.argument(value)
-
-    @property
-    def types(self) -> tuple[Type, ...]:
-        return tuple(value.type or "index" for value in self.values)

@@ -133,13 +133,13 @@ class WordLoop(ABC):
     def _rebuild_while(self) -> None:
         """The graph guards its own early iterations. Here that is left to each target."""
         [exit] = (node for node in self.graph.nodes if node.opcode == "exit")
+        goes_on = exit.operands[0]
         for value in reachable([*self.graph.nodes, *self.graph.results]):
-            is_guard = isinstance(value, Carried) and value.next is exit.operands[0]
-            if isinstance(value, Carried) and is_guard and value.initial == TRUE:
+            if isinstance(value, Carried) and (value.initial, value.next) == (TRUE, goes_on):
                 self._values[value] = TRUE
         self.real = real = Carried("i1", TRUE, TRUE)
         self._rebuild_nodes()
-        self.more = self._value(exit.operands[0])
+        self.more = self._value(goes_on)
         real.next = self.b("and", real, self.more)
 
     def _rebuild_nodes(self) -> None:

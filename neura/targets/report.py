@@ -7,7 +7,7 @@ from dataclasses import asdict
 from neura.checking import Verdict
 from neura.codegen.tiles import portable_location
 from neura.targets.export import Export
-from neura.views.report import FORMAT_VERSION, table
+from neura.views.report import FORMAT_VERSION, cycle_table, kernel_table
 
 
 def _kernels(export: Export) -> list[Mapping[str, object]]:
@@ -31,10 +31,5 @@ def report_json(export: Export, verdict: Verdict | None) -> str:
 def summary(export: Export, verdict: Verdict | None) -> str:
     places = (portable_location(kernel.loop.scope) or "" for kernel in export.kernels.values())
     rows = [(*figures.values(), place) for figures, place in zip(_kernels(export), places)]
-    heads = ("kernel", "ops", "II", "RecMII", "ResMII", "loop")
-    text = table([heads, *rows], (0, 5)) if rows else "No kernels: everything runs on the host."
-    if verdict is None:
-        return text
-    cycles, kinds = verdict.run.cycles, ("array", "host", "launch", "configuration", "launches")
-    figures = (cycles.fabric, cycles.host, cycles.launch, cycles.config, verdict.run.launches)
-    return f"{text}\n\n{table([('cycles', *kinds), (cycles.total, *figures)], ())}"
+    text = kernel_table(rows)
+    return f"{text}\n\n{cycle_table(verdict.run)}" if verdict else text

@@ -187,6 +187,18 @@ def table(rows: Sequence[Sequence[object]], left: Sequence[int] = (0,)) -> str:
     )
 
 
+def kernel_table(rows: Sequence[Sequence[object]]) -> str:
+    """A row has a kernel's name, ops, II, two bounds and loop."""
+    heads = ("kernel", "ops", "II", "RecMII", "ResMII", "loop")
+    return table([heads, *rows], (0, 5)) if rows else "No kernels: everything runs on the host."
+
+
+def cycle_table(run: Run) -> str:
+    cycles, kinds = run.cycles, ("cycles", "array", "host", "launch", "configuration", "launches")
+    figures = (cycles.total, cycles.fabric, cycles.host, cycles.launch, cycles.config)
+    return table([kinds, (*figures, run.launches)], ())
+
+
 def _array_table(run: Run) -> str:
     """Past the first few arrays, idle ones are only counted. Direct bytes show only if any."""
     heads = ["busy", "stalls", "launches", "bytes in", "bytes out", "transfer", "peak bytes"]
@@ -232,12 +244,11 @@ def _layer_table(bundle: Bundle, run: Run) -> str:
 
 def summary(scene: Scene, advise: bool = False) -> str:
     bundle, run, silicon = scene.bundle, scene.run, scene.silicon
-    rows: list[Sequence[object]] = [("kernel", "ops", "II", "RecMII", "ResMII", "loop")]
-    rows += [
+    rows = [
         (k.name, len(k.ops), k.ii, k.rec_mii, k.res_mii, k.location or "")
         for k in bundle.kernels.values()
     ]
-    parts = [table(rows, (0, 5)) if bundle.kernels else "No kernels: everything runs on the host."]
+    parts = [kernel_table(rows)]
     limits = [
         f"{k.name}: {k.limit}" + (f"\n  help: {k.advice}" if advise else "")
         for k in bundle.kernels.values()
@@ -250,11 +261,9 @@ def summary(scene: Scene, advise: bool = False) -> str:
             parts.append(_bound_table(bundle, run))
         if run.layers:
             parts.append(_layer_table(bundle, run))
-        cycles = run.cycles
-        kinds = ("cycles", "array", "host", "launch", "configuration", "launches")
-        figures = (cycles.total, cycles.fabric, cycles.host, cycles.launch, cycles.config)
-        parts.append(table([kinds, (*figures, run.launches)], ()))
+        parts.append(cycle_table(run))
         if not bundle.arch.is_lone:
+            cycles = run.cycles
             note = (
                 f"Besides its own work, the host waits {cycles.wait:,} cycles for kernels and "
                 f"transfers,\nand {cycles.access:,} for its loads and stores in the arrays' memory."

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from neura.arch.model import Architecture
+from neura.arch.units import FUSED_PARTS
 from neura.errors import Location
 from neura.isa.fused import fused_opcodes
 from neura.isa.host import LOOPS, HostProgram, Statement, StatementList
@@ -14,7 +15,6 @@ from neura.isa.kernel import Instruction, Kernel
 from neura.isa.ops import ENTRIES, OPS
 
 _ACCESSES = ("load", "store")
-_FLOAT_PAIRS = {"fmul_fadd": ("fmul", "fadd"), "fadd_fadd": ("fadd", "fadd")}
 _ALIKE = {"fsub": "fadd", "sub": "add"}
 """Fusing and reassociating turn a difference into a sum."""
 
@@ -167,7 +167,7 @@ def _work_of(op: Instruction, arch: Architecture) -> list[_Work]:
         return []
     if op.accesses_memory:
         return [_Work(op.location, ENTRIES[op.opcode].short_name)]
-    opcodes: Sequence[str] = _FLOAT_PAIRS.get(op.opcode, (op.opcode,))
+    opcodes: Sequence[str] = FUSED_PARTS.get(op.opcode, (op.opcode,))
     if fused := fused_opcodes(arch).get(op.opcode):
         opcodes = [part.opcode for part in fused.parts]
     return [_Work(op.location, _ALIKE.get(opcode, opcode), str(op.type)) for opcode in opcodes]

@@ -21,7 +21,7 @@ from neura.hardware.firmware.launches import Launch
 from neura.hardware.firmware.scalars import from_word, public_type, signed
 from neura.hardware.firmware.statements import Body
 from neura.isa.bundle import Bundle
-from neura.isa.host import HostProgram, walk
+from neura.isa.host import LOOPS, HostProgram, walk
 from neura.isa.locals import TRANSFERS, local_arrays
 from neura.isa.pool import ALIGNMENT, pool_of
 from neura.isa.types import HALF_FLOATS, BufferType, Constant, byte_size, element_of, is_float
@@ -47,7 +47,7 @@ def _signature(program: HostProgram) -> str:
 
 def _arena_size(program: HostProgram) -> str:
     """Each block takes its bytes, rounded up to the alignment, and that again for its header."""
-    loops = (statement for statement in walk(program.body) if statement.op in ("for", "while"))
+    loops = (statement for statement in walk(program.body) if statement.op in LOOPS)
     is_open = any(inner.op == "alloc" for inner in walk(tuple(loops)))
     pool = pool_of(program)
     total = ALIGNMENT + (pool.size and pool.size + ALIGNMENT)

@@ -13,7 +13,7 @@ from neura.arch.model import Coord, Restrictions
 from neura.dataflow.routes import Place, Writer
 from neura.isa.kernel import Port, Register
 from neura.targets.graph import Op, Schedule
-from neura.targets.launch import Word
+from neura.targets.launch import WORD_BYTES, Word
 from neura.targets.loop import ZERO
 from neura.targets.openedge.encoding import (
     COLUMNS,
@@ -29,7 +29,6 @@ from neura.targets.openedge.encoding import (
     Source,
     instruction,
 )
-from neura.targets.openedge.loop import WORD_BYTES
 from neura.targets.openedge.selection import OpenEdgeSelection, immediates, known
 
 RESTRICTIONS = Restrictions(forwarding_takes_slot=True, immediate_bits=13, instructions=LENGTHS[-1])

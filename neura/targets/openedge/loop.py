@@ -10,11 +10,9 @@ from xdsl.ir import Operation
 from neura.analysis.memory import Root, root_of
 from neura.dataflow.graph import Carried, GraphValue, KernelGraph, Node
 from neura.isa.types import TRUE, WORD, byte_size
-from neura.targets.launch import BlockAddress
+from neura.targets.launch import WORD_BYTES, BlockAddress
 from neura.targets.loop import ONE, ZERO, Position, WordLoop
 from neura.targets.words import WordBuilder, word_type
-
-WORD_BYTES = 4
 
 
 class OpenEdgeLoop(WordLoop):

@@ -13,14 +13,14 @@ from neura.mapper.bounds import lower_bounds
 from neura.mapper.graph import MappingError
 from neura.mapper.memo import MappingMemo
 from neura.targets.image import Image
-from neura.targets.launch import Launch
+from neura.targets.launch import WORD_BYTES, Launch
 from neura.targets.mapping import schedules
 from neura.targets.openedge.assembly import RESTRICTIONS, Program, assemble
 from neura.targets.openedge.contexts import FLUSH, FLUSH_ID, from_hex, pack, to_hex, words_to_load
 from neura.targets.openedge.driver import driver_files
 from neura.targets.openedge.encoding import COLUMNS, LENGTHS, REGISTERS, memory_csv, to_csv
 from neura.targets.openedge.interpreter import Machine, instruction_cycles
-from neura.targets.openedge.loop import WORD_BYTES, OpenEdgeLoop
+from neura.targets.openedge.loop import OpenEdgeLoop
 from neura.targets.openedge.selection import OPCODES, OpenEdgeSelection
 from neura.targets.target import LaunchCycles, Runner, Target, TargetKernel, view_of
 from neura.targets.words import WordBuilder
@@ -77,7 +77,7 @@ class OpenEdge(Target[Program]):
             return
         for schedule in schedules(selection.ops, graph, self.array, mappings, effort):
             code = assemble(selection, schedule, loop.spares)
-            launch = Launch(loop.arguments.types, code.words, code.results)
+            launch = Launch(code.words, code.results)
             if len(code.instructions) in LENGTHS:
                 ops, cost = len(selection.ops), _forecast(loop, code)
                 yield TargetKernel(loop, code, launch, ops, schedule.ii, bounds, cost)

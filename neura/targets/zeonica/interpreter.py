@@ -16,6 +16,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from neura.errors import NeuraError
+from neura.isa.meanings import quotient
+from neura.isa.types import WORD, signed
 from neura.targets.faults import PastCycleLimit
 from neura.targets.zeonica.encoding import (
     COPIES,
@@ -42,7 +44,7 @@ EXIT_DELAY = 100
 _Token = tuple[int, bool]
 """An unsigned word and its predicate."""
 _FALSE: _Token = (0, False)
-_WORD = 0xFFFF_FFFF
+_MASK = 0xFFFF_FFFF
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,14 +74,10 @@ class _Fault(Exception):
     """What a tile did wrong."""
 
 
-def _signed(word: int) -> int:
-    return (word ^ 0x8000_0000) - 0x8000_0000
-
-
 def _divide(a: int, b: int) -> int:
     if b == 0:
         raise _Fault("DIV divides by zero, which aborts whatever the predicates")
-    return int(_signed(a) / _signed(b))  # A double holds enough bits to truncate correctly.
+    return quotient(signed(WORD, a), signed(WORD, b))
 
 
 def _select(condition: int, a: int, b: int) -> int:
@@ -117,7 +115,7 @@ _FUNCTIONS: dict[Opcode, Callable[..., int]] = {
     Opcode.ICMP_ULT: operator.lt,
     Opcode.ICMP_SLT: operator.lt,  # Unsigned, despite the name.
     Opcode.ICMP_SGT: operator.gt,  # Likewise.
-    Opcode.ICMP_SGE: lambda a, b: _signed(a) >= _signed(b),
+    Opcode.ICMP_SGE: lambda a, b: signed(WORD, a) >= signed(WORD, b),
     Opcode.SEL: _select,
 }
 
@@ -126,12 +124,12 @@ def _compute(opcode: Opcode, tokens: list[_Token], first: bool) -> _Token:
     """The result of an operation that touches no memory. `first` says that it has not fired yet."""
     words, predicates = zip(*tokens)
     if function := _FUNCTIONS.get(opcode):
-        return function(*words) & _WORD, all(predicates)
+        return function(*words) & _MASK, all(predicates)
     match opcode:
         case Opcode.ICMP_EQ:
             return int(tokens[0] == tokens[1]), predicates[0]
         case Opcode.MUL_ADD:
-            return words[0] * words[1] + words[2] & _WORD, predicates[0] and predicates[1]
+            return words[0] * words[1] + words[2] & _MASK, predicates[0] and predicates[1]
         case Opcode.GRANT_PREDICATE:
             return words[0], all(predicates) and words[1] != 0
         case Opcode.GRANT_ONCE:
@@ -293,7 +291,7 @@ class _Core:
     def _read(self, source: Operand, taken: dict[Direction, _Token]) -> _Token:
         """A link gives the whole group one token, which is kept in `taken`."""
         if isinstance(source, Immediate):
-            return source.value & _WORD, True
+            return source.value & _MASK, True
         if isinstance(source, Register):
             return self.registers[source.index]
         if source not in taken:

@@ -9,7 +9,7 @@ from xdsl.ir import Operation
 
 from neura.dataflow.graph import KernelGraph
 from neura.errors import Diagnostic
-from neura.isa.host import HostProgram, walk
+from neura.isa.host import LOOPS, HostProgram, walk
 from neura.isa.ops import OPS
 from neura.mapper.bounds import lower_bounds
 from neura.mapper.memo import MappingMemo
@@ -67,7 +67,7 @@ class Zeonica(Target[Program]):
         bounds = replace(bounds, res_mii=max([bounds.res_mii, *map(len, selection.together)]))
         fixed = tuple((loop.arguments.argument(x), span) for x, span in loop.fixed.items())
         results = tuple(range(len(loop.results)))
-        launch = Launch(loop.arguments.types, tuple(selection.block), results, fixed)
+        launch = Launch(tuple(selection.block), results, fixed)
         for schedule in schedules(selection.ops, plain, self.array, mappings, effort, bounds.mii):
             code, ops = assemble(schedule, self.array), len(selection.ops)
             yield TargetKernel(loop, code, launch, ops, schedule.ii, bounds, _duration(schedule))
@@ -79,7 +79,7 @@ class Zeonica(Target[Program]):
 
     def remarks(self, host: HostProgram) -> list[Diagnostic]:
         """An image has what the host did before a launch, but nothing does what comes after."""
-        loops = tuple(x for x in walk(host.body) if x.op in ("for", "while"))
+        loops = tuple(x for x in walk(host.body) if x.op in LOOPS)
         from_launch = list(dropwhile(lambda x: x.op != "launch", walk(host.body)))
         repeats = any(x.op == "launch" for x in walk(loops))
         if not repeats and not any(x.op in _HOST_WORK for x in from_launch[1:]):
